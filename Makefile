@@ -1,0 +1,56 @@
+VERSION := 0.1.0
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(shell command -v bpftool || echo /usr/sbin/bpftool)
+PKG_CONFIG ?= pkg-config
+# Debian's own interpreter is the one that sees Debian's Python packages.
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+
+TRIPLET := $(shell $(CC) -dumpmachine)
+ARCH := $(firstword $(subst -, ,$(TRIPLET)))
+LIBRARIES := glib-2.0 jansson libzstd libdw libelf libbpf
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes
+INCLUDES = -D_GNU_SOURCE -DMPITRACE_VERSION='"$(VERSION)"' -iquote . -iquote user \
+	-isystem $(BUILD)/generated \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+USER_FLAGS := -std=gnu11 $(WARNINGS) $(INCLUDES)
+LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
+
+FOREIGN_ARCH_FILES := $(filter-out %_$(ARCH).c,$(wildcard user/*/*_x86_64.c user/*/*_aarch64.c))
+SOURCES := $(filter-out $(FOREIGN_ARCH_FILES),$(wildcard user/*/*.c))
+GENERATED_SOURCES := $(if $(wildcard gen/generate.py),$(BUILD)/generated/call_table.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_SOURCES:.c=.o)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/mpitrace
+
+$(BUILD)/mpitrace: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/generated/%.o: $(BUILD)/generated/%.c
+	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/generated/call_table.c: $(wildcard gen/*.py gen/calls/*) bpf/call_rule.h
+	@mkdir -p $(@D)
+	$(PYTHON) gen/generate.py $@
+
+$(BUILD)/internal.a: $(filter-out %/cli/main.o,$(OBJECTS))
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/internal.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

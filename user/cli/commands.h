@@ -1,0 +1,8 @@
+/* The subcommands. Each takes its own name as argv[0] and returns the exit status. */
+#pragma once
+
+#define EXIT_USAGE 2
+
+int command_run(int argc, char **argv);
+int command_attach(int argc, char **argv);
+int command_report(int argc, char **argv);

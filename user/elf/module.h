@@ -1,0 +1,74 @@
+/*
+ * One ELF file of a job: its symbols, unwind rules and source lines.
+ *
+ * Addresses are the file's own virtual addresses: a run-time address less the load bias. The file
+ * is untrusted, and may be deleted or replaced while the module is open.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "base/frame.h"
+#include "bpf/unwind_rule.h"
+
+struct module;
+
+struct symbol {
+    const char *name; /* lives as long as the module */
+    u64 address;
+    u64 size;
+    bool is_function;
+};
+
+/* Takes over fd. path names the file in reports and leads to its separate debug file. */
+struct module *module__new(int fd, const char *path);
+void module__free(struct module *module);
+
+int module__fd(const struct module *module);
+const char *module__path(const struct module *module);
+/* NULL if there is none. */
+const char *module__soname(const struct module *module);
+/* True for a program, position-independent or not; false for a shared library. */
+bool module__is_program(const struct module *module);
+
+/* Defined symbols of .dynsym and .symtab, weak ones included, each once, sorted by address. */
+const struct symbol *module__symbols(struct module *module, size_t *count);
+const struct symbol *module__find_symbol(struct module *module, const char *name);
+/* The function that covers the address, or NULL. */
+const struct symbol *module__symbol_at(struct module *module, u64 address);
+/* Whether an undefined symbol starts with the prefix. */
+bool module__imports(struct module *module, const char *prefix);
+/* The address of the GOT slot through which the module reaches a data symbol, or 0. */
+u64 module__got_slot(struct module *module, const char *name);
+
+int module__file_offset(const struct module *module, u64 address, u64 *offset);
+/* The load bias, given an executable mapping of the file at start from file_offset. */
+int module__load_bias(const struct module *module, u64 start, u64 file_offset, u64 *bias);
+/* The span of the writable segments, .bss included. */
+int module__writable_span(const struct module *module, u64 *start, u64 *end);
+
+/* How to reach the caller from the instruction at address. Cached; -ENOENT if unknown. */
+int module__unwind_rule(struct module *module, u64 address, struct unwind_rule *rule);
+
+/* Appends the struct frame of the instruction at address, after those inlined there. */
+void module__describe(struct module *module, u64 address, GArray *frames);
+
+struct probe_point {
+    u64 file_offset;
+    bool single_stepped; /* no instruction that the kernel emulates could be used */
+};
+
+/* The cheapest place where a probe sees the function's arguments and return address unchanged. */
+int module__probe_point(struct module *module, const struct symbol *function,
+                        struct probe_point *point);
+
+/* Where the function goes if it is only a jump to another body in this module; else 0. */
+u64 module__jump_target(struct module *module, const struct symbol *function);
+
+struct call_target {
+    u64 address;
+    bool through_slot; /* address is a GOT slot that holds the callee's run-time address */
+};
+
+/* What the call instruction before return_address calls, seeing through the PLT. */
+int module__call_target(struct module *module, u64 return_address, struct call_target *target);

@@ -1,0 +1,58 @@
+/* The executable mappings and the memory of one process, which outlive it as far as they can. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "elf/module.h"
+
+struct space;
+
+struct mapping {
+    u64 start;
+    u64 end;
+    u64 bias;
+    struct module *module; /* shared by all spaces that map the same file */
+};
+
+struct space *space__new(pid_t pid);
+void space__free(struct space *space);
+
+/*
+ * Reads the process's mappings again, opening new files through /proc/PID/map_files so that
+ * deleted files, other mount namespaces and overlays all work. A mapping that has gone is kept
+ * until another takes its place. On failure, as after the process's exit, nothing changes.
+ */
+int space__refresh(struct space *space);
+
+/* Sorted by address; valid until the next refresh. */
+const struct mapping *space__mappings(const struct space *space, size_t *count);
+const struct mapping *space__mapping_at(const struct space *space, u64 address);
+
+/* The run-time address of a symbol, looking in the program first as the loader does; or 0. */
+u64 space__lookup(struct space *space, const char *name);
+
+/* Reads all size bytes, or returns a negative errno. */
+int space__read(struct space *space, u64 address, void *buffer, size_t size);
+
+/* Appends the struct frame of the call before return_address, after those inlined there. */
+void space__describe_call(struct space *space, u64 return_address, GArray *frames);
+
+/* A thread's registers, and a copy of its stack from sp up; stack may be NULL. */
+struct thread_snapshot {
+    u64 pc, sp, fp, link;
+    const u8 *stack;
+    size_t stack_bytes;
+};
+
+struct backtrace {
+    u64 pc[MAX_STACK_DEPTH]; /* the thread's own, then return addresses */
+    unsigned depth;
+    bool complete; /* reached the outermost frame, or the frame that stop() accepted */
+};
+
+/*
+ * Walks the stack, through the vDSO and PLT stubs too. Reads the copy if there is one, else the
+ * live process. stop may be NULL; the frame that it accepts is the last in the result.
+ */
+void space__unwind(struct space *space, const struct thread_snapshot *thread,
+                   bool (*stop)(u64 pc, void *context), void *context, struct backtrace *result);

@@ -1,0 +1,203 @@
+/*
+ * The data model: what one job did on one node, or on several once merged.
+ *
+ * A const char * is interned (g_intern_string) and may hold any bytes. Arrays are never NULL.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "base/frame.h"
+
+#define RANK_UNKNOWN (-1) /* no rank or peer, or one that could not be resolved */
+#define RANK_ANY (-2)     /* MPI_ANY_SOURCE */
+#define TAG_NONE (-1)
+#define TAG_ANY (-2)
+
+/* Only the span from the first to the last bucket in use; NULL is an empty histogram. */
+struct histogram {
+    u8 first;
+    u8 length;
+    u64 counts[];
+};
+
+struct histogram *histogram__new(const u64 buckets[HISTOGRAM_BUCKETS]);
+
+/* Innermost frame first, inlined frames included. Interned; NULL is an unknown place. */
+struct stack {
+    u32 depth;
+    struct frame frames[];
+};
+
+const struct stack *stack__intern(const struct frame *frames, u32 depth);
+
+struct figures {
+    u64 count;
+    u64 time_ns; /* measured by probes; an open call's time so far is included */
+    u64 min_ns;  /* over the calls that returned; both 0 if none did */
+    u64 max_ns;
+    u64 untimed; /* calls whose return was never seen: counted, with no time or bytes */
+    u64 bytes_sent;
+    u64 bytes_received;        /* of the receives whose size was seen */
+    u64 hidden_receives;       /* receives whose size an ignored status hid */
+    u64 hidden_capacity_bytes; /* what those had room for */
+    u64 unsized;               /* calls whose bytes could not be worked out */
+    /* Probes were off for a time, so count and bytes are lower bounds. */
+    bool partial;
+    u64 sampled_ns;       /* time estimated from samples, on top of time_ns */
+    u64 sampled_error_ns; /* half the width of its 95% interval */
+};
+
+struct call {
+    const char *name;
+    const char *class_name; /* "p2p", "wait", "collective", "rma", "io", "init", ... */
+    struct figures figures;
+    struct histogram *latency_ns;
+    struct histogram *message_bytes;
+};
+
+struct site {
+    const char *call;
+    const struct stack *stack;
+    struct figures figures;
+};
+
+/* Point-to-point messages sent to one world rank. */
+struct peer {
+    s32 rank; /* RANK_UNKNOWN collects those that could not be resolved */
+    u64 messages;
+    u64 bytes;
+};
+
+struct open_call {
+    const char *name; /* NULL if the rank was in no call */
+    const struct stack *stack;
+    s32 peer; /* a world rank, RANK_ANY or RANK_UNKNOWN */
+    s32 tag;
+    u64 elapsed_ns;
+    bool began_before_attach; /* so elapsed_ns is a lower bound */
+};
+
+/* The handles of one kind. */
+struct handle_use {
+    const char *kind;
+    bool tracked; /* false if a function that makes or frees them was unprobed for a time */
+    u64 made;
+    u64 freed;
+    u64 peak;
+    struct histogram *lifetime_ns; /* for requests, from post to completion */
+};
+
+/* Handles made at one place and still live. */
+struct leak {
+    const char *kind;
+    const char *call;
+    const struct stack *stack;
+    u64 count;
+    u64 made;       /* all that this place made, the freed ones too */
+    u64 bytes;      /* for memory; else 0 */
+    bool uncertain; /* shared requests leaked, and this is only one of the possible places */
+};
+
+struct finding {
+    const char *kind; /* "double_free", "receive_freed_while_active", ... */
+    bool is_error;    /* else a note: legal, but often a mistake */
+    const char *call;
+    const struct stack *stack;
+    const char *origin_call; /* what made or posted the object; may be NULL */
+    const struct stack *origin_stack;
+    u64 count;
+};
+
+struct loss {
+    const char *kind; /* "call_sites", "peers", "handles", "events", ... */
+    u64 count;
+};
+
+/* The whole process, up to its exit or the tracer's leaving. */
+struct resources {
+    bool known;
+    u64 user_ns, system_ns;
+    u64 peak_memory_bytes;
+    u64 minor_faults, major_faults;
+    u64 voluntary_switches, involuntary_switches;
+    u64 read_bytes, written_bytes; /* through read and write calls */
+    u64 peak_threads;
+    const char *cpus; /* the affinity list, such as "0-3" */
+};
+
+struct overhead {
+    u64 probe_hits;
+    u64 samples;
+    u64 cost_ns; /* hits and samples times their measured costs */
+};
+
+enum rank_end {
+    END_RUNNING, /* the tracer left first, or this is a snapshot */
+    END_EXITED,
+    END_SIGNALLED,
+};
+
+struct rank {
+    s32 rank;
+    const char *host;
+    u32 pid;
+    const char *program; /* the executable's path */
+    u64 start_unix_ns;   /* when wall_ns began */
+    u64 wall_ns;
+    u64 mpi_ns; /* measured; summed over threads, less Init and Finalize */
+    u64 mpi_sampled_ns;
+    u64 mpi_sampled_error_ns;
+    u32 mpi_threads; /* the most threads at a time that had called MPI */
+    bool saw_init;
+    bool saw_finalize;
+    enum rank_end end;
+    s32 end_code; /* the exit status or the signal */
+    struct open_call open_call;
+    struct resources resources;
+    struct overhead overhead;
+    GArray *calls;    /* struct call */
+    GArray *sites;    /* struct site; one place may stand several times */
+    GArray *peers;    /* struct peer */
+    GArray *handles;  /* struct handle_use */
+    GArray *leaks;    /* struct leak; filled only if the record's leaks_listed is set */
+    GArray *findings; /* struct finding */
+    GArray *losses;   /* struct loss */
+};
+
+struct record {
+    const char *job_id;  /* the scheduler's or launcher's id, for people */
+    const char *job_key; /* equal in the records of one job, and in no others */
+    const char *command;
+    const char *user;
+    u32 size;            /* of MPI_COMM_WORLD; 0 if unknown */
+    const char *library; /* "Open MPI", "MPICH", "MPI standard ABI" or "unknown MPI" */
+    const char *library_path;
+    const char *tracer_version;
+    const char *mode;      /* "budget", "exact" or "sample" */
+    double budget_percent; /* in budget mode */
+    u64 probe_cost_ns;     /* of one call, as measured on the node */
+    bool leaks_listed;
+    GPtrArray *unprobed; /* classes and functions left out by default or by choice */
+    GPtrArray *notes;    /* sentences for the reader, such as why bytes are unavailable */
+    GPtrArray *ranks;    /* struct rank, sorted by world rank */
+};
+
+struct rank *rank__new(void);
+void rank__free(struct rank *rank);
+/* Adds to the rank's loss of this kind; a count of 0 adds nothing. */
+void rank__add_loss(struct rank *rank, const char *kind, u64 count);
+
+struct record *record__new(void);
+void record__free(struct record *record);
+/* Takes over the rank, and keeps the ranks sorted. */
+void record__add_rank(struct record *record, struct rank *rank);
+/* Adds the sentence unless the record has it already. */
+void record__add_note(struct record *record, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Every rank of the job was seen from init to finalize. */
+bool record__is_complete(const struct record *record);
+
+/* Writes to a temporary name and renames, so a failure leaves an existing file as it was. */
+bool record__save(const struct record *record, const char *path, GError **error);
+struct record *record__load(const char *path, GError **error);
