@@ -2,7 +2,8 @@
  * One ELF file of a job: its symbols, unwind rules and source lines.
  *
  * Addresses are the file's own virtual addresses: a run-time address less the load bias. The file
- * is untrusted, and may be deleted or replaced while the module is open.
+ * is untrusted, and may be deleted or replaced while the module is open. Modules and spaces cache
+ * what they read without locking, so all of them belong to one thread at a time.
  */
 #pragma once
 
@@ -18,10 +19,16 @@ struct symbol {
     u64 address;
     u64 size;
     bool is_function;
+    bool is_local; /* not visible to other modules */
 };
 
-/* Takes over fd. path names the file in reports and leads to its separate debug file. */
+/*
+ * Takes over fd. path names the file in reports and leads to its separate debug file. A file that
+ * is already open gives another reference to its module. NULL unless it is this machine's ELF.
+ */
 struct module *module__new(int fd, const char *path);
+struct module *module__ref(struct module *module);
+/* Drops one reference. */
 void module__free(struct module *module);
 
 int module__fd(const struct module *module);
@@ -49,6 +56,9 @@ int module__writable_span(const struct module *module, u64 *start, u64 *end);
 
 /* How to reach the caller from the instruction at address. Cached; -ENOENT if unknown. */
 int module__unwind_rule(struct module *module, u64 address, struct unwind_rule *rule);
+
+/* The bounds of the function around address, from its unwind table, so stripping does no harm. */
+int module__function_span(struct module *module, u64 address, u64 *start, u64 *end);
 
 /* Appends the struct frame of the instruction at address, after those inlined there. */
 void module__describe(struct module *module, u64 address, GArray *frames);

@@ -12,8 +12,10 @@ struct mapping {
     u64 end;
     u64 bias;
     struct module *module; /* shared by all spaces that map the same file */
+    bool gone;             /* unmapped since, by dlclose or exec */
 };
 
+/* Empty until the first refresh, which also reports a process that does not exist. */
 struct space *space__new(pid_t pid);
 void space__free(struct space *space);
 

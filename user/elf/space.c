@@ -1,0 +1,278 @@
+/*
+ * The process is reached only through descriptors opened while it was known to be the right one,
+ * so a later process with the same PID is never read.
+ */
+#include "elf/space.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "elf/files.h"
+#include "elf/maps.h"
+#include "elf/module_private.h"
+
+struct space {
+    int process_fd; /* /proc/PID, or a negative errno */
+    int memory_fd;
+    GArray *mappings;
+    GArray *lines; /* the struct maps_line that the last refresh dealt with */
+};
+
+/* What one refresh works with. */
+struct refresh {
+    int thread_fd;
+    int *root_fd;
+    GArray *mappings;
+};
+
+static void clear_mapping(void *mapping)
+{
+    module__free(((struct mapping *)mapping)->module);
+}
+
+static GArray *new_mappings(void)
+{
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct mapping));
+
+    g_array_set_clear_func(mappings, clear_mapping);
+    return mappings;
+}
+
+struct space *space__new(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d", pid);
+    struct space *space = g_new0(struct space, 1);
+
+    space->process_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (space->process_fd < 0)
+        space->process_fd = errno == ENOENT ? -ESRCH : -errno;
+    space->memory_fd = -1;
+    space->mappings = new_mappings();
+    space->lines = g_array_new(FALSE, FALSE, sizeof(struct maps_line));
+    return space;
+}
+
+void space__free(struct space *space)
+{
+    if (!space)
+        return;
+    if (space->process_fd >= 0)
+        close(space->process_fd);
+    if (space->memory_fd >= 0)
+        close(space->memory_fd);
+    g_array_unref(space->mappings);
+    g_array_unref(space->lines);
+    g_free(space);
+}
+
+static int compare_address_to_mapping(const void *key, const void *element)
+{
+    const struct mapping *mapping = element;
+    u64 address = *(const u64 *)key;
+
+    return address < mapping->start ? -1 : address >= mapping->end;
+}
+
+const struct mapping *space__mapping_at(const struct space *space, u64 address)
+{
+    if (space->mappings->len == 0)
+        return NULL;
+    return bsearch(&address, space->mappings->data, space->mappings->len, sizeof(struct mapping),
+                   compare_address_to_mapping);
+}
+
+const struct mapping *space__mappings(const struct space *space, size_t *count)
+{
+    *count = space->mappings->len;
+    return (const struct mapping *)space->mappings->data;
+}
+
+/* The memory file stays with the address space that it was opened on, which exec replaces. */
+static int reopen_memory(struct space *space, int thread_fd)
+{
+    int fd = openat(thread_fd, "mem", O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return -errno;
+    if (space->memory_fd >= 0)
+        close(space->memory_fd);
+    space->memory_fd = fd;
+    return 0;
+}
+
+static int open_live_thread(const struct space *space)
+{
+    return space->process_fd < 0 ? space->process_fd : maps__open_live_thread(space->process_fd);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct maps_line *a = left, *b = right;
+
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+static bool is_known(const struct space *space, const struct maps_line *line)
+{
+    unsigned position;
+
+    if (!g_array_binary_search(space->lines, line, compare_lines, &position))
+        return false;
+
+    const struct maps_line *known = &g_array_index(space->lines, struct maps_line, position);
+
+    return known->end == line->end && known->file_offset == line->file_offset &&
+           known->device == line->device && known->inode == line->inode;
+}
+
+static void keep_mapping(struct refresh *refresh, struct mapping mapping, bool gone)
+{
+    mapping.gone = gone;
+    module__ref(mapping.module);
+    g_array_append_val(refresh->mappings, mapping);
+}
+
+static int add_mapping(struct space *space, struct refresh *refresh, const struct maps_line *line)
+{
+    struct mapping mapping = {.start = line->start, .end = line->end};
+    int error = maps__open_module(refresh->thread_fd, space->memory_fd, line, &mapping.module);
+
+    if (error)
+        return error;
+    if (module__load_bias(mapping.module, line->start, line->file_offset, &mapping.bias) != 0) {
+        module__free(mapping.module);
+        return -ENOEXEC;
+    }
+    if (!mapping.module->root_fd) {
+        if (!refresh->root_fd)
+            refresh->root_fd = directory__open(refresh->thread_fd, "root");
+        mapping.module->root_fd = directory__ref(refresh->root_fd);
+    }
+    g_array_append_val(refresh->mappings, mapping);
+    return 0;
+}
+
+/* Returns a negative errno if the line is worth another try at the next refresh. */
+static int take_line(struct space *space, struct refresh *refresh, const struct maps_line *line)
+{
+    if (is_known(space, line)) {
+        const struct mapping *known = space__mapping_at(space, line->start);
+
+        if (known && !known->gone)
+            keep_mapping(refresh, *known, false);
+        return 0;
+    }
+
+    int error = add_mapping(space, refresh, line);
+
+    return error == -ENOEXEC ? 0 : error;
+}
+
+static int compare_overlap(const void *left, const void *right)
+{
+    const struct mapping *a = left, *b = right;
+
+    return a->end <= b->start ? -1 : a->start >= b->end;
+}
+
+static void keep_gone_mappings(const struct space *space, struct refresh *refresh)
+{
+    size_t live_count = refresh->mappings->len;
+
+    for (unsigned i = 0; i < space->mappings->len; i++) {
+        const struct mapping *old = &g_array_index(space->mappings, struct mapping, i);
+
+        if (live_count == 0 ||
+            !bsearch(old, refresh->mappings->data, live_count, sizeof(*old), compare_overlap))
+            keep_mapping(refresh, *old, true);
+    }
+    g_array_sort(refresh->mappings, compare_overlap);
+}
+
+static int take_lines(struct space *space, struct refresh *refresh, GArray *lines)
+{
+    for (unsigned i = 0; i < lines->len; i++) {
+        struct maps_line *line = &g_array_index(lines, struct maps_line, i);
+        int error = take_line(space, refresh, line);
+
+        if (error == -EMFILE || error == -ENFILE || error == -ESRCH)
+            return error;
+        if (error) {
+            log__debug("cannot open the mapped file %s: %s", line->name, g_strerror(-error));
+            line->end = line->start; /* so that it is not taken as known */
+        }
+        g_clear_pointer(&line->name, g_free);
+    }
+    keep_gone_mappings(space, refresh);
+    g_array_unref(space->mappings);
+    space->mappings = g_array_ref(refresh->mappings);
+    g_array_unref(space->lines);
+    space->lines = g_array_ref(lines);
+    return 0;
+}
+
+int space__refresh(struct space *space)
+{
+    struct refresh refresh = {.thread_fd = open_live_thread(space)};
+    g_autoptr(GArray) lines = NULL;
+
+    if (refresh.thread_fd < 0)
+        return refresh.thread_fd;
+    refresh.mappings = new_mappings();
+
+    int error = reopen_memory(space, refresh.thread_fd);
+
+    if (!error)
+        error = maps__read(refresh.thread_fd, &lines);
+    if (!error)
+        error = take_lines(space, &refresh, lines);
+    g_array_unref(refresh.mappings);
+    directory__unref(refresh.root_fd);
+    close(refresh.thread_fd);
+    return error;
+}
+
+/* Libraries are mapped downwards, so the highest is the first that the loader would search. */
+u64 space__lookup(struct space *space, const char *name)
+{
+    u64 address = 0;
+    int best_rank = 0;
+
+    for (unsigned i = space->mappings->len; i-- > 0;) {
+        const struct mapping *mapping = &g_array_index(space->mappings, struct mapping, i);
+        const struct symbol *symbol =
+            mapping->gone ? NULL : module__find_symbol(mapping->module, name);
+        int rank = symbol ? 1 + 2 * !symbol->is_local + module__is_program(mapping->module) : 0;
+
+        if (rank > best_rank) {
+            best_rank = rank;
+            address = mapping->bias + symbol->address;
+        }
+    }
+    return address;
+}
+
+int space__read(struct space *space, u64 address, void *buffer, size_t size)
+{
+    ssize_t got = space->memory_fd < 0 ? 0 : pread(space->memory_fd, buffer, size, (off_t)address);
+
+    /* Nothing at all is read from an address space that has ended, or was never opened. */
+    if (got == 0 && size > 0) {
+        int thread_fd = open_live_thread(space);
+
+        if (thread_fd < 0)
+            return thread_fd;
+
+        int error = reopen_memory(space, thread_fd);
+
+        close(thread_fd);
+        if (error)
+            return error;
+        got = pread(space->memory_fd, buffer, size, (off_t)address);
+    }
+    if (got == (ssize_t)size)
+        return 0;
+    return got == 0 ? -ESRCH : -EFAULT;
+}
