@@ -2,6 +2,7 @@
  * The data model: what one job did on one node, or on several once merged.
  *
  * A const char * is interned (g_intern_string) and may hold any bytes. Arrays are never NULL.
+ * A member is saved, loaded and freed through its row in record/schema.c.
  */
 #pragma once
 
@@ -14,6 +15,8 @@
 #define TAG_NONE (-1)
 #define TAG_ANY (-2)
 
+#define RECORD_MAX_RANKS (1 << 24) /* that a job in a file may have */
+
 /* Only the span from the first to the last bucket in use; NULL is an empty histogram. */
 struct histogram {
     u8 first;
@@ -22,6 +25,9 @@ struct histogram {
 };
 
 struct histogram *histogram__new(const u64 buckets[HISTOGRAM_BUCKETS]);
+void histogram__add_to(const struct histogram *histogram, u64 buckets[HISTOGRAM_BUCKETS]);
+/* The least value that falls into the bucket. */
+u64 histogram__bucket_start(unsigned bucket);
 
 /* Innermost frame first, inlined frames included. Interned; NULL is an unknown place. */
 struct stack {
@@ -138,6 +144,8 @@ enum rank_end {
     END_SIGNALLED,
 };
 
+extern const char *const rank_end_names[];
+
 struct rank {
     s32 rank;
     const char *host;
@@ -178,6 +186,8 @@ struct record {
     double budget_percent; /* in budget mode */
     u64 probe_cost_ns;     /* of one call, as measured on the node */
     bool leaks_listed;
+    u64 suppressed_leaks; /* handles that a suppression file took out of the ranks' lists */
+    u64 suppressed_findings;
     GPtrArray *unprobed; /* classes and functions left out by default or by choice */
     GPtrArray *notes;    /* sentences for the reader, such as why bytes are unavailable */
     GPtrArray *ranks;    /* struct rank, sorted by world rank */
@@ -192,12 +202,31 @@ struct record *record__new(void);
 void record__free(struct record *record);
 /* Takes over the rank, and keeps the ranks sorted. */
 void record__add_rank(struct record *record, struct rank *rank);
+/* For code that appends many ranks to the array itself. */
+void record__sort_ranks(struct record *record);
 /* Adds the sentence unless the record has it already. */
 void record__add_note(struct record *record, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A run of consecutive world ranks. */
+struct rank_range {
+    u32 first, last;
+};
+
+/* Appends to ascending ranges; a repeat of the last rank, or an unknown one, adds nothing. */
+void rank_ranges__add(GArray *ranges, s32 rank);
+/* The ranks of the job that the record lacks, as a new array of struct rank_range. */
+GArray *record__missing_ranks(const struct record *record);
 
 /* Every rank of the job was seen from init to finalize. */
 bool record__is_complete(const struct record *record);
 
 /* Writes to a temporary name and renames, so a failure leaves an existing file as it was. */
 bool record__save(const struct record *record, const char *path, GError **error);
+/* Finds out ahead of time whether record__save can write there. Leaves nothing behind. */
+bool record__check_writable(const char *path, GError **error);
 struct record *record__load(const char *path, GError **error);
+/* Reads no more than the header line, so the result has no ranks. */
+struct record *record__load_header(const char *path, GError **error);
+
+typedef struct record record_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(record_t, record__free)

@@ -1,0 +1,239 @@
+#include "record/encode.h"
+
+#include "base/emit.h"
+#include "record/schema.h"
+
+/* Gives things numbers in the order in which they are first seen. */
+struct numbering {
+    GHashTable *numbers;
+    GPtrArray *things;
+};
+
+struct encoder {
+    struct numbering stacks;
+    struct numbering frames; /* each as a stack of depth 1 */
+};
+
+static struct numbering numbering__new(void)
+{
+    return (struct numbering){g_hash_table_new(NULL, NULL), g_ptr_array_new()};
+}
+
+static void numbering__clear(struct numbering *numbering)
+{
+    g_hash_table_unref(numbering->numbers);
+    g_ptr_array_unref(numbering->things);
+}
+
+static guint number_of(struct numbering *numbering, const void *thing)
+{
+    gpointer number;
+
+    if (!g_hash_table_lookup_extended(numbering->numbers, thing, NULL, &number)) {
+        number = GUINT_TO_POINTER(numbering->things->len);
+        g_hash_table_insert(numbering->numbers, (gpointer)thing, number);
+        g_ptr_array_add(numbering->things, (gpointer)thing);
+    }
+    return GPOINTER_TO_UINT(number);
+}
+
+struct encoder *encoder__new(void)
+{
+    struct encoder *encoder = g_new(struct encoder, 1);
+
+    *encoder = (struct encoder){numbering__new(), numbering__new()};
+    return encoder;
+}
+
+void encoder__free(struct encoder *encoder)
+{
+    numbering__clear(&encoder->stacks);
+    numbering__clear(&encoder->frames);
+    g_free(encoder);
+}
+
+/* Many JSON readers, Jansson among them, refuse integers from 2^63 on. */
+static void write_number(GString *json, const char *key, u64 value)
+{
+    if (value <= G_MAXINT64) {
+        emit__u64(json, key, value);
+        return;
+    }
+
+    g_autofree char *digits = g_strdup_printf("%llu", value);
+
+    emit__string(json, key, digits);
+}
+
+static void write_string(GString *json, const char *key, const char *text)
+{
+    if (g_utf8_validate(text, -1, NULL)) {
+        emit__string(json, key, text);
+        return;
+    }
+
+    g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
+
+    emit__open(json, key, '{');
+    emit__string(json, "base64", encoded);
+    emit__close(json, '}');
+}
+
+static void write_strings(GString *json, const char *key, const GPtrArray *texts)
+{
+    emit__open(json, key, '[');
+    for (guint i = 0; i < texts->len; i++)
+        write_string(json, NULL, texts->pdata[i]);
+    emit__close(json, ']');
+}
+
+static void write_numbers(GString *json, const char *key, const u64 *numbers, size_t count)
+{
+    emit__open(json, key, '[');
+    for (size_t i = 0; i < count; i++)
+        write_number(json, NULL, numbers[i]);
+    emit__close(json, ']');
+}
+
+static void write_histogram(GString *json, const char *key, const struct histogram *histogram)
+{
+    u64 numbers[1 + HISTOGRAM_BUCKETS] = {histogram->first};
+
+    memcpy(&numbers[1], histogram->counts, histogram->length * sizeof(u64));
+    write_numbers(json, key, numbers, 1 + histogram->length);
+}
+
+/* Such a member is left out, since an absent field reads as zero. */
+static bool is_empty(const struct field *field, const void *member)
+{
+    switch (field->type) {
+    case FIELD_BOOL:
+        return !*(const bool *)member;
+    case FIELD_U32:
+        return *(const u32 *)member == 0;
+    case FIELD_U64:
+        return *(const u64 *)member == 0;
+    case FIELD_STRING:
+    case FIELD_STACK:
+    case FIELD_HISTOGRAM:
+        return !*(void *const *)member;
+    case FIELD_NUMBERS:
+    case FIELD_ARRAY:
+        return !*(GArray *const *)member || (*(GArray *const *)member)->len == 0;
+    default:
+        return false;
+    }
+}
+
+// NOLINTBEGIN(misc-no-recursion): as deep as the schema
+
+static void write_fields(struct encoder *encoder, GString *json, const struct schema *schema,
+                         const void *object);
+
+static void write_object(struct encoder *encoder, GString *json, const char *key,
+                         const struct schema *schema, const void *object)
+{
+    emit__open(json, key, '{');
+    write_fields(encoder, json, schema, object);
+    emit__close(json, '}');
+}
+
+static void write_array(struct encoder *encoder, GString *json, const struct field *field,
+                        const GArray *array)
+{
+    emit__open(json, field->name, '[');
+    for (guint i = 0; i < array->len; i++)
+        write_object(encoder, json, NULL, field->schema, schema__element(field->schema, array, i));
+    emit__close(json, ']');
+}
+
+static void write_field(struct encoder *encoder, GString *json, const struct field *field,
+                        void *member)
+{
+    const char *key = field->name;
+
+    switch (field->type) {
+    case FIELD_BOOL:
+        return emit__bool(json, key, *(bool *)member);
+    case FIELD_U32:
+        return emit__u64(json, key, *(u32 *)member);
+    case FIELD_S32:
+        return emit__s32(json, key, *(s32 *)member);
+    case FIELD_U64:
+        return write_number(json, key, *(u64 *)member);
+    case FIELD_DOUBLE:
+        return emit__double(json, key, *(double *)member);
+    case FIELD_ENUM:
+        return emit__string(json, key, field->names[*(unsigned *)member]);
+    case FIELD_STRING:
+        return write_string(json, key, *(const char **)member);
+    case FIELD_STACK:
+        return emit__u64(json, key, number_of(&encoder->stacks, *(void **)member));
+    case FIELD_HISTOGRAM:
+        return write_histogram(json, key, *(struct histogram **)member);
+    case FIELD_STRINGS:
+        return write_strings(json, key, *(GPtrArray **)member);
+    case FIELD_NUMBERS:
+        return write_numbers(json, key, &g_array_index(*(GArray **)member, u64, 0),
+                             (*(GArray **)member)->len);
+    case FIELD_OBJECT:
+        return write_object(encoder, json, key, field->schema, member);
+    case FIELD_INLINE:
+        return write_fields(encoder, json, field->schema, member);
+    case FIELD_ARRAY:
+        return write_array(encoder, json, field, *(GArray **)member);
+    }
+}
+
+static void write_fields(struct encoder *encoder, GString *json, const struct schema *schema,
+                         const void *object)
+{
+    for (const struct field *field = schema->fields; field < schema->end; field++) {
+        void *member = field__in(field, object);
+
+        if (!is_empty(field, member))
+            write_field(encoder, json, field, member);
+    }
+}
+
+// NOLINTEND(misc-no-recursion)
+
+void encoder__write_rank(struct encoder *encoder, const struct rank *rank, GString *line)
+{
+    write_object(encoder, line, NULL, &rank_schema, rank);
+    g_string_append_c(line, '\n');
+}
+
+static void write_stack_tables(struct encoder *encoder, GString *json)
+{
+    emit__open(json, "stacks", '[');
+    for (guint i = 0; i < encoder->stacks.things->len; i++) {
+        const struct stack *stack = encoder->stacks.things->pdata[i];
+
+        emit__open(json, NULL, '[');
+        for (u32 j = 0; j < stack->depth; j++)
+            emit__u64(json, NULL, number_of(&encoder->frames, stack__intern(&stack->frames[j], 1)));
+        emit__close(json, ']');
+    }
+    emit__close(json, ']');
+
+    emit__open(json, "frames", '[');
+    for (guint i = 0; i < encoder->frames.things->len; i++) {
+        const struct stack *single = encoder->frames.things->pdata[i];
+
+        write_object(encoder, json, NULL, &frame_schema, single->frames);
+    }
+    emit__close(json, ']');
+}
+
+void encoder__write_header(struct encoder *encoder, const struct record *record, GString *line)
+{
+    emit__open(line, NULL, '{');
+    emit__string(line, "format", RECORD_FORMAT_NAME);
+    emit__u64(line, "version", RECORD_FORMAT_VERSION);
+    emit__u64(line, "rank_lines", record->ranks->len);
+    write_fields(encoder, line, &record_schema, record);
+    write_stack_tables(encoder, line);
+    emit__close(line, '}');
+    g_string_append_c(line, '\n');
+}

@@ -1,0 +1,106 @@
+#include "base/log.h"
+#include "record/decode.h"
+#include "record/lines.h"
+
+static bool fail_at_line(u64 number, const GError *cause, GError **error)
+{
+    return fail(error, "it is damaged (line %llu: %s); " COPY_AGAIN, number, cause->message);
+}
+
+static bool check_header(const json_t *header, GError **error)
+{
+    const char *format = json_string_value(json_object_get(header, "format"));
+    json_int_t version = json_integer_value(json_object_get(header, "version"));
+
+    if (g_strcmp0(format, RECORD_FORMAT_NAME) != 0 || version < 1)
+        return fail(error, NOT_A_RECORD);
+    if (version > RECORD_FORMAT_VERSION)
+        return fail(error,
+                    "it has format version %lld, and this mpitrace reads up to %d; "
+                    "use a newer mpitrace",
+                    version, RECORD_FORMAT_VERSION);
+    return true;
+}
+
+static bool check_size(const struct record *record, const json_t *header, GError **error)
+{
+    const json_t *count = json_object_get(header, "rank_lines");
+
+    if (!json_is_integer(count) || json_integer_value(count) < 0)
+        return fail(error, "rank_lines: not a count");
+    if (record->size > RECORD_MAX_RANKS || json_integer_value(count) > RECORD_MAX_RANKS)
+        return fail(error, "more than the limit of %d ranks", RECORD_MAX_RANKS);
+    return true;
+}
+
+static bool read_rank(const json_t *line, const GPtrArray *stacks, struct record *record,
+                      GError **error)
+{
+    struct rank *rank = rank__new();
+
+    g_ptr_array_add(record->ranks, rank);
+    if (!decode__object(line, &rank_schema, stacks, rank, error))
+        return false;
+    return rank->rank >= RANK_UNKNOWN || fail(error, "rank: not a world rank");
+}
+
+static bool read_ranks(struct lines *lines, u64 expected, const GPtrArray *stacks,
+                       struct record *record, GError **error)
+{
+    for (u64 count = 0;; count++) {
+        g_autoptr(GError) cause = NULL;
+        json_auto_t *line = NULL;
+
+        if (!lines__next(lines, &line, error))
+            return false;
+        if (!line)
+            return count == expected ||
+                   fail(error, "it is cut short, after %llu of %llu ranks; " COPY_AGAIN, count,
+                        expected);
+        if (count == expected)
+            return fail(error, "it goes on after its last rank; keep each record in its own file");
+        if (!read_rank(line, stacks, record, &cause))
+            return fail_at_line(count + 2, cause, error);
+    }
+}
+
+static bool read_record(const char *path, bool with_ranks, struct record *record, GError **error)
+{
+    g_autoptr(lines_t) lines = lines__open(path, error);
+    g_autoptr(GError) cause = NULL;
+    json_auto_t *header = NULL;
+
+    if (!lines || !lines__next(lines, &header, error) || !check_header(header, error))
+        return false;
+
+    g_autoptr(GPtrArray) stacks = with_ranks ? decode__stacks(header, &cause) : g_ptr_array_new();
+
+    if (!stacks || !decode__object(header, &record_schema, stacks, record, &cause) ||
+        !check_size(record, header, &cause))
+        return fail_at_line(1, cause, error);
+    return !with_ranks ||
+           read_ranks(lines, json_integer_value(json_object_get(header, "rank_lines")), stacks,
+                      record, error);
+}
+
+static struct record *load(const char *path, bool with_ranks, GError **error)
+{
+    g_autoptr(record_t) record = record__new();
+
+    if (!read_record(path, with_ranks, record, error)) {
+        g_prefix_error(error, "cannot read %s: ", path);
+        return NULL;
+    }
+    record__sort_ranks(record);
+    return g_steal_pointer(&record);
+}
+
+struct record *record__load(const char *path, GError **error)
+{
+    return load(path, true, error);
+}
+
+struct record *record__load_header(const char *path, GError **error)
+{
+    return load(path, false, error);
+}

@@ -1,0 +1,136 @@
+#include "record/record.h"
+
+#include "record/schema.h"
+
+struct rank *rank__new(void)
+{
+    struct rank *rank = g_new0(struct rank, 1);
+
+    schema__init(&rank_schema, rank);
+    rank->open_call.peer = RANK_UNKNOWN;
+    rank->open_call.tag = TAG_NONE;
+    return rank;
+}
+
+void rank__free(struct rank *rank)
+{
+    if (rank)
+        schema__clear(&rank_schema, rank);
+    g_free(rank);
+}
+
+void rank__add_loss(struct rank *rank, const char *kind, u64 count)
+{
+    struct loss added = {g_intern_string(kind), count};
+
+    if (count == 0)
+        return;
+    for (guint i = 0; i < rank->losses->len; i++) {
+        struct loss *loss = &g_array_index(rank->losses, struct loss, i);
+
+        if (loss->kind == added.kind) {
+            loss->count += count;
+            return;
+        }
+    }
+    g_array_append_val(rank->losses, added);
+}
+
+struct record *record__new(void)
+{
+    struct record *record = g_new0(struct record, 1);
+
+    schema__init(&record_schema, record);
+    record->ranks = g_ptr_array_new_with_free_func((GDestroyNotify)rank__free);
+    return record;
+}
+
+void record__free(struct record *record)
+{
+    if (!record)
+        return;
+    schema__clear(&record_schema, record);
+    g_ptr_array_unref(record->ranks);
+    g_free(record);
+}
+
+void record__add_rank(struct record *record, struct rank *rank)
+{
+    guint place = record->ranks->len;
+
+    while (place > 0 && ((struct rank *)record->ranks->pdata[place - 1])->rank > rank->rank)
+        place--;
+    g_ptr_array_insert(record->ranks, (gint)place, rank);
+}
+
+static int compare_ranks(gconstpointer left, gconstpointer right)
+{
+    const struct rank *a = *(struct rank *const *)left, *b = *(struct rank *const *)right;
+
+    return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+void record__sort_ranks(struct record *record)
+{
+    g_ptr_array_sort(record->ranks, compare_ranks);
+}
+
+void record__add_note(struct record *record, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    const char *note = g_intern_string(text);
+
+    if (!g_ptr_array_find(record->notes, note, NULL))
+        g_ptr_array_add(record->notes, (gpointer)note);
+}
+
+void rank_ranges__add(GArray *ranges, s32 rank)
+{
+    struct rank_range added = {rank, rank};
+    struct rank_range *last =
+        ranges->len ? &g_array_index(ranges, struct rank_range, ranges->len - 1) : NULL;
+
+    if (rank < 0)
+        return;
+    if (last && added.first <= last->last + 1)
+        last->last = added.last;
+    else
+        g_array_append_val(ranges, added);
+}
+
+GArray *record__missing_ranks(const struct record *record)
+{
+    GArray *missing = g_array_new(FALSE, FALSE, sizeof(struct rank_range));
+    u32 next = 0;
+
+    for (guint i = 0; i < record->ranks->len; i++) {
+        const struct rank *rank = record->ranks->pdata[i];
+
+        if (rank->rank < 0 || (u32)rank->rank >= record->size)
+            continue;
+        if ((u32)rank->rank > next)
+            g_array_append_vals(missing, &(struct rank_range){next, rank->rank - 1}, 1);
+        next = rank->rank + 1;
+    }
+    if (next < record->size)
+        g_array_append_vals(missing, &(struct rank_range){next, record->size - 1}, 1);
+    return missing;
+}
+
+bool record__is_complete(const struct record *record)
+{
+    g_autoptr(GArray) missing = record__missing_ranks(record);
+
+    for (guint i = 0; i < record->ranks->len; i++) {
+        const struct rank *rank = record->ranks->pdata[i];
+
+        if (!rank->saw_init || !rank->saw_finalize)
+            return false;
+    }
+    return record->size > 0 && missing->len == 0;
+}

@@ -1,0 +1,238 @@
+#include "record/schema.h"
+
+/* The compiler picks the type, so a row cannot disagree with its member. */
+// clang-format off
+#define TYPE_OF(member) _Generic((member),                                                         \
+    bool: FIELD_BOOL, u32: FIELD_U32, s32: FIELD_S32, u64: FIELD_U64, double: FIELD_DOUBLE,        \
+    const char *: FIELD_STRING, const struct stack *: FIELD_STACK,                                 \
+    struct histogram *: FIELD_HISTOGRAM, GPtrArray *: FIELD_STRINGS, GArray *: FIELD_NUMBERS)
+#define ROW(owner, member, ...) {#member, offsetof(struct owner, member), .type = __VA_ARGS__}
+// clang-format on
+
+#define VALUE(owner, member) ROW(owner, member, TYPE_OF(((struct owner *)0)->member))
+#define ENUM(owner, member, value_names) ROW(owner, member, FIELD_ENUM, .names = (value_names))
+#define OBJECT(owner, member, inner) ROW(owner, member, FIELD_OBJECT, .schema = &inner##_schema)
+#define INLINE(owner, member, inner) ROW(owner, member, FIELD_INLINE, .schema = &inner##_schema)
+#define ARRAY(owner, member, inner) ROW(owner, member, FIELD_ARRAY, .schema = &inner##_schema)
+#define SCHEMA(owner)                                                                              \
+    const struct schema owner##_schema = {sizeof(struct owner), owner##_fields,                    \
+                                          owner##_fields + G_N_ELEMENTS(owner##_fields)}
+
+// clang-format off
+static const struct field frame_fields[] = {
+    VALUE(frame, function),
+    VALUE(frame, file),
+    VALUE(frame, line),
+    VALUE(frame, module),
+    VALUE(frame, offset),
+};
+SCHEMA(frame);
+
+static const struct field figures_fields[] = {
+    VALUE(figures, count),
+    VALUE(figures, time_ns),
+    VALUE(figures, min_ns),
+    VALUE(figures, max_ns),
+    VALUE(figures, untimed),
+    VALUE(figures, bytes_sent),
+    VALUE(figures, bytes_received),
+    VALUE(figures, hidden_receives),
+    VALUE(figures, hidden_capacity_bytes),
+    VALUE(figures, unsized),
+    VALUE(figures, partial),
+    VALUE(figures, sampled_ns),
+    VALUE(figures, sampled_error_ns),
+};
+static SCHEMA(figures);
+
+static const struct field call_fields[] = {
+    VALUE(call, name),
+    VALUE(call, class_name),
+    INLINE(call, figures, figures),
+    VALUE(call, latency_ns),
+    VALUE(call, message_bytes),
+};
+static SCHEMA(call);
+
+static const struct field site_fields[] = {
+    VALUE(site, call),
+    VALUE(site, stack),
+    INLINE(site, figures, figures),
+};
+static SCHEMA(site);
+
+static const struct field peer_fields[] = {
+    VALUE(peer, rank),
+    VALUE(peer, messages),
+    VALUE(peer, bytes),
+};
+static SCHEMA(peer);
+
+static const struct field open_call_fields[] = {
+    VALUE(open_call, name),
+    VALUE(open_call, stack),
+    VALUE(open_call, peer),
+    VALUE(open_call, tag),
+    VALUE(open_call, elapsed_ns),
+    VALUE(open_call, began_before_attach),
+};
+static SCHEMA(open_call);
+
+static const struct field handle_use_fields[] = {
+    VALUE(handle_use, kind),
+    VALUE(handle_use, tracked),
+    VALUE(handle_use, made),
+    VALUE(handle_use, freed),
+    VALUE(handle_use, peak),
+    VALUE(handle_use, lifetime_ns),
+};
+static SCHEMA(handle_use);
+
+static const struct field leak_fields[] = {
+    VALUE(leak, kind),
+    VALUE(leak, call),
+    VALUE(leak, stack),
+    VALUE(leak, count),
+    VALUE(leak, made),
+    VALUE(leak, bytes),
+    VALUE(leak, uncertain),
+};
+static SCHEMA(leak);
+
+static const struct field finding_fields[] = {
+    VALUE(finding, kind),
+    VALUE(finding, is_error),
+    VALUE(finding, call),
+    VALUE(finding, stack),
+    VALUE(finding, origin_call),
+    VALUE(finding, origin_stack),
+    VALUE(finding, count),
+};
+static SCHEMA(finding);
+
+static const struct field loss_fields[] = {
+    VALUE(loss, kind),
+    VALUE(loss, count),
+};
+static SCHEMA(loss);
+
+static const struct field resources_fields[] = {
+    VALUE(resources, known),
+    VALUE(resources, user_ns),
+    VALUE(resources, system_ns),
+    VALUE(resources, peak_memory_bytes),
+    VALUE(resources, minor_faults),
+    VALUE(resources, major_faults),
+    VALUE(resources, voluntary_switches),
+    VALUE(resources, involuntary_switches),
+    VALUE(resources, read_bytes),
+    VALUE(resources, written_bytes),
+    VALUE(resources, peak_threads),
+    VALUE(resources, cpus),
+};
+static SCHEMA(resources);
+
+static const struct field overhead_fields[] = {
+    VALUE(overhead, probe_hits),
+    VALUE(overhead, samples),
+    VALUE(overhead, cost_ns),
+};
+static SCHEMA(overhead);
+
+const char *const rank_end_names[] = {"running", "exited", "signalled", NULL};
+
+static const struct field rank_fields[] = {
+    VALUE(rank, rank),
+    VALUE(rank, host),
+    VALUE(rank, pid),
+    VALUE(rank, program),
+    VALUE(rank, start_unix_ns),
+    VALUE(rank, wall_ns),
+    VALUE(rank, mpi_ns),
+    VALUE(rank, mpi_sampled_ns),
+    VALUE(rank, mpi_sampled_error_ns),
+    VALUE(rank, mpi_threads),
+    VALUE(rank, saw_init),
+    VALUE(rank, saw_finalize),
+    ENUM(rank, end, rank_end_names),
+    VALUE(rank, end_code),
+    OBJECT(rank, open_call, open_call),
+    OBJECT(rank, resources, resources),
+    OBJECT(rank, overhead, overhead),
+    ARRAY(rank, calls, call),
+    ARRAY(rank, sites, site),
+    ARRAY(rank, peers, peer),
+    ARRAY(rank, handles, handle_use),
+    ARRAY(rank, leaks, leak),
+    ARRAY(rank, findings, finding),
+    ARRAY(rank, losses, loss),
+};
+SCHEMA(rank);
+
+/* The ranks are no field: each has a line of its own. */
+static const struct field record_fields[] = {
+    VALUE(record, job_id),
+    VALUE(record, job_key),
+    VALUE(record, command),
+    VALUE(record, user),
+    VALUE(record, size),
+    VALUE(record, library),
+    VALUE(record, library_path),
+    VALUE(record, tracer_version),
+    VALUE(record, mode),
+    VALUE(record, budget_percent),
+    VALUE(record, probe_cost_ns),
+    VALUE(record, leaks_listed),
+    VALUE(record, suppressed_leaks),
+    VALUE(record, suppressed_findings),
+    VALUE(record, unprobed),
+    VALUE(record, notes),
+};
+SCHEMA(record);
+
+// clang-format on
+
+// NOLINTBEGIN(misc-no-recursion): as deep as the tables above, whatever the input
+
+void schema__init(const struct schema *schema, void *object)
+{
+    for (const struct field *field = schema->fields; field < schema->end; field++) {
+        void *member = field__in(field, object);
+
+        if (field->type == FIELD_ARRAY)
+            *(GArray **)member = g_array_new(FALSE, TRUE, field->schema->size);
+        else if (field->type == FIELD_NUMBERS)
+            *(GArray **)member = g_array_new(FALSE, TRUE, sizeof(u64));
+        else if (field->type == FIELD_STRINGS)
+            *(GPtrArray **)member = g_ptr_array_new();
+        else if (field->schema)
+            schema__init(field->schema, member);
+    }
+}
+
+static void free_array(const struct schema *element_schema, GArray *array)
+{
+    if (!array)
+        return;
+    for (size_t i = 0; element_schema && i < array->len; i++)
+        schema__clear(element_schema, schema__element(element_schema, array, i));
+    g_array_unref(array);
+}
+
+void schema__clear(const struct schema *schema, void *object)
+{
+    for (const struct field *field = schema->fields; field < schema->end; field++) {
+        void *member = field__in(field, object);
+
+        if (field->type == FIELD_ARRAY || field->type == FIELD_NUMBERS)
+            free_array(field->schema, *(GArray **)member);
+        else if (field->type == FIELD_STRINGS)
+            g_ptr_array_unref(*(GPtrArray **)member);
+        else if (field->type == FIELD_HISTOGRAM)
+            g_free(*(struct histogram **)member);
+        else if (field->schema)
+            schema__clear(field->schema, member);
+    }
+}
+
+// NOLINTEND(misc-no-recursion)

@@ -1,0 +1,57 @@
+/* Describes the structs of record.h, member by member, to the code that saves, loads and frees. */
+#pragma once
+
+#include <stddef.h>
+
+#include "record/record.h"
+
+#define RECORD_FORMAT_NAME "mpitrace"
+/* Goes up only when older readers would misread; a new field needs no new version. */
+#define RECORD_FORMAT_VERSION 1
+
+enum field_type {
+    FIELD_BOOL,
+    FIELD_U32,
+    FIELD_S32,
+    FIELD_U64,
+    FIELD_DOUBLE,
+    FIELD_ENUM,      /* saved by name */
+    FIELD_STRING,    /* interned const char * */
+    FIELD_STACK,     /* const struct stack * */
+    FIELD_HISTOGRAM, /* struct histogram *, owned */
+    FIELD_STRINGS,   /* GPtrArray of interned strings */
+    FIELD_NUMBERS,   /* GArray of u64 */
+    FIELD_OBJECT,    /* a struct within the struct */
+    FIELD_INLINE,    /* the same, with its members saved beside those of the outer one */
+    FIELD_ARRAY,     /* GArray of structs */
+};
+
+struct field {
+    const char *name;
+    size_t offset;
+    enum field_type type;
+    const struct schema *schema; /* of an object, or of an array's elements */
+    const char *const *names;    /* of an enum's values, ending in NULL */
+};
+
+struct schema {
+    size_t size;
+    const struct field *fields, *end;
+};
+
+extern const struct schema frame_schema, rank_schema, record_schema;
+
+static inline void *field__in(const struct field *field, const void *object)
+{
+    return (char *)object + field->offset;
+}
+
+static inline void *schema__element(const struct schema *schema, const GArray *array, size_t index)
+{
+    return array->data + index * schema->size;
+}
+
+/* Gives a zeroed struct its empty arrays. */
+void schema__init(const struct schema *schema, void *object);
+/* Frees what the struct owns. */
+void schema__clear(const struct schema *schema, void *object);
