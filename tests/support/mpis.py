@@ -79,6 +79,7 @@ def version_5(prefix):
         **{"OMPI_CC": "gcc", "OMPI_CXX": "g++", "OMPI_FC": "gfortran"},
     }
     mpich_env = {**MPICH_ENV, "MPICH_CC": "gcc", "MPICH_CXX": "g++", "MPICH_FC": "gfortran"}
+    mpich_env["LD_RUN_PATH"] = f"{prefix}/mpich/lib"  # its compiler wrappers set no run path
     local = ("-hosts", "127.0.0.1")
     return [
         conda("openmpi5", "openmpi", "mpicc", ("--oversubscribe",), open_mpi_env),
