@@ -9,7 +9,7 @@ CFLAGS ?= -O2 -g
 
 TRIPLET := $(shell $(CC) -dumpmachine)
 ARCH := $(firstword $(subst -, ,$(TRIPLET)))
-LIBRARIES := glib-2.0 jansson libzstd libdw libelf libbpf
+LIBRARIES := glib-2.0 jansson libzstd libdw libelf zlib libbpf
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes
 INCLUDES = -D_GNU_SOURCE -DMPITRACE_VERSION='"$(VERSION)"' -iquote . -iquote user \
 	-isystem $(BUILD)/generated \

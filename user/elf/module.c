@@ -113,8 +113,7 @@ static bool is_native(const Elf64_Ehdr *header)
 {
     return memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
            header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
-           header->e_machine == arch.elf_machine &&
-           (header->e_type == ET_EXEC || header->e_type == ET_DYN);
+           header->e_machine == arch.elf_machine;
 }
 
 static bool read_headers(struct module *module)
@@ -183,6 +182,9 @@ void module__free(struct module *module)
     if (!module || --module->references > 0)
         return;
     open_modules = g_slist_remove(open_modules, module);
+    source_lines__free(module->lines);
+    unwind_tables__free(module->unwind);
+    debug_info__free(module->debug);
     symbol_list__free(module->symbols);
     symbol_index__free(module->index);
     directory__unref(module->root_fd);

@@ -65,7 +65,8 @@ void module__describe(struct module *module, u64 address, GArray *frames);
 
 struct probe_point {
     u64 file_offset;
-    bool single_stepped; /* no instruction that the kernel emulates could be used */
+    bool single_stepped;       /* no instruction that the kernel emulates could be used */
+    bool entry_is_loop_target; /* the probe fires again each time the function jumps to its start */
 };
 
 /* The cheapest place where a probe sees the function's arguments and return address unchanged. */

@@ -28,6 +28,7 @@ struct module {
     struct symbol_index *index;
     struct symbol_list *symbols;
     struct unwind_tables *unwind;
+    struct debug_info *debug;
     struct source_lines *lines;
 };
 
@@ -46,3 +47,6 @@ const Elf64_Shdr *module__linked_section(const struct module *module, const Elf6
 
 void symbol_index__free(struct symbol_index *index);
 void symbol_list__free(struct symbol_list *list);
+void unwind_tables__free(struct unwind_tables *tables);
+void debug_info__free(struct debug_info *debug);
+void source_lines__free(struct source_lines *lines);

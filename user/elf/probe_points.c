@@ -1,0 +1,107 @@
+/*
+ * A uprobe on an instruction that the kernel must single-step costs four times one that it
+ * emulates. So a probe moves forward to an emulated instruction, provided that every call passes
+ * that instruction exactly once and with the registers that it had at entry.
+ */
+#include <errno.h>
+
+#include "elf/code.h"
+
+#define MAX_PROLOGUE_BYTES 128
+
+/* The first emulated instruction that only harmless ones lead to; or 0. */
+static u64 find_emulated(struct code code)
+{
+    struct instruction instruction;
+
+    for (; arch__decode(code, &instruction); code = code__after(code, instruction.length)) {
+        if (instruction.is_emulated)
+            return code.address;
+        if (!arch__is_harmless(code))
+            break;
+    }
+    return 0;
+}
+
+static bool has_frame(struct module *module, u64 address)
+{
+    struct unwind_rule rule;
+
+    return module__unwind_rule(module, address, &rule) == 0 &&
+           (rule.base != UNWIND_FROM_SP || rule.cfa_offset != arch.entry_rule.cfa_offset);
+}
+
+struct inbound {
+    bool to_entry;
+    bool to_prologue; /* after the entry, up to the candidate; or it cannot be ruled out */
+};
+
+/*
+ * The prologue runs without a frame, so a jump made with one cannot land there. An indirect jump
+ * just after the frame is taken down is a tail call.
+ */
+static struct inbound find_inbound_jumps(struct module *module, struct code code, u64 candidate)
+{
+    struct inbound inbound = {0};
+    struct instruction instruction;
+    u64 entry = code.address, block_start = entry;
+
+    for (; arch__decode(code, &instruction); code = code__after(code, instruction.length)) {
+        if (instruction.flow == FLOW_NEXT)
+            continue;
+        if (instruction.target == entry && instruction.flow != FLOW_CALL)
+            inbound.to_entry = true;
+        if (instruction.target > entry && instruction.target <= candidate)
+            inbound.to_prologue = true;
+        if (instruction.flow == FLOW_JUMP && !instruction.target && !instruction.slot &&
+            candidate > entry && code.address != candidate && !has_frame(module, code.address) &&
+            !has_frame(module, block_start))
+            inbound.to_prologue = true;
+        block_start = code.address + instruction.length;
+    }
+    inbound.to_prologue |= code.size > 0;
+    return inbound;
+}
+
+static u64 function_bytes(struct module *module, const struct symbol *function)
+{
+    u64 start, end;
+
+    if (function->size > 0 || module__function_span(module, function->address, &start, &end) != 0)
+        return function->size;
+    return end - function->address;
+}
+
+/* A push builds the frame, so no loop returns to it, and most functions need no scan. */
+static bool starts_with_push(struct code code)
+{
+    struct instruction first;
+
+    return arch__decode(code, &first) && first.is_emulated && first.flow == FLOW_NEXT &&
+           !arch__is_harmless(code);
+}
+
+int module__probe_point(struct module *module, const struct symbol *function,
+                        struct probe_point *point)
+{
+    u8 bytes[MAX_PROLOGUE_BYTES];
+    u64 entry = function->address, size = function_bytes(module, function);
+    struct code prologue =
+        code__read(module, entry, bytes, size ? MIN(size, sizeof(bytes)) : sizeof(bytes));
+    u64 candidate = find_emulated(prologue), address = entry;
+
+    if (prologue.size == 0)
+        return -ENOENT;
+    *point = (struct probe_point){0};
+    if (size > 0 && size <= MAX_FUNCTION_BYTES && !starts_with_push(prologue)) {
+        g_autofree u8 *buffer = g_malloc(size);
+        struct code body = code__read(module, entry, buffer, size);
+        struct inbound inbound = find_inbound_jumps(module, body, candidate);
+
+        point->entry_is_loop_target = inbound.to_entry;
+        if (candidate && body.size == size && !inbound.to_entry && !inbound.to_prologue)
+            address = candidate;
+    }
+    point->single_stepped = address != candidate;
+    return module__file_offset(module, address, &point->file_offset);
+}
