@@ -1,0 +1,277 @@
+/*
+ * Each launcher leaves its own variables in a rank's environment. One that runs inside another's
+ * allocation passes the outer one's variables on, so the inner kinds are tried first.
+ */
+#include "mpi/launcher.h"
+
+#include <errno.h>
+
+#include "mpi/process.h"
+
+#define MAX_VALUE_BYTES 256
+#define MAX_JOB_ID_BYTES 64
+#define MAX_ANCESTORS 32
+
+struct launch {
+    pid_t pid;
+    char **environment;
+    struct identity *identity;
+    GString *key;
+    const char *step; /* Slurm's, if srun itself started the rank */
+};
+
+static const char *variable(const struct launch *launch, const char *name)
+{
+    const char *value = g_environ_getenv(launch->environment, name);
+
+    return value && *value ? value : NULL;
+}
+
+static s32 number(const struct launch *launch, const char *name)
+{
+    const char *text = variable(launch, name);
+    guint64 value;
+
+    return text && g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT32, &value, NULL) ? (s32)value
+                                                                                     : -1;
+}
+
+static void add_to_key(struct launch *launch, const char *part)
+{
+    if (part)
+        g_string_append_printf(launch->key, "/%.*s", MAX_VALUE_BYTES, part);
+}
+
+static void add_process_to_key(struct launch *launch, pid_t pid)
+{
+    struct lineage lineage = {0};
+
+    process__lineage(pid, &lineage);
+    g_string_append_printf(launch->key, "/%s:%d@%llu", g_get_host_name(), pid, lineage.start_ticks);
+}
+
+/* The nearest ancestor without the rank's variable: shells in between have inherited it. */
+static pid_t find_launcher(const struct launch *launch, const char *rank_variable)
+{
+    struct lineage lineage = {.parent = launch->pid};
+
+    for (int i = 0; i < MAX_ANCESTORS && !process__lineage(lineage.parent, &lineage); i++) {
+        g_autofree char *value = launcher__getenv(lineage.parent, rank_variable);
+
+        if (g_strcmp0(value, variable(launch, rank_variable)) != 0)
+            break;
+    }
+    return lineage.parent;
+}
+
+static bool is_on_one_node(const struct identity *identity)
+{
+    return identity->size > 0 && identity->local_size == identity->size;
+}
+
+static void describe_open_mpi(struct launch *launch)
+{
+    launch->identity->size = number(launch, "OMPI_COMM_WORLD_SIZE");
+    launch->identity->local_size = number(launch, "OMPI_COMM_WORLD_LOCAL_SIZE");
+    add_to_key(launch, variable(launch, "PMIX_NAMESPACE"));
+    /* A namespace is made from mpirun's process id, which recurs; its port adds to it. */
+    if (variable(launch, "OMPI_MCA_orte_hnp_uri"))
+        add_to_key(launch, variable(launch, "OMPI_MCA_orte_hnp_uri"));
+    else if (is_on_one_node(launch->identity))
+        add_to_key(launch, variable(launch, "PMIX_SERVER_URI2"));
+}
+
+static const char *option_value(char **arguments, const char *option)
+{
+    for (; arguments && *arguments; arguments++)
+        if (strcmp(*arguments, option) == 0)
+            return arguments[1];
+    return NULL;
+}
+
+/* Hydra names no job, but all its proxies are told mpiexec's address and their group's number. */
+static void describe_hydra(struct launch *launch)
+{
+    pid_t proxy = find_launcher(launch, variable(launch, "PMI_RANK") ? "PMI_RANK" : "PMI_ID");
+    g_auto(GStrv) arguments = process__arguments(proxy);
+    const char *address = option_value(arguments, "--control-port");
+
+    launch->identity->size = number(launch, "PMI_SIZE");
+    launch->identity->local_size = number(launch, "MPI_LOCALNRANKS");
+    add_to_key(launch, address);
+    add_to_key(launch, option_value(arguments, "--pgid"));
+    if (!address || is_on_one_node(launch->identity))
+        add_process_to_key(launch, proxy);
+}
+
+static void describe_gforker(struct launch *launch)
+{
+    launch->identity->size = launch->identity->local_size = number(launch, "PMI_SIZE");
+    add_process_to_key(launch, find_launcher(launch, "PMI_RANK"));
+    add_to_key(launch, variable(launch, "PMI_SPAWNED"));
+}
+
+static void describe_flux(struct launch *launch)
+{
+    launch->identity->size = number(launch, "FLUX_JOB_SIZE");
+}
+
+/* The node's entry in a list such as "2(x3),1", or -1. */
+static s32 tasks_on_node(const char *list, s64 node)
+{
+    while (list && node >= 0 && g_ascii_isdigit(*list)) {
+        char *end;
+        guint64 tasks = g_ascii_strtoull(list, &end, 10);
+        guint64 nodes = g_str_has_prefix(end, "(x") ? g_ascii_strtoull(end + 2, NULL, 10) : 1;
+
+        if ((guint64)node < nodes)
+            return tasks <= G_MAXINT32 ? (s32)tasks : -1;
+        node -= (s64)nodes;
+        list = strchr(end, ',');
+        list = list ? list + 1 : NULL;
+    }
+    return -1;
+}
+
+static void describe_srun(struct launch *launch)
+{
+    launch->identity->size = number(launch, "SLURM_STEP_NUM_TASKS");
+    launch->identity->local_size = tasks_on_node(variable(launch, "SLURM_STEP_TASKS_PER_NODE"),
+                                                 number(launch, "SLURM_NODEID"));
+    launch->step = variable(launch, "SLURM_STEP_ID");
+    add_to_key(launch, launch->step);
+    add_to_key(launch, variable(launch, "PMI_JOBID"));
+    add_to_key(launch, variable(launch, "PMIX_NAMESPACE"));
+}
+
+static void describe_pmix(struct launch *launch)
+{
+    add_to_key(launch, variable(launch, "PMIX_NAMESPACE"));
+}
+
+static void describe_pmi(struct launch *launch)
+{
+    launch->identity->size = number(launch, "PMI_SIZE");
+    if (variable(launch, "PMI_JOBID"))
+        add_to_key(launch, variable(launch, "PMI_JOBID"));
+    else
+        add_process_to_key(launch, find_launcher(launch, "PMI_RANK"));
+}
+
+static const struct launcher {
+    const char *name;
+    const char *rank_variable;
+    const char *other_variable; /* a number that must be there too */
+    void (*describe)(struct launch *launch);
+} launchers[] = {
+    {"openmpi", "OMPI_COMM_WORLD_RANK", NULL, describe_open_mpi},
+    {"hydra", "PMI_RANK", "MPI_LOCALNRANKS", describe_hydra},
+    {"hydra", "PMI_ID", "MPI_LOCALNRANKS", describe_hydra},
+    {"gforker", "PMI_RANK", "MPI_APPNUM", describe_gforker},
+    {"flux", "FLUX_TASK_RANK", NULL, describe_flux},
+    /* A batch script has a rank but no step, and salloc's shell has a step beyond any int. */
+    {"srun", "SLURM_PROCID", "SLURM_STEP_ID", describe_srun},
+    {"pmix", "PMIX_RANK", NULL, describe_pmix},
+    {"pmi", "PMI_RANK", NULL, describe_pmi},
+};
+
+static void describe_launch(struct launch *launch)
+{
+    struct identity *identity = launch->identity;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++) {
+        const struct launcher *launcher = &launchers[i];
+
+        identity->rank = number(launch, launcher->rank_variable);
+        if (identity->rank < 0 ||
+            (launcher->other_variable && number(launch, launcher->other_variable) < 0))
+            continue;
+        g_string_append(launch->key, launcher->name);
+        launcher->describe(launch);
+        if (identity->size <= identity->rank)
+            identity->size = -1;
+        return;
+    }
+    g_string_append(launch->key, "singleton");
+    identity->rank = 0;
+    identity->size = identity->local_size = 1;
+}
+
+static const char *scheduler_job(const struct launch *launch)
+{
+    static const char *const names[] = {"FLUX_JOB_ID", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (variable(launch, names[i]))
+            return variable(launch, names[i]);
+    return NULL;
+}
+
+/* Fit for a file name. Without a scheduler, it is a digest of the key. */
+static const char *short_id(const struct launch *launch, const char *job)
+{
+    g_autoptr(GString) id = g_string_new(job);
+
+    if (!job) {
+        g_autofree char *digest =
+            g_compute_checksum_for_string(G_CHECKSUM_SHA256, launch->key->str, -1);
+
+        g_string_append_len(id, digest, 8);
+    } else if (launch->step) {
+        g_string_append_printf(id, ".%s", launch->step);
+    }
+    g_string_truncate(id, MAX_JOB_ID_BYTES);
+    g_string_replace(id, "ƒ", "f", 0); /* Flux accepts either */
+    return g_intern_string(g_strcanon(id->str, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS ".-", '_'));
+}
+
+static int describe_command(pid_t pid, struct identity *identity)
+{
+    g_auto(GStrv) arguments = process__arguments(pid);
+
+    if (!arguments)
+        return -errno;
+    if (!arguments[0])
+        return -ESRCH; /* it has exited, or is a kernel thread */
+
+    g_autofree char *command = g_strjoinv(" ", arguments);
+    g_autofree char *program = g_path_get_basename(arguments[0]);
+
+    identity->command = g_intern_string(command);
+    identity->program = g_intern_string(program);
+    return 0;
+}
+
+int launcher__identify(pid_t pid, struct identity *identity)
+{
+    g_auto(GStrv) environment = process__environment(pid);
+    int result = environment ? 0 : -errno;
+
+    *identity = (struct identity){.rank = -1, .size = -1, .local_size = -1};
+    if (!result)
+        result = describe_command(pid, identity);
+    if (!result)
+        result = process__owner(pid, &identity->uid, &identity->gid);
+    if (result)
+        return result;
+
+    g_autoptr(GString) key = g_string_new(NULL);
+    struct launch launch = {pid, environment, identity, key, NULL};
+    const char *job = scheduler_job(&launch);
+
+    describe_launch(&launch);
+    /* A shell that was launched as a one-task job may run many programs. */
+    if (identity->size == 1)
+        add_process_to_key(&launch, pid);
+    add_to_key(&launch, job);
+    identity->job_key = g_intern_string(key->str);
+    identity->job_id = short_id(&launch, job);
+    return 0;
+}
+
+char *launcher__getenv(pid_t pid, const char *name)
+{
+    g_auto(GStrv) environment = process__environment(pid);
+
+    return environment ? g_strdup(g_environ_getenv(environment, name)) : NULL;
+}

@@ -1,0 +1,139 @@
+/* Tells which MPI a module is, and hands the work to that family. */
+#include "base/log.h"
+#include "mpi/family.h"
+
+/* The standard ABI comes first, since it is built from the code of one of the others. */
+static const struct family *const families[] = {&abi_family, &openmpi_family, &mpich_family};
+
+static const struct family *family_of(struct module *module)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
+        if (families[i]->recognizes(module))
+            return families[i];
+    return NULL;
+}
+
+static bool defines_any(struct module *module, const char *const *names)
+{
+    for (; *names; names++) {
+        const struct symbol *symbol = module__find_symbol(module, *names);
+
+        if (symbol && symbol->is_function)
+            return true;
+    }
+    return false;
+}
+
+static bool imports_mpi(struct module *module)
+{
+    static const char *const prefixes[] = {"MPI_", "PMPI_", "MPIX_", "mpi_", "pmpi_"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (module__imports(module, prefixes[i]))
+            return true;
+    return false;
+}
+
+bool library__is_mpi(struct module *module)
+{
+    /* A static program holds only the one that it calls. */
+    static const char *const profiled[] = {"PMPI_Init", "PMPI_Init_thread", "PMPI_Session_init",
+                                           NULL};
+    static const char *const plain[] = {"MPI_Init", "MPI_Init_thread", NULL};
+
+    return defines_any(module, profiled) || (defines_any(module, plain) && !imports_mpi(module));
+}
+
+const char *library__name(struct module *module)
+{
+    const struct family *family = family_of(module);
+
+    return family ? family->name : "unknown MPI";
+}
+
+static bool is_named(struct module *module, const char *const *prefixes)
+{
+    g_autofree char *file = g_path_get_basename(module__path(module));
+    const char *soname = module__soname(module);
+
+    for (; *prefixes; prefixes++)
+        if (g_str_has_prefix(soname ? soname : file, *prefixes))
+            return true;
+    return false;
+}
+
+enum module_role library__module_role(struct module *module)
+{
+    static const char *const plugins[] = {"mca_", "libmca_", NULL};
+    /* By name, since every C++ library that includes mpi.h has the symbols of the bindings. */
+    static const char *const bindings[] = {"libmpi_cxx",    "libmpicxx",   "libmpichcxx",
+                                           "libmpi_usempi", "libmpi_java", NULL};
+    static const char *const wrapped[] = {"MPI_Init",  "MPI_Finalize",  "MPI_Send",
+                                          "mpi_init_", "mpi_init_f08_", NULL};
+
+    if (module__is_program(module))
+        return MODULE_APPLICATION;
+    if (library__is_mpi(module) || is_named(module, plugins))
+        return MODULE_LIBRARY;
+    if (is_named(module, bindings) || defines_any(module, wrapped))
+        return MODULE_WRAPPER;
+    return imports_mpi(module) ? MODULE_APPLICATION : MODULE_OTHER;
+}
+
+/* Returns NULL if the family is unknown or the process has not mapped the module. */
+static const struct family *locate(struct module *module, struct space *space,
+                                   struct target *target)
+{
+    size_t count;
+    const struct mapping *mappings = space__mappings(space, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (mappings[i].module == module) {
+            *target = (struct target){module, space, mappings[i].bias};
+            return family_of(module);
+        }
+    }
+    return NULL;
+}
+
+void library__read_constants(struct module *module, struct space *space, struct mpi_layout *layout)
+{
+    struct target target;
+    const struct family *family = locate(module, space, &target);
+
+    memset(layout, 0, sizeof(*layout));
+    if (family)
+        family->read_constants(&target, layout);
+}
+
+bool library__is_initialized(struct module *module, struct space *space)
+{
+    struct target target;
+    const struct family *family = locate(module, space, &target);
+
+    return family && family->is_initialized(&target);
+}
+
+bool library__discover(struct module *module, struct space *space, struct mpi_layout *layout,
+                       struct world *world, GError **error)
+{
+    struct target target;
+    const struct family *family = locate(module, space, &target);
+
+    *world = (struct world){.rank = -1, .size = -1};
+    library__read_constants(module, space, layout);
+    if (!family)
+        return fail(error, NO_SIZES "%s is not Open MPI, MPICH or the MPI standard ABI.",
+                    module__path(module));
+    if (!family->is_initialized(&target))
+        return fail(error, NO_SIZES "the memory of %s does not show an initialized %s.",
+                    module__path(module), family->name);
+
+    bool complete = family->discover(&target, layout, world, error);
+
+    if (world->size > 0) {
+        layout->world_rank = world->rank;
+        layout->world_size = world->size;
+    }
+    return complete;
+}

@@ -1,0 +1,20 @@
+/* What /proc says about how a process was started. The process is untrusted. */
+#pragma once
+
+#include <glib.h>
+#include <sys/types.h>
+
+#include "bpf/types.h"
+
+/* NULL-terminated lists, to be freed with g_strfreev(); NULL with errno set on failure. */
+char **process__environment(pid_t pid);
+char **process__arguments(pid_t pid);
+
+struct lineage {
+    pid_t parent;
+    u64 start_ticks; /* with the id, this tells a process from all others since boot */
+};
+
+/* These return 0 or a negative errno. */
+int process__lineage(pid_t pid, struct lineage *lineage);
+int process__owner(pid_t pid, uid_t *uid, gid_t *gid);
