@@ -89,6 +89,11 @@ void record__add_note(struct record *record, const char *format, ...)
         g_ptr_array_add(record->notes, (gpointer)note);
 }
 
+GArray *rank_ranges__new(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(struct rank_range));
+}
+
 void rank_ranges__add(GArray *ranges, s32 rank)
 {
     struct rank_range added = {rank, rank};
@@ -105,7 +110,7 @@ void rank_ranges__add(GArray *ranges, s32 rank)
 
 GArray *record__missing_ranks(const struct record *record)
 {
-    GArray *missing = g_array_new(FALSE, FALSE, sizeof(struct rank_range));
+    GArray *missing = rank_ranges__new();
     u32 next = 0;
 
     for (guint i = 0; i < record->ranks->len; i++) {

@@ -212,6 +212,7 @@ struct rank_range {
     u32 first, last;
 };
 
+GArray *rank_ranges__new(void);
 /* Appends to ascending ranges; a repeat of the last rank, or an unknown one, adds nothing. */
 void rank_ranges__add(GArray *ranges, s32 rank);
 /* The ranks of the job that the record lacks, as a new array of struct rank_range. */

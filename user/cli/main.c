@@ -1,0 +1,88 @@
+#include <argp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/spelling.h"
+#include "cli/commands.h"
+
+struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *purpose;
+    const char *example;
+};
+
+static const struct command commands[] = {
+    {"report", command_report, "Print the report of a saved record",
+     "mpitrace report app.mpitrace"},
+    {0},
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: mpitrace COMMAND [OPTION...]\n"
+          "Profile MPI jobs from outside, with no relinking, preloading or restart.\n\n"
+          "Examples:\n",
+          stream);
+    for (const struct command *command = commands; command->name; command++)
+        fprintf(stream, "  %s\n", command->example);
+    fputs("\nCommands:\n", stream);
+    for (const struct command *command = commands; command->name; command++)
+        fprintf(stream, "  %-9s %s\n", command->name, command->purpose);
+    fputs("\n`mpitrace COMMAND --help` lists a command's options, and `mpitrace --version` the "
+          "version.\n",
+          stream);
+}
+
+static int refuse_unknown(const char *typed)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+    for (const struct command *command = commands; command->name; command++)
+        g_strv_builder_add(builder, command->name);
+
+    g_auto(GStrv) names = g_strv_builder_end(builder);
+    const char *nearest = spelling__nearest(typed, (const char *const *)names);
+
+    if (nearest)
+        log__error("there is no command '%s'; did you mean '%s'?", typed, nearest);
+    else
+        log__error("there is no command '%s'; `mpitrace --help` lists them", typed);
+    return EXIT_USAGE;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    for (const struct command *command = commands; command->name; command++) {
+        if (g_ascii_strcasecmp(argv[0], command->name) == 0) {
+            /* argp names the program after argv[0] in its help and errors. */
+            g_autofree char *name = g_strconcat("mpitrace ", command->name, NULL);
+
+            argv[0] = name;
+            return command->run(argc, argv);
+        }
+    }
+    return refuse_unknown(argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+    static const char *const help_words[] = {"--help", "-h", "-?", "help", NULL};
+    static const char *const version_words[] = {"--version", "-V", "version", NULL};
+
+    argp_err_exit_status = EXIT_USAGE;
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (g_strv_contains(version_words, argv[1]))
+        puts("mpitrace " MPITRACE_VERSION);
+    else if (!g_strv_contains(help_words, argv[1]))
+        return dispatch(argc - 1, argv + 1);
+    else if (argc > 2)
+        return dispatch(2, (char *[]){argv[2], "--help", NULL});
+    else
+        print_help(stdout);
+    return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

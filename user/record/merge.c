@@ -1,0 +1,288 @@
+#include "record/merge.h"
+
+#include <sys/stat.h>
+
+#include "base/log.h"
+
+#define JOBS_LISTED 50
+
+struct input {
+    char *path;
+    bool was_named;
+    struct record *header; /* NULL if it could not be read */
+};
+
+struct merge {
+    GArray *inputs;
+    guint skipped;
+};
+
+static void clear_input(void *element)
+{
+    struct input *input = element;
+
+    g_free(input->path);
+    record__free(input->header);
+}
+
+static int compare_inputs(gconstpointer a, gconstpointer b)
+{
+    return strcmp(((const struct input *)a)->path, ((const struct input *)b)->path);
+}
+
+static bool add_directory(GArray *inputs, const char *path, GError **error)
+{
+    g_autoptr(GDir) directory = g_dir_open(path, 0, error);
+    guint before = inputs->len;
+    const char *name;
+
+    if (!directory)
+        return false;
+    while ((name = g_dir_read_name(directory)))
+        if (g_str_has_suffix(name, RECORD_SUFFIX))
+            g_array_append_vals(inputs, &(struct input){.path = g_build_filename(path, name, NULL)},
+                                1);
+    return inputs->len > before ||
+           fail(error, "%s holds no file ending in " RECORD_SUFFIX "; name the records themselves",
+                path);
+}
+
+struct merge *merge__new(char *const *paths, GError **error)
+{
+    g_autoptr(merge_t) merge = g_new0(struct merge, 1);
+
+    merge->inputs = g_array_new(FALSE, FALSE, sizeof(struct input));
+    g_array_set_clear_func(merge->inputs, clear_input);
+    for (; *paths; paths++) {
+        if (!g_file_test(*paths, G_FILE_TEST_IS_DIR))
+            g_array_append_vals(merge->inputs,
+                                &(struct input){.path = g_strdup(*paths), .was_named = true}, 1);
+        else if (!add_directory(merge->inputs, *paths, error))
+            return NULL;
+    }
+    /* The result must not depend on the order of arguments or directory entries. */
+    g_array_sort(merge->inputs, compare_inputs);
+    return g_steal_pointer(&merge);
+}
+
+void merge__free(struct merge *merge)
+{
+    g_array_unref(merge->inputs);
+    g_free(merge);
+}
+
+static struct input *input_at(const struct merge *merge, guint index)
+{
+    return &g_array_index(merge->inputs, struct input, index);
+}
+
+bool merge__has_input(const struct merge *merge, const char *path)
+{
+    struct stat wanted, found;
+
+    if (stat(path, &wanted) != 0)
+        return false;
+    for (guint i = 0; i < merge->inputs->len; i++)
+        if (stat(input_at(merge, i)->path, &found) == 0 && found.st_dev == wanted.st_dev &&
+            found.st_ino == wanted.st_ino)
+            return true;
+    return false;
+}
+
+/* Takes over the cause. */
+static bool skip_or_fail(struct merge *merge, const struct input *input, GError *cause,
+                         GError **error)
+{
+    if (input->was_named) {
+        g_propagate_error(error, cause);
+        return false;
+    }
+    log__warning("%s", cause->message);
+    g_error_free(cause);
+    merge->skipped++;
+    return true;
+}
+
+static const char *key_of(const struct record *header)
+{
+    return header->job_key ? header->job_key : header->job_id;
+}
+
+static bool is_job(const struct record *header, const char *job)
+{
+    return !job || g_strcmp0(header->job_id, job) == 0 || g_strcmp0(header->job_key, job) == 0;
+}
+
+static bool read_headers(struct merge *merge, GError **error)
+{
+    for (guint i = 0; i < merge->inputs->len; i++) {
+        struct input *input = input_at(merge, i);
+        GError *cause = NULL;
+
+        record__free(input->header);
+        input->header = record__load_header(input->path, &cause);
+        if (!input->header && !skip_or_fail(merge, input, cause, error))
+            return false;
+    }
+    return true;
+}
+
+/* One header for each job that matches. */
+static GPtrArray *find_jobs(const struct merge *merge, const char *job)
+{
+    g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
+    GPtrArray *headers = g_ptr_array_new();
+
+    for (guint i = 0; i < merge->inputs->len; i++) {
+        struct record *header = input_at(merge, i)->header;
+
+        if (header && is_job(header, job) && g_hash_table_add(keys, (gpointer)key_of(header)))
+            g_ptr_array_add(headers, header);
+    }
+    return headers;
+}
+
+/* The id is what people know, but only the key is sure to pick one job. */
+static const char *name_to_choose_by(const struct merge *merge, const struct record *header)
+{
+    g_autoptr(GPtrArray) namesakes = find_jobs(merge, header->job_id);
+    const char *name = header->job_id && namesakes->len == 1 ? header->job_id : key_of(header);
+
+    return name ? name : "";
+}
+
+static void list_jobs(const struct merge *merge, const GPtrArray *headers)
+{
+    for (guint i = 0; i < MIN(headers->len, JOBS_LISTED); i++) {
+        const struct record *header = headers->pdata[i];
+
+        log__info("--job %s  (size %u) %.60s", name_to_choose_by(merge, header), header->size,
+                  header->command ? header->command : "");
+    }
+    if (headers->len > JOBS_LISTED)
+        log__info("and %u more", headers->len - JOBS_LISTED);
+}
+
+static bool choose_job(const struct merge *merge, const char *job, const char **key, GError **error)
+{
+    g_autoptr(GPtrArray) all = find_jobs(merge, NULL);
+    g_autoptr(GPtrArray) matching = find_jobs(merge, job);
+
+    if (all->len == 0)
+        return fail(error, "none of the records could be read");
+    if (matching->len == 1) {
+        *key = key_of(matching->pdata[0]);
+        return true;
+    }
+    list_jobs(merge, matching->len ? matching : all);
+    if (matching->len == 0)
+        return fail(error, "no record is of job '%s'; choose one of those above with --job", job);
+    return fail(error, "the records are of %u different jobs; choose one of those above with --job",
+                matching->len);
+}
+
+static void add_missing_strings(GPtrArray *into, const GPtrArray *from)
+{
+    g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
+
+    for (guint i = 0; i < into->len; i++)
+        g_hash_table_add(present, into->pdata[i]);
+    for (guint i = 0; i < from->len; i++)
+        if (g_hash_table_add(present, from->pdata[i]))
+            g_ptr_array_add(into, from->pdata[i]);
+}
+
+static void take_ranks_and_notes(struct record *job, struct record *node)
+{
+    if (job->leaks_listed != node->leaks_listed)
+        record__add_note(job, "Only some nodes were traced with --leaks, so the list is partial.");
+    if (job->mode != node->mode)
+        record__add_note(job, "The nodes were not all traced in the same mode.");
+    job->size = MAX(job->size, node->size);
+    job->leaks_listed |= node->leaks_listed;
+    job->suppressed_leaks += node->suppressed_leaks;
+    job->suppressed_findings += node->suppressed_findings;
+    add_missing_strings(job->unprobed, node->unprobed);
+    add_missing_strings(job->notes, node->notes);
+    for (guint i = 0; i < node->ranks->len; i++)
+        g_ptr_array_add(job->ranks, g_steal_pointer(&node->ranks->pdata[i]));
+}
+
+/* A process whose world rank is unknown is told apart by its host and PID. */
+static char *identity_of(const struct rank *rank)
+{
+    if (rank->rank != RANK_UNKNOWN)
+        return g_strdup_printf("%d", rank->rank);
+    return g_strdup_printf("%u@%s", rank->pid, rank->host ? rank->host : "");
+}
+
+static bool covers_more(const struct rank *a, const struct rank *b)
+{
+    return a->wall_ns != b->wall_ns ? a->wall_ns > b->wall_ns : a->end > b->end;
+}
+
+static void drop_duplicates(struct record *job)
+{
+    g_autoptr(GHashTable) slots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct rank **ranks = (struct rank **)job->ranks->pdata;
+    guint kept = 0;
+
+    for (guint i = 0; i < job->ranks->len; i++) {
+        struct rank *rank = g_steal_pointer(&ranks[i]);
+        g_autofree char *identity = identity_of(rank);
+        struct rank **slot = g_hash_table_lookup(slots, identity);
+
+        if (!slot) {
+            slot = &ranks[kept++];
+            g_hash_table_insert(slots, g_steal_pointer(&identity), slot);
+        } else if (rank->pid != (*slot)->pid || rank->host != (*slot)->host) {
+            record__add_note(
+                job, "Different processes had the same rank; the one seen longest is shown.");
+        }
+        if (*slot && !covers_more(rank, *slot)) {
+            rank__free(rank);
+        } else {
+            rank__free(*slot);
+            *slot = rank;
+        }
+    }
+    g_ptr_array_set_size(job->ranks, (gint)kept);
+}
+
+static bool load_nodes(struct merge *merge, const char *key, struct record **job, GError **error)
+{
+    for (guint i = 0; i < merge->inputs->len; i++) {
+        const struct input *input = input_at(merge, i);
+        GError *cause = NULL;
+
+        if (!input->header || key_of(input->header) != key)
+            continue;
+
+        g_autoptr(record_t) node = record__load(input->path, &cause);
+
+        if (!node && !skip_or_fail(merge, input, cause, error))
+            return false;
+        if (node && *job)
+            take_ranks_and_notes(*job, node);
+        else if (node)
+            *job = g_steal_pointer(&node);
+    }
+    return *job || fail(error, "none of the job's records could be read");
+}
+
+struct record *merge__load(struct merge *merge, const char *job, GError **error)
+{
+    g_autoptr(record_t) record = NULL;
+    const char *key = NULL;
+
+    merge->skipped = 0;
+    if (!read_headers(merge, error) || !choose_job(merge, job, &key, error) ||
+        !load_nodes(merge, key, &record, error))
+        return NULL;
+    drop_duplicates(record);
+    record__sort_ranks(record);
+    if (merge->skipped)
+        record__add_note(record, "Files left out because they could not be read: %u.",
+                         merge->skipped);
+    return g_steal_pointer(&record);
+}

@@ -1,0 +1,24 @@
+/* Puts one job together from the records of its nodes. */
+#pragma once
+
+#include "record/record.h"
+
+#define RECORD_SUFFIX ".mpitrace"
+
+struct merge;
+
+/* Each path, up to a NULL, is a record or a directory of files that end in RECORD_SUFFIX. */
+struct merge *merge__new(char *const *paths, GError **error);
+void merge__free(struct merge *merge);
+
+/* Whether the path leads to one of the files, under any name. */
+bool merge__has_input(const struct merge *merge, const char *path);
+
+/*
+ * Loads the job with this id or key; NULL asks for the only job there is. A bad file that was
+ * named is an error. One that was only found in a directory is left out, with a warning and a note.
+ */
+struct record *merge__load(struct merge *merge, const char *job, GError **error);
+
+typedef struct merge merge_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(merge_t, merge__free)

@@ -1,0 +1,175 @@
+/* Written a rank at a time, so that memory does not grow with the size of the report. */
+#include "base/emit.h"
+#include "report/formats.h"
+#include "report/json_parts.h"
+#include "report/wording.h"
+
+#define SCHEMA_VERSION 1
+
+static void write_rank_list(GString *json, const char *key, const GArray *ranges)
+{
+    emit__open(json, key, '[');
+    FOR_EACH (struct rank_range, range, ranges)
+        for (u64 rank = range->first; rank <= range->last; rank++)
+            emit__u64(json, NULL, rank);
+    emit__close(json, ']');
+}
+
+static void write_job(GString *json, const struct summary *summary)
+{
+    const struct record *record = summary->record;
+
+    emit__open(json, "job", '{');
+    emit__string(json, "id", record->job_id);
+    emit__string(json, "key", record->job_key);
+    emit__string(json, "command", record->command);
+    emit__string(json, "user", record->user);
+    emit__u64_or_null(json, "size", record->size, record->size > 0);
+    emit__bool(json, "complete", summary->complete);
+    write_rank_list(json, "missing_ranks", summary->missing_ranks);
+    emit__u64_or_null(json, "wall_ns", summary->wall_ns.max, record->ranks->len > 0);
+    emit__double(json, "mpi_share", summary__share(summary, summary->mpi_ns.total));
+    emit__double(json, "imbalance", summary__imbalance(summary));
+    emit__bool(json, "estimated", summary->estimated);
+    emit__string(json, "library", record->library);
+    emit__string(json, "library_path", record->library_path);
+    emit__string(json, "tracer_version", record->tracer_version);
+    emit__close(json, '}');
+}
+
+/* Leaves the last character in place, since it decides whether a comma follows. */
+static void drain(GString *json, FILE *stream)
+{
+    fwrite(json->str, 1, json->len - 1, stream);
+    g_string_erase(json, 0, (gssize)json->len - 1);
+}
+
+static void write_ranks(GString *json, const GPtrArray *ranks, FILE *stream)
+{
+    struct groups *scratch = groups__new(sizeof(struct site), NULL);
+
+    emit__open(json, "ranks", '[');
+    for (guint i = 0; i < ranks->len && !ferror(stream); i++) {
+        g_string_append(json, i ? ",\n" : "\n");
+        json_parts__rank(json, ranks->pdata[i], scratch);
+        drain(json, stream);
+    }
+    emit__close(json, ']');
+    groups__free(scratch);
+}
+
+static void write_leak(GString *json, const struct leak_summary *sum)
+{
+    emit__open(json, NULL, '{');
+    emit__string(json, "kind", sum->leak.kind);
+    emit__string(json, "call", sum->leak.call);
+    emit__u64(json, "count", sum->leak.count);
+    json_parts__place(json, sum->leak.stack);
+    emit__u64(json, "made", sum->leak.made);
+    emit__u64(json, "bytes", sum->leak.bytes);
+    emit__bool(json, "proven", sum->proven);
+    emit__bool(json, "uncertain", sum->leak.uncertain);
+    emit__double(json, "growth_per_s", sum->growth_per_s);
+    write_rank_list(json, "ranks", sum->ranks);
+    emit__close(json, '}');
+}
+
+static void write_finding(GString *json, const struct finding_summary *sum)
+{
+    const struct finding *finding = &sum->finding;
+
+    emit__open(json, NULL, '{');
+    emit__string(json, "kind", finding->kind);
+    emit__string(json, "severity", finding->is_error ? "error" : "note");
+    emit__string(json, "message", wording__finding(finding->kind));
+    emit__string(json, "call", finding->call);
+    emit__u64(json, "count", finding->count);
+    json_parts__place(json, finding->stack);
+    if (finding->origin_call || finding->origin_stack) {
+        emit__open(json, "origin", '{');
+        emit__string(json, "call", finding->origin_call);
+        json_parts__place(json, finding->origin_stack);
+        emit__close(json, '}');
+    } else {
+        emit__null(json, "origin");
+    }
+    write_rank_list(json, "ranks", sum->ranks);
+    emit__close(json, '}');
+}
+
+static void write_problems(GString *json, const struct summary *summary)
+{
+    const GPtrArray *leaks = groups__items(summary->leaks);
+    const GPtrArray *findings = groups__items(summary->findings);
+
+    emit__open(json, "leaks", '[');
+    for (guint i = 0; i < leaks->len; i++)
+        write_leak(json, leaks->pdata[i]);
+    emit__close(json, ']');
+    emit__bool(json, "leaks_listed", summary->record->leaks_listed);
+    emit__bool(json, "leaks_partial", summary__lost_handles(summary));
+
+    emit__open(json, "findings", '[');
+    for (guint i = 0; i < findings->len; i++)
+        write_finding(json, findings->pdata[i]);
+    emit__close(json, ']');
+
+    emit__open(json, "suppressed", '{');
+    emit__u64(json, "leaks", summary->record->suppressed_leaks);
+    emit__u64(json, "findings", summary->record->suppressed_findings);
+    emit__close(json, '}');
+}
+
+static void write_losses(GString *json, const GPtrArray *losses)
+{
+    emit__open(json, "lost", '{');
+    for (guint i = 0; i < losses->len; i++) {
+        const struct loss *loss = losses->pdata[i];
+
+        emit__key(json, loss->kind);
+        emit__u64(json, NULL, loss->count);
+    }
+    emit__close(json, '}');
+}
+
+static void write_texts(GString *json, const char *key, const GPtrArray *texts)
+{
+    emit__open(json, key, '[');
+    for (guint i = 0; i < texts->len; i++)
+        emit__string(json, NULL, texts->pdata[i]);
+    emit__close(json, ']');
+}
+
+static void write_overhead(GString *json, const struct summary *summary)
+{
+    const struct record *record = summary->record;
+
+    emit__open(json, "overhead", '{');
+    emit__string(json, "mode", record->mode);
+    if (g_strcmp0(record->mode, "budget") == 0)
+        emit__double(json, "budget_percent", record->budget_percent);
+    else
+        emit__null(json, "budget_percent");
+    emit__u64_or_null(json, "probe_cost_ns", record->probe_cost_ns, record->probe_cost_ns > 0);
+    json_parts__overhead(json, &summary->overhead);
+    emit__double(json, "share", summary__share(summary, (double)summary->overhead.cost_ns));
+    emit__close(json, '}');
+}
+
+void format__json(FILE *stream, const struct summary *summary,
+                  enum report_detail detail G_GNUC_UNUSED)
+{
+    g_autoptr(GString) json = g_string_new(NULL);
+
+    emit__open(json, NULL, '{');
+    emit__u64(json, "schema", SCHEMA_VERSION);
+    write_job(json, summary);
+    write_ranks(json, summary->record->ranks, stream);
+    write_problems(json, summary);
+    write_losses(json, groups__items(summary->losses));
+    write_texts(json, "notes", summary->record->notes);
+    write_texts(json, "unprobed", summary->record->unprobed);
+    write_overhead(json, summary);
+    emit__close(json, '}');
+    fprintf(stream, "%s\n", json->str);
+}

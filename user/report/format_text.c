@@ -1,0 +1,44 @@
+#include <unistd.h>
+
+#include "base/units.h"
+#include "report/formats.h"
+#include "report/sections.h"
+
+static const struct {
+    section_writer *write;
+    enum report_detail least_detail;
+} sections[] = {
+    {section__overview, REPORT_TERSE},  {section__open_calls, REPORT_TERSE},
+    {section__functions, REPORT_TERSE}, {section__sites, REPORT_TERSE},
+    {section__latencies, REPORT_FULL},  {section__messages, REPORT_FULL},
+    {section__peers, REPORT_FULL},      {section__ranks, REPORT_FULL},
+    {section__handles, REPORT_TERSE},   {section__leaks, REPORT_TERSE},
+    {section__findings, REPORT_TERSE},  {section__caveats, REPORT_TERSE},
+};
+
+void section__say_more(struct page *page, guint total, guint shown, bool terse)
+{
+    if (total > shown)
+        page__paragraph(page, PAGE_INDENT, STYLE_FAINT, "and %s more in %s",
+                        units__count(total - shown).text,
+                        terse ? "the full report" : "--format json");
+}
+
+static bool wants_colour(FILE *stream)
+{
+    const char *no_color = g_getenv("NO_COLOR");
+
+    return isatty(fileno(stream)) && !(no_color && *no_color) &&
+           g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+void format__text(FILE *stream, const struct summary *summary, enum report_detail detail)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct page page = {text, wants_colour(stream)};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
+        if (detail >= sections[i].least_detail)
+            sections[i].write(&page, summary, detail == REPORT_TERSE);
+    fwrite(text->str, 1, text->len, stream);
+}

@@ -1,0 +1,11 @@
+/* Pieces of the JSON report. */
+#pragma once
+
+#include "report/summary.h"
+
+/* The members file, line, function, module and offset of the innermost frame, then the stack. */
+void json_parts__place(GString *json, const struct stack *stack);
+/* The scratch groups hold struct site. */
+void json_parts__rank(GString *json, const struct rank *rank, struct groups *scratch);
+/* The members of an overhead object. */
+void json_parts__overhead(GString *json, const struct overhead *overhead);

@@ -1,0 +1,94 @@
+#include "report/report.h"
+
+#include "base/log.h"
+#include "report/formats.h"
+
+struct report_format {
+    const char *name;
+    void (*write)(FILE *stream, const struct summary *summary, enum report_detail detail);
+};
+
+static const struct report_format formats[] = {
+    {"text", format__text},
+    {"json", format__json},
+};
+
+static const char *const detail_names[] = {
+    [REPORT_NONE] = "none",
+    [REPORT_TERSE] = "terse",
+    [REPORT_FULL] = "full",
+};
+
+static bool is_spelling_of(const char *typed, const char *name)
+{
+    g_autofree char *copy = g_strdup(typed);
+
+    return g_ascii_strcasecmp(g_strstrip(copy), name) == 0;
+}
+
+const struct report_format *report__find_format(const char *name, GError **error)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (is_spelling_of(name, formats[i].name))
+            return &formats[i];
+        g_string_append_printf(known, "%s%s", i ? ", " : "", formats[i].name);
+    }
+    fail(error, "there is no format '%s'; choose from %s", name, known->str);
+    return NULL;
+}
+
+bool report__parse_detail(const char *name, enum report_detail *detail, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(detail_names); i++) {
+        if (is_spelling_of(name, detail_names[i])) {
+            *detail = i;
+            return true;
+        }
+    }
+    return fail(error, "there is no report '%s'; choose from none, terse, full", name);
+}
+
+void report__write(FILE *stream, const struct record *record, const struct report_format *format,
+                   enum report_detail detail)
+{
+    if (detail == REPORT_NONE)
+        return;
+
+    struct summary *summary = summary__new(record);
+
+    format->write(stream, summary, detail);
+    summary__free(summary);
+}
+
+void report__write_text(FILE *stream, const struct record *record, enum report_detail detail)
+{
+    report__write(stream, record, report__find_format("text", NULL), detail);
+}
+
+bool report__has_errors(const struct record *record)
+{
+    for (guint i = 0; i < record->ranks->len; i++) {
+        const struct rank *rank = record->ranks->pdata[i];
+
+        FOR_EACH (struct leak, leak, rank->leaks)
+            if (rank->saw_finalize && leak__is_reportable(leak, rank))
+                return true;
+        FOR_EACH (struct finding, finding, rank->findings)
+            if (finding->is_error)
+                return true;
+    }
+    return false;
+}
+
+bool report__parse_exit_code(const char *text, int *code, GError **error)
+{
+    g_autofree char *copy = g_strdup(text);
+    guint64 number;
+
+    if (!g_ascii_string_to_unsigned(g_strstrip(copy), 10, 0, 255, &number, NULL))
+        return fail(error, "'%s' is not an exit status; give a number from 0 to 255", text);
+    *code = (int)number;
+    return true;
+}

@@ -1,0 +1,28 @@
+/* Reports of a record. A failed write stays in the stream's error flag, for the caller to check. */
+#pragma once
+
+#include <stdio.h>
+
+#include "record/record.h"
+
+enum report_detail {
+    REPORT_NONE,
+    REPORT_TERSE,
+    REPORT_FULL,
+};
+
+struct report_format;
+
+/* Both take a name in any letter case. The error lists the names there are. */
+const struct report_format *report__find_format(const char *name, GError **error);
+bool report__parse_detail(const char *name, enum report_detail *detail, GError **error);
+
+/* The detail matters only to formats that are for people. */
+void report__write(FILE *stream, const struct record *record, const struct report_format *format,
+                   enum report_detail detail);
+void report__write_text(FILE *stream, const struct record *record, enum report_detail detail);
+
+/* Whether there is a proven leak, or a finding that is an error and not a note. */
+bool report__has_errors(const struct record *record);
+/* Reads the value of --error-exitcode. */
+bool report__parse_exit_code(const char *text, int *code, GError **error);

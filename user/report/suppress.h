@@ -1,0 +1,16 @@
+/* Rules that take known leaks and findings out of a record; docs/reports.md has their format. */
+#pragma once
+
+#include "record/record.h"
+
+struct suppressions;
+
+struct suppressions *suppress__new(void);
+/* Adds the rules of a file. An error names the file and the line. */
+bool suppress__load(struct suppressions *suppressions, const char *path, GError **error);
+/* Removes what matches, and counts it in the record's suppressed_leaks and suppressed_findings. */
+void suppress__apply(const struct suppressions *suppressions, struct record *record);
+void suppress__free(struct suppressions *suppressions);
+
+typedef struct suppressions suppressions_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(suppressions_t, suppress__free)
