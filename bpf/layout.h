@@ -47,9 +47,10 @@ struct mpich_pool {
 
 struct mpich_layout {
     struct mpich_pool types, comms;
+    u32 predefined_types; /* how many of the direct ones */
     u16 comm_sizes_at;    /* of the remote size, which the other fields follow in version 4 */
     u16 comm_map_at;      /* version 4 */
-    u16 type_contents_at; /* 0 if unknown */
+    u16 type_contents_at; /* version 4; 0 if unknown */
     u8 version;           /* 4 or 5: which of the two forms a communicator has */
     u8 abi_type_bytes[ABI_TYPE_COUNT]; /* 0 if unknown */
 };

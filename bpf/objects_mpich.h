@@ -292,6 +292,17 @@ OBJECT_READER bool mpich_is_f90_type(const struct mpi_layout *layout, u64 handle
            combiner >= MPICH_COMBINER_F90_REAL && combiner <= MPICH_COMBINER_F90_INTEGER;
 }
 
+OBJECT_READER bool mpich_type_is_predefined(const struct mpi_layout *layout, u64 handle)
+{
+    const struct mpich_layout *mpich = &layout->mpich;
+
+    if (layout->family == FAMILY_ABI ? handle - mpich->types.direct <
+                                           (u64)mpich->predefined_types * mpich->types.object_bytes
+                                     : handle - MPICH_FIRST_PAIR_TYPE < mpich->predefined_types)
+        return true;
+    return mpich_is_f90_type(layout, handle);
+}
+
 OBJECT_READER bool mpich_is_predefined(const struct mpi_layout *layout, enum handle_kind kind,
                                        u64 handle)
 {
@@ -301,11 +312,10 @@ OBJECT_READER bool mpich_is_predefined(const struct mpi_layout *layout, enum han
     } else if (kind == HANDLE_GROUP) {
         /* Version 5 hands out its other builtin groups as references that must be freed. */
         return handle == MPICH_GROUP_EMPTY;
-    } else if (MPICH_STORAGE(handle) <= MPICH_BUILTIN ||
-               handle - MPICH_FIRST_PAIR_TYPE < MPICH_PAIR_TYPE_COUNT) {
+    } else if (MPICH_STORAGE(handle) <= MPICH_BUILTIN) {
         return true;
     }
-    return kind == HANDLE_DATATYPE && mpich_is_f90_type(layout, handle);
+    return kind == HANDLE_DATATYPE && mpich_type_is_predefined(layout, handle);
 }
 
 OBJECT_READER bool mpich_request_is_shared(const struct mpi_layout *layout, u64 request)

@@ -9,6 +9,7 @@
 #define KIND_SESSION 14
 #define FIRST_SESSION 0xb8000000U
 #define MAX_OBJECT_BYTES 16384
+#define VERSION_5_STATIC_TYPES 100
 #define WORLD_NAME "MPI_COMM_WORLD"
 
 /* Version 5 has one more counter before the kind. */
@@ -53,6 +54,7 @@ static void read_constants(const struct target *target G_GNUC_UNUSED, struct mpi
         .op_no_op = 0x5800000e,
         .comm_world = MPICH_COMM_WORLD,
         .comm_self = MPICH_COMM_WORLD + 1,
+        .mpich.predefined_types = MPICH_PAIR_TYPE_COUNT,
         .null_handle =
             {
                 [HANDLE_REQUEST] = 0x2c000000,
@@ -118,19 +120,24 @@ static bool is_pair_types(const struct target *target, u64 address, void *contex
     return true;
 }
 
-static bool find_types(const struct target *target, struct mpich_pool *types)
+static bool find_types(const struct target *target, struct mpich_layout *layout)
 {
     static struct pattern pool = {"MPIR_Datatype_mem", MPICH_DATATYPE, {POOL_KIND_AT}, is_pool, 0};
     static struct pattern pairs = {
         "MPIR_Datatype_direct", MPICH_FIRST_PAIR_TYPE, {0}, is_pair_types, 0};
+    struct mpich_pool *types = &layout->types;
 
     if (!find_pool(target, &pool, types))
         return false;
-    if (types->direct)
+    if (types->direct) {
+        /* No predefined type has contents to check, so only the known form is trusted. */
+        layout->type_contents_at = types->object_bytes == 280 ? 232 : 0;
+        layout->predefined_types = MPICH_PAIR_TYPE_COUNT;
         return is_pair_types(target, types->direct, types);
-    /* Version 5 keeps the pairs outside the pool. */
+    }
+    /* Version 5 keeps the pairs and the results of MPI_Type_create_f90_* outside the pool. */
     types->direct = target__search(target, &pairs, types);
-    types->direct_count = MPICH_PAIR_TYPE_COUNT;
+    types->direct_count = layout->predefined_types = VERSION_5_STATIC_TYPES;
     return types->direct != 0;
 }
 
@@ -163,7 +170,8 @@ static bool is_initialized(const struct target *target)
     if (find_comms(target, &pool) && pool.builtin)
         return true;
     return find_pool(target, &sessions, &pool) &&
-           target__u32(target, pool.direct) == FIRST_SESSION && find_types(target, &pool);
+           target__u32(target, pool.direct) == FIRST_SESSION &&
+           find_types(target, &(struct mpich_layout){0});
 }
 
 /* Copies of MPI_COMM_WORLD and MPI_COMM_SELF. */
@@ -292,10 +300,8 @@ static bool discover(const struct target *target, struct mpi_layout *layout, str
     const char *path = module__path(target->module);
     struct mpich_layout *mpich = &layout->mpich;
 
-    if (!find_types(target, &mpich->types))
+    if (!find_types(target, mpich))
         return fail(error, NO_SIZES "the datatypes of %s have an unknown layout.", path);
-    /* No predefined type has contents to check; this is where both versions keep them. */
-    mpich->type_contents_at = mpich->types.object_bytes == 280 ? 232 : 0;
     if (find_comms(target, &mpich->comms))
         layout->readable |=
             mpich->comms.builtin ? check_comms(target, mpich, world) : recall_comms(mpich);
