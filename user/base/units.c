@@ -89,6 +89,8 @@ struct quantity units__estimated_time(u64 ns, u64 error_ns)
     double last_digit_ns = unit->size / pow(10, decimals);
     double error = ceil((double)error_ns / last_digit_ns) / pow(10, decimals);
 
+    if (error_ns == 0)
+        return quantity("~%s", units__time(ns).text);
     return quantity("~%.*f %s ±%.*f", decimals, (double)ns / unit->size, unit->name, decimals,
                     error);
 }

@@ -12,7 +12,7 @@ struct quantity {
 
 /* Three significant digits: "850 ns", "1.20 ms", "73.4 s", "12.5 min", "3.10 h". */
 struct quantity units__time(u64 ns);
-/* "~1.20 s ±0.05", with the error in the same unit and rounded up. */
+/* "~1.20 s ±0.05", with the error in the same unit and rounded up; an error of 0 is left out. */
 struct quantity units__estimated_time(u64 ns, u64 error_ns);
 /* "512 B", "1.50 KiB", "20.0 GiB". */
 struct quantity units__bytes(u64 bytes);

@@ -5,11 +5,14 @@
 #include "base/log.h"
 
 #define JOBS_LISTED 50
+#define MOST_THREADS 8
 
 struct input {
     char *path;
     bool was_named;
     struct record *header; /* NULL if it could not be read */
+    struct record *node;
+    GError *error;
 };
 
 struct merge {
@@ -23,6 +26,8 @@ static void clear_input(void *element)
 
     g_free(input->path);
     record__free(input->header);
+    record__free(input->node);
+    g_clear_error(&input->error);
 }
 
 static int compare_inputs(gconstpointer a, gconstpointer b)
@@ -89,16 +94,17 @@ bool merge__has_input(const struct merge *merge, const char *path)
     return false;
 }
 
-/* Takes over the cause. */
-static bool skip_or_fail(struct merge *merge, const struct input *input, GError *cause,
-                         GError **error)
+/* Deals with the input's error, if it has one. */
+static bool skip_or_fail(struct merge *merge, struct input *input, GError **error)
 {
+    if (!input->error)
+        return true;
     if (input->was_named) {
-        g_propagate_error(error, cause);
+        g_propagate_error(error, g_steal_pointer(&input->error));
         return false;
     }
-    log__warning("%s", cause->message);
-    g_error_free(cause);
+    log__warning("%s", input->error->message);
+    g_clear_error(&input->error);
     merge->skipped++;
     return true;
 }
@@ -117,11 +123,9 @@ static bool read_headers(struct merge *merge, GError **error)
 {
     for (guint i = 0; i < merge->inputs->len; i++) {
         struct input *input = input_at(merge, i);
-        GError *cause = NULL;
 
-        record__free(input->header);
-        input->header = record__load_header(input->path, &cause);
-        if (!input->header && !skip_or_fail(merge, input, cause, error))
+        input->header = record__load_header(input->path, &input->error);
+        if (!skip_or_fail(merge, input, error))
             return false;
     }
     return true;
@@ -249,18 +253,38 @@ static void drop_duplicates(struct record *job)
     g_ptr_array_set_size(job->ranks, (gint)kept);
 }
 
-static bool load_nodes(struct merge *merge, const char *key, struct record **job, GError **error)
+static void load_node(void *element, void *unused G_GNUC_UNUSED)
+{
+    struct input *input = element;
+
+    input->node = record__load(input->path, &input->error);
+}
+
+/* Parsing takes nearly all the time of a large report, so several files are read at once. */
+static bool load_nodes(struct merge *merge, const char *key, GError **error)
+{
+    int threads = (int)MIN(MIN(g_get_num_processors(), MOST_THREADS), merge->inputs->len);
+    g_autoptr(GError) cause = NULL;
+    GThreadPool *pool = g_thread_pool_new(load_node, NULL, threads, TRUE, &cause);
+
+    for (guint i = 0; i < merge->inputs->len && !cause; i++) {
+        struct input *input = input_at(merge, i);
+
+        if (input->header && key_of(input->header) == key)
+            g_thread_pool_push(pool, input, NULL);
+    }
+    if (pool)
+        g_thread_pool_free(pool, FALSE, TRUE);
+    return !cause || fail(error, "cannot start threads to read the records: %s", cause->message);
+}
+
+static bool join_nodes(struct merge *merge, struct record **job, GError **error)
 {
     for (guint i = 0; i < merge->inputs->len; i++) {
-        const struct input *input = input_at(merge, i);
-        GError *cause = NULL;
+        struct input *input = input_at(merge, i);
+        g_autoptr(record_t) node = g_steal_pointer(&input->node);
 
-        if (!input->header || key_of(input->header) != key)
-            continue;
-
-        g_autoptr(record_t) node = record__load(input->path, &cause);
-
-        if (!node && !skip_or_fail(merge, input, cause, error))
+        if (!skip_or_fail(merge, input, error))
             return false;
         if (node && *job)
             take_ranks_and_notes(*job, node);
@@ -275,9 +299,8 @@ struct record *merge__load(struct merge *merge, const char *job, GError **error)
     g_autoptr(record_t) record = NULL;
     const char *key = NULL;
 
-    merge->skipped = 0;
     if (!read_headers(merge, error) || !choose_job(merge, job, &key, error) ||
-        !load_nodes(merge, key, &record, error))
+        !load_nodes(merge, key, error) || !join_nodes(merge, &record, error))
         return NULL;
     drop_duplicates(record);
     record__sort_ranks(record);

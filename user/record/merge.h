@@ -15,8 +15,9 @@ void merge__free(struct merge *merge);
 bool merge__has_input(const struct merge *merge, const char *path);
 
 /*
- * Loads the job with this id or key; NULL asks for the only job there is. A bad file that was
- * named is an error. One that was only found in a directory is left out, with a warning and a note.
+ * Loads, once, the job with this id or key; NULL asks for the only job there is. A bad file that
+ * was named is an error. One that was only found in a directory is left out, with a warning and a
+ * note.
  */
 struct record *merge__load(struct merge *merge, const char *job, GError **error);
 

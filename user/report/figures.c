@@ -49,6 +49,28 @@ bool rank__is_estimated(const struct rank *rank)
     return rank->mpi_sampled_ns > 0 || rank->mpi_sampled_error_ns > 0;
 }
 
+static bool may_send_to_peers(const struct call *call)
+{
+    static const char *const others[] = {"wait", "collective", "rma", "io", "init", NULL};
+
+    return !call->class_name || !g_strv_contains(others, call->class_name);
+}
+
+bool rank__has_partial_peers(const struct rank *rank)
+{
+    FOR_EACH (struct loss, loss, rank->losses)
+        if (g_strcmp0(loss->kind, "peers") == 0)
+            return true;
+    FOR_EACH (struct call, call, rank->calls) {
+        const struct figures *figures = &call->figures;
+
+        if (may_send_to_peers(call) &&
+            (figures__is_estimated(figures) || figures->unsized || figures->untimed))
+            return true;
+    }
+    return false;
+}
+
 double rank__thread_ns(const struct rank *rank)
 {
     return (double)rank->wall_ns * MAX(rank->mpi_threads, 1);

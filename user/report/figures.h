@@ -23,6 +23,8 @@ bool figures__has_latency(const struct figures *figures);
 
 u64 rank__mpi_ns(const struct rank *rank);
 bool rank__is_estimated(const struct rank *rank);
+/* Whether messages or bytes may be missing from the rank's peers. */
+bool rank__has_partial_peers(const struct rank *rank);
 /* Wall time times the threads that call MPI: the whole of which time in MPI is a share. */
 double rank__thread_ns(const struct rank *rank);
 

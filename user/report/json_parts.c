@@ -223,6 +223,7 @@ void json_parts__rank(GString *json, const struct rank *rank, struct groups *scr
     summary__merge_sites(rank, scratch);
     write_sites(json, groups__items(scratch));
     write_peers(json, rank->peers);
+    emit__bool(json, "peers_are_lower_bounds", rank__has_partial_peers(rank));
     write_empty_object(json, "regions");
     write_empty_object(json, "counters");
     write_open_call(json, &rank->open_call);

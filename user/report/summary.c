@@ -114,6 +114,8 @@ static void add_sites(struct summary *summary, const struct rank *rank, struct g
 
 static void add_pairs(GArray *top, const struct rank *rank)
 {
+    bool is_lower_bound = rank__has_partial_peers(rank);
+
     FOR_EACH (struct peer, peer, rank->peers) {
         guint place = top->len;
 
@@ -121,7 +123,7 @@ static void add_pairs(GArray *top, const struct rank *rank)
             place--;
         if (place == SUMMARY_TOP_PAIRS)
             continue;
-        g_array_insert_vals(top, place, &(struct pair){rank->rank, *peer}, 1);
+        g_array_insert_vals(top, place, &(struct pair){rank->rank, *peer, is_lower_bound}, 1);
         g_array_set_size(top, MIN(top->len, SUMMARY_TOP_PAIRS));
     }
 }

@@ -53,6 +53,7 @@ struct finding_summary {
 struct pair {
     s32 sender;
     struct peer receiver;
+    bool is_lower_bound;
 };
 
 struct summary {

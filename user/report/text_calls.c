@@ -66,7 +66,7 @@ void section__functions(struct page *page, const struct summary *summary, bool t
 {
     g_autoptr(GPtrArray) calls =
         choose_calls(summary->functions, terse, terse ? FUNCTIONS_TERSE : G_MAXUINT);
-    g_autoptr(table_t) table = table__new("<Function|" TIME_TITLES "|On rank");
+    g_autoptr(table_t) table = table__new("<Function|" TIME_TITLES "|Max on rank");
 
     for (guint i = 0; i < calls->len; i++) {
         const struct call_summary *call = calls->pdata[i];

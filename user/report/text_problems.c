@@ -79,11 +79,11 @@ static void print_leak(struct page *page, const struct leak_summary *sum, bool w
     if (leak->bytes > 0)
         g_string_append_printf(text, ", %s", units__bytes(leak->bytes).text);
     if (leak->made > leak->count)
-        g_string_append_printf(text, ", of %s made", units__count(leak->made).text);
+        g_string_append_printf(text, ", out of %s", units__count(leak->made).text);
     if (with_growth)
         g_string_append_printf(text, ", growing by %.*f/s", sum->growth_per_s < 1 ? 4 : 1,
                                sum->growth_per_s);
-    page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s × %s from %s on %s%s",
+    page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s × %s made by %s on %s%s",
                     units__count(leak->count).text, phrase__or_unknown(leak->kind),
                     phrase__or_unknown(leak->call), ranks, text->str);
     print_stack(page, leak->stack);

@@ -97,9 +97,10 @@ void section__open_calls(struct page *page, const struct summary *summary, bool 
 void section__peers(struct page *page, const struct summary *summary, bool terse G_GNUC_UNUSED)
 {
     g_autoptr(table_t) table = table__new("From|To|Messages|Bytes");
-    const char *mark = summary->estimated ? "≥" : "";
 
     FOR_EACH (struct pair, pair, summary->top_pairs) {
+        const char *mark = pair->is_lower_bound ? "≥" : "";
+
         table__add(table, phrase__rank(pair->sender).text);
         table__add(table, phrase__rank(pair->receiver.rank).text);
         table__addf(table, "%s%s", mark, units__count(pair->receiver.messages).text);

@@ -1,0 +1,76 @@
+import os
+import resource
+import stat
+import subprocess
+
+import pytest
+
+from support.records import rank
+from support.tracing import mpitrace
+
+
+@pytest.fixture(params=["unnamed", "named"])
+def temporary_kind(request, monkeypatch):
+    if request.param == "named":
+        monkeypatch.setenv("MPITRACE_NO_TMPFILE", "1")
+
+
+@pytest.mark.usefixtures("temporary_kind")
+def test_a_file_is_replaced_whole_or_not_at_all(record, tmp_path):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))
+
+    source, target = record(rank(0)), tmp_path / "report.txt"
+    assert mpitrace("report", "--report", "terse", "-o", target, source).returncode == 0
+    terse = target.read_text()
+    target.chmod(0o600)
+    failed = mpitrace("report", "-o", target, source, preexec_fn=limit_file_size)
+    assert failed.returncode == 1 and f"cannot write {target}: File too large" in failed.stderr
+    assert target.read_text() == terse
+    assert mpitrace("report", "-o", target, source).returncode == 0
+    assert target.read_text() == mpitrace("report", source).stdout != terse
+    assert stat.S_IMODE(target.stat().st_mode) == 0o600
+    assert set(tmp_path.iterdir()) == {source, target}
+
+
+def test_records_links_and_pipes_are_not_written(record, tmp_path):
+    source, other = record(rank(0)), record(rank(0), name="other")
+    rules, link, pipe = tmp_path / "rules", tmp_path / "link", tmp_path / "pipe"
+    rules.write_text("leak kind=*")
+    link.symlink_to(tmp_path / "elsewhere")
+    os.mkfifo(pipe)
+    before = source.read_bytes()
+    for target, cause in [
+        (source, "it is a record"),
+        (other, "it is a record"),
+        (rules, "it is the suppression file"),
+        (link, "symbolic link"),
+        (pipe, "a pipe"),
+        (tmp_path, "a directory"),
+        (tmp_path / "no" / "report", "create its directory"),
+    ]:
+        result = mpitrace("report", "--suppressions", rules, "-o", target, source)
+        assert result.returncode == 1 and cause in result.stderr
+    assert source.read_bytes() == other.read_bytes() == before
+    assert set(tmp_path.iterdir()) == {source, other, rules, link, pipe}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make a device node")
+def test_a_device_is_written_and_never_replaced(record, tmp_path):
+    source, null, full = record(rank(0)), tmp_path / "null", tmp_path / "full"
+    if os.statvfs(tmp_path).f_flag & os.ST_NODEV:
+        pytest.skip("the temporary directory is mounted nodev")
+    os.mknod(null, stat.S_IFCHR | 0o600, os.makedev(1, 3))
+    os.mknod(full, stat.S_IFCHR | 0o600, os.makedev(1, 7))
+    assert mpitrace("report", "-o", null, source).returncode == 0
+    assert "No space left on device; free some" in mpitrace("report", "-o", full, source).stderr
+    assert null.is_char_device() and full.is_char_device()
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_a_failed_write_to_stdout_is_an_error(record, form):
+    source = record(rank(0))
+    with source.open() as read_only:
+        streams = {"capture_output": False, "stdout": read_only, "stderr": subprocess.PIPE}
+        result = mpitrace("report", "--format", form, source, **streams)
+    assert result.returncode == 1 and "cannot write the report to stdout" in result.stderr
