@@ -8,6 +8,7 @@
 #include "elf/code.h"
 
 #define MAX_PROLOGUE_BYTES 128
+#define MAX_EPILOGUE_BYTES 32
 
 /* The first emulated instruction that only harmless ones lead to; or 0. */
 static u64 find_emulated(struct code code)
@@ -31,6 +32,15 @@ static bool has_frame(struct module *module, u64 address)
            (rule.base != UNWIND_FROM_SP || rule.cfa_offset != arch.entry_rule.cfa_offset);
 }
 
+/* Whether the straight run of code that ends at the jump had a frame shortly before it. */
+static bool had_frame(struct module *module, u64 run_start, u64 jump)
+{
+    for (u64 back = 0; back <= MIN(jump - run_start, MAX_EPILOGUE_BYTES); back++)
+        if (has_frame(module, jump - back))
+            return true;
+    return false;
+}
+
 struct inbound {
     bool to_entry;
     bool to_prologue; /* after the entry, up to the candidate; or it cannot be ruled out */
@@ -44,7 +54,7 @@ static struct inbound find_inbound_jumps(struct module *module, struct code code
 {
     struct inbound inbound = {0};
     struct instruction instruction;
-    u64 entry = code.address, block_start = entry;
+    u64 entry = code.address, run_start = entry;
 
     for (; arch__decode(code, &instruction); code = code__after(code, instruction.length)) {
         if (instruction.flow == FLOW_NEXT)
@@ -54,10 +64,10 @@ static struct inbound find_inbound_jumps(struct module *module, struct code code
         if (instruction.target > entry && instruction.target <= candidate)
             inbound.to_prologue = true;
         if (instruction.flow == FLOW_JUMP && !instruction.target && !instruction.slot &&
-            candidate > entry && code.address != candidate && !has_frame(module, code.address) &&
-            !has_frame(module, block_start))
+            candidate > entry && code.address != candidate &&
+            !had_frame(module, run_start, code.address))
             inbound.to_prologue = true;
-        block_start = code.address + instruction.length;
+        run_start = code.address + instruction.length;
     }
     inbound.to_prologue |= code.size > 0;
     return inbound;
