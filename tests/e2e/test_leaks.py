@@ -1,0 +1,145 @@
+"""`--leaks` lists exactly what the programs in tests/programs/leaks/ leak, and nothing else."""
+
+import sys
+from collections import Counter
+
+import pytest
+from known_answers import count_by_line, expected_ranks, line_of, require_fortran
+
+from support.mpis import OPEN_MPI, PROGRAMS
+from support.tracing import trace, trace_job
+
+LEAKS = ("--leaks",)
+twins = pytest.mark.parametrize("mode", ["leak", "free"])
+
+
+def expected_by_line(folder, fact):
+    return Counter(
+        (kind, call, file, int(line))
+        for rank in expected_ranks(folder)
+        for call, file, line, kind in rank.facts[fact]
+    )
+
+
+def check_twin(folder, mpi, name, ranks, mode, *arguments):
+    program = mpi.build(f"leaks/{name}.c")
+    report = trace_job(folder, mpi, ranks, program, mode, *arguments, options=LEAKS).report
+    expected = expected_by_line(folder, "leaked")
+    assert bool(expected) == (mode == "leak")
+    assert count_by_line(report["leaks"], "kind", "call") == expected
+    assert not any(leak["uncertain"] for leak in report["leaks"])
+    assert (report["findings"], report["lost"]) == ([], {})
+    return report
+
+
+def check_totals(folder, report):
+    for rank, answer in zip(report["ranks"], expected_ranks(folder), strict=True):
+        made = Counter(kind for *_, kind in answer.facts["made"] + answer.facts["leaked"])
+        freed = Counter(kind for *_, kind in answer.facts["freed"])
+        assert {
+            kind: [rank["handles"][kind][field] for field in ("made", "freed", "live")]
+            for kind in made
+        } == {kind: [made[kind], freed[kind], made[kind] - freed[kind]] for kind in made}
+
+
+@twins
+def test_objects(tmp_path, mpi, mode):
+    report = check_twin(tmp_path, mpi, "objects", 2, mode)
+    check_totals(tmp_path, report)
+    for rank in report["ranks"]:
+        peaks = {kind: rank["handles"][kind]["peak"] for kind in ("communicator", "datatype", "op")}
+        assert peaks == {"communicator": 8, "datatype": 5, "op": 1}
+    blocks = [leak["bytes"] for leak in report["leaks"] if leak["kind"] == "memory"]
+    assert blocks == ([2 * (1000 + 1024)] if mode == "leak" else [])
+
+
+@twins
+def test_requests(tmp_path, mpi, mode):
+    check_totals(tmp_path, check_twin(tmp_path, mpi, "requests", 2, mode))
+
+
+@twins
+def test_arrays_of_100000_requests(tmp_path, mpi, mode):
+    (rank,) = check_twin(tmp_path, mpi, "request_arrays", 1, mode)["ranks"]
+    requests = rank["handles"]["request"]
+    # Four forms fill the array; the two any forms post ten receives and four late ones.
+    assert requests["made"] == 4 * 100_000 + 2 * 14
+    assert requests["live"] == (24 if mode == "leak" else 0)
+    assert requests["peak"] == 100_000 + 3 * 4
+
+
+@twins
+def test_names_and_ports(tmp_path, mpi, mode):
+    # MPICH cannot open a port over UCX.
+    port = ["port"] if mpi.family == "openmpi" else []
+    check_totals(tmp_path, check_twin(tmp_path, mpi, "names", 1, mode, *port))
+
+
+@twins
+def test_session(tmp_path, mpi, mode):
+    if mpi.name == "openmpi":
+        pytest.skip("Open MPI 4 has no sessions")
+    check_totals(tmp_path, check_twin(tmp_path, mpi, "session", 1, mode))
+
+
+@pytest.mark.parametrize("io", ["ompio", "^ompio"], ids=["default_io", "romio"])
+def test_correct_program_full_of_traps_is_clean(tmp_path, mpi, io):
+    if io != "ompio" and mpi.family != "openmpi":
+        pytest.skip("ROMIO is MPICH's only MPI-IO")
+    command = mpi.launch(2, mpi.build("leaks/traps.c"))
+    report = trace(tmp_path, command, mpi.environment(OMPI_MCA_io=io), options=LEAKS).report
+    assert (report["leaks"], report["findings"], report["lost"]) == ([], [], {})
+    for rank in report["ranks"]:
+        assert rank["handles"]["communicator"] == {
+            **rank["handles"]["communicator"],
+            **{"made": 7, "freed": 7, "peak": 1},
+        }
+        assert {kind: each["live"] for kind, each in rank["handles"].items() if each["live"]} == {}
+
+
+def test_misuse(tmp_path, mpi):
+    report = trace_job(tmp_path, mpi, 2, mpi.build("leaks/misuse.c"), options=LEAKS).report
+    findings = report["findings"]
+    assert count_by_line(findings, "kind", "call") == expected_by_line(tmp_path, "finding")
+    assert {finding["kind"]: finding["severity"] for finding in findings} == {
+        "receive_freed_while_active": "error",
+        "persistent_never_completed": "error",
+        "double_free": "error",
+        "send_freed_while_active": "note",
+        "persistent_never_started": "note",
+    }
+    assert [(leak["call"], leak["count"]) for leak in report["leaks"]] == [("MPI_Recv_init", 2)]
+
+
+@twins
+def test_fortran(tmp_path, mpi, mode):
+    require_fortran(mpi)
+    makers = {
+        "communicator": "MPI_Comm_dup",
+        "datatype": "MPI_Type_contiguous",
+        "keyval": "MPI_Comm_create_keyval",
+        "errhandler": "MPI_Comm_create_errhandler",
+        "op": "MPI_Op_create",
+        "request": "MPI_Recv_init",
+    }
+    name = "fortran_objects.F90"
+    arguments = ["leak"] if mode == "leak" else []
+    program = mpi.build(f"leaks/{name}")
+    report = trace_job(tmp_path, mpi, 2, program, *arguments, options=LEAKS).report
+    leaks = {(kind, name, line_of(f"leaks/{name}", call)): 2 for kind, call in makers.items()}
+    assert count_by_line(report["leaks"], "kind") == (leaks if arguments else {})
+    assert report["findings"] == []
+    for rank in report["ranks"]:
+        assert {kind: rank["handles"][kind]["made"] for kind in makers} == dict.fromkeys(makers, 1)
+
+
+@twins
+def test_mpi4py(tmp_path, mode):
+    command = [sys.executable, PROGRAMS / "leaks/objects.py", *(["leak"] if mode == "leak" else [])]
+    report = trace_job(tmp_path, OPEN_MPI, 2, *command, options=LEAKS).report
+    leaks = Counter()
+    for leak in report["leaks"]:
+        leaks[leak["kind"], leak["call"]] += leak["count"]
+    leaked = {("communicator", "MPI_Comm_dup"): 6, ("datatype", "MPI_Type_vector"): 2}
+    assert leaks == (leaked if mode == "leak" else {})
+    assert report["findings"] == []

@@ -1,0 +1,29 @@
+! Leaks one handle of each kind below if it has an argument. The Fortran calls that make keyvals,
+! error handlers and ops do not reach the C entry points in every library.
+program objects
+  implicit none
+  include 'mpif.h'
+  integer :: comm, datatype, keyval, handler, op, request, error
+  integer(kind=MPI_ADDRESS_KIND) :: state = 0
+  external :: do_nothing
+
+  call MPI_Init(error)
+  call MPI_Comm_dup(MPI_COMM_WORLD, comm, error)
+  call MPI_Type_contiguous(3, MPI_INTEGER, datatype, error)
+  call MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, keyval, state, error)
+  call MPI_Comm_create_errhandler(do_nothing, handler, error)
+  call MPI_Op_create(do_nothing, .true., op, error)
+  call MPI_Recv_init(state, 1, MPI_INTEGER, 0, 0, MPI_COMM_WORLD, request, error)
+  if (command_argument_count() == 0) then
+    call MPI_Comm_free(comm, error)
+    call MPI_Type_free(datatype, error)
+    call MPI_Comm_free_keyval(keyval, error)
+    call MPI_Errhandler_free(handler, error)
+    call MPI_Op_free(op, error)
+    call MPI_Request_free(request, error)
+  end if
+  call MPI_Finalize(error)
+end program
+
+subroutine do_nothing()
+end subroutine
