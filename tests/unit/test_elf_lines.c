@@ -122,7 +122,7 @@ static void assert_call_reaches_getpid(const char *build_command)
     struct space *space = space_of(getpid());
     const struct mapping *mapping = space__mapping_at(space, space__lookup(space, "entry"));
     const struct symbol *entry = module__find_symbol(mapping->module, "entry");
-    struct call_target targets[8];
+    struct call_target targets[8] = {0};
     unsigned count = 0;
 
     for (u64 end = entry->address + 1; end < entry->address + entry->size && count < 8; end++)

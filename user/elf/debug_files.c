@@ -9,7 +9,7 @@
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 #define MAX_BUILD_ID_BYTES 64
 #define MAX_CHECKSUMMED_BYTES (4LL << 30)
-#define CHUNK_BYTES 65536
+#define CHUNK_BYTES 16384
 
 /* What a candidate must have: this build ID if there is one, else this checksum. */
 struct wanted {
@@ -43,7 +43,7 @@ static char *build_id_of(const struct module *module)
 
 static bool has_crc(const struct module *file, u32 expected)
 {
-    g_autofree u8 *chunk = g_malloc(CHUNK_BYTES);
+    u8 chunk[CHUNK_BYTES];
     off_t size = file->identity.st_size;
     uLong crc = 0;
 

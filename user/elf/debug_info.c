@@ -81,6 +81,23 @@ static u64 hide_unneeded_sections(const struct module *file, Elf *elf)
     return total;
 }
 
+/* libdw 0.188 trusts a string section to end in a NUL. The data is libelf's copy on the heap. */
+static void terminate_strings(Elf *elf)
+{
+    size_t names = 0;
+    GElf_Shdr header;
+
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        Elf_Data *data = name && g_str_has_suffix(name, "_str") ? elf_getdata(section, NULL) : NULL;
+
+        if (data && data->d_buf && data->d_size > 0)
+            ((char *)data->d_buf)[data->d_size - 1] = '\0';
+    }
+}
+
 static void open_dwarf(struct dwarf_file *opened)
 {
     if (!opened->file)
@@ -88,7 +105,9 @@ static void open_dwarf(struct dwarf_file *opened)
     opened->elf = module__open_elf(opened->file);
     if (hide_unneeded_sections(opened->file, opened->elf) <= MAX_DWARF_BYTES)
         opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
-    if (!opened->dwarf)
+    if (opened->dwarf)
+        terminate_strings(opened->elf);
+    else
         log__debug("%s: the debug information is damaged or over 1 GiB", opened->file->path);
 }
 

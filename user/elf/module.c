@@ -177,14 +177,19 @@ struct module *module__ref(struct module *module)
     return module;
 }
 
+void module__release_debug_info(struct module *module)
+{
+    source_lines__free(g_steal_pointer(&module->lines));
+    debug_info__free(g_steal_pointer(&module->debug));
+}
+
 void module__free(struct module *module)
 {
     if (!module || --module->references > 0)
         return;
     open_modules = g_slist_remove(open_modules, module);
-    source_lines__free(module->lines);
+    module__release_debug_info(module);
     unwind_tables__free(module->unwind);
-    debug_info__free(module->debug);
     symbol_list__free(module->symbols);
     symbol_index__free(module->index);
     directory__unref(module->root_fd);

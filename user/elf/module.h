@@ -63,6 +63,9 @@ int module__function_span(struct module *module, u64 address, u64 *start, u64 *e
 /* Appends the struct frame of the instruction at address, after those inlined there. */
 void module__describe(struct module *module, u64 address, GArray *frames);
 
+/* Frees the DWARF that describing has loaded, often tens of MiB. Frames stay valid. */
+void module__release_debug_info(struct module *module);
+
 struct probe_point {
     u64 file_offset;
     bool single_stepped;       /* no instruction that the kernel emulates could be used */

@@ -13,6 +13,9 @@
 #include "elf/maps.h"
 #include "elf/module_private.h"
 
+/* Each holds a file open, and a process can load and unload libraries without end. */
+#define MAX_GONE_MAPPINGS 512
+
 struct space {
     int process_fd; /* /proc/PID, or a negative errno */
     int memory_fd;
@@ -184,6 +187,8 @@ static void keep_gone_mappings(const struct space *space, struct refresh *refres
     for (unsigned i = 0; i < space->mappings->len; i++) {
         const struct mapping *old = &g_array_index(space->mappings, struct mapping, i);
 
+        if (refresh->mappings->len - live_count == MAX_GONE_MAPPINGS)
+            break;
         if (live_count == 0 ||
             !bsearch(old, refresh->mappings->data, live_count, sizeof(*old), compare_overlap))
             keep_mapping(refresh, *old, true);
