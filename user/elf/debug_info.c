@@ -37,6 +37,10 @@ struct debug_info {
 
 Elf *module__open_elf(const struct module *module)
 {
+    /* No linker compresses the section names, and libelf leaks a copy at each look at such. */
+    if (module->section_names_index < module->section_count &&
+        (module->sections[module->section_names_index].sh_flags & SHF_COMPRESSED))
+        return NULL;
     elf_version(EV_CURRENT);
     return elf_begin(module->fd, ELF_C_READ, NULL);
 }

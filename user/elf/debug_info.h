@@ -5,7 +5,7 @@
 
 #include "elf/module.h"
 
-/* A new handle that reads the file and never maps it. */
+/* A new handle that reads the file and never maps it; or NULL. */
 Elf *module__open_elf(const struct module *module);
 
 /* Each lives as long as the module, and is NULL if there is none. */
