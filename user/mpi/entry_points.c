@@ -111,9 +111,10 @@ static const char *c_entry_name(struct module *module, const struct symbol *symb
 {
     const char *name = c_name(symbol->name);
 
-    if (name != symbol->name)
+    /* A library may have two bodies of which neither calls the other, as Open MPI 5's MPIX_ do. */
+    if (name != symbol->name || g_str_has_prefix(name, "MPIX_") || !module__is_program(module))
         return name;
-    /* Where the two differ, MPI_X is a tool's wrapper and every call ends up in PMPI_X. */
+    /* In a static program, an MPI_X apart from PMPI_X is a tool's wrapper around it. */
     g_autofree char *twin = g_strconcat("P", name, NULL);
 
     return module__find_symbol(module, twin) ? NULL : name;

@@ -50,18 +50,24 @@ static void add_process_to_key(struct launch *launch, pid_t pid)
     g_string_append_printf(launch->key, "/%s:%d@%llu", g_get_host_name(), pid, lineage.start_ticks);
 }
 
-/* The nearest ancestor without the rank's variable: shells in between have inherited it. */
-static pid_t find_launcher(const struct launch *launch, const char *rank_variable)
-{
-    struct lineage lineage = {.parent = launch->pid};
+struct fork {
+    pid_t parent, child;
+};
 
-    for (int i = 0; i < MAX_ANCESTORS && !process__lineage(lineage.parent, &lineage); i++) {
+/* The nearest ancestor without the rank's variable: shells in between have inherited it. */
+static struct fork find_launcher(const struct launch *launch, const char *rank_variable)
+{
+    struct fork fork = {launch->pid, launch->pid};
+    struct lineage lineage;
+
+    for (int i = 0; i < MAX_ANCESTORS && !process__lineage(fork.parent, &lineage); i++) {
         g_autofree char *value = launcher__getenv(lineage.parent, rank_variable);
 
+        fork = (struct fork){lineage.parent, fork.parent};
         if (g_strcmp0(value, variable(launch, rank_variable)) != 0)
             break;
     }
-    return lineage.parent;
+    return fork;
 }
 
 static bool is_on_one_node(const struct identity *identity)
@@ -89,11 +95,39 @@ static const char *option_value(char **arguments, const char *option)
     return NULL;
 }
 
+/* A launcher forks each world's ranks in order, so the world starts at the latest rank 0. */
+static pid_t first_of_world(struct fork fork)
+{
+    g_auto(GStrv) children = process__children(fork.parent);
+    bool reached = false;
+
+    for (guint i = children ? g_strv_length(children) : 0; i-- > 0;) {
+        pid_t child = (pid_t)g_ascii_strtoll(children[i], NULL, 10);
+
+        reached |= child == fork.child;
+        g_autofree char *rank = reached ? launcher__getenv(child, "PMI_RANK") : NULL;
+
+        if (g_strcmp0(rank, "0") == 0)
+            return child;
+    }
+    return fork.parent;
+}
+
+/* For launchers that give a spawned world nothing of its own. */
+static void add_spawn_to_key(struct launch *launch, struct fork fork)
+{
+    if (number(launch, "PMI_SPAWNED") <= 0)
+        return;
+    add_to_key(launch, "spawned");
+    if (is_on_one_node(launch->identity))
+        add_process_to_key(launch, first_of_world(fork));
+}
+
 /* Hydra names no job, but all its proxies are told mpiexec's address and their group's number. */
 static void describe_hydra(struct launch *launch)
 {
-    pid_t proxy = find_launcher(launch, variable(launch, "PMI_RANK") ? "PMI_RANK" : "PMI_ID");
-    g_auto(GStrv) arguments = process__arguments(proxy);
+    struct fork proxy = find_launcher(launch, variable(launch, "PMI_RANK") ? "PMI_RANK" : "PMI_ID");
+    g_auto(GStrv) arguments = process__arguments(proxy.parent);
     const char *address = option_value(arguments, "--control-port");
 
     launch->identity->size = number(launch, "PMI_SIZE");
@@ -101,14 +135,17 @@ static void describe_hydra(struct launch *launch)
     add_to_key(launch, address);
     add_to_key(launch, option_value(arguments, "--pgid"));
     if (!address || is_on_one_node(launch->identity))
-        add_process_to_key(launch, proxy);
+        add_process_to_key(launch, proxy.parent);
+    add_spawn_to_key(launch, proxy);
 }
 
 static void describe_gforker(struct launch *launch)
 {
+    struct fork mpiexec = find_launcher(launch, "PMI_RANK");
+
     launch->identity->size = launch->identity->local_size = number(launch, "PMI_SIZE");
-    add_process_to_key(launch, find_launcher(launch, "PMI_RANK"));
-    add_to_key(launch, variable(launch, "PMI_SPAWNED"));
+    add_process_to_key(launch, mpiexec.parent);
+    add_spawn_to_key(launch, mpiexec);
 }
 
 static void describe_flux(struct launch *launch)
@@ -155,7 +192,7 @@ static void describe_pmi(struct launch *launch)
     if (variable(launch, "PMI_JOBID"))
         add_to_key(launch, variable(launch, "PMI_JOBID"));
     else
-        add_process_to_key(launch, find_launcher(launch, "PMI_RANK"));
+        add_process_to_key(launch, find_launcher(launch, "PMI_RANK").parent);
 }
 
 static const struct launcher {

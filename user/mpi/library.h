@@ -16,7 +16,10 @@ struct entry_point {
     bool ambiguous; /* other MPI functions have this address too, so a hit may be any of them */
 };
 
-/* A new array of struct entry_point: the C functions, each address once, sorted by address. */
+/*
+ * A new array of struct entry_point: the C functions, each address once, sorted by address. A name
+ * occurs twice if the library has separate bodies for MPI_X and PMPI_X.
+ */
 GArray *library__entry_points(struct module *module);
 /* Likewise the Fortran entry points of those functions that bypass C in some library. */
 GArray *library__fortran_entry_points(struct module *module);

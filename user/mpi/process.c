@@ -6,6 +6,7 @@
 /* The kernel allows a program 6 MiB of arguments and environment together. */
 #define MAX_ENVIRONMENT_BYTES (6 << 20)
 #define MAX_ARGUMENT_BYTES 4096
+#define MAX_CHILDREN_BYTES (64 << 10)
 #define MAX_STATUS_BYTES 4096
 
 /* The start of /proc/PID/name, or NULL with errno set. */
@@ -50,6 +51,14 @@ char **process__environment(pid_t pid)
 char **process__arguments(pid_t pid)
 {
     return read_list(pid, "cmdline", MAX_ARGUMENT_BYTES);
+}
+
+char **process__children(pid_t pid)
+{
+    g_autofree char *name = g_strdup_printf("task/%d/children", pid);
+    g_autoptr(GString) text = read_start(pid, name, MAX_CHILDREN_BYTES);
+
+    return text ? g_strsplit(g_strchomp(text->str), " ", 0) : NULL;
 }
 
 int process__lineage(pid_t pid, struct lineage *lineage)

@@ -9,6 +9,8 @@
 /* NULL-terminated lists, to be freed with g_strfreev(); NULL with errno set on failure. */
 char **process__environment(pid_t pid);
 char **process__arguments(pid_t pid);
+/* The ids of the first thread's children, oldest first. */
+char **process__children(pid_t pid);
 
 struct lineage {
     pid_t parent;
