@@ -36,8 +36,7 @@ static struct unwind_tables *tables_of(struct module *module)
     struct unwind_tables *tables = g_new0(struct unwind_tables, 1);
     const Elf64_Shdr *section = module__section_named(module, ".eh_frame");
 
-    if (section ? section->sh_size <= MAX_TABLE_BYTES
-                : (u64)module->identity.st_size <= MAX_TABLE_BYTES)
+    if (section && section->sh_size <= MAX_TABLE_BYTES)
         tables->elf = module__open_elf(module);
     tables->eh_frame = dwarf_getcfi_elf(tables->elf);
     for (size_t i = 0; i < G_N_ELEMENTS(stub_sections); i++)
