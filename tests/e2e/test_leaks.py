@@ -21,9 +21,10 @@ def expected_by_line(folder, fact):
     )
 
 
-def check_twin(folder, mpi, name, ranks, mode, *arguments):
+def check_twin(folder, mpi, name, ranks, mode, *arguments, status=0):
     program = mpi.build(f"leaks/{name}.c")
-    report = trace_job(folder, mpi, ranks, program, mode, *arguments, options=LEAKS).report
+    job = trace_job(folder, mpi, ranks, program, mode, *arguments, options=LEAKS, status=status)
+    report = job.report
     expected = expected_by_line(folder, "leaked")
     assert bool(expected) == (mode == "leak")
     assert count_by_line(report["leaks"], "kind", "call") == expected
@@ -48,7 +49,7 @@ def test_objects(tmp_path, mpi, mode):
     check_totals(tmp_path, report)
     for rank in report["ranks"]:
         peaks = {kind: rank["handles"][kind]["peak"] for kind in ("communicator", "datatype", "op")}
-        assert peaks == {"communicator": 8, "datatype": 5, "op": 1}
+        assert peaks == {"communicator": 9, "datatype": 5, "op": 1}
     blocks = [leak["bytes"] for leak in report["leaks"] if leak["kind"] == "memory"]
     assert blocks == ([2 * (1000 + 1024)] if mode == "leak" else [])
 
@@ -79,7 +80,9 @@ def test_names_and_ports(tmp_path, mpi, mode):
 def test_session(tmp_path, mpi, mode):
     if mpi.name == "openmpi":
         pytest.skip("Open MPI 4 has no sessions")
-    check_totals(tmp_path, check_twin(tmp_path, mpi, "session", 1, mode))
+    # Open MPI's launcher fails a job that leaves a session open.
+    status = 1 if (mpi.family, mode) == ("openmpi", "leak") else 0
+    check_totals(tmp_path, check_twin(tmp_path, mpi, "session", 1, mode, status=status))
 
 
 @pytest.mark.parametrize("io", ["ompio", "^ompio"], ids=["default_io", "romio"])
@@ -90,10 +93,8 @@ def test_correct_program_full_of_traps_is_clean(tmp_path, mpi, io):
     report = trace(tmp_path, command, mpi.environment(OMPI_MCA_io=io), options=LEAKS).report
     assert (report["leaks"], report["findings"], report["lost"]) == ([], [], {})
     for rank in report["ranks"]:
-        assert rank["handles"]["communicator"] == {
-            **rank["handles"]["communicator"],
-            **{"made": 7, "freed": 7, "peak": 1},
-        }
+        communicators = rank["handles"]["communicator"]
+        assert [communicators[field] for field in ("made", "freed", "peak")] == [7, 7, 1]
         assert {kind: each["live"] for kind, each in rank["handles"].items() if each["live"]} == {}
 
 
@@ -112,8 +113,9 @@ def test_misuse(tmp_path, mpi):
 
 
 @twins
-def test_fortran(tmp_path, mpi, mode):
-    require_fortran(mpi)
+@pytest.mark.parametrize("binding", ["MPIF_H", "USE_MPI_F08"])
+def test_fortran(tmp_path, mpi, binding, mode):
+    require_fortran(mpi, modules=binding != "MPIF_H")
     makers = {
         "communicator": "MPI_Comm_dup",
         "datatype": "MPI_Type_contiguous",
@@ -124,10 +126,14 @@ def test_fortran(tmp_path, mpi, mode):
     }
     name = "fortran_objects.F90"
     arguments = ["leak"] if mode == "leak" else []
-    program = mpi.build(f"leaks/{name}")
+    program = mpi.build(f"leaks/{name}", f"-D{binding}")
     report = trace_job(tmp_path, mpi, 2, program, *arguments, options=LEAKS).report
     leaks = {(kind, name, line_of(f"leaks/{name}", call)): 2 for kind, call in makers.items()}
-    assert count_by_line(report["leaks"], "kind") == (leaks if arguments else {})
+    found, expected = count_by_line(report["leaks"], "kind"), leaks if arguments else {}
+    if binding != "MPIF_H":
+        # With the module, gfortran's own line table gives many calls the wrong line.
+        found, expected = ({key[:2]: n for key, n in each.items()} for each in (found, expected))
+    assert found == expected
     assert report["findings"] == []
     for rank in report["ranks"]:
         assert {kind: rank["handles"][kind]["made"] for kind in makers} == dict.fromkeys(makers, 1)

@@ -76,6 +76,7 @@ def version_5(prefix):
     open_mpi_env = {
         **OPEN_MPI_ENV,
         "OMPI_MCA_btl": "self,sm",
+        "OMPI_MCA_osc": "^ucx",
         **{"OMPI_CC": "gcc", "OMPI_CXX": "g++", "OMPI_FC": "gfortran"},
     }
     mpich_env = {**MPICH_ENV, "MPICH_CC": "gcc", "MPICH_CXX": "g++", "MPICH_FC": "gfortran"}

@@ -30,7 +30,8 @@ static void datatypes_and_ops(void)
 
 static void communicators_and_groups(void)
 {
-    MPI_Comm reversed, alone, inter, comms[5];
+    MPI_Comm reversed, alone, inter, comms[6];
+    MPI_Request request;
     MPI_Group both, first;
 
     MAKE("communicator", MPI_Comm_split(WORLD, 0, -rank, &reversed));
@@ -44,7 +45,9 @@ static void communicators_and_groups(void)
     MAKE("communicator", MPI_Cart_create(WORLD, 1, &size, (int[]){1}, 0, &comms[3]));
     MAKE("communicator",
          MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comms[4]));
-    for (int i = 0; i < 5; i++)
+    MAKE("communicator", MPI_Comm_idup(WORLD, &comms[5], &request));
+    COUNTED(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    for (int i = 0; i < 6; i++)
         RELEASE("communicator", MPI_Comm_free(&comms[i]));
     RELEASE("group", MPI_Group_free(&first));
     RELEASE("group", MPI_Group_free(&both));
