@@ -39,8 +39,24 @@ program objects
 end program
 
 ! Neither of these is ever called.
-subroutine on_error()
+subroutine on_error(comm, code)
+#if defined(USE_MPI_F08)
+  use mpi_f08, only: MPI_Comm
+  type(MPI_Comm) :: comm
+#else
+  integer :: comm
+#endif
+  integer :: code
 end subroutine
 
-subroutine combine()
+subroutine combine(in, inout, count, datatype)
+#if defined(USE_MPI_F08)
+  use, intrinsic :: iso_c_binding, only: c_ptr
+  use mpi_f08, only: MPI_Datatype
+  type(c_ptr), value :: in, inout
+  type(MPI_Datatype) :: datatype
+#else
+  integer :: in(*), inout(*), datatype
+#endif
+  integer :: count
 end subroutine
