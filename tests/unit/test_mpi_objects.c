@@ -11,6 +11,8 @@
 
 static long target_read(void *to, u32 size, u64 address)
 {
+    if (!address)
+        return -1;
     memcpy(to, (void *)address, size);
     return 0;
 }

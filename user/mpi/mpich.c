@@ -254,7 +254,7 @@ static bool is_version_5_group(const struct target *target, const u8 *comm_image
 static u8 check_comms(const struct target *target, struct mpich_layout *layout, struct world *world)
 {
     static const size_t usual_name_at[] = {116, 200};
-    g_autofree struct builtin_comms *comms = g_new(struct builtin_comms, 1);
+    struct builtin_comms copies, *comms = &copies;
     size_t bytes = layout->comms.object_bytes;
 
     if (bytes < 256 || space__read(target->space, layout->comms.builtin, comms->world, bytes) ||

@@ -56,7 +56,7 @@ static u64 scan(const struct target *target, const struct pattern *pattern, void
 {
     struct address_span data = target__data(target);
     u64 end = MIN(data.end, data.start + MAX_SEARCH_BYTES);
-    g_autofree u32 *words = g_malloc(CHUNK_BYTES);
+    u32 words[CHUNK_BYTES / sizeof(u32)];
     unsigned candidates = 0;
 
     for (u64 start = data.start & ~3ULL; start < end; start += CHUNK_BYTES) {
