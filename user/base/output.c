@@ -97,11 +97,14 @@ struct output *output__open(const char *path, GError **error)
         return NULL;
     }
 
-    g_autoptr(output_t) output = g_new0(struct output, 1);
+    struct output *output = g_new0(struct output, 1);
 
     output->path = g_strdup(path);
     output->folder = g_path_get_dirname(path);
-    return open_stream(output, error) ? g_steal_pointer(&output) : NULL;
+    if (open_stream(output, error))
+        return output;
+    output__free(output);
+    return NULL;
 }
 
 FILE *output__stream(struct output *output)

@@ -204,14 +204,14 @@ static bool add_stack(const json_t *json, const GArray *all_frames, GPtrArray *s
     if (!json_is_array(json) || depth > MAX_FRAMES_PER_STACK)
         return fail(error, "not an array of at most %d frames", MAX_FRAMES_PER_STACK);
 
-    g_autofree struct frame *frames = g_new(struct frame, depth);
+    g_autoptr(GArray) frames = g_array_sized_new(FALSE, FALSE, sizeof(struct frame), depth);
 
     for (size_t i = 0; i < depth; i++) {
         if (!read_index(json_array_get(json, i), all_frames->len, &index, error))
             return false;
-        frames[i] = g_array_index(all_frames, struct frame, index);
+        g_array_append_val(frames, g_array_index(all_frames, struct frame, index));
     }
-    g_ptr_array_add(stacks, (gpointer)stack__intern(frames, depth));
+    g_ptr_array_add(stacks, (gpointer)stack__intern((void *)frames->data, depth));
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 static bool fail_at_line(u64 number, const GError *cause, GError **error)
 {
+    g_assert(cause);
     return fail(error, "it is damaged (line %llu: %s); " COPY_AGAIN, number, cause->message);
 }
 

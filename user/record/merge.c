@@ -54,20 +54,22 @@ static bool add_directory(GArray *inputs, const char *path, GError **error)
 
 struct merge *merge__new(char *const *paths, GError **error)
 {
-    g_autoptr(merge_t) merge = g_new0(struct merge, 1);
+    struct merge *merge = g_new0(struct merge, 1);
 
     merge->inputs = g_array_new(FALSE, FALSE, sizeof(struct input));
     g_array_set_clear_func(merge->inputs, clear_input);
     for (; *paths; paths++) {
-        if (!g_file_test(*paths, G_FILE_TEST_IS_DIR))
+        if (!g_file_test(*paths, G_FILE_TEST_IS_DIR)) {
             g_array_append_vals(merge->inputs,
                                 &(struct input){.path = g_strdup(*paths), .was_named = true}, 1);
-        else if (!add_directory(merge->inputs, *paths, error))
+        } else if (!add_directory(merge->inputs, *paths, error)) {
+            merge__free(merge);
             return NULL;
+        }
     }
     /* The result must not depend on the order of arguments or directory entries. */
     g_array_sort(merge->inputs, compare_inputs);
-    return g_steal_pointer(&merge);
+    return merge;
 }
 
 void merge__free(struct merge *merge)
@@ -291,7 +293,9 @@ static bool join_nodes(struct merge *merge, struct record **job, GError **error)
         else if (node)
             *job = g_steal_pointer(&node);
     }
-    return *job || fail(error, "none of the job's records could be read");
+    if (!*job)
+        fail(error, "none of the job's records could be read");
+    return *job != NULL;
 }
 
 struct record *merge__load(struct merge *merge, const char *job, GError **error)

@@ -146,7 +146,7 @@ static bool parse_line(const char *text, GArray *rules, GError **error)
 static char *read_text(const char *path, GError **error)
 {
     const size_t limit = MAX_FILE_MIB << 20;
-    g_autofree char *text = g_malloc0(limit + 1);
+    char *text = g_malloc0(limit + 1), *lower = NULL;
     FILE *stream = fopen(path, "re");
     size_t length = stream ? fread(text, 1, limit + 1, stream) : 0;
     int cause = !stream || ferror(stream) ? errno : 0;
@@ -161,8 +161,9 @@ static char *read_text(const char *path, GError **error)
     else if (strlen(text) != length)
         fail(error, "the suppression file %s is not plain text; save it as UTF-8", path);
     else
-        return g_ascii_strdown(text, -1);
-    return NULL;
+        lower = g_ascii_strdown(text, -1);
+    g_free(text);
+    return lower;
 }
 
 bool suppress__load(struct suppressions *suppressions, const char *path, GError **error)

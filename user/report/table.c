@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-#define GAP 2
+#define GAP PAGE_INDENT /* before each column, the first too */
 #define NARROWEST_NAME 14
 #define REMARK_INDENT (3 * PAGE_INDENT)
 
@@ -93,7 +93,7 @@ static bool narrow_to_fit(struct column *columns, guint count)
 {
     for (;;) {
         struct column *widest = NULL;
-        size_t total = PAGE_INDENT + GAP * (count - 1);
+        size_t total = GAP * count;
 
         for (struct column *column = columns; column < columns + count; column++) {
             total += column->width;
@@ -114,7 +114,7 @@ static void print_row(struct page *page, enum style style, char **cells,
     for (guint i = 0; i < count; i++) {
         g_autofree char *cell = page__shorten(cells[i], columns[i].width);
         int padding = (int)(columns[i].width - page__width(cell));
-        int before = (i ? GAP : PAGE_INDENT) + (columns[i].is_left ? 0 : padding);
+        int before = GAP + (columns[i].is_left ? 0 : padding);
 
         g_string_append_printf(line, "%*s%s%*s", before, "", cell, columns[i].is_left ? padding : 0,
                                "");
@@ -124,7 +124,7 @@ static void print_row(struct page *page, enum style style, char **cells,
 
 void table__print(const struct table *table, struct page *page)
 {
-    g_autofree struct column *columns = g_new(struct column, table->column_count);
+    struct column *columns = g_new(struct column, table->column_count);
     guint count = table->column_count + 1, next_remark = 0;
 
     do
@@ -143,4 +143,5 @@ void table__print(const struct table *table, struct page *page)
             page__paragraph(page, REMARK_INDENT, STYLE_FAINT, "%s", remark->text);
         }
     }
+    g_free(columns);
 }
