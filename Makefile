@@ -15,11 +15,14 @@ INCLUDES = -D_GNU_SOURCE -DMPITRACE_VERSION='"$(VERSION)"' -iquote . -iquote use
 	-isystem $(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 USER_FLAGS := -std=gnu11 $(WARNINGS) $(INCLUDES)
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 $(WARNINGS) -iquote . \
+	-DARCH_HEADER='"vmlinux/$(ARCH).h"' -idirafter /usr/include/$(TRIPLET)
 LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
 
 FOREIGN_ARCH_FILES := $(filter-out %_$(ARCH).c,$(wildcard user/*/*_x86_64.c user/*/*_aarch64.c))
 SOURCES := $(filter-out $(FOREIGN_ARCH_FILES),$(wildcard user/*/*.c))
-GENERATED_SOURCES := $(if $(wildcard gen/generate.py),$(BUILD)/generated/call_table.c)
+GENERATED_SOURCES := $(BUILD)/generated/call_table.c
+SKELETON := $(BUILD)/generated/mpitrace.skel.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_SOURCES:.c=.o)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
@@ -42,6 +45,16 @@ $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 $(BUILD)/generated/call_table.c: $(wildcard gen/*.py gen/calls/*) bpf/call_rule.h
 	@mkdir -p $(@D)
 	$(PYTHON) gen/generate.py $@
+
+$(BUILD)/generated/mpitrace.bpf.o: bpf/mpitrace.bpf.c $(wildcard bpf/*.h vmlinux/*.h)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -O2 -g -c -o $@.full $<
+	$(BPFTOOL) gen object $@ $@.full
+
+$(SKELETON): $(BUILD)/generated/mpitrace.bpf.o
+	$(BPFTOOL) gen skeleton $< name programs > $@
+
+$(BUILD)/user/capture/kernel.o: $(SKELETON)
 
 $(BUILD)/internal.a: $(filter-out %/cli/main.o,$(OBJECTS))
 	$(RM) $@

@@ -46,6 +46,7 @@ ACTION_NEEDS = {
     "cancel": "request",
     "split_begin": "file send_buf|recv_buf",
     "split_end": "file status",
+    "type_envelope": "value array",
     "type_contents": "value size made",
     "comm_dup": "comm made",
     "cart_create": "size array second_array made",

@@ -1,0 +1,162 @@
+/*
+ * Follows the traced command's descendants, and notices when one maps an MPI library.
+ *
+ * No probe can hold a process that has not reached one, so this is the one place where the job is
+ * stopped by a signal: until the tracer has seen the file, and probed it if it is MPI. The guardian
+ * process continues whoever is in the stopped map if the tracer dies.
+ */
+#pragma once
+
+#include "threads.h"
+
+HASH(stopped, u32, u32, 4096);
+HASH(plain_files, struct file_key, u8, 16384); /* known not to be MPI */
+
+#define STARTS_WITH(text, prefix) (!__builtin_memcmp(text, prefix, sizeof(prefix) - 1))
+#define EQUALS(text, literal) (!__builtin_memcmp(text, literal, sizeof(literal)))
+
+/* su, sudo and a debugger react to a child's stop, and an interactive shell reports it. */
+INLINE bool stop_would_be_noticed(struct task_struct *task)
+{
+    struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+    char name[16] = {0};
+
+    BPF_CORE_READ_STR_INTO(&name, parent, comm);
+    if (task->ptrace || EQUALS(name, "su") || EQUALS(name, "sudo") || EQUALS(name, "runuser"))
+        return true;
+    if (!BPF_CORE_READ(task, signal, tty) || BPF_CORE_READ(task, signal, pids[PIDTYPE_PGID]) ==
+                                                 BPF_CORE_READ(parent, signal, pids[PIDTYPE_PGID]))
+        return false;
+    for (u32 i = 0; i + 3 <= sizeof(name); i++) {
+        if (EQUALS(&name[i], "sh"))
+            return true;
+    }
+    return false;
+}
+
+VERIFIED_ONCE int announce(struct event *event, u32 stop)
+{
+    struct event *queued;
+
+    if (!event || tracer.gone)
+        return 0;
+    stop = stop && !stop_would_be_noticed(bpf_get_current_task_btf());
+    queued = bpf_ringbuf_reserve(&events, sizeof(*queued), 0);
+    if (!queued) {
+        ADD(tracer.lost_events, 1);
+        return 0;
+    }
+    *queued = *event;
+    if (stop && !bpf_map_update_elem(&stopped, &event->pid, &event->pid, BPF_ANY)) {
+        queued->stopped = true;
+        bpf_send_signal(SIGSTOP);
+    }
+    bpf_ringbuf_submit(queued, BPF_RB_FORCE_WAKEUP);
+    return 0;
+}
+
+INLINE void notice_code(struct task_struct *task, u32 pid, struct file *file)
+{
+    struct event event = {.kind = EVENT_MAPPED, .pid = pid};
+    struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+    if (!inode)
+        return;
+    event.file.inode = BPF_CORE_READ(inode, i_ino);
+    event.file.generation = BPF_CORE_READ(inode, i_generation);
+    event.file.device = BPF_CORE_READ(inode, i_sb, s_dev);
+    if (bpf_map_lookup_elem(&plain_files, &event.file))
+        return;
+    bpf_probe_read_kernel_str(event.name, sizeof(event.name),
+                              BPF_CORE_READ(file, f_path.dentry, d_name.name));
+    /* A stop can fail another thread's system call with EINTR, so that takes a likely name. */
+    announce(&event,
+             BPF_CORE_READ(task, signal, nr_threads) == 1 || STARTS_WITH(event.name, "libmpi"));
+}
+
+/* Fires at the end of mmap, and unlike a system-call tracepoint it slows no other system call. */
+SEC("tp_btf/mmap_lock_released")
+int on_mmap(void *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+    struct file *file = NULL;
+    struct process *process;
+    struct fdtable *files;
+    struct member *member;
+    u32 pid, fd;
+
+    (void)context;
+    if (!task->mm || REGS_SYSCALL(regs) != SYSCALL_MMAP || !(REGS_MMAP_PROT(regs) & PROT_EXEC))
+        return 0;
+    pid = pid_of(task);
+    member = bpf_map_lookup_elem(&members, &pid);
+    files = BPF_CORE_READ(task, files, fdt);
+    fd = REGS_MMAP_FD(regs);
+    if (!member || fd >= BPF_CORE_READ(files, max_fds))
+        return 0;
+    process = process_in(member->slot);
+    if (process) {
+        process->needs_look = true;
+    } else if (member->in_job) {
+        bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(files, fd) + fd);
+        notice_code(task, pid, file);
+    }
+    return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(u64 *context)
+{
+    struct task_struct *parent = (struct task_struct *)context[0];
+    struct task_struct *child = (struct task_struct *)context[1];
+    u32 parent_pid = pid_of(parent), child_pid = pid_of(child);
+    struct member *member = bpf_map_lookup_elem(&members, &parent_pid);
+    struct member inherited = {.slot = NO_SLOT, .in_job = true};
+    struct process *process = member ? process_in(member->slot) : NULL;
+
+    if (child_pid == parent_pid) {
+        u32 count = BPF_CORE_READ(parent, signal, nr_threads);
+
+        if (process && process->peak_threads < count)
+            process->peak_threads = count;
+    } else if (!member || !member->in_job) {
+        bpf_map_delete_elem(&members, &child_pid); /* in case the pid was used before */
+    } else if (bpf_map_update_elem(&members, &child_pid, &inherited, BPF_ANY)) {
+        ADD(tracer.lost_events, 1);
+    }
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(u64 *context)
+{
+    struct task_struct *task = (struct task_struct *)context[0];
+    struct linux_binprm *program = (struct linux_binprm *)context[2];
+    struct event event = {.pid = pid_of(task)};
+    struct member *member = bpf_map_lookup_elem(&members, &event.pid);
+    struct thread *thread = thread_of(task);
+    struct process *process = member ? process_in(member->slot) : NULL;
+
+    if (thread) {
+        thread->serial = 0;
+        thread->refused = false;
+    }
+    if (!member && tracer.watch_daemons) {
+        BPF_CORE_READ_STR_INTO(&event.name, task, real_parent, comm);
+        event.kind = EVENT_FOREIGN_EXEC;
+        if (EQUALS(event.name, "slurmstepd"))
+            announce(&event, true);
+    }
+    if (!member)
+        return 0;
+    if (process) {
+        process->exit_ns = bpf_ktime_get_ns();
+        member->slot = NO_SLOT;
+        event.kind = EVENT_REPLACED;
+        announce(&event, false);
+    }
+    if (member->in_job)
+        notice_code(task, event.pid, BPF_CORE_READ(program, file));
+    return 0;
+}

@@ -1,0 +1,79 @@
+/* Keeps what the kernel knows of a thread as it exits, however the process ends. */
+#pragma once
+
+#include "frames.h"
+
+/* A task and a signal_struct, which sums the threads that are gone, name these fields alike. */
+#define ADD_USAGE(usage, source)                                                                   \
+    do {                                                                                           \
+        ADD((usage)->user_ticks_ns, BPF_CORE_READ(source, utime));                                 \
+        ADD((usage)->system_ticks_ns, BPF_CORE_READ(source, stime));                               \
+        ADD((usage)->minor_faults, BPF_CORE_READ(source, min_flt));                                \
+        ADD((usage)->major_faults, BPF_CORE_READ(source, maj_flt));                                \
+        ADD((usage)->voluntary_switches, BPF_CORE_READ(source, nvcsw));                            \
+        ADD((usage)->involuntary_switches, BPF_CORE_READ(source, nivcsw));                         \
+        if (bpf_core_field_exists((source)->ioac.rchar)) {                                         \
+            ADD((usage)->read_bytes, BPF_CORE_READ(source, ioac.rchar));                           \
+            ADD((usage)->written_bytes, BPF_CORE_READ(source, ioac.wchar));                        \
+        }                                                                                          \
+    } while (0)
+
+INLINE void add_exit_usage(struct exit_usage *usage, struct task_struct *task)
+{
+    struct signal_struct *signal = BPF_CORE_READ(task, signal);
+
+    if (!__sync_val_compare_and_swap(&usage->earlier_threads_added, 0, 1)) {
+        ADD_USAGE(usage, signal);
+        ADD(usage->runtime_ns, BPF_CORE_READ(signal, sum_sched_runtime));
+    }
+    ADD_USAGE(usage, task);
+    ADD(usage->runtime_ns, BPF_CORE_READ(task, se.sum_exec_runtime));
+    raise_to(&usage->peak_pages, BPF_CORE_READ(signal, maxrss));
+    usage->wait_status = BPF_CORE_READ(signal, group_exit_code) ?: task->exit_code;
+}
+
+INLINE void retire_thread(struct thread *thread, u64 now_ns)
+{
+    struct process *process = process_of(thread);
+    struct thread_view *view = view_of(thread);
+
+    drop_spills(thread);
+    if (process && thread->calls_mpi)
+        ADD(process->mpi_threads, -1);
+    thread->serial = 0;
+    thread->view = 0;
+    if (!view)
+        return;
+    view->departures &= ~1U;
+    if (process && view->function) {
+        view->exit_ns = now_ns;
+        return;
+    }
+    view->serial = view->function = 0;
+    READ_ONCE(view->tid) = 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit_thread(u64 *context)
+{
+    struct task_struct *task = (struct task_struct *)context[0];
+    bool is_last = BPF_CORE_READ(task, signal, live.counter) == 0;
+    u32 pid = pid_of(task);
+    struct member *member = bpf_map_lookup_elem(&members, &pid);
+    struct process *process = member ? process_in(member->slot) : NULL;
+    struct thread *thread = thread_of(task);
+    u64 now_ns = bpf_ktime_get_ns();
+
+    if (thread)
+        retire_thread(thread, now_ns);
+    if (pid == settings.tracer_pid && is_last)
+        tracer.gone = true;
+    if (process) {
+        add_exit_usage(&process->usage, task);
+        if (is_last)
+            process->exit_ns = now_ns;
+    } else if (member && is_last) {
+        bpf_map_delete_elem(&members, &pid);
+    }
+    return 0;
+}

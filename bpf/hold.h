@@ -1,0 +1,60 @@
+/*
+ * Holds a thread in its probe while the tracer reads its memory or attaches more probes.
+ *
+ * The wait is inside the kernel, so the job sees no signal, and it ends by itself if the tracer
+ * dies or does not answer.
+ */
+#pragma once
+
+#include "threads.h"
+
+#define HOLD_LIMIT_NS 5000000000ULL
+
+struct waiting {
+    struct thread_view *view;
+    u64 deadline_ns;
+    u64 stack;
+};
+
+static long wait_once(u32 round, struct waiting *waiting)
+{
+    u8 byte;
+
+    (void)round;
+    if (READ_ONCE(waiting->view->released) == waiting->view->held || READ_ONCE(tracer.gone))
+        return STOP;
+    if (bpf_ktime_get_ns() > waiting->deadline_ns) {
+        tracer.unresponsive = true;
+        return STOP;
+    }
+    /* BPF has no call to yield the CPU, but the page walk behind this helper does so. */
+    for (int i = 0; i < 8; i++)
+        bpf_copy_from_user_task(&byte, 1, (void *)waiting->stack, bpf_get_current_task_btf(), 0);
+    return GO_ON;
+}
+
+/* Returns whether the tracer answered. */
+VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+    struct waiting waiting = {.view = thread ? view_of(thread) : NULL, .stack = REGS_SP(regs)};
+    struct event *event;
+
+    if (!thread || !waiting.view || tracer.gone || tracer.unresponsive)
+        return false;
+    if (pid_of(task) == settings.tracer_pid) /* as it measures the cost of a hit */
+        return false;
+    event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+    if (!event) {
+        ADD(tracer.lost_events, 1);
+        return false;
+    }
+    *event = (struct event){.kind = kind, .view = thread->view - 1, .address = address};
+    event->pid = pid_of(task);
+    event->ticket = ++waiting.view->held;
+    bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
+    waiting.deadline_ns = bpf_ktime_get_ns() + HOLD_LIMIT_NS;
+    repeat(MAX_REPEATS, wait_once, &waiting);
+    return READ_ONCE(waiting.view->released) == waiting.view->held;
+}

@@ -1,0 +1,9 @@
+/* All BPF programs, as one object so that they share their maps. See docs/architecture.md. */
+#include "calls.h"
+#include "discovery.h"
+#include "exits.h"
+#include "guard.h"
+#include "samples.h"
+
+/* The kernel offers the helpers that read user memory only to GPL-compatible programs. */
+char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -1,0 +1,305 @@
+/* The maps' keys and values and the events: all that the BPF programs share with user space. */
+#pragma once
+
+#include "layout.h"
+#include "unwind_rule.h"
+
+#define MAX_THREADS 16384
+#define MAX_CODE_RANGES 24
+#define MAX_PAIRS 4
+#define MAX_TRACKED_KINDS (HANDLE_PAIR + MAX_PAIRS)
+#define MAX_SAMPLE_STACK_BYTES (24 * 1024)
+
+/* Function id 0 is no MPI function; hits of the probes in guard.h are counted under it. */
+#define GUARD_FUNCTION 0
+
+/* What a probe's attach cookie holds. */
+union probe_cookie {
+    struct {
+        u16 function;
+        u16 fortran;
+        u32 link; /* differs between links, which overlap while one replaces another */
+    };
+    u64 value;
+};
+
+/* A --pair function's rule has these in place of a transfer and an action. */
+enum pair_flag {
+    PAIR_FUNCTION = 1 << 0,
+    PAIR_BY_VALUE = 1 << 1, /* the argument is the handle itself, not a pointer to it */
+};
+#define RESULT_POSITION MAX_ARGUMENTS /* where a rule finds the return value */
+
+enum pcontrol_dialect {
+    PCONTROL_OFF,
+    PCONTROL_MPILEAKS,
+};
+
+/* Fixed at load time, so the verifier drops the code of features that are off. */
+struct settings {
+    u32 tracer_pid;
+    u32 pid_namespace; /* the tracer's, by inode number; every pid here is as seen from it */
+    u32 stack_depth;   /* frames to a site */
+    u8 leaks;
+    u8 pcontrol;
+};
+
+enum loss_kind {
+    LOSS_FUNCTIONS,
+    LOSS_SITES,
+    LOSS_PEERS,
+    LOSS_HANDLES,
+    LOSS_REQUEST_ARRAYS,
+    LOSS_FINDINGS,
+    LOSS_NESTING,
+    LOSS_THREADS,
+    LOSS_SAMPLES,
+    LOSS_STACKS,
+    LOSS_KIND_COUNT
+};
+
+enum code_role {
+    CODE_OTHER,
+    CODE_LIBRARY,
+    CODE_WRAPPER, /* may hold bindings; the unwind step of each address says whether it does */
+    CODE_APPLICATION,
+};
+
+struct code_range {
+    u64 start, end;
+    u64 role;
+};
+
+struct handle_totals {
+    u64 made, freed, peak;
+    u64 aliases; /* live entries beyond a handle's first slot */
+    u64 lifetime_ns[HISTOGRAM_BUCKETS];
+};
+
+/* Summed over a process's threads as each exits. */
+struct exit_usage {
+    u64 user_ticks_ns, system_ticks_ns, runtime_ns;
+    u64 minor_faults, major_faults, voluntary_switches, involuntary_switches;
+    u64 read_bytes, written_bytes, peak_pages;
+    u32 earlier_threads_added;
+    s32 wait_status;
+};
+
+/* One traced process. User space maps the table of them, and hands out its slots. */
+struct process {
+    u32 serial; /* keys the other maps; never reused, and 0 in a free slot */
+    u8 bystander; /* trapped by probes, but not being measured: only hits are counted */
+    u8 needs_look; /* hold the next call until the tracer has looked at the mappings */
+    u8 unlisted;   /* MPI_Pcontrol turned the leak list off */
+    u8 sampled;
+    u8 unwind_steps_full; /* so asking for another is of no use */
+    u64 start_ns, end_ns, exit_ns;
+    u64 mpi_ns;
+    u64 hit_count, sample_count;
+    u64 trust_requests_after_ns; /* older requests may have been reused unseen */
+    u64 shared_requests_live, shared_requests_unmatched;
+    u32 mpi_threads, peak_mpi_threads, peak_threads;
+    u32 sessions;
+    u64 envelope_type, envelope_members; /* from the last MPI_Type_get_envelope */
+    u8 world_open, began_init, saw_init, saw_finalize;
+    u32 range_count;
+    struct mpi_layout layout;
+    struct code_range ranges[MAX_CODE_RANGES];
+    u64 losses[LOSS_KIND_COUNT];
+    struct exit_usage usage;
+    struct handle_totals handles[MAX_TRACKED_KINDS];
+    u32 hits[MAX_FUNCTIONS];
+    u32 extra_ns[MAX_FUNCTIONS]; /* spent on long arrays and stacks, beyond the cost of a hit */
+    u8 off[MAX_FUNCTIONS];
+    u64 cut_ns[MAX_FUNCTIONS]; /* when the function's probes last came off */
+};
+
+#define NO_SLOT 0xffffffffU
+
+/* By pid: a process below the traced command, or one that has a slot. */
+struct member {
+    u32 slot;
+    u32 in_job; /* its children are members too */
+};
+
+struct user_registers {
+    u64 pc, sp, fp, link;
+};
+
+/* What user space can see of a thread, in a table that it maps. */
+struct thread_view {
+    u32 tid; /* 0 in a free view */
+    u32 serial;
+    u32 held, released; /* the thread waits while these differ */
+    u64 outside_ns;     /* when it was last known to be in no unprobed call */
+    u64 exit_ns;        /* it ended inside a call, and user space must free the view */
+    /* The outermost call, while function is not 0. */
+    u32 function;
+    s32 peer, tag;
+    u32 departures; /* from a CPU; odd while the thread is off it, with registers valid */
+    u64 place, start_ns;
+    u64 escape_ns; /* when the call's return probe was given up; else 0 */
+    u64 comm, request;
+    struct user_registers registers;
+    u64 padding;
+};
+
+#define PEER_UNKNOWN (-1)
+#define PEER_ANY (-2)
+#define TAG_UNSET (-1)
+#define TAG_WILDCARD (-2)
+
+/* A place is a return address, or with this bit the hash of a stack in the stacks map. */
+#define PLACE_IS_STACK (1ULL << 63)
+
+struct place_key {
+    u32 serial;
+    u32 function; /* 0 in the stacks and unwind_steps maps */
+    u64 place;    /* 0 in the functions map */
+};
+
+struct call_totals {
+    u64 count, time_ns, max_ns;
+    u64 inverted_min_ns; /* so that zero is the right first value */
+    u64 untimed, unsized;
+    u64 bytes_sent, bytes_received;
+    u64 hidden_receives, hidden_capacity_bytes;
+    u64 handles_made;
+};
+
+struct function_totals {
+    struct call_totals totals;
+    u64 latency_ns[HISTOGRAM_BUCKETS];
+    u64 message_bytes[HISTOGRAM_BUCKETS];
+};
+
+struct call_stack {
+    u64 depth;
+    u64 pc[MAX_STACK_DEPTH];
+};
+
+struct unwind_step {
+    struct unwind_rule rule;
+    u8 in_wrapper;
+    u8 wraps_transfer; /* the binding of a function that moves data */
+};
+
+struct peer_key {
+    u32 serial;
+    s32 rank;
+};
+
+struct peer_totals {
+    u64 messages, bytes;
+};
+
+/* Keys beyond the kinds of handle, for things that the handles map also holds. */
+enum {
+    KEY_SHARED_REQUEST = MAX_TRACKED_KINDS, /* by the address of the user's variable */
+    KEY_SPLIT_READ,                         /* by file */
+};
+
+struct handle_key {
+    u32 serial;
+    u16 kind;
+    u16 slot; /* one value can be live several times over */
+    u64 value;
+};
+
+enum handle_flag {
+    HANDLE_PERSISTENT = 1 << 0,
+    HANDLE_ACTIVE = 1 << 1,
+    HANDLE_EVER_STARTED = 1 << 2,
+    HANDLE_SENDS = 1 << 3,
+    HANDLE_RECEIVES = 1 << 4, /* its status will tell how much */
+    HANDLE_MESSAGE_PASSING = 1 << 5,
+    HANDLE_UNSIZED = 1 << 6,
+    HANDLE_CANCELLED = 1 << 7,
+    HANDLE_UNLISTED = 1 << 8,
+    HANDLE_MIXED_PLACES = 1 << 9, /* some references were made elsewhere */
+};
+
+struct handle_state {
+    u64 place, variable, made_ns;
+    u64 start_place, start_ns; /* of the call that began the transfer */
+    u64 bytes_sent, bytes_received;
+    u32 references;
+    u32 library_references; /* that the library took through its own calls */
+    s32 dest, peer, tag;
+    u16 function, start_function;
+    u32 flags;
+};
+
+enum finding_kind {
+    FINDING_DOUBLE_FREE,
+    FINDING_RECEIVE_FREED,
+    FINDING_SEND_FREED,
+    FINDING_NEVER_STARTED,
+    FINDING_NEVER_COMPLETED,
+    FINDING_KIND_COUNT
+};
+
+struct finding_key {
+    u32 serial;
+    u16 kind, handle_kind;
+    u32 function, origin_function;
+    u64 place, origin_place;
+};
+
+/* The neighbours of a rank in a communicator; a set bit is MPI_PROC_NULL. */
+struct topology {
+    u32 in_degree, out_degree;
+    u64 in_absent, out_absent;
+};
+
+struct file_key {
+    u64 inode;
+    u32 device, generation;
+};
+
+enum event_kind {
+    /* The process may be stopped. */
+    EVENT_MAPPED, /* a member mapped code that may be MPI */
+    EVENT_FOREIGN_EXEC, /* a launcher's daemon started a task that may be the job's */
+    EVENT_REPLACED,     /* a process with a slot ran another program */
+    /* The thread is held. */
+    EVENT_STRANGER, /* a process without a slot hit a probe */
+    EVENT_LOOK,
+    EVENT_INITIALIZED,
+    EVENT_UNWIND, /* no unwind step is known for address */
+    EVENT_DUMP,
+};
+
+struct event {
+    u32 kind, pid;
+    u32 view, ticket;
+    u32 stopped;
+    u64 address;
+    struct file_key file;
+    char name[16];
+};
+
+struct sample {
+    u32 view, serial;
+    u64 time_ns;
+    u64 outside_ns; /* the view's, at that time */
+    struct user_registers registers;
+    u8 stack[MAX_SAMPLE_STACK_BYTES]; /* sent only as far as it could be read */
+};
+
+/* Shared variables. */
+struct tracer_state {
+    u32 gone;         /* the tracer has ended: stop and hold nobody */
+    u32 unresponsive; /* a hold timed out; the tracer clears this when it runs again */
+    u32 watch_daemons;
+    u32 views_used; /* no view from this index on was ever taken */
+    u64 lost_events;
+};
+
+/* Whether the thread is in a call that its return probe will time. */
+static inline bool is_in_probed_call(const struct process *process, const struct thread_view *view)
+{
+    u32 function = view->function % MAX_FUNCTIONS;
+
+    return function && !view->escape_ns && process->cut_ns[function] <= view->start_ns;
+}

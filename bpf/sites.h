@@ -1,0 +1,121 @@
+/*
+ * Where a call came from. Usually that is its return address. Through a language binding, or for
+ * deeper stacks, it takes a walk by unwind steps, which the tracer supplies on first need.
+ */
+#pragma once
+
+#include "hold.h"
+
+#define MAX_WRAPPER_FRAMES 8
+
+HASH(unwind_steps, struct place_key, struct unwind_step, 131072);
+HASH(stacks, struct place_key, struct call_stack, 65536);
+
+struct walk {
+    struct thread *thread;
+    u64 pc, sp, fp;
+    u64 hash;
+    bool in_transfer_binding;
+    bool failed;
+};
+
+INLINE struct unwind_step *unwind_step_at(struct thread *thread, u64 pc)
+{
+    struct place_key key = {.serial = thread->serial, .place = pc};
+    struct unwind_step *step = bpf_map_lookup_elem(&unwind_steps, &key);
+
+    if (step)
+        return step;
+
+    const struct process *process = process_of(thread);
+
+    if (!process || process->unwind_steps_full || !hold(thread, EVENT_UNWIND, pc))
+        return NULL;
+    return bpf_map_lookup_elem(&unwind_steps, &key);
+}
+
+static long walk_one_frame(u32 round, struct walk *walk)
+{
+    struct call_stack *stack = &walk->thread->stack;
+    struct unwind_step *step = unwind_step_at(walk->thread, walk->pc);
+    u64 cfa;
+
+    (void)round;
+    if (step && step->in_wrapper && !stack->depth) {
+        walk->in_transfer_binding = step->wraps_transfer;
+    } else {
+        stack->pc[bounded(stack->depth++, MAX_STACK_DEPTH)] = walk->pc;
+        walk->hash = hash_step(walk->hash, walk->pc);
+    }
+    if (stack->depth >= settings.stack_depth || (step && step->rule.base == UNWIND_END))
+        return STOP;
+    walk->failed = true;
+    if (!step || !step->rule.return_offset)
+        return STOP;
+    cfa = (step->rule.base == UNWIND_FROM_FP ? walk->fp : walk->sp) + step->rule.cfa_offset;
+    if (step->rule.fp_offset && target_read(&walk->fp, 8, cfa + step->rule.fp_offset))
+        return STOP;
+    if (target_read(&walk->pc, 8, cfa + step->rule.return_offset))
+        return STOP;
+    walk->sp = cfa;
+    walk->failed = false;
+    return walk->pc ? GO_ON : STOP;
+}
+
+/* Sets the frame's place by a walk, and returns the role of the code that is the true caller. */
+VERIFIED_ONCE int walk_to_caller(struct thread *thread, struct process *process,
+                                 struct frame *frame, u64 fp)
+{
+    struct walk walk = {.thread = thread, .fp = fp};
+    struct place_key key = {0};
+
+    if (!thread || !process || !frame)
+        return CODE_OTHER;
+    walk.pc = frame->return_address;
+    walk.sp = frame->sp + CALL_PUSH_BYTES;
+    thread->stack.depth = 0;
+    repeat(MAX_STACK_DEPTH + MAX_WRAPPER_FRAMES, walk_one_frame, &walk);
+    if (walk.failed)
+        ADD(process->losses[LOSS_STACKS], 1);
+    /* A binding builds datatypes of its own to pass an array section. */
+    if (walk.in_transfer_binding &&
+        (frame->rule.class == CLASS_TYPE || frame->rule.class == CLASS_LOCAL))
+        return CODE_LIBRARY;
+    if (!thread->stack.depth)
+        return CODE_OTHER;
+    frame->place = thread->stack.pc[0];
+    if (thread->stack.depth > 1) {
+        key.serial = thread->serial;
+        key.place = walk.hash | PLACE_IS_STACK;
+        if (!bpf_map_lookup_elem(&stacks, &key))
+            bpf_map_update_elem(&stacks, &key, &thread->stack, BPF_NOEXIST);
+        if (bpf_map_lookup_elem(&stacks, &key))
+            frame->place = key.place;
+        else
+            ADD(process->losses[LOSS_STACKS], 1);
+    }
+    return role_of_code(process, thread->stack.pc[0]);
+}
+
+/* Sets the frame's place, and whether the call is the library's own. */
+INLINE void locate_call(struct thread *thread, struct process *process, struct frame *frame, u64 fp)
+{
+    enum code_role role = role_of_code(process, frame->return_address);
+    bool may_be_callback = role == CODE_APPLICATION || role == CODE_WRAPPER;
+
+    frame->place = frame->return_address;
+    if (role != CODE_LIBRARY && (may_be_callback || !frame->inside_mpi) &&
+        (role == CODE_WRAPPER || settings.stack_depth > 1)) {
+        u64 began_ns = bpf_ktime_get_ns();
+        u32 holds_before = 0;
+        struct thread_view *view = view_of(thread);
+
+        if (view)
+            holds_before = view->held;
+        role = walk_to_caller(thread, process, frame, fp);
+        /* A wait for a new unwind step is paid once, and must not be taken for a steady cost. */
+        if (view && view->held == holds_before)
+            charge_since(process, frame, began_ns);
+    }
+    frame->internal = frame->inside_mpi ? role != CODE_APPLICATION : role == CODE_LIBRARY;
+}

@@ -1,0 +1,146 @@
+/* The sums per function, call site and peer. */
+#pragma once
+
+#include "threads.h"
+
+HASH(functions, struct place_key, struct function_totals, 65536);
+HASH(sites, struct place_key, struct call_totals, 262144);
+HASH(peers, struct peer_key, struct peer_totals, 262144);
+
+/* Additions to the totals of one site and of its function. */
+struct booking {
+    struct place_key key;
+    struct call_totals add;
+    bool sent_message, received_message; /* enter those bytes in the size histogram */
+};
+
+INLINE void add_totals(struct call_totals *totals, const struct call_totals *add)
+{
+    if (add->count) {
+        ADD(totals->count, 1);
+        ADD(totals->time_ns, add->time_ns);
+        if (add->untimed) {
+            ADD(totals->untimed, 1);
+        } else {
+            raise_to(&totals->max_ns, add->time_ns);
+            raise_to(&totals->inverted_min_ns, ~add->time_ns);
+        }
+    }
+    if (add->bytes_sent)
+        ADD(totals->bytes_sent, add->bytes_sent);
+    if (add->bytes_received)
+        ADD(totals->bytes_received, add->bytes_received);
+    if (add->hidden_receives) {
+        ADD(totals->hidden_receives, add->hidden_receives);
+        ADD(totals->hidden_capacity_bytes, add->hidden_capacity_bytes);
+    }
+    if (add->unsized)
+        ADD(totals->unsized, 1);
+    if (add->handles_made)
+        ADD(totals->handles_made, add->handles_made);
+}
+
+VERIFIED_ONCE int book_function(struct process *process, const struct booking *booking)
+{
+    struct place_key key = {0};
+    struct function_totals *function;
+
+    if (!process || !booking)
+        return 0;
+    key.serial = booking->key.serial;
+    key.function = booking->key.function;
+    function = find_or_add(&functions, &key);
+    if (!function)
+    {
+ ADD(process->losses[LOSS_FUNCTIONS], 1);
+ return 0;
+}
+    if (booking->add.count && !booking->add.untimed)
+        count_in_histogram(function->latency_ns, booking->add.time_ns);
+    if (booking->sent_message)
+        count_in_histogram(function->message_bytes, booking->add.bytes_sent);
+    if (booking->received_message)
+        count_in_histogram(function->message_bytes, booking->add.bytes_received);
+    add_totals(&function->totals, &booking->add);
+    return 0;
+}
+
+VERIFIED_ONCE int book(struct process *process, const struct booking *booking)
+{
+    struct call_totals *site;
+
+    if (!process || !booking)
+        return 0;
+    book_function(process, booking);
+    site = find_or_add(&sites, &booking->key);
+    if (site)
+        add_totals(site, &booking->add);
+    else
+        ADD(process->losses[LOSS_SITES], 1);
+    return 0;
+}
+
+INLINE struct booking booking_for(const struct process *process, u32 function, u64 place)
+{
+    struct booking booking;
+
+    __builtin_memset(&booking, 0, sizeof(booking));
+    booking.key = (struct place_key){process->serial, function, place};
+    return booking;
+}
+
+/*
+ * Adds a transfer that has begun. A receive stands as hidden until a status reveals its size, so
+ * one that is never seen to complete can never pass for 0 bytes.
+ */
+INLINE void add_traffic(struct process *process, struct booking *booking,
+                        const struct traffic *traffic, s32 dest)
+{
+    if (traffic->flags & HANDLE_UNSIZED) {
+        booking->add.unsized = 1;
+    } else if (traffic->flags & HANDLE_RECEIVES) {
+        booking->add.hidden_receives = traffic->received != 0;
+        booking->add.hidden_capacity_bytes = traffic->received;
+        booking->received_message = !traffic->received;
+    } else {
+        booking->add.bytes_received = traffic->received;
+        booking->received_message = traffic->received && !traffic->sent;
+    }
+    if (!(traffic->flags & HANDLE_UNSIZED)) {
+        booking->add.bytes_sent = traffic->sent;
+        booking->sent_message = traffic->sent || (traffic->flags & HANDLE_SENDS);
+    }
+    if ((traffic->flags & HANDLE_SENDS) && (traffic->flags & HANDLE_MESSAGE_PASSING)) {
+        struct peer_key key = {process->serial, dest};
+        struct peer_totals *peer = NULL;
+
+        if (!(traffic->flags & HANDLE_UNSIZED))
+            peer = find_or_add(&peers, &key);
+        if (peer) {
+            ADD(peer->messages, 1);
+            ADD(peer->bytes, traffic->sent);
+        } else {
+            ADD(process->losses[LOSS_PEERS], 1);
+        }
+    }
+}
+
+/* Replaces a hidden receive by what its status says; status is 0 if it was ignored. */
+VERIFIED_ONCE int reveal_receive(const struct process *process, struct booking *booking,
+                                 u64 capacity, u64 status)
+{
+    struct status_view view = {0};
+
+    if (!process || !booking || !capacity || !status ||
+        object_status(&process->layout, status, &view))
+        return false;
+    if (view.cancelled)
+        view.bytes = 0;
+    if (view.bytes > capacity)
+        return false;
+    booking->add.hidden_receives -= 1;
+    booking->add.hidden_capacity_bytes -= capacity;
+    booking->add.bytes_received = view.bytes;
+    booking->received_message = !view.cancelled;
+    return true;
+}

@@ -1,0 +1,107 @@
+#include "capture/calibration.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/slots.h"
+
+#define BATCHES 5
+#define CALLS_PER_BATCH 8
+#define REPEAT_INTERVAL_NS SECOND_NS
+/* A clock sample, with its interrupt and its copy of the stack, in calls' worth. */
+#define CALLS_PER_SAMPLE 3
+
+struct calibration {
+    struct probe_set *probes;
+    u64 next_ns;
+};
+
+static int compare_u64(const void *left, const void *right)
+{
+    return (*(const u64 *)left > *(const u64 *)right) - (*(const u64 *)left < *(const u64 *)right);
+}
+
+/* The median of several batches, since any one may be interrupted. */
+static u64 time_call(void (*function)(void))
+{
+    u64 batch_ns[BATCHES];
+
+    for (int batch = 0; batch < BATCHES; batch++) {
+        u64 began_ns = clock__now_ns();
+
+        for (int call = 0; call < CALLS_PER_BATCH; call++)
+            function();
+        batch_ns[batch] = clock__now_ns() - began_ns;
+    }
+    qsort(batch_ns, BATCHES, sizeof(batch_ns[0]), compare_u64);
+    return batch_ns[BATCHES / 2] / CALLS_PER_BATCH;
+}
+
+static void blend(u64 *cost_ns, u64 measured_ns)
+{
+    *cost_ns = *cost_ns ? (3 * *cost_ns + measured_ns) / 4 : measured_ns;
+}
+
+static void measure(struct hit_costs *costs)
+{
+    blend(&costs->call_ns, time_call(calibration_emulated_call));
+    blend(&costs->stepped_call_ns, time_call(calibration_stepped_call));
+    costs->sample_ns = CALLS_PER_SAMPLE * costs->call_ns;
+}
+
+static bool probe_own_functions(struct probe_set *set, struct space *space, GError **error)
+{
+    const u64 addresses[] = {(uintptr_t)calibration_emulated_call,
+                             (uintptr_t)calibration_stepped_call};
+    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(struct probe));
+    const struct mapping *mapping =
+        space__refresh(space) ? NULL : space__mapping_at(space, addresses[0]);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(addresses); i++) {
+        struct probe probe = {.function = CALIBRATION_FUNCTION};
+
+        if (!mapping ||
+            module__file_offset(mapping->module, addresses[i] - mapping->bias, &probe.file_offset))
+            return fail(error, "cannot read mpitrace's own program through /proc/self/map_files");
+        g_array_append_val(probes, probe);
+    }
+    return probe_set__add(set, mapping->module, probes, error);
+}
+
+bool calibration__start(struct session *session, GError **error)
+{
+    struct process *process = slots__take(session);
+    struct space *space = space__new(getpid());
+    bool probed;
+
+    session->calibration = g_new0(struct calibration, 1);
+    session->calibration->probes = probe_set__new(session->kernel, getpid());
+    slots__bind(session, getpid(), process, false);
+    probed = probe_own_functions(session->calibration->probes, space, error);
+    space__free(space);
+    if (!probed)
+        return false;
+    measure(&session->costs);
+    log__debug("a probed call costs %llu ns, or %llu ns if single-stepped", session->costs.call_ns,
+               session->costs.stepped_call_ns);
+    return process->hit_count ||
+           fail(error, "probes attach but do not fire here, so nothing could be measured");
+}
+
+void calibration__tick(struct session *session, u64 now_ns)
+{
+    if (session->calibration && now_ns >= session->calibration->next_ns) {
+        measure(&session->costs);
+        session->calibration->next_ns = now_ns + REPEAT_INTERVAL_NS;
+    }
+}
+
+void calibration__stop(struct session *session)
+{
+    if (session->calibration)
+        probe_set__free(session->calibration->probes);
+    g_clear_pointer(&session->calibration, g_free);
+}

@@ -1,0 +1,16 @@
+/*
+ * Measures what a probed call costs on this node, by running the real programs on functions of the
+ * tracer's own. The cost depends on the kernel, the CPU and the load, so it is measured again
+ * while the job runs.
+ */
+#pragma once
+
+#include "capture/state.h"
+
+bool calibration__start(struct session *session, GError **error);
+void calibration__tick(struct session *session, u64 now_ns);
+void calibration__stop(struct session *session);
+
+/* In assembly, so that the kernel emulates the first instruction of one and steps the other's. */
+void calibration_emulated_call(void);
+void calibration_stepped_call(void);

@@ -1,0 +1,22 @@
+/* The functions that this tracer knows by id: the call table's, and others as they turn up. */
+#pragma once
+
+#include "capture/kernel.h"
+#include "capture/options.h"
+
+/* Ids at the top of the range, for functions that are not MPI's. */
+#define CALIBRATION_FUNCTION (MAX_FUNCTIONS - 1)
+#define FIRST_PAIR_FUNCTION (CALIBRATION_FUNCTION - 2 * MAX_PAIRS) /* make, free, make, ... */
+
+struct catalog {
+    const char *names[MAX_FUNCTIONS]; /* interned */
+    const struct call_rule *rules;
+    bool single_stepped[MAX_FUNCTIONS]; /* in some library */
+};
+
+/* Also gives the kernel its rules. */
+void catalog__init(struct catalog *catalog, struct kernel *kernel,
+                   const struct capture_options *options);
+
+/* The id for an interned name, a new one if it has no row; 0 if the ids have run out. */
+unsigned catalog__id(struct catalog *catalog, const char *name);

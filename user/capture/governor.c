@@ -1,0 +1,248 @@
+#include "capture/governor.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/inspect.h"
+#include "capture/scopes.h"
+#include "capture/selection.h"
+
+#define TICK_NS (20 * MILLISECOND_NS)
+#define ALLOWANCE_NS (200.0 * MILLISECOND_NS)
+/* Plainly hot functions come off while this much is left, for the bursts of the others. */
+#define RESERVE_NS (ALLOWANCE_NS / 4)
+#define PLAINLY_HOT 2.0 /* times the budget */
+#define TARGET 0.7      /* of the budget, so that small changes do not bring the governor back */
+#define RATE_MEMORY_NS (200.0 * MILLISECOND_NS)
+
+#define TRIAL_TICK_NS (2 * MILLISECOND_NS)
+#define TRIAL_WATCH_NS (10 * MILLISECOND_NS)
+#define TRIAL_CREDIT_NS (2.0 * TICK_NS) /* to pay for a function that is hot again */
+#define FIRST_TRIAL_NS (250 * MILLISECOND_NS)
+#define RAREST_TRIAL_NS (2 * SECOND_NS)
+
+struct account {
+    u64 settled_ns;
+    double credit_ns;
+    u64 cost_ns;
+    double last_cost_ns, last_rate; /* of the latest interval */
+    u64 hit_count, sample_count;
+    u32 hits[MAX_FUNCTIONS], extra_ns[MAX_FUNCTIONS];
+    /* Cost as a share of time. */
+    float recent_rate[MAX_FUNCTIONS], latest_rate[MAX_FUNCTIONS];
+    double fading; /* by which recent_rate is yet to be multiplied */
+    double sample_rate;
+};
+
+struct account *governor__open_account(void)
+{
+    struct account *account = g_new0(struct account, 1);
+
+    account->settled_ns = clock__now_ns();
+    account->credit_ns = ALLOWANCE_NS;
+    account->fading = 1;
+    return account;
+}
+
+static double budget_of(const struct session *session)
+{
+    return session->options.budget_percent / 100;
+}
+
+static double charge_hits(struct tracee *tracee, double interval_ns, double weight)
+{
+    const struct session *session = tracee->session;
+    const struct process *process = tracee->process;
+    struct account *account = tracee->account;
+    double total_ns = 0;
+
+    for (unsigned function = 0; function < MAX_FUNCTIONS; function++) {
+        u32 hits = process->hits[function] - account->hits[function];
+        double cost_ns = 0;
+
+        if (hits) {
+            u32 extra_ns = process->extra_ns[function] - account->extra_ns[function];
+
+            cost_ns = extra_ns + (double)hits * (session->catalog.single_stepped[function]
+                                                     ? session->costs.stepped_call_ns
+                                                     : session->costs.call_ns);
+            account->hits[function] += hits;
+            account->extra_ns[function] += extra_ns;
+            total_ns += cost_ns;
+        } else if (account->recent_rate[function] == 0) {
+            continue;
+        }
+        account->latest_rate[function] = cost_ns / interval_ns;
+        account->recent_rate[function] = account->recent_rate[function] * account->fading +
+                                         account->latest_rate[function] * weight;
+    }
+    account->fading = 1;
+    return total_ns;
+}
+
+static void settle(struct tracee *tracee, u64 now_ns)
+{
+    const struct session *session = tracee->session;
+    struct account *account = tracee->account;
+    double interval_ns = MAX((double)now_ns - (double)account->settled_ns, 1.0);
+    double weight = 1 - exp(-interval_ns / RATE_MEMORY_NS);
+    u64 hit_count = tracee->process->hit_count, sample_count = tracee->process->sample_count;
+    double cost_ns = (double)(sample_count - account->sample_count) * session->costs.sample_ns;
+
+    account->sample_rate += (cost_ns / interval_ns - account->sample_rate) * weight;
+    account->fading *= 1 - weight;
+    account->last_rate = 0;
+    if (hit_count != account->hit_count) {
+        double hits_ns = charge_hits(tracee, interval_ns, weight);
+
+        account->last_rate = hits_ns / interval_ns;
+        cost_ns += hits_ns;
+    }
+    account->hit_count = hit_count;
+    account->sample_count = sample_count;
+    account->settled_ns = now_ns;
+    account->cost_ns += (u64)cost_ns;
+    account->last_cost_ns = cost_ns;
+    account->credit_ns =
+        MIN(account->credit_ns + budget_of(session) * interval_ns - cost_ns, ALLOWANCE_NS);
+}
+
+static bool can_come_off(const struct tracee *tracee, unsigned function)
+{
+    if (function == GUARD_FUNCTION)
+        return !tracee->session->options.leaks && tracee->guard_links->len;
+    return function < FIRST_PAIR_FUNCTION && !tracee->process->off[function] &&
+           !selection__is_essential(&tracee->session->options, function);
+}
+
+/* Flags the hottest functions, down to floor, until the rest fit the target. */
+static bool flag_hottest(const struct tracee *tracee, double floor, bool *victims)
+{
+    const struct account *account = tracee->account;
+    double excess = account->sample_rate - TARGET * budget_of(tracee->session);
+    bool any = false;
+
+    /* What must stay on is no reason to take off everything else. */
+    for (unsigned function = 0; function < MAX_FUNCTIONS; function++) {
+        if (can_come_off(tracee, function) && !victims[function])
+            excess += account->recent_rate[function];
+    }
+    while (excess > 0) {
+        int hottest = -1;
+
+        for (int function = 0; function < MAX_FUNCTIONS; function++) {
+            if (account->recent_rate[function] > floor && !victims[function] &&
+                can_come_off(tracee, function) &&
+                (hottest < 0 || account->recent_rate[function] > account->recent_rate[hottest]))
+                hottest = function;
+        }
+        if (hottest < 0)
+            break;
+        victims[hottest] = any = true;
+        excess -= account->recent_rate[hottest];
+    }
+    return any;
+}
+
+static bool flag_victims(const struct tracee *tracee, bool *victims)
+{
+    const struct account *account = tracee->account;
+    double budget = budget_of(tracee->session);
+    double credit_at_next_tick_ns = account->credit_ns - account->last_cost_ns;
+    bool any = false;
+
+    if (account->last_rate <= budget * TARGET)
+        return false;
+    /* A function that has been off has no exact count left to spend the allowance on. */
+    for (unsigned function = 1; function < MAX_FUNCTIONS && account->last_rate > budget; function++) {
+        if (tracee->was_off[function] && account->latest_rate[function] > budget / 2 &&
+            can_come_off(tracee, function))
+            victims[function] = any = true;
+    }
+    if (credit_at_next_tick_ns < RESERVE_NS)
+        any |= flag_hottest(tracee, credit_at_next_tick_ns < 0 ? 0 : PLAINLY_HOT * budget, victims);
+    return any;
+}
+
+static void take_off(struct scope *scope, bool *victims, u64 now_ns)
+{
+    g_autoptr(GError) error = NULL;
+
+    /* The guard costs too much, and without it no return probe is safe. */
+    scope->abandoned |= victims[GUARD_FUNCTION];
+    for (unsigned function = 1; function < MAX_FUNCTIONS && scope->abandoned; function++)
+        victims[function] = can_come_off(scope->tracees->pdata[0], function);
+    if (!scopes__take_off(scope, victims, &error))
+        log__warning("over the overhead budget, but %s", error->message);
+    FOR_EACH (struct tracee, tracee, scope->tracees) {
+        if (scope->abandoned && !error)
+            inspect__drop_guards(tracee);
+    }
+    /* A failed trial makes the next one rarer. */
+    scope->trial_interval_ns = now_ns < scope->on_trial_until_ns + TICK_NS
+                                   ? MIN(2 * scope->trial_interval_ns, RAREST_TRIAL_NS)
+                                   : FIRST_TRIAL_NS;
+    scope->trial_at_ns = now_ns + scope->trial_interval_ns;
+    scope->on_trial_until_ns = 0;
+}
+
+static void start_trial(struct scope *scope)
+{
+    bool functions[MAX_FUNCTIONS];
+
+    for (unsigned function = 0; function < MAX_FUNCTIONS; function++)
+        functions[function] = probe_set__is_off(scope->probes, function);
+    if (scopes__put_back(scope, functions, NULL))
+        scope->on_trial_until_ns = clock__now_ns() + TRIAL_WATCH_NS;
+    else
+        scope->trial_at_ns += RAREST_TRIAL_NS;
+}
+
+static void govern(struct scope *scope, u64 now_ns)
+{
+    bool victims[MAX_FUNCTIONS] = {0};
+    bool any = false, can_afford_trial = true;
+
+    FOR_EACH (struct tracee, tracee, scope->tracees) {
+        any |= flag_victims(tracee, victims);
+        can_afford_trial &= tracee->account->credit_ns > TRIAL_CREDIT_NS ||
+                            tracee->session->options.leaks;
+    }
+    if (any)
+        take_off(scope, victims, now_ns);
+    else if (scope->any_off && !scope->abandoned && can_afford_trial &&
+             now_ns >= scope->trial_at_ns)
+        start_trial(scope);
+}
+
+u64 governor__tick(struct session *session, u64 now_ns)
+{
+    u64 delay_ns = TICK_NS;
+
+    FOR_EACH (struct scope, scope, session->scopes) {
+        const struct tracee *first = scope->tracees->pdata[0];
+
+        /* Other work brings ticks sooner, and a short interval makes any burst look hot. */
+        if (now_ns < first->account->settled_ns + TICK_NS / 2 && now_ns > scope->on_trial_until_ns)
+            continue;
+        FOR_EACH (struct tracee, tracee, scope->tracees)
+            settle(tracee, now_ns);
+        if (session->options.mode == MODE_BUDGET)
+            govern(scope, now_ns);
+        if (now_ns < scope->on_trial_until_ns)
+            delay_ns = TRIAL_TICK_NS;
+    }
+    return session->options.mode == MODE_BUDGET ? delay_ns : UINT64_MAX;
+}
+
+u64 governor__cost_ns(struct tracee *tracee)
+{
+    settle(tracee, clock__now_ns());
+    return tracee->account->cost_ns;
+}
+
+u64 governor__overdraft_ns(const struct tracee *tracee)
+{
+    return (u64)MAX(-tracee->account->credit_ns, 0);
+}

@@ -1,0 +1,21 @@
+/*
+ * Keeps each process's probe cost within its budget.
+ *
+ * A process has an account, which starts with an allowance, earns the budget's share of the time
+ * that passes, and pays for every hit and sample. When it runs low, the hottest functions' probes
+ * come off. They are put back on trial now and then, and stay if they have cooled.
+ */
+#pragma once
+
+#include "capture/state.h"
+
+/* To be freed with g_free(). */
+struct account *governor__open_account(void);
+
+/* Returns how soon it must run again. */
+u64 governor__tick(struct session *session, u64 now_ns);
+
+/* What the tracee's hits and samples have cost so far. */
+u64 governor__cost_ns(struct tracee *tracee);
+/* How much of that went beyond the budget, because --leaks kept functions on. */
+u64 governor__overdraft_ns(const struct tracee *tracee);

@@ -1,0 +1,132 @@
+#include "capture/harvest.h"
+
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "capture/governor.h"
+#include "capture/tracee.h"
+#include "capture/usage.h"
+
+static const char *const loss_names[LOSS_KIND_COUNT] = {
+    [LOSS_FUNCTIONS] = "functions",
+    [LOSS_SITES] = "call_sites",
+    [LOSS_PEERS] = "peers",
+    [LOSS_HANDLES] = "handles",
+    [LOSS_REQUEST_ARRAYS] = "request_arrays",
+    [LOSS_FINDINGS] = "findings",
+    [LOSS_NESTING] = "nested_calls",
+    [LOSS_THREADS] = "threads",
+    [LOSS_SAMPLES] = "samples",
+    [LOSS_STACKS] = "stacks",
+};
+
+struct crop *harvest__crop(const struct harvest *harvest, u32 serial)
+{
+    return g_hash_table_lookup(harvest->crops, GUINT_TO_POINTER(serial));
+}
+
+guint harvest__hash_place(gconstpointer data)
+{
+    const struct place_key *key = data;
+
+    return g_int64_hash(&key->place) * 31 + key->function + key->serial;
+}
+
+gboolean harvest__same_place(gconstpointer left, gconstpointer right)
+{
+    return !memcmp(left, right, sizeof(struct place_key));
+}
+
+static void describe_end(const struct tracee *tracee, struct rank *rank)
+{
+    const struct process *process = tracee->process;
+    int status = process->usage.wait_status;
+
+    if (!tracee->exited || tracee->replaced) {
+        usage__of_running(tracee->pid, &rank->resources);
+    } else {
+        usage__of_exited(&process->usage, &rank->resources);
+        rank->end = WIFSIGNALED(status) ? END_SIGNALLED : END_EXITED;
+        rank->end_code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+    }
+    rank->resources.peak_threads = MAX(rank->resources.peak_threads, process->peak_threads);
+    rank->resources.cpus = tracee->cpus;
+}
+
+static struct crop *new_crop(struct tracee *tracee)
+{
+    const struct process *process = tracee->process;
+    struct crop *crop = g_new0(struct crop, 1);
+    struct rank *rank = rank__new();
+    u64 start_ns = process->start_ns;
+
+    crop->tracee = tracee;
+    crop->rank = rank;
+    crop->last_ns = tracee__last_ns(tracee);
+    crop->handles_made = g_hash_table_new_full(harvest__hash_place, harvest__same_place, g_free, NULL);
+    rank->rank = tracee->world.rank >= 0 ? tracee->world.rank : tracee->identity.rank;
+    rank->host = g_intern_string(g_get_host_name());
+    rank->pid = tracee->pid;
+    rank->program = tracee->identity.program;
+    rank->start_unix_ns = clock__to_unix_ns(start_ns ?: crop->last_ns);
+    if (start_ns)
+        rank->wall_ns = MAX(process->end_ns ?: crop->last_ns, start_ns) - start_ns;
+    rank->mpi_ns = process->mpi_ns;
+    rank->mpi_threads = process->peak_mpi_threads;
+    rank->saw_init = process->saw_init;
+    rank->saw_finalize = process->saw_finalize;
+    rank->overhead = (struct overhead){process->hit_count, process->sample_count,
+                                       governor__cost_ns(tracee)};
+    describe_end(tracee, rank);
+    for (int kind = 0; kind < LOSS_KIND_COUNT; kind++)
+        rank__add_loss(rank, g_intern_static_string(loss_names[kind]), process->losses[kind]);
+    return crop;
+}
+
+static void free_crop(gpointer data)
+{
+    struct crop *crop = data;
+
+    g_hash_table_unref(crop->handles_made);
+    g_free(crop);
+}
+
+static void note_caveats(struct record *record, const struct session *session,
+                         const GPtrArray *tracees)
+{
+    u64 overdraft_ns = 0;
+
+    FOR_EACH (struct tracee, tracee, tracees) {
+        if (tracee->layout_problem)
+            record__add_note(record, "%s", tracee->layout_problem);
+        if (tracee->replaced)
+            record__add_note(record, "A rank ran another program; its figures end there.");
+        overdraft_ns = MAX(overdraft_ns, governor__overdraft_ns(tracee));
+    }
+    if (overdraft_ns && session->options.leaks && session->options.mode == MODE_BUDGET)
+        record__add_note(record,
+                         "--leaks kept every function that makes or frees a handle exact, which "
+                         "cost a rank up to %s more than the overhead budget.",
+                         units__time(overdraft_ns).text);
+}
+
+void harvest__ranks(struct session *session, const GPtrArray *tracees, struct record *record)
+{
+    struct harvest harvest = {session, record, g_hash_table_new_full(NULL, NULL, NULL, free_crop)};
+
+    FOR_EACH (struct tracee, tracee, tracees) {
+        struct crop *crop = new_crop(tracee);
+        s32 size = tracee->world.size > 0 ? tracee->world.size : tracee->identity.size;
+
+        record->size = MAX((s32)record->size, size);
+        g_hash_table_insert(harvest.crops, GUINT_TO_POINTER(tracee->serial), crop);
+        record__add_rank(record, crop->rank);
+    }
+    harvest__calls(&harvest);
+    harvest__handles(&harvest);
+    rank__add_loss(record->ranks->pdata[0], g_intern_static_string("events"),
+                   session->kernel->state->lost_events);
+    note_caveats(record, session, tracees);
+    g_hash_table_unref(harvest.crops);
+}

@@ -1,0 +1,35 @@
+/* Turns the kernel's maps and the sampler's estimates into the ranks of a record. */
+#pragma once
+
+#include "capture/state.h"
+
+/* Changes nothing in the kernel, so it also serves for a job that goes on. */
+void harvest__ranks(struct session *session, const GPtrArray *tracees, struct record *record);
+
+/* The rest is for the files that make up the harvest. */
+
+struct crop {
+    struct tracee *tracee;
+    struct rank *rank;
+    u64 last_ns;
+    guint call_position[MAX_FUNCTIONS]; /* in rank->calls, plus 1 */
+    GHashTable *handles_made;           /* struct place_key of a site to how many it made */
+    GHashTable *live_handles;
+    bool tracked[MAX_TRACKED_KINDS];
+    u64 awaited_request; /* the one request of the open call, or 0 */
+};
+
+struct harvest {
+    struct session *session;
+    struct record *record;
+    GHashTable *crops; /* by serial */
+};
+
+struct crop *harvest__crop(const struct harvest *harvest, u32 serial);
+
+/* A place_key's hash and equality, for GLib. */
+guint harvest__hash_place(gconstpointer key);
+gboolean harvest__same_place(gconstpointer left, gconstpointer right);
+
+void harvest__calls(struct harvest *harvest);
+void harvest__handles(struct harvest *harvest);

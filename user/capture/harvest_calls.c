@@ -1,0 +1,214 @@
+/* The figures per function, site and peer, with open calls and estimates added. */
+#include "capture/harvest.h"
+
+#include "capture/places.h"
+#include "capture/sampler.h"
+#include "mpi/calls.h"
+
+G_STATIC_ASSERT(PEER_UNKNOWN == RANK_UNKNOWN && PEER_ANY == RANK_ANY);
+G_STATIC_ASSERT(TAG_UNSET == TAG_NONE && TAG_WILDCARD == TAG_ANY);
+
+static struct figures figures_of(const struct call_totals *totals)
+{
+    return (struct figures){
+        .count = totals->count,
+        .time_ns = totals->time_ns,
+        .min_ns = totals->inverted_min_ns ? ~totals->inverted_min_ns : 0,
+        .max_ns = totals->max_ns,
+        .untimed = totals->untimed,
+        .bytes_sent = totals->bytes_sent,
+        .bytes_received = totals->bytes_received,
+        .hidden_receives = totals->hidden_receives,
+        .hidden_capacity_bytes = totals->hidden_capacity_bytes,
+        .unsized = totals->unsized,
+    };
+}
+
+static struct call *call_for(struct crop *crop, unsigned function)
+{
+    const struct catalog *catalog = &crop->tracee->session->catalog;
+    GArray *calls = crop->rank->calls;
+
+    if (!crop->call_position[function]) {
+        struct call call = {
+            .name = catalog->names[function],
+            .class_name = g_intern_static_string(calls__class_name(catalog->rules[function].class)),
+            .figures.partial = crop->tracee->was_off[function],
+        };
+
+        crop->call_position[function] = g_array_append_val(calls, call)->len;
+    }
+    return &g_array_index(calls, struct call, crop->call_position[function] - 1);
+}
+
+static void add_site(struct crop *crop, unsigned function, const struct stack *stack,
+                     struct figures figures)
+{
+    struct site site = {crop->tracee->session->catalog.names[function], stack, figures};
+
+    site.figures.partial |= crop->tracee->was_off[function];
+    g_array_append_val(crop->rank->sites, site);
+}
+
+static bool take_function(const void *key_data, const void *value, void *harvest)
+{
+    const struct place_key *key = key_data;
+    const struct function_totals *function = value;
+    struct crop *crop = harvest__crop(harvest, key->serial);
+
+    if (crop && key->function < FIRST_PAIR_FUNCTION) {
+        struct call *call = call_for(crop, key->function);
+
+        call->figures = figures_of(&function->totals);
+        call->figures.partial = crop->tracee->was_off[key->function];
+        call->latency_ns = histogram__new(function->latency_ns);
+        call->message_bytes = histogram__new(function->message_bytes);
+    }
+    return false;
+}
+
+static bool take_site(const void *key_data, const void *value, void *harvest)
+{
+    const struct place_key *key = key_data;
+    const struct call_totals *totals = value;
+    struct crop *crop = harvest__crop(harvest, key->serial);
+
+    if (crop && totals->handles_made)
+        g_hash_table_insert(crop->handles_made, g_memdup2(key, sizeof(*key)),
+                            GSIZE_TO_POINTER(totals->handles_made));
+    if (crop && key->function < FIRST_PAIR_FUNCTION)
+        add_site(crop, key->function, places__stack(crop->tracee, key->place), figures_of(totals));
+    return false;
+}
+
+static bool take_peer(const void *key_data, const void *value, void *harvest)
+{
+    const struct peer_key *key = key_data;
+    const struct peer_totals *totals = value;
+    struct crop *crop = harvest__crop(harvest, key->serial);
+    struct peer peer = {key->rank, totals->messages, totals->bytes};
+
+    if (crop)
+        g_array_append_val(crop->rank->peers, peer);
+    return false;
+}
+
+/* A call that the maps do not have yet, because its return has not been seen. */
+static void take_open_call(struct crop *crop, const struct thread_view *view)
+{
+    const struct process *process = crop->tracee->process;
+    const struct catalog *catalog = &crop->tracee->session->catalog;
+    unsigned function = view->function % MAX_FUNCTIONS;
+    bool is_open = is_in_probed_call(process, view);
+    u64 last_ns = view->exit_ns ? MIN(view->exit_ns, crop->last_ns) : crop->last_ns;
+    u64 seen_until_ns = is_open ? last_ns : view->escape_ns ?: process->cut_ns[function];
+    struct figures figures = {
+        .count = 1, .untimed = !is_open, .time_ns = MAX(seen_until_ns, view->start_ns) - view->start_ns};
+    const struct stack *stack = places__stack(crop->tracee, view->place);
+    struct figures *sum = &call_for(crop, function)->figures;
+    struct rank *rank = crop->rank;
+
+    sum->count++;
+    sum->untimed += figures.untimed;
+    sum->time_ns += figures.time_ns;
+    add_site(crop, function, stack, figures);
+    if (catalog->rules[function].class != CLASS_INIT && process->start_ns &&
+        view->start_ns >= process->start_ns && !process->end_ns)
+        rank->mpi_ns += figures.time_ns;
+    /* A crash handler's backtrace is an escape too, but the rank died in the call. */
+    is_open |= view->escape_ns && rank->end == END_SIGNALLED;
+    if (is_open && figures.time_ns >= rank->open_call.elapsed_ns) {
+        rank->open_call = (struct open_call){.name = catalog->names[function],
+                                             .stack = stack,
+                                             .peer = view->peer,
+                                             .tag = view->tag,
+                                             .elapsed_ns = figures.time_ns};
+        crop->awaited_request = view->request;
+    }
+}
+
+static const struct stack *stack_of(struct tracee *tracee, const struct sampled_site *site)
+{
+    return site->depth ? places__stack_of_returns(tracee, site->return_addresses, site->depth)
+                       : places__stack(tracee, site->place);
+}
+
+static void take_sampled_open_call(struct crop *crop)
+{
+    struct sampled_call call = sampler__open_call(crop->tracee);
+
+    if (call.site && !crop->rank->open_call.name && !crop->rank->saw_finalize)
+        crop->rank->open_call = (struct open_call){
+            .name = crop->tracee->session->catalog.names[call.site->function],
+            .stack = stack_of(crop->tracee, call.site),
+            .peer = RANK_UNKNOWN,
+            .tag = TAG_NONE,
+            .elapsed_ns = MAX(crop->last_ns, call.since_ns) - call.since_ns,
+            .began_before_attach = call.began_before_attach,
+        };
+}
+
+static void take_estimates(struct crop *crop)
+{
+    struct tracee *tracee = crop->tracee;
+    struct rank *rank = crop->rank;
+    g_autoptr(GList) sites = sampler__sites(tracee);
+    g_autofree struct estimate *by_function = g_new0(struct estimate, MAX_FUNCTIONS);
+    struct estimate total = sampler__total(tracee);
+    bool any_off = false;
+
+    rank->mpi_threads = MAX(rank->mpi_threads, sampler__threads_in_mpi(tracee));
+
+    u64 threads_ns = rank->wall_ns * MAX(rank->mpi_threads, 1);
+    u64 room_ns = threads_ns - MIN(rank->mpi_ns, threads_ns);
+    /* Chance can put more in the samples than there was time for. */
+    double scale = total.time_ns > room_ns ? (double)room_ns / (double)total.time_ns : 1;
+
+    for (const GList *item = sites; item; item = item->next) {
+        const struct sampled_site *site = item->data;
+        struct figures figures = {
+            .sampled_ns = (u64)((double)site->estimate.time_ns * scale),
+            .sampled_error_ns = sampler__error_ns(tracee, &site->estimate, threads_ns),
+        };
+
+        add_site(crop, site->function, stack_of(tracee, site), figures);
+        by_function[site->function].time_ns += figures.sampled_ns;
+        by_function[site->function].variance += site->estimate.variance;
+    }
+    for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
+        /* With every function off, those that no sample found would be a list of hundreds. */
+        bool listed = tracee->was_off[function] && tracee->process->hits[function];
+
+        any_off |= tracee->was_off[function];
+        if (by_function[function].time_ns || listed) {
+            struct figures *figures = &call_for(crop, function)->figures;
+
+            figures->sampled_ns = by_function[function].time_ns;
+            figures->sampled_error_ns = sampler__error_ns(tracee, &by_function[function], threads_ns);
+        }
+    }
+    rank->mpi_sampled_ns = MIN(total.time_ns, room_ns);
+    if (any_off || total.time_ns)
+        rank->mpi_sampled_error_ns = sampler__error_ns(tracee, &total, threads_ns);
+    take_sampled_open_call(crop);
+}
+
+void harvest__calls(struct harvest *harvest)
+{
+    const struct kernel *kernel = harvest->session->kernel;
+    g_autoptr(GList) crops = g_hash_table_get_values(harvest->crops);
+
+    kernel__sweep(kernel, "functions", take_function, harvest);
+    kernel__sweep(kernel, "sites", take_site, harvest);
+    kernel__sweep(kernel, "peers", take_peer, harvest);
+    /* After the maps, so that a call which returns meanwhile cannot count twice. */
+    for (u32 i = 0; i < kernel->state->views_used; i++) {
+        struct thread_view view = kernel->views[i];
+        struct crop *crop = harvest__crop(harvest, view.serial);
+
+        if (crop && view.function && view.start_ns <= crop->last_ns)
+            take_open_call(crop, &view);
+    }
+    for (const GList *item = crops; item; item = item->next)
+        take_estimates(item->data);
+}

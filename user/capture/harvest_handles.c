@@ -1,0 +1,210 @@
+/* Handle counts, leaks and findings. */
+#include "capture/harvest.h"
+
+#include "capture/places.h"
+#include "capture/selection.h"
+#include "mpi/calls.h"
+
+static const struct {
+    const char *name;
+    bool is_error;
+} finding_kinds[FINDING_KIND_COUNT] = {
+    [FINDING_DOUBLE_FREE] = {"double_free", true},
+    [FINDING_RECEIVE_FREED] = {"receive_freed_while_active", true},
+    [FINDING_SEND_FREED] = {"send_freed_while_active", false},
+    [FINDING_NEVER_STARTED] = {"persistent_never_started", false},
+    [FINDING_NEVER_COMPLETED] = {"persistent_never_completed", true},
+};
+
+/* The live handles of one kind that one site made. */
+struct live_site {
+    struct place_key site; /* with the key's kind in place of the serial */
+    u64 count, bytes, active_persistent;
+    bool mixed;
+};
+
+static bool affects(const struct call_rule *rule, unsigned kind)
+{
+    if (kind == HANDLE_REQUEST)
+        return rule->position[ROLE_NEW_REQUEST] || rule->action == ACTION_COMPLETE ||
+               rule->action == ACTION_REQUEST_FREE;
+    return rule->made_kind == kind || rule->freed_kind == kind;
+}
+
+/* Whether every call that makes or frees this kind was seen. */
+static bool is_tracked(const struct tracee *tracee, unsigned kind)
+{
+    const struct session *session = tracee->session;
+
+    if (kind >= HANDLE_PAIR)
+        return tracee->covered[FIRST_PAIR_FUNCTION + 2 * (kind - HANDLE_PAIR)];
+    if (tracee->process->layout.family == FAMILY_UNKNOWN ||
+        (kind == HANDLE_REQUEST && tracee->process->losses[LOSS_REQUEST_ARRAYS]))
+        return false;
+    for (unsigned function = 1; function < FIRST_UNLISTED_ID; function++) {
+        if (affects(&session->catalog.rules[function], kind) &&
+            (tracee->was_off[function] || !selection__has(&session->options, function)))
+            return false;
+    }
+    return true;
+}
+
+static const char *kind_name(const struct session *session, unsigned kind)
+{
+    if (kind >= HANDLE_PAIR)
+        return session->options.pairs[kind - HANDLE_PAIR].make.name;
+    return g_intern_static_string(calls__handle_kind_name(kind));
+}
+
+static void take_totals(struct harvest *harvest, struct crop *crop)
+{
+    const struct session *session = harvest->session;
+
+    for (unsigned kind = HANDLE_REQUEST; kind < HANDLE_PAIR + session->options.pair_count; kind++) {
+        const struct handle_totals *totals = &crop->tracee->process->handles[kind];
+        struct handle_use use = {.kind = kind_name(session, kind), .tracked = is_tracked(crop->tracee, kind)};
+
+        crop->tracked[kind] = use.tracked;
+        if (use.tracked) {
+            use.freed = totals->freed;
+            use.made = totals->made;
+            use.peak = totals->peak;
+            use.lifetime_ns = histogram__new(totals->lifetime_ns);
+        } else if (kind >= HANDLE_PAIR) {
+            const struct pair *pair = &session->options.pairs[kind - HANDLE_PAIR];
+
+            record__add_note(harvest->record,
+                             "--pair tracked nothing: no library named %s defines both %s and %s.",
+                             pair->library, pair->make.name, pair->free.name);
+        }
+        if (use.made || !use.tracked)
+            g_array_append_val(crop->rank->handles, use);
+    }
+}
+
+static bool take_handle(const void *key_data, const void *value, void *data)
+{
+    const struct handle_key *key = key_data;
+    const struct handle_state *state = value;
+    struct crop *crop = harvest__crop(data, key->serial);
+    struct place_key site = {key->kind, state->function, state->place};
+    struct live_site *live;
+
+    if (!crop || key->kind == KEY_SPLIT_READ)
+        return false;
+    if (key->kind == HANDLE_REQUEST && crop->awaited_request &&
+        key->value == (crop->tracee->process->layout.handle_bytes == sizeof(u32)
+                           ? (u32)crop->awaited_request
+                           : crop->awaited_request) &&
+        state->made_ns > crop->tracee->process->trust_requests_after_ns) {
+        crop->rank->open_call.peer = state->peer;
+        crop->rank->open_call.tag = state->tag;
+    }
+    if (state->flags & HANDLE_UNLISTED)
+        return false;
+    live = g_hash_table_lookup(crop->live_handles, &site);
+    if (!live) {
+        live = g_new0(struct live_site, 1);
+        live->site = site;
+        g_hash_table_add(crop->live_handles, live);
+    }
+    live->count += state->references;
+    live->mixed |= (state->flags & HANDLE_MIXED_PLACES) != 0;
+    if (key->kind == HANDLE_MEMORY)
+        live->bytes += state->bytes_received;
+    if ((state->flags & HANDLE_PERSISTENT) && (state->flags & HANDLE_ACTIVE))
+        live->active_persistent++;
+    return false;
+}
+
+static void add_finding(struct crop *crop, const struct finding_key *key, u64 count)
+{
+    const struct catalog *catalog = &crop->tracee->session->catalog;
+    struct finding finding = {
+        .kind = g_intern_static_string(finding_kinds[key->kind].name),
+        .is_error = finding_kinds[key->kind].is_error,
+        .call = catalog->names[key->function],
+        .stack = places__stack(crop->tracee, key->place),
+        .origin_call = catalog->names[key->origin_function],
+        .origin_stack = places__stack(crop->tracee, key->origin_place),
+        .count = count,
+    };
+
+    g_array_append_val(crop->rank->findings, finding);
+}
+
+static bool take_finding(const void *key_data, const void *count, void *harvest)
+{
+    const struct finding_key *key = key_data;
+    struct crop *crop = harvest__crop(harvest, key->serial);
+
+    /* After a late attach, or with a full table, the handle may have had another owner. */
+    if (crop && (key->kind != FINDING_DOUBLE_FREE ||
+                 (crop->rank->saw_init && !crop->tracee->process->losses[LOSS_HANDLES])))
+        add_finding(crop, key, *(const u64 *)count);
+    return false;
+}
+
+static void take_leaks(struct crop *crop)
+{
+    const struct session *session = crop->tracee->session;
+    const struct process *process = crop->tracee->process;
+    g_autoptr(GList) sites = g_hash_table_get_keys(crop->live_handles);
+    unsigned shared_sites = 0;
+
+    for (const GList *item = sites; item; item = item->next)
+        shared_sites += ((const struct live_site *)item->data)->site.serial == KEY_SHARED_REQUEST;
+    for (const GList *item = sites; item; item = item->next) {
+        const struct live_site *live = item->data;
+        struct place_key site = {crop->tracee->serial, live->site.function, live->site.place};
+        bool shared = live->site.serial == KEY_SHARED_REQUEST;
+        unsigned kind = shared ? HANDLE_REQUEST : live->site.serial;
+        struct leak leak = {
+            .kind = kind_name(session, kind),
+            .call = session->catalog.names[site.function],
+            .count = shared ? MIN(live->count, process->shared_requests_live) : live->count,
+            .made = GPOINTER_TO_SIZE(g_hash_table_lookup(crop->handles_made, &site)),
+            .bytes = live->bytes,
+            .uncertain = live->mixed || (shared && process->shared_requests_unmatched &&
+                                         shared_sites > 1),
+        };
+
+        if (!leak.count || !crop->tracked[kind])
+            continue;
+        leak.stack = places__stack(crop->tracee, site.place);
+        leak.made = MAX(leak.made, leak.count);
+        g_array_append_val(crop->rank->leaks, leak);
+        if (live->active_persistent && crop->rank->saw_finalize)
+            add_finding(crop,
+                        &(struct finding_key){.kind = FINDING_NEVER_COMPLETED,
+                                              .function = site.function,
+                                              .place = site.place},
+                        live->active_persistent);
+    }
+}
+
+void harvest__handles(struct harvest *harvest)
+{
+    const struct session *session = harvest->session;
+    g_autoptr(GList) crops = g_hash_table_get_values(harvest->crops);
+    bool needs_table = session->options.leaks;
+
+    for (const GList *item = crops; item; item = item->next) {
+        struct crop *crop = item->data;
+
+        take_totals(harvest, crop);
+        crop->live_handles =
+            g_hash_table_new_full(harvest__hash_place, harvest__same_place, g_free, NULL);
+        needs_table |= crop->awaited_request != 0;
+    }
+    if (needs_table)
+        kernel__sweep(session->kernel, "handles", take_handle, harvest);
+    kernel__sweep(session->kernel, "findings", take_finding, harvest);
+    for (const GList *item = crops; item; item = item->next) {
+        struct crop *crop = item->data;
+
+        if (session->options.leaks)
+            take_leaks(crop);
+        g_hash_table_unref(crop->live_handles);
+    }
+}

@@ -1,0 +1,13 @@
+/* Looks into a process for what BPF needs to know of it, mostly while one of its threads is held. */
+#pragma once
+
+#include "capture/state.h"
+
+/* Takes in the process's mappings: whose code lies where, and what else needs probes. */
+void inspect__look(struct tracee *tracee);
+/* Checks the layout of MPI's objects, once MPI is initialized. */
+void inspect__discover(struct tracee *tracee);
+/* Gives the kernel the way from a return address to the caller's caller. */
+void inspect__supply_unwind_step(struct tracee *tracee, u64 return_address);
+
+void inspect__drop_guards(struct tracee *tracee);

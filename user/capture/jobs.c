@@ -1,0 +1,129 @@
+#include "capture/jobs.h"
+
+#include <pwd.h>
+
+#include "base/clock.h"
+#include "capture/harvest.h"
+#include "capture/selection.h"
+#include "capture/tracee.h"
+
+/* How long a job whose ranks have all exited waits for any that are yet to start. */
+#define LATE_RANK_WAIT_NS (2 * SECOND_NS)
+
+static const char *user_name(uid_t uid)
+{
+    const struct passwd *user = getpwuid(uid);
+    g_autofree char *number = g_strdup_printf("%u", uid);
+
+    return g_intern_string(user ? user->pw_name : number);
+}
+
+/* The record, as far as it does not depend on what the ranks did. */
+static struct record *new_header(const struct tracee *first)
+{
+    static const char *const modes[] = {"budget", "exact", "sample"};
+    const struct capture_options *options = &first->session->options;
+    struct record *record = record__new();
+
+    record->job_id = first->identity.job_id;
+    record->job_key = first->identity.job_key;
+    record->command = first->identity.command;
+    record->user = user_name(first->identity.uid);
+    record->library = g_intern_string(library__name(first->library));
+    record->library_path = g_intern_string(module__path(first->library));
+    record->tracer_version = g_intern_static_string(MPITRACE_VERSION);
+    record->mode = g_intern_static_string(modes[options->mode]);
+    record->budget_percent = options->mode == MODE_BUDGET ? options->budget_percent : 0;
+    record->probe_cost_ns = first->session->costs.call_ns;
+    record->leaks_listed = options->leaks;
+    selection__list_unprobed(options, record->unprobed);
+    return record;
+}
+
+void jobs__add(struct tracee *tracee)
+{
+    FOR_EACH (struct job, job, tracee->session->jobs) {
+        if (job->key == tracee->identity.job_key)
+            tracee->job = job;
+    }
+    if (!tracee->job) {
+        tracee->job = g_new0(struct job, 1);
+        tracee->job->key = tracee->identity.job_key;
+        tracee->job->record = record__new();
+        tracee->job->tracees = g_ptr_array_new();
+        g_ptr_array_add(tracee->session->jobs, tracee->job);
+    }
+    tracee->job->emptied_ns = 0;
+    g_ptr_array_add(tracee->job->tracees, tracee);
+}
+
+/* A process may map the library and never use it, as a rank's helper programs do. */
+static bool is_rank(const struct tracee *tracee)
+{
+    return tracee->process->start_ns || tracee->process->began_init;
+}
+
+static struct record *make_record(struct session *session, const struct job *job)
+{
+    g_autoptr(GPtrArray) ranks = g_ptr_array_new();
+    struct record *record;
+
+    FOR_EACH (struct tracee, tracee, job->tracees) {
+        if (is_rank(tracee))
+            g_ptr_array_add(ranks, tracee);
+    }
+    if (!ranks->len)
+        return NULL;
+    record = new_header(ranks->pdata[0]);
+    g_ptr_array_extend(record->notes, job->record->notes, NULL, NULL);
+    harvest__ranks(session, ranks, record);
+    return record;
+}
+
+void jobs__note_exit(struct tracee *tracee)
+{
+    struct job *job = tracee->job;
+    s32 ranks = 0;
+
+    FOR_EACH (struct tracee, other, job->tracees) {
+        if (!other->exited)
+            return;
+        ranks += is_rank(other);
+    }
+    job->emptied_ns = clock__now_ns();
+    /* MPI_Init returns in no rank before all have started. */
+    if (ranks && (tracee->process->start_ns || ranks == tracee->identity.local_size))
+        jobs__end(tracee->session, job);
+}
+
+void jobs__tick(struct session *session, u64 now_ns)
+{
+    for (guint i = session->jobs->len; i-- > 0;) {
+        struct job *job = session->jobs->pdata[i];
+
+        if (!job->tracees->len || (job->emptied_ns && now_ns > job->emptied_ns + LATE_RANK_WAIT_NS))
+            jobs__end(session, job);
+    }
+}
+
+void jobs__end(struct session *session, struct job *job)
+{
+    g_autoptr(GPtrArray) tracees = g_ptr_array_copy(job->tracees, NULL, NULL);
+    struct record *record = make_record(session, job);
+
+    if (record)
+        session->client.job_ended(record, session->client.context);
+    tracee__free_all(session, tracees);
+    g_ptr_array_remove(session->jobs, job);
+    g_ptr_array_unref(job->tracees);
+    record__free(job->record);
+    g_free(job);
+}
+
+void jobs__snapshot(struct session *session, struct job *job)
+{
+    struct record *record = make_record(session, job);
+
+    if (record)
+        session->client.snapshot_taken(record, session->client.context);
+}

@@ -1,0 +1,11 @@
+/* Groups ranks into jobs, and hands each job's record to the client when it ends. */
+#pragma once
+
+#include "capture/state.h"
+
+void jobs__add(struct tracee *tracee);
+void jobs__note_exit(struct tracee *tracee);
+/* Ends the jobs whose remaining ranks never came. */
+void jobs__tick(struct session *session, u64 now_ns);
+void jobs__end(struct session *session, struct job *job);
+void jobs__snapshot(struct session *session, struct job *job);

@@ -1,0 +1,188 @@
+#include "capture/kernel.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <linux/capability.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "capture/links.h"
+
+#include "mpitrace.skel.h"
+
+#define MIN_PROCESS_SLOTS 256
+#define SLOTS_PER_CPU 4
+#define SWEEP_BATCH 1024
+
+static int G_GNUC_PRINTF(2, 0)
+    pass_on_libbpf_message(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    if (level == LIBBPF_DEBUG)
+        return 0;
+
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(message), "\n", -1);
+
+    for (char **line = lines; *line; line++)
+        log__debug("%s", *line);
+    return 0;
+}
+
+static bool check_privilege(GError **error)
+{
+    static const struct {
+        int number;
+        const char *name;
+    } needed[] = {
+        {CAP_BPF, "CAP_BPF"},
+        {CAP_PERFMON, "CAP_PERFMON"},
+        {CAP_SYS_PTRACE, "CAP_SYS_PTRACE"},
+        {CAP_SYS_ADMIN, "CAP_SYS_ADMIN"},
+        {CAP_KILL, "CAP_KILL"},
+    };
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
+    g_autoptr(GString) missing = g_string_new(NULL);
+
+    syscall(SYS_capget, &header, held);
+    for (size_t i = 0; i < G_N_ELEMENTS(needed); i++) {
+        if (!(held[needed[i].number / 32].effective >> needed[i].number % 32 & 1))
+            g_string_append_printf(missing, "%s%s", missing->len ? ", " : "", needed[i].name);
+    }
+    return !missing->len ||
+           fail(error, "tracing needs privilege, and this process lacks %s; run it with sudo",
+                missing->str);
+}
+
+static size_t table_bytes(const struct bpf_map *map)
+{
+    return (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
+}
+
+static void *map_table(const struct bpf_map *map)
+{
+    void *table =
+        mmap(NULL, table_bytes(map), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+    return table == MAP_FAILED ? NULL : table;
+}
+
+/* The kernel pads an array's entries to 8 bytes. */
+G_STATIC_ASSERT(sizeof(struct call_rule) % 8 == 0);
+
+static bool load(struct kernel *kernel, const struct settings *settings, GError **error)
+{
+    struct programs *skeleton = kernel->skeleton = programs__open();
+    struct stat pid_namespace;
+    int status;
+
+    if (!skeleton || stat("/proc/self/ns/pid", &pid_namespace))
+        return fail(error, "cannot prepare the BPF programs: %s; is /proc mounted?",
+                    g_strerror(errno));
+    skeleton->rodata->settings = *settings;
+    skeleton->rodata->settings.tracer_pid = getpid();
+    skeleton->rodata->settings.pid_namespace = pid_namespace.st_ino;
+    bpf_map__set_max_entries(skeleton->maps.processes, kernel->process_slots);
+    links__prepare_program(skeleton->progs.on_entry);
+    links__prepare_program(skeleton->progs.on_return);
+    links__prepare_program(skeleton->progs.on_escape);
+    bpf_program__set_autoload(skeleton->progs.on_escape, kernel->can_guard);
+    status = programs__load(skeleton);
+    if (status)
+        return fail(error,
+                    "the kernel refused the BPF programs: %s; mpitrace needs Linux 6.6 or later "
+                    "with BTF and uprobes, and --verbose shows the kernel's reason",
+                    g_strerror(-status));
+    kernel->state = &skeleton->bss->tracer;
+    kernel->rules = map_table(skeleton->maps.rules);
+    kernel->processes = map_table(skeleton->maps.processes);
+    kernel->views = map_table(skeleton->maps.views);
+    if (!kernel->rules || !kernel->processes || !kernel->views)
+        return fail(error, "cannot map the BPF tables: %s", g_strerror(errno));
+    kernel->can_filter_pid = links__can_filter_pid(skeleton->progs.on_entry);
+    return true;
+}
+
+struct kernel *kernel__new(const struct settings *settings, GError **error)
+{
+    struct kernel *kernel;
+
+    if (!check_privilege(error))
+        return NULL;
+    libbpf_set_print(pass_on_libbpf_message);
+    kernel = g_new0(struct kernel, 1);
+    kernel->process_slots = MAX(MIN_PROCESS_SLOTS, SLOTS_PER_CPU * get_nprocs_conf());
+    kernel->can_guard =
+        !g_getenv("MPITRACE_NO_GUARD") &&
+        libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_probe_write_user, NULL) == 1;
+    if (!load(kernel, settings, error))
+        g_clear_pointer(&kernel, kernel__free);
+    return kernel;
+}
+
+bool kernel__watch_processes(struct kernel *kernel, GError **error)
+{
+    struct programs *skeleton = kernel->skeleton;
+
+    /* Exits first: that program is what tells the others that the tracer has died. */
+    if ((skeleton->links.on_exit_thread = bpf_program__attach(skeleton->progs.on_exit_thread)) &&
+        (skeleton->links.on_fork = bpf_program__attach(skeleton->progs.on_fork)) &&
+        (skeleton->links.on_exec = bpf_program__attach(skeleton->progs.on_exec)) &&
+        (skeleton->links.on_mmap = bpf_program__attach(skeleton->progs.on_mmap)))
+        return true;
+    return fail(error, "cannot attach to the kernel's process tracepoints: %s", g_strerror(errno));
+}
+
+void kernel__free(struct kernel *kernel)
+{
+    if (kernel->rules)
+        munmap(kernel->rules, table_bytes(kernel->skeleton->maps.rules));
+    if (kernel->processes)
+        munmap(kernel->processes, table_bytes(kernel->skeleton->maps.processes));
+    if (kernel->views)
+        munmap(kernel->views, table_bytes(kernel->skeleton->maps.views));
+    programs__destroy(kernel->skeleton);
+    g_free(kernel);
+}
+
+int kernel__map(const struct kernel *kernel, const char *name)
+{
+    return bpf_object__find_map_fd_by_name(kernel->skeleton->obj, name);
+}
+
+struct bpf_program *kernel__program(const struct kernel *kernel, const char *name)
+{
+    return bpf_object__find_program_by_name(kernel->skeleton->obj, name);
+}
+
+void kernel__sweep(const struct kernel *kernel, const char *name,
+                   bool (*visit)(const void *key, const void *value, void *context), void *context)
+{
+    const struct bpf_map *map = bpf_object__find_map_by_name(kernel->skeleton->obj, name);
+    size_t key_bytes = bpf_map__key_size(map), value_bytes = bpf_map__value_size(map);
+    g_autofree char *keys = g_malloc_n(SWEEP_BATCH, key_bytes);
+    g_autofree char *values = g_malloc_n(SWEEP_BATCH, value_bytes);
+    u32 bucket = 0;
+    int status = 0;
+
+    /* Batches go bucket by bucket, so deleting behind them skips and repeats nothing. */
+    while (!status) {
+        u32 count = SWEEP_BATCH;
+
+        status =
+            bpf_map_lookup_batch(bpf_map__fd(map), &bucket, &bucket, keys, values, &count, NULL);
+        if (status && status != -ENOENT) {
+            log__warning("cannot read the %s map: %s", name, g_strerror(-status));
+            __atomic_fetch_add(&kernel->state->lost_events, 1, __ATOMIC_RELAXED);
+            return;
+        }
+        for (u32 i = 0; i < count; i++) {
+            if (visit(keys + i * key_bytes, values + i * value_bytes, context))
+                bpf_map_delete_elem(bpf_map__fd(map), keys + i * key_bytes);
+        }
+    }
+}

@@ -1,0 +1,34 @@
+/* The loaded BPF programs and their maps. */
+#pragma once
+
+#include <glib.h>
+
+#include "bpf/shared.h"
+
+struct bpf_program;
+struct programs;
+
+struct kernel {
+    struct programs *skeleton;
+    /* Mapped, so BPF changes these while they are read. */
+    struct tracer_state *state;
+    struct call_rule *rules;
+    struct process *processes;
+    struct thread_view *views;
+    u32 process_slots;
+    bool can_guard;      /* the program of bpf/guard.h is allowed here */
+    bool can_filter_pid; /* a link for one process sees all its threads */
+};
+
+struct kernel *kernel__new(const struct settings *settings, GError **error);
+/* Attaches the programs that follow forks, mappings and exits. */
+bool kernel__watch_processes(struct kernel *kernel, GError **error);
+void kernel__free(struct kernel *kernel);
+
+/* By their names in bpf/. */
+int kernel__map(const struct kernel *kernel, const char *name);
+struct bpf_program *kernel__program(const struct kernel *kernel, const char *name);
+
+/* Visits every entry of a hash map, and deletes those for which visit returns true. */
+void kernel__sweep(const struct kernel *kernel, const char *map,
+                   bool (*visit)(const void *key, const void *value, void *context), void *context);

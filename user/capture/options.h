@@ -1,0 +1,36 @@
+/* What the user asked to have captured. */
+#pragma once
+
+#include <glib.h>
+
+#include "bpf/shared.h"
+
+enum capture_mode {
+    MODE_BUDGET,
+    MODE_EXACT,
+    MODE_SAMPLE,
+};
+
+/* One function of a --pair, and where it has the handle. */
+struct pair_function {
+    const char *name;
+    u8 position; /* of the argument, or RESULT_POSITION */
+    bool by_value;
+};
+
+struct pair {
+    const char *library; /* the start of its file name */
+    struct pair_function make, free;
+};
+
+struct capture_options {
+    enum capture_mode mode;
+    double budget_percent;
+    bool only[FIRST_UNLISTED_ID + 1]; /* by function id; the last stands for all without a row */
+    bool leaks;
+    u32 stack_depth; /* up to MAX_STACK_DEPTH */
+    u32 stack_skip;  /* frames to leave out, from the caller up */
+    enum pcontrol_dialect pcontrol;
+    struct pair pairs[MAX_PAIRS];
+    u32 pair_count;
+};

@@ -1,0 +1,181 @@
+#include "capture/sampling.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MAX_SAMPLED_SITES 4096 /* for each rank */
+
+static guint hash_site(gconstpointer data)
+{
+    const struct sampled_site *site = data;
+    u64 hash = site->function + site->place;
+
+    for (u32 i = 0; i < site->depth; i++)
+        hash = hash * 31 + site->return_addresses[i];
+    return g_int64_hash(&hash);
+}
+
+static gboolean same_site(gconstpointer left_data, gconstpointer right_data)
+{
+    const struct sampled_site *left = left_data, *right = right_data;
+
+    return left->function == right->function && left->place == right->place &&
+           left->depth == right->depth &&
+           !memcmp(left->return_addresses, right->return_addresses, left->depth * sizeof(u64));
+}
+
+struct sampling *sampling__new(struct tracee *tracee)
+{
+    struct sampling *sampling = g_new0(struct sampling, 1);
+
+    sampling->clock_links = g_array_new(FALSE, FALSE, sizeof(struct bpf_link *));
+    sampling->attributor = attributor__new(tracee);
+    sampling->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    sampling->sites = g_hash_table_new_full(hash_site, same_site, g_free, NULL);
+    return sampling;
+}
+
+void sampling__free(struct sampling *sampling)
+{
+    g_array_unref(sampling->clock_links);
+    attributor__free(sampling->attributor);
+    g_hash_table_unref(sampling->threads);
+    g_hash_table_unref(sampling->sites);
+    g_free(sampling);
+}
+
+struct sampled_thread *sampling__thread(struct tracee *tracee, u32 view_index)
+{
+    GHashTable *threads = tracee->sampling->threads;
+    struct sampled_thread *thread = g_hash_table_lookup(threads, GUINT_TO_POINTER(view_index));
+    u32 tid = tracee->session->kernel->views[view_index].tid;
+
+    /* A view that is free still stands for the thread that had it last. */
+    if (!thread || (tid && thread->tid != tid)) {
+        thread = g_new0(struct sampled_thread, 1);
+        thread->tid = tid;
+        g_hash_table_insert(threads, GUINT_TO_POINTER(view_index), thread);
+    }
+    return thread;
+}
+
+static struct sampled_site *site_for(struct sampling *sampling, const struct attribution *found,
+                                     u64 place)
+{
+    bool full = g_hash_table_size(sampling->sites) >= MAX_SAMPLED_SITES;
+    g_autofree struct sampled_site *wanted =
+        g_malloc0(sizeof(*wanted) + found->caller.depth * sizeof(u64));
+    struct sampled_site *site;
+
+    wanted->function = found->function;
+    wanted->place = place;
+    wanted->depth = found->caller.depth;
+    memcpy(wanted->return_addresses, found->caller.pc, wanted->depth * sizeof(u64));
+    site = g_hash_table_lookup(sampling->sites, wanted);
+    if (!site && full) {
+        /* The function's time stays whole, at an unknown place. */
+        wanted->depth = wanted->place = 0;
+        site = g_hash_table_lookup(sampling->sites, wanted);
+    }
+    if (!site) {
+        site = g_steal_pointer(&wanted);
+        g_hash_table_add(sampling->sites, site);
+    }
+    return site;
+}
+
+static void add_sample(struct estimate *estimate, u64 weight_ns)
+{
+    estimate->time_ns += weight_ns;
+    estimate->variance += (double)weight_ns * (double)weight_ns;
+}
+
+void sampling__book(struct tracee *tracee, u32 view_index, u64 time_ns, u64 weight_ns,
+                    u64 outside_ns)
+{
+    const struct thread_view *view = &tracee->session->kernel->views[view_index];
+    struct sampled_thread *thread = sampling__thread(tracee, view_index);
+    struct process *process = tracee->process;
+    struct attribution found = thread->last;
+    bool inherited = !process->saw_init && !outside_ns && !thread->outside_ns;
+    u64 place = 0;
+
+    /* The walk cannot pass the return probe of a call that was in flight as its probes came off. */
+    if (!found.caller.depth && (found.function || found.unknown) && view->function &&
+        view->start_ns < time_ns) {
+        found.function = view->function % MAX_FUNCTIONS;
+        place = view->place;
+    }
+    if (!found.function && !found.unknown)
+        thread->outside_ns = time_ns;
+    if (!process->start_ns || time_ns <= process->start_ns ||
+        (process->end_ns && time_ns > process->end_ns))
+        return;
+    if (!found.function && found.unknown)
+        __atomic_fetch_add(&process->losses[LOSS_SAMPLES], 1, __ATOMIC_RELAXED);
+    if (!tracee->was_off[found.function] && !(inherited && tracee->covered[found.function])) {
+        thread->call.site = NULL;
+        return;
+    }
+
+    struct sampled_site *site = site_for(tracee->sampling, &found, place);
+
+    weight_ns = MIN(weight_ns, time_ns - process->start_ns);
+    add_sample(&site->estimate, weight_ns);
+    if (tracee->session->catalog.rules[site->function].class != CLASS_INIT)
+        add_sample(&tracee->sampling->total, weight_ns);
+    if (thread->call.site != site || outside_ns > thread->call.since_ns)
+        thread->call = (struct sampled_call){site, inherited ? process->start_ns : time_ns, inherited};
+    thread->was_in_mpi = true;
+}
+
+struct estimate sampler__total(const struct tracee *tracee)
+{
+    return tracee->sampling ? tracee->sampling->total : (struct estimate){0};
+}
+
+GList *sampler__sites(const struct tracee *tracee)
+{
+    return tracee->sampling ? g_hash_table_get_keys(tracee->sampling->sites) : NULL;
+}
+
+struct sampled_call sampler__open_call(const struct tracee *tracee)
+{
+    struct sampled_call longest = {0};
+    struct sampled_thread *thread;
+    GHashTableIter threads;
+    gpointer index;
+
+    if (!tracee->sampling)
+        return longest;
+    g_hash_table_iter_init(&threads, tracee->sampling->threads);
+    while (g_hash_table_iter_next(&threads, &index, (gpointer *)&thread)) {
+        const struct thread_view *view = &tracee->session->kernel->views[GPOINTER_TO_UINT(index)];
+
+        if (thread->call.site && view->outside_ns <= thread->call.since_ns &&
+            (!longest.site || thread->call.since_ns < longest.since_ns))
+            longest = thread->call;
+    }
+    return longest;
+}
+
+u32 sampler__threads_in_mpi(const struct tracee *tracee)
+{
+    g_autoptr(GList) threads =
+        tracee->sampling ? g_hash_table_get_values(tracee->sampling->threads) : NULL;
+    u32 count = 0;
+
+    for (const GList *item = threads; item; item = item->next)
+        count += ((const struct sampled_thread *)item->data)->was_in_mpi;
+    return count;
+}
+
+u64 sampler__error_ns(const struct tracee *tracee, const struct estimate *estimate, u64 wall_ns)
+{
+    double share = wall_ns ? MIN((double)estimate->time_ns / (double)wall_ns, 1.0) : 0;
+
+    if (!tracee->sampling)
+        return 0;
+    /* Binomial, plus the three samples within which even a count of none is uncertain. */
+    return (u64)(1.96 * sqrt(estimate->variance * (1 - share))) + 3 * tracee->sampling->period_ns;
+}

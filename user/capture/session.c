@@ -1,0 +1,188 @@
+#include "capture/session.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/calibration.h"
+#include "capture/events.h"
+#include "capture/governor.h"
+#include "capture/guardian.h"
+#include "capture/inspect.h"
+#include "capture/jobs.h"
+#include "capture/sampler.h"
+#include "capture/slots.h"
+#include "capture/tracee.h"
+
+#define SLOWEST_TICK_NS (250 * MILLISECOND_NS)
+/* Long enough for any BPF program that is running to finish its bookkeeping. */
+#define PROBE_SETTLING_US 500
+
+static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
+{
+    struct session *session = data;
+    u64 now_ns = clock__now_ns(), delay_ns;
+
+    (void)unused;
+    delay_ns = sampler__tick(session, now_ns);
+    delay_ns = MIN(delay_ns, SLOWEST_TICK_NS);
+
+    u64 governor_delay_ns = governor__tick(session, now_ns);
+
+    delay_ns = MIN(delay_ns, governor_delay_ns);
+    FOR_EACH (struct tracee, tracee, session->tracees) {
+        /* A rank that makes no probed call is never held for this. */
+        if (tracee->process->needs_look && !tracee->exited &&
+            (tracee->discovered || !tracee->from_start))
+            inspect__look(tracee);
+    }
+    calibration__tick(session, now_ns);
+    jobs__tick(session, now_ns);
+    g_source_set_ready_time(ticker, session->jobs->len ? (gint64)((now_ns + delay_ns) / 1000) : -1);
+    return G_SOURCE_CONTINUE;
+}
+
+/* Held threads wait for the tracer, so it must get a CPU promptly on a full node. */
+static void raise_own_limits(void)
+{
+    struct rlimit descriptors;
+
+    setpriority(PRIO_PROCESS, 0, -20);
+    if (!getrlimit(RLIMIT_NOFILE, &descriptors)) {
+        descriptors.rlim_cur = descriptors.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &descriptors);
+    }
+}
+
+static bool start(struct session *session, GError **error)
+{
+    static GSourceFuncs ticking = {.dispatch = tick};
+    const struct capture_options *options = &session->options;
+    struct settings settings = {
+        .stack_depth = MIN(options->stack_depth + options->stack_skip, MAX_STACK_DEPTH),
+        .leaks = options->leaks,
+        .pcontrol = options->pcontrol,
+    };
+
+    session->ticker = g_source_new(&ticking, sizeof(GSource));
+    g_source_set_callback(session->ticker, NULL, session, NULL);
+    g_source_attach(session->ticker, NULL);
+    raise_own_limits();
+    session->kernel = kernel__new(&settings, error);
+    if (!session->kernel)
+        return false;
+    catalog__init(&session->catalog, session->kernel, options);
+    session->guardian_fd = guardian__start(session->kernel, error);
+    return session->guardian_fd >= 0 && events__start(session, error) &&
+           kernel__watch_processes(session->kernel, error) && calibration__start(session, error);
+}
+
+struct session *session__new(const struct capture_options *options,
+                             const struct session_client *client, GError **error)
+{
+    struct session *session = g_new0(struct session, 1);
+
+    session->options = *options;
+    session->client = *client;
+    session->guardian_fd = -1;
+    session->tracees = g_ptr_array_new();
+    session->jobs = g_ptr_array_new();
+    session->scopes = g_ptr_array_new();
+    if (!start(session, error))
+        g_clear_pointer(&session, session__free);
+    return session;
+}
+
+bool session__follow(struct session *session, pid_t pid, const char *marker, GError **error)
+{
+    int status = slots__bind(session, pid, NULL, true);
+
+    session->marker = g_intern_string(marker);
+    return !status || fail(error, "cannot follow process %d: %s", pid, g_strerror(-status));
+}
+
+struct session_status session__status(const struct session *session)
+{
+    const struct kernel *kernel = session->kernel;
+    struct session_status status = {0};
+    u64 now_ns = clock__now_ns();
+
+    FOR_EACH (struct tracee, tracee, session->tracees) {
+        const struct process *process = tracee->process;
+        u64 sampled_ns = sampler__total(tracee).time_ns;
+
+        if (!tracee->job || tracee->exited)
+            continue;
+        status.ranks++;
+        if (!process->start_ns)
+            continue;
+        status.calls += process->hit_count;
+        status.wall_ns +=
+            ((process->end_ns ?: now_ns) - process->start_ns) * MAX(process->peak_mpi_threads, 1);
+        status.mpi_ns += process->mpi_ns + sampled_ns;
+        status.estimated |= sampled_ns != 0;
+        for (u32 i = 0; i < kernel->state->views_used && !process->end_ns; i++) {
+            struct thread_view view = kernel->views[i];
+
+            if (view.serial == tracee->serial && is_in_probed_call(process, &view) &&
+                view.start_ns >= process->start_ns && view.start_ns < now_ns)
+                status.mpi_ns += (view.exit_ns ?: now_ns) - view.start_ns;
+        }
+    }
+    return status;
+}
+
+void session__snapshot(struct session *session)
+{
+    FOR_EACH (struct job, job, session->jobs)
+        jobs__snapshot(session, job);
+}
+
+void session__finish(struct session *session)
+{
+    u64 now_ns;
+
+    events__drain(session);
+    session->kernel->state->gone = true;
+    sampler__tick(session, clock__now_ns());
+    now_ns = clock__now_ns();
+    FOR_EACH (struct tracee, tracee, session->tracees) {
+        if (!tracee->exited && tracee->process->exit_ns)
+            tracee->exited = true;
+        else if (!tracee->exited)
+            tracee__freeze(tracee, now_ns);
+    }
+    g_usleep(PROBE_SETTLING_US);
+    guardian__continue_all(session->kernel);
+    /* The kernel's wait for each link overlaps with the making of the records. */
+    calibration__stop(session);
+    FOR_EACH (struct tracee, tracee, session->tracees)
+        tracee__detach(tracee);
+    while (session->jobs->len)
+        jobs__end(session, session->jobs->pdata[0]);
+}
+
+void session__free(struct session *session)
+{
+    g_autoptr(GPtrArray) tracees = g_ptr_array_copy(session->tracees, NULL, NULL);
+
+    if (session->kernel) {
+        session->kernel->state->gone = true;
+        calibration__stop(session);
+        tracee__free_all(session, tracees);
+        jobs__tick(session, 0);
+        sampler__free(session);
+        events__stop(session);
+        if (session->guardian_fd >= 0)
+            close(session->guardian_fd);
+        kernel__free(session->kernel);
+        links__wait_for_closing();
+    }
+    g_source_destroy(session->ticker);
+    g_source_unref(session->ticker);
+    g_ptr_array_unref(session->tracees);
+    g_ptr_array_unref(session->jobs);
+    g_ptr_array_unref(session->scopes);
+    g_free(session);
+}

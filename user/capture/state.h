@@ -1,0 +1,90 @@
+/* What the files of capture/ share: the session, and its processes and jobs. */
+#pragma once
+
+#include "capture/catalog.h"
+#include "capture/probe_set.h"
+#include "capture/session.h"
+#include "mpi/launcher.h"
+#include "mpi/library.h"
+
+struct hit_costs {
+    u64 call_ns;         /* entry and return */
+    u64 stepped_call_ns; /* where the kernel must single-step the probed instruction */
+    u64 sample_ns;
+};
+
+struct session {
+    struct capture_options options;
+    struct session_client client;
+    struct kernel *kernel;
+    int guardian_fd;
+    struct catalog catalog;
+    struct hit_costs costs;
+    struct calibration *calibration;
+    struct sampler *sampler;
+    struct ring_buffer *events;
+    guint events_watch;
+    GSource *ticker;
+    GPtrArray *tracees;
+    GPtrArray *jobs;
+    GPtrArray *scopes;
+    struct space *last_space;
+    u32 last_serial;
+    const char *marker; /* in the environment of the traced command; NULL under attach */
+};
+
+/* The probes on one MPI library, and the processes that they trap. */
+struct scope {
+    struct module *library;
+    pid_t pid; /* or ALL_PROCESSES */
+    struct probe_set *probes;
+    GPtrArray *bindings; /* modules whose Fortran entry points are among the probes */
+    GPtrArray *tracees;
+    /* The governor's. */
+    bool any_off, abandoned;
+    u64 trial_at_ns, trial_interval_ns, on_trial_until_ns;
+};
+
+struct job {
+    const char *key;
+    struct record *record; /* holds only the notes so far */
+    GPtrArray *tracees;
+    u64 emptied_ns; /* when its last rank exited */
+};
+
+/* A process that has a slot: a rank, or a bystander. */
+struct tracee {
+    struct session *session;
+    pid_t pid;
+    int pidfd;
+    guint exit_watch;
+    u32 serial;
+    struct process *process;
+    struct space *space;
+    struct module *library;
+    struct identity identity;
+    struct world world;
+    const char *cpus;
+    struct job *job; /* NULL for a bystander */
+    struct scope *scope;
+    struct probe_set *pair_probes;
+    GArray *guard_links;  /* int */
+    GHashTable *examined; /* modules that have had their probes */
+    struct account *account;
+    struct sampling *sampling;
+    s32 company; /* how many ranks, itself included, are expected on its library */
+    bool from_start; /* its probes were in place before its first call */
+    bool discovered;
+    const char *layout_problem; /* why some objects cannot be read; else NULL */
+    u32 guarded_imports; /* a bit for each escape function */
+    bool exited, replaced; /* replaced: it ran another program */
+    bool was_off[MAX_FUNCTIONS];
+    bool covered[MAX_FUNCTIONS]; /* functions that its library has, and that were selected */
+    u64 left_ns;                 /* when measuring stopped, if it outlived that */
+};
+
+/* Iterates over a GPtrArray that the body does not shorten. */
+#define FOR_EACH(type, item, array)                                                                \
+    for (guint item##_index = 0; item##_index < (array)->len; item##_index++)                      \
+        for (type *item = (array)->pdata[item##_index], *item##_once = item; item##_once;          \
+             item##_once = NULL)

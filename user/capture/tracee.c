@@ -1,0 +1,165 @@
+#include "capture/tracee.h"
+
+#include <errno.h>
+#include <glib-unix.h>
+#include <sys/pidfd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/governor.h"
+#include "capture/inspect.h"
+#include "capture/jobs.h"
+#include "capture/sampler.h"
+#include "capture/scopes.h"
+#include "capture/slots.h"
+
+struct module *tracee__find_library(struct space *space)
+{
+    size_t count;
+    const struct mapping *mappings = space__mappings(space, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (library__is_mpi(mappings[i].module))
+            return mappings[i].module;
+    }
+    return NULL;
+}
+
+struct tracee *tracee__find(const struct session *session, pid_t pid)
+{
+    FOR_EACH (struct tracee, tracee, session->tracees) {
+        if (tracee->pid == pid && !tracee->exited)
+            return tracee;
+    }
+    return NULL;
+}
+
+static void free_one(struct tracee *tracee)
+{
+    g_autoptr(GPtrArray) only = g_ptr_array_new();
+
+    g_ptr_array_add(only, tracee);
+    tracee__free_all(tracee->session, only);
+}
+
+static gboolean on_exit_of_process(int pidfd, GIOCondition condition, gpointer data)
+{
+    struct tracee *tracee = data;
+
+    (void)pidfd, (void)condition;
+    tracee->exit_watch = 0;
+    tracee__end(tracee);
+    return G_SOURCE_REMOVE;
+}
+
+static bool start_tracing(struct tracee *tracee, const struct adoption *adoption, GError **error)
+{
+    struct session *session = tracee->session;
+    int status = tracee->pidfd < 0 ? -errno : 0;
+
+    tracee->process = status ? NULL : slots__take(session);
+    if (!status && !tracee->process)
+        return fail(error, "cannot trace process %d: the limit of %u processes is reached",
+                    tracee->pid, session->kernel->process_slots);
+    if (!status && !adoption->bystander)
+        status = launcher__identify(tracee->pid, &tracee->identity);
+    if (!status) {
+        tracee->serial = tracee->process->serial;
+        tracee->process->bystander = adoption->bystander;
+        tracee->process->needs_look = true;
+        status = slots__bind(session, tracee->pid, tracee->process, adoption->with_children);
+    }
+    if (status)
+        return fail(error, "cannot trace process %d: %s", tracee->pid, g_strerror(-status));
+    tracee->exit_watch = g_unix_fd_add(tracee->pidfd, G_IO_IN, on_exit_of_process, tracee);
+    if (adoption->bystander)
+        return scopes__join_shared(tracee) || fail(error, "process %d has no probes", tracee->pid);
+    tracee->company = adoption->company ?: tracee->identity.local_size;
+    jobs__add(tracee);
+    return scopes__join(tracee, error);
+}
+
+struct tracee *tracee__adopt(struct session *session, const struct adoption *adoption,
+                             GError **error)
+{
+    struct tracee *tracee = g_new0(struct tracee, 1);
+
+    tracee->session = session;
+    tracee->pid = adoption->pid;
+    tracee->space = adoption->space;
+    tracee->library = module__ref(adoption->library);
+    tracee->from_start = adoption->from_start;
+    tracee->world = (struct world){.rank = -1, .size = -1};
+    tracee->guard_links = g_array_new(FALSE, FALSE, sizeof(int));
+    tracee->examined = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)module__free, NULL);
+    tracee->account = governor__open_account();
+    g_ptr_array_add(session->tracees, tracee);
+    tracee->pidfd = pidfd_open(tracee->pid, 0);
+    if (!start_tracing(tracee, adoption, error)) {
+        free_one(tracee);
+        return NULL;
+    }
+    g_source_set_ready_time(session->ticker, 0);
+    return tracee;
+}
+
+void tracee__detach(struct tracee *tracee)
+{
+    sampler__stop(tracee);
+    scopes__leave(tracee);
+    g_clear_pointer(&tracee->pair_probes, probe_set__free);
+    inspect__drop_guards(tracee);
+}
+
+void tracee__end(struct tracee *tracee)
+{
+    if (!tracee->job) {
+        free_one(tracee);
+        return;
+    }
+    g_clear_handle_id(&tracee->exit_watch, g_source_remove);
+    if (!tracee->process->exit_ns)
+        tracee->process->exit_ns = clock__now_ns();
+    tracee->exited = true;
+    slots__unbind(tracee->session, tracee->pid, tracee->process);
+    tracee__detach(tracee);
+    jobs__note_exit(tracee);
+}
+
+void tracee__freeze(struct tracee *tracee, u64 now_ns)
+{
+    tracee->process->bystander = true;
+    tracee->left_ns = now_ns;
+}
+
+void tracee__free_all(struct session *session, const GPtrArray *tracees)
+{
+    g_autoptr(GPtrArray) processes = g_ptr_array_new();
+
+    FOR_EACH (struct tracee, tracee, tracees) {
+        g_clear_handle_id(&tracee->exit_watch, g_source_remove);
+        tracee__detach(tracee);
+        if (tracee->job)
+            g_ptr_array_remove(tracee->job->tracees, tracee);
+        if (tracee->process) {
+            slots__unbind(session, tracee->pid, tracee->process);
+            g_ptr_array_add(processes, tracee->process);
+        }
+        g_ptr_array_remove(session->tracees, tracee);
+        sampler__forget(tracee);
+        g_free(tracee->account);
+        g_hash_table_unref(tracee->examined);
+        g_array_unref(tracee->guard_links);
+        module__free(tracee->library);
+        space__free(tracee->space);
+        if (tracee->pidfd >= 0)
+            close(tracee->pidfd);
+        g_free(tracee);
+    }
+    slots__release(session, processes);
+}
+
+u64 tracee__last_ns(const struct tracee *tracee)
+{
+    return tracee->left_ns ?: tracee->process->exit_ns ?: clock__now_ns();
+}

@@ -1,0 +1,13 @@
+/* What a process has used of the machine. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "bpf/shared.h"
+#include "record/record.h"
+
+void usage__of_running(pid_t pid, struct resources *resources);
+void usage__of_exited(const struct exit_usage *usage, struct resources *resources);
+
+/* The CPUs that the main thread may run on, as "0-3,8"; interned. NULL if unknown. */
+const char *usage__cpu_list(pid_t pid);

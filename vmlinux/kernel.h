@@ -1,0 +1,132 @@
+/* The kernel fields that bpf/ reads. CO-RE finds each by name, so order and gaps do not matter. */
+#pragma once
+
+#include "bpf/types.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+typedef struct {
+    int counter;
+} atomic_t;
+
+struct task_io_accounting {
+    u64 rchar, wchar;
+};
+
+enum pid_type {
+    PIDTYPE_PID,
+    PIDTYPE_TGID,
+    PIDTYPE_PGID,
+    PIDTYPE_SID,
+};
+
+struct signal_struct {
+    atomic_t live;
+    int nr_threads;
+    int group_exit_code;
+    struct pid *pids[4];
+    struct tty_struct *tty;
+    u64 utime, stime;
+    unsigned long nvcsw, nivcsw, min_flt, maj_flt, maxrss;
+    struct task_io_accounting ioac;
+    unsigned long long sum_sched_runtime;
+};
+
+struct xol_area {
+    unsigned long vaddr;
+};
+
+struct uprobes_state {
+    struct xol_area *xol_area;
+};
+
+struct mm_struct {
+    struct uprobes_state uprobes_state;
+};
+
+struct super_block {
+    u32 s_dev;
+};
+
+struct inode {
+    struct super_block *i_sb;
+    unsigned long i_ino;
+    u32 i_generation;
+};
+
+struct qstr {
+    const unsigned char *name;
+};
+
+struct dentry {
+    struct qstr d_name;
+};
+
+struct path {
+    struct dentry *dentry;
+};
+
+struct file {
+    struct path f_path;
+    struct inode *f_inode;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
+struct linux_binprm {
+    struct file *file;
+};
+
+struct sched_entity {
+    u64 sum_exec_runtime;
+};
+
+struct task_struct {
+    unsigned int flags, ptrace;
+    int on_cpu, exit_code;
+    struct sched_entity se;
+    struct mm_struct *mm;
+    struct task_struct *real_parent;
+    struct pid *thread_pid;
+    struct signal_struct *signal;
+    struct files_struct *files;
+    u64 utime, stime;
+    unsigned long nvcsw, nivcsw, min_flt, maj_flt;
+    struct task_io_accounting ioac;
+    char comm[16];
+};
+
+struct bpf_iter__task {
+    struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+#define PF_EXITING 0x4
+#define PROT_EXEC 0x4
+#define SIGSTOP 19

@@ -1,0 +1,33 @@
+/* Registers and the calling convention on x86-64. */
+#pragma once
+
+#include "bpf/types.h"
+
+struct pt_regs {
+    u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+    u64 orig_ax, ip, cs, flags, sp, ss;
+};
+
+#define REGISTER_ARGUMENTS 6
+/* What a call instruction pushes: the return address. */
+#define CALL_PUSH_BYTES 8
+#define SYSCALL_MMAP 9
+
+#define REGS_PC(r) ((r)->ip)
+#define REGS_SP(r) ((r)->sp)
+#define REGS_FP(r) ((r)->bp)
+#define REGS_LINK(r) 0
+#define REGS_RESULT(r) ((r)->ax)
+#define REGS_SYSCALL(r) ((r)->orig_ax)
+#define REGS_MMAP_PROT(r) ((r)->dx)
+#define REGS_MMAP_FD(r) ((r)->r8)
+
+static __always_inline void copy_register_arguments(u64 *to, const struct pt_regs *regs)
+{
+    to[0] = regs->di;
+    to[1] = regs->si;
+    to[2] = regs->dx;
+    to[3] = regs->cx;
+    to[4] = regs->r8;
+    to[5] = regs->r9;
+}
