@@ -77,7 +77,10 @@ INLINE void *find_or_add(void *map, const void *key)
 /* Calls step(index, context) up to count times, until it returns STOP. */
 #define repeat(count, step, context) bpf_loop(count, step, context, 0)
 #define MAX_REPEATS (1 << 23)
-enum { GO_ON, STOP };
+enum {
+    GO_ON,
+    STOP
+};
 
 /* An index that the verifier can see is below limit; the compiler may not reason the test away. */
 INLINE u64 bounded(u64 index, u64 limit)

@@ -181,7 +181,8 @@ VERIFIED_ONCE int measure_rooted(struct process *process, struct frame *frame,
         u64 all = is_root ? ALL_BLOCKS(root_side, shape->remote_size) : 0;
         u64 own = 0;
 
-        if (is_root && is_member && ARG(frame, ROLE_SEND_BUF + own_side) == process->layout.in_place)
+        if (is_root && is_member &&
+            ARG(frame, ROLE_SEND_BUF + own_side) == process->layout.in_place)
             all -= BLOCK(root_side, shape->rank);
         else if (is_member)
             own = BLOCK(own_side, 0);

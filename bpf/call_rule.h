@@ -65,7 +65,7 @@ enum action {
     ACTION_CANCEL,
     ACTION_SPLIT_BEGIN, /* split collective I/O, pending on FILE */
     ACTION_SPLIT_END,
-    ACTION_TYPE_ENVELOPE, /* VALUE: the datatype; ARRAY: &num_datatypes */
+    ACTION_TYPE_ENVELOPE,       /* VALUE: the datatype; ARRAY: &num_datatypes */
     ACTION_TYPE_CONTENTS,       /* VALUE: the datatype; SIZE: max_datatypes; MADE: the array */
     ACTION_COMM_DUP,            /* MADE inherits COMM's topology */
     ACTION_CART_CREATE,         /* SIZE: ndims; ARRAY: dims; SECOND_ARRAY: periods */
@@ -159,6 +159,6 @@ struct call_rule {
     u8 made_kind;
     u8 freed_kind;
     u8 argument_count;
-    u8 pair_flags; /* 0 in the table */
+    u8 pair_flags;           /* 0 in the table */
     u8 position[ROLE_COUNT]; /* 1 for the first argument; 0 where no argument has the role */
 };

@@ -13,7 +13,7 @@ INLINE struct thread *meet_thread(struct task_struct *task)
 
     if (!thread || process_of(thread) || thread->refused)
         return thread;
-    hold(thread, EVENT_STRANGER, 0);
+    hold(thread, EVENT_STRANGER, 0, 0);
     thread = enrol_thread(task, pid);
     if (thread)
         thread->refused = !process_of(thread);
@@ -129,7 +129,7 @@ int on_entry(struct pt_regs *regs)
     ADD(process->hits[function], 1);
     ADD(process->hit_count, 1);
     if (process->needs_look && !thread->depth)
-        hold(thread, EVENT_LOOK, 0);
+        hold(thread, EVENT_LOOK, 0, 0);
     if (process->off[function] || thread->depth >= MAX_NESTING) {
         ADD(process->losses[LOSS_NESTING], !process->off[function]);
         return 0;

@@ -3,7 +3,11 @@
 
 #include "hold.h"
 
-enum { MPILEAKS_OFF, MPILEAKS_ON, MPILEAKS_DUMP };
+enum {
+    MPILEAKS_OFF,
+    MPILEAKS_ON,
+    MPILEAKS_DUMP
+};
 
 /* Time runs while the world or any session is open. */
 INLINE void control_on_entry(struct process *process, const struct frame *frame)
@@ -33,7 +37,7 @@ VERIFIED_ONCE int control_on_return(struct thread *thread, struct process *proce
         else
             ADD(process->sessions, 1);
         /* Only now do the library's objects exist, for the tracer to check its offsets against. */
-        hold(thread, EVENT_INITIALIZED, 0);
+        hold(thread, EVENT_INITIALIZED, 0, 0);
         if (!process->start_ns) {
             process->saw_init = true;
             process->start_ns = bpf_ktime_get_ns();
@@ -51,7 +55,7 @@ VERIFIED_ONCE int control_on_return(struct thread *thread, struct process *proce
         if (settings.pcontrol != PCONTROL_MPILEAKS)
             break;
         if (level == MPILEAKS_DUMP)
-            hold(thread, EVENT_DUMP, 0);
+            hold(thread, EVENT_DUMP, 0, 0);
         else if (level == MPILEAKS_OFF || level == MPILEAKS_ON)
             process->unlisted = level == MPILEAKS_OFF;
         break;

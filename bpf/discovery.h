@@ -12,8 +12,17 @@
 HASH(stopped, u32, u32, 4096);
 HASH(plain_files, struct file_key, u8, 16384); /* known not to be MPI */
 
-#define STARTS_WITH(text, prefix) (!__builtin_memcmp(text, prefix, sizeof(prefix) - 1))
-#define EQUALS(text, literal) (!__builtin_memcmp(text, literal, sizeof(literal)))
+INLINE bool same_bytes(const char *left, const char *right, u32 count)
+{
+    u8 differences = 0;
+
+    for (u32 i = 0; i < count; i++)
+        differences |= left[i] ^ right[i];
+    return !differences;
+}
+
+#define STARTS_WITH(text, prefix) same_bytes(text, prefix, sizeof(prefix) - 1)
+#define EQUALS(text, literal) same_bytes(text, literal, sizeof(literal))
 
 /* su, sudo and a debugger react to a child's stop, and an interactive shell reports it. */
 INLINE bool stop_would_be_noticed(struct task_struct *task)

@@ -36,7 +36,7 @@ INLINE void book_call(struct process *process, const struct frame *frame, struct
 
 /* Once the tracer has stopped measuring, the view keeps the call that was open at that moment. */
 INLINE void pop_frame(struct thread *thread, const struct process *process,
- const struct frame *frame)
+                      const struct frame *frame)
 {
     struct thread_view *view = frame->on_view && !process->bystander ? view_of(thread) : NULL;
 

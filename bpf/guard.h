@@ -4,11 +4,13 @@
  * The kernel replaces a probed call's return address by that of a trampoline. An unwinder cannot
  * pass it, so a C++ exception from an error handler would abort the job, and after a switch of
  * stacks the kernel may forget where the call was to return. This program sits on the functions
- * that unwind or switch, and puts the true addresses back first. Those calls go untimed.
+ * that unwind or switch, and has the tracer put the true addresses back first, as a debugger would:
+ * many kernels do not let BPF write to a process. Those calls go untimed.
  */
 #pragma once
 
 #include "frames.h"
+#include "hold.h"
 
 SEC("uprobe.s")
 int on_escape(struct pt_regs *regs)
@@ -32,7 +34,7 @@ int on_escape(struct pt_regs *regs)
             continue;
         target_read(&found, sizeof(found), frame->sp);
         if (CALL_PUSH_BYTES != 0 && found == trampoline)
-            bpf_probe_write_user((void *)frame->sp, &frame->return_address, sizeof(found));
+            hold(thread, EVENT_ESCAPE, frame->sp, frame->return_address);
         frame->escape_ns = abandoned_ns(process, frame) ?: now_ns;
         if (frame->on_view)
             view->escape_ns = frame->escape_ns;

@@ -148,8 +148,8 @@ INLINE void release_handle(struct process *process, const struct handle_key *key
 INLINE void report_finding(struct process *process, const struct frame *frame, u32 kind,
                            u32 handle_kind, u32 origin_function, u64 origin_place)
 {
-    struct finding_key key = {process->serial,        kind,         handle_kind,
-                              frame->cookie.function, origin_function, frame->place, origin_place};
+    struct finding_key key = {process->serial, kind,         handle_kind, frame->cookie.function,
+                              origin_function, frame->place, origin_place};
     u64 *count = find_or_add(&findings, &key);
 
     if (count)

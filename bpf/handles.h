@@ -17,7 +17,10 @@ struct {
     __type(value, struct place_key);
 } graves SEC(".maps");
 
-enum { GRAVE_BY_VALUE, GRAVE_BY_VARIABLE };
+enum {
+    GRAVE_BY_VALUE,
+    GRAVE_BY_VARIABLE
+};
 
 INLINE struct handle_key grave_key(const struct process *process, u32 kind, u32 by, u64 value)
 {

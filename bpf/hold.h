@@ -34,7 +34,7 @@ static long wait_once(u32 round, struct waiting *waiting)
 }
 
 /* Returns whether the tracer answered. */
-VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address)
+VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address, u64 value)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
@@ -51,10 +51,12 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address)
         return false;
     }
     *event = (struct event){.kind = kind, .view = thread->view - 1, .address = address};
+    event->value = value;
     event->pid = pid_of(task);
-    event->ticket = ++waiting.view->held;
+    event->ticket = waiting.view->waiting_for = ++waiting.view->held;
     bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
     waiting.deadline_ns = bpf_ktime_get_ns() + HOLD_LIMIT_NS;
     repeat(MAX_REPEATS, wait_once, &waiting);
+    waiting.view->waiting_for = 0;
     return READ_ONCE(waiting.view->released) == waiting.view->held;
 }

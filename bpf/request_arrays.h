@@ -41,8 +41,9 @@ static long spill_chunk(u32 chunk, struct spilling *spilling)
     u64 left = spilling->bytes - offset;
 
     spilling->failed =
-        !spill || target_read(spill, bounded(left < SPILL_BYTES ? left : SPILL_BYTES, SPILL_BYTES + 1),
-                              request_array(spilling->frame) + offset);
+        !spill ||
+        target_read(spill, bounded(left < SPILL_BYTES ? left : SPILL_BYTES, SPILL_BYTES + 1),
+                    request_array(spilling->frame) + offset);
     return spilling->failed ? STOP : GO_ON;
 }
 
@@ -63,8 +64,9 @@ VERIFIED_ONCE int copy_requests(struct thread *thread, struct process *process, 
         return 0;
     spilling.bytes = (u64)count * process->layout.handle_bytes;
     if (spilling.bytes <= INLINE_REQUEST_BYTES) {
-        spilling.failed = target_read(
-            frame->requests, bounded(spilling.bytes, INLINE_REQUEST_BYTES + 1), request_array(frame));
+        spilling.failed =
+            target_read(frame->requests, bounded(spilling.bytes, INLINE_REQUEST_BYTES + 1),
+                        request_array(frame));
     } else {
         u32 chunks = (spilling.bytes + SPILL_BYTES - 1) / SPILL_BYTES;
         u64 began_ns = bpf_ktime_get_ns();

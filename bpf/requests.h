@@ -117,7 +117,8 @@ INLINE void check_early_free(struct process *process, const struct frame *frame,
                              const struct handle_state *state)
 {
     if ((state->flags & (HANDLE_ACTIVE | HANDLE_CANCELLED)) == HANDLE_ACTIVE &&
-        (state->flags & HANDLE_MESSAGE_PASSING) && (state->flags & (HANDLE_RECEIVES | HANDLE_SENDS)))
+        (state->flags & HANDLE_MESSAGE_PASSING) &&
+        (state->flags & (HANDLE_RECEIVES | HANDLE_SENDS)))
         report_finding(process, frame,
                        state->flags & HANDLE_RECEIVES ? FINDING_RECEIVE_FREED : FINDING_SEND_FREED,
                        HANDLE_REQUEST, state->function, state->place);

@@ -79,7 +79,7 @@ int on_clock(void *context)
     if (!process || !view || !sample)
         return 0;
     ADD(process->sample_count, 1);
-    if (is_in_probed_call(process, view) || view->held != view->released)
+    if (is_in_probed_call(process, view) || view->waiting_for)
         return 0;
     copy_user_registers(&sample->registers, task);
     sample->time_ns = bpf_ktime_get_ns();
@@ -128,7 +128,7 @@ int find_sleepers(struct bpf_iter__task *context)
     struct thread *thread = task ? sampled_thread(task) : NULL;
     struct thread_view *view = thread ? view_of(thread) : NULL;
 
-    if (view && !task->on_cpu)
+    if (view && !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
         note_departure(view, task);
     else if (view)
         view->departures += view->departures & 1;

@@ -87,8 +87,8 @@ struct exit_usage {
 
 /* One traced process. User space maps the table of them, and hands out its slots. */
 struct process {
-    u32 serial; /* keys the other maps; never reused, and 0 in a free slot */
-    u8 bystander; /* trapped by probes, but not being measured: only hits are counted */
+    u32 serial;    /* keys the other maps; never reused, and 0 in a free slot */
+    u8 bystander;  /* trapped by probes, but not being measured: only hits are counted */
     u8 needs_look; /* hold the next call until the tracer has looked at the mappings */
     u8 unlisted;   /* MPI_Pcontrol turned the leak list off */
     u8 sampled;
@@ -130,7 +130,7 @@ struct user_registers {
 struct thread_view {
     u32 tid; /* 0 in a free view */
     u32 serial;
-    u32 held, released; /* the thread waits while these differ */
+    u32 held, released; /* tickets: the last that it took, and the last that was answered */
     u64 outside_ns;     /* when it was last known to be in no unprobed call */
     u64 exit_ns;        /* it ended inside a call, and user space must free the view */
     /* The outermost call, while function is not 0. */
@@ -141,7 +141,8 @@ struct thread_view {
     u64 escape_ns; /* when the call's return probe was given up; else 0 */
     u64 comm, request;
     struct user_registers registers;
-    u64 padding;
+    u32 waiting_for; /* the ticket, while it is held; else 0 */
+    u32 padding;
 };
 
 #define PEER_UNKNOWN (-1)
@@ -259,7 +260,7 @@ struct file_key {
 
 enum event_kind {
     /* The process may be stopped. */
-    EVENT_MAPPED, /* a member mapped code that may be MPI */
+    EVENT_MAPPED,       /* a member mapped code that may be MPI */
     EVENT_FOREIGN_EXEC, /* a launcher's daemon started a task that may be the job's */
     EVENT_REPLACED,     /* a process with a slot ran another program */
     /* The thread is held. */
@@ -267,6 +268,7 @@ enum event_kind {
     EVENT_LOOK,
     EVENT_INITIALIZED,
     EVENT_UNWIND, /* no unwind step is known for address */
+    EVENT_ESCAPE, /* value, a true return address, must be put back at address */
     EVENT_DUMP,
 };
 
@@ -274,7 +276,7 @@ struct event {
     u32 kind, pid;
     u32 view, ticket;
     u32 stopped;
-    u64 address;
+    u64 address, value;
     struct file_key file;
     char name[16];
 };

@@ -29,7 +29,7 @@ INLINE struct unwind_step *unwind_step_at(struct thread *thread, u64 pc)
 
     const struct process *process = process_of(thread);
 
-    if (!process || process->unwind_steps_full || !hold(thread, EVENT_UNWIND, pc))
+    if (!process || process->unwind_steps_full || !hold(thread, EVENT_UNWIND, pc, 0))
         return NULL;
     return bpf_map_lookup_elem(&unwind_steps, &key);
 }

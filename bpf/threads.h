@@ -26,8 +26,8 @@ struct frame {
     u8 on_view;
     u32 view;
     u32 request_count;
-    s32 dest; /* as a world rank */
-    s32 peer, tag; /* whom the call may have to wait for */
+    s32 dest;                    /* as a world rank */
+    s32 peer, tag;               /* whom the call may have to wait for */
     u64 args[MAX_ARGUMENTS + 1]; /* by position; args[0] is 0, for the roles that it lacks */
     u64 freed;                   /* read on entry, since the call overwrites it */
     u32 handles_made;

@@ -50,11 +50,10 @@ VERIFIED_ONCE int book_function(struct process *process, const struct booking *b
     key.serial = booking->key.serial;
     key.function = booking->key.function;
     function = find_or_add(&functions, &key);
-    if (!function)
-    {
- ADD(process->losses[LOSS_FUNCTIONS], 1);
- return 0;
-}
+    if (!function) {
+        ADD(process->losses[LOSS_FUNCTIONS], 1);
+        return 0;
+    }
     if (booking->add.count && !booking->add.untimed)
         count_in_histogram(function->latency_ns, booking->add.time_ns);
     if (booking->sent_message)

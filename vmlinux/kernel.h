@@ -108,7 +108,8 @@ struct sched_entity {
 
 struct task_struct {
     unsigned int flags, ptrace;
-    int on_cpu, exit_code;
+    int on_cpu; /* of another width in later kernels */
+    int exit_code;
     struct sched_entity se;
     struct mm_struct *mm;
     struct task_struct *real_parent;

@@ -1,20 +1,17 @@
 /* Finds the ranks of a job that is already running. */
-#include <errno.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "base/log.h"
-#include "capture/inspect.h"
 #include "capture/procfs.h"
 #include "capture/slots.h"
 #include "capture/tracee.h"
 
-static bool find_rank(struct session *session, pid_t pid, GArray *adoptions)
+static bool find_rank(pid_t pid, bool with_children, GArray *adoptions)
 {
-    struct adoption adoption = {.pid = pid};
+    struct adoption adoption = {.pid = pid, .with_children = with_children};
 
-    if (pid == getpid() || tracee__find(session, pid))
-        return pid != getpid();
+    for (guint i = 0; i < adoptions->len; i++) {
+        if (g_array_index(adoptions, struct adoption, i).pid == pid)
+            return true;
+    }
     adoption.space = space__new(pid);
     if (!space__refresh(adoption.space))
         adoption.library = tracee__find_library(adoption.space);
@@ -54,39 +51,39 @@ static bool find_ranks_below(struct session *session, pid_t launcher, GArray *ad
 
         slots__bind(session, pid, NULL, true);
         /* A launcher that has yet to start its ranks is worth waiting for. */
-        found |= (i && find_rank(session, pid, adoptions)) || (name && is_launcher(name));
+        found |= (i && find_rank(pid, true, adoptions)) || (name && is_launcher(name));
     }
     return found;
 }
 
-bool session__attach(struct session *session, pid_t pid, GError **error)
+static bool find_ranks(struct session *session, pid_t pid, GArray *adoptions, GError **error)
 {
-    g_autoptr(GArray) adoptions = g_array_new(FALSE, FALSE, sizeof(struct adoption));
     g_autofree char *name = procfs__read(pid, "comm");
-    bool is_rank, attached = true;
 
     if (!name)
         return fail(error, "there is no process %d; find the job's with ps or pgrep", pid);
-    is_rank = find_rank(session, pid, adoptions);
-    if (!is_rank && !find_ranks_below(session, pid, adoptions))
-        return fail(error,
-                    "process %d (%s) is not an MPI process, and has none below it on this node; "
-                    "give the PID of a rank or of its launcher (a static program needs its symbols)",
-                    pid, g_strchomp(name));
+    return find_rank(pid, false, adoptions) || find_ranks_below(session, pid, adoptions) ||
+           fail(error,
+                "process %d (%s) is not an MPI process, and has none below it on this node; give "
+                "the PID of a rank or of its launcher (a static program needs its symbols)",
+                pid, g_strchomp(name));
+}
+
+bool session__attach(struct session *session, const GArray *pids, GError **error)
+{
+    g_autoptr(GArray) adoptions = g_array_new(FALSE, FALSE, sizeof(struct adoption));
+    bool attached = true;
+
+    for (guint i = 0; attached && i < pids->len; i++)
+        attached = find_ranks(session, g_array_index(pids, pid_t, i), adoptions, error);
     for (guint i = 0; i < adoptions->len; i++) {
         struct adoption *adoption = &g_array_index(adoptions, struct adoption, i);
-        struct tracee *tracee;
 
-        if (!attached) {
-            space__free(adoption->space);
-            continue;
-        }
         adoption->company = (s32)adoptions->len;
-        adoption->with_children = !is_rank;
-        tracee = tracee__adopt(session, adoption, error);
-        attached = tracee != NULL;
-        if (tracee)
-            inspect__look(tracee);
+        if (attached)
+            attached = tracee__adopt(session, adoption, error) != NULL;
+        else
+            space__free(adoption->space);
     }
     return attached;
 }

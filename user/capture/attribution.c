@@ -13,8 +13,8 @@ struct attributor *attributor__new(struct tracee *tracee)
 {
     struct attributor *attributor = g_new(struct attributor, 1);
 
-    *attributor = (struct attributor){tracee, g_hash_table_new(NULL, NULL),
-                                      g_hash_table_new(NULL, NULL)};
+    *attributor =
+        (struct attributor){tracee, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
     return attributor;
 }
 
@@ -129,9 +129,8 @@ void attributor__find(struct attributor *attributor, const struct thread_snapsho
     result->unknown &= !result->function && !trace.complete;
     if (result->function && wanted > 1 && caller < trace.depth)
         space__unwind(tracee->space, thread, NULL, NULL, &trace);
-    result->caller.depth = result->function && caller < trace.depth
-                               ? MIN(trace.depth - caller, wanted)
-                               : 0;
+    result->caller.depth =
+        result->function && caller < trace.depth ? MIN(trace.depth - caller, wanted) : 0;
     memcpy(result->caller.pc, &trace.pc[MIN(caller, MAX_STACK_DEPTH - 1)],
            result->caller.depth * sizeof(u64));
 }

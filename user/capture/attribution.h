@@ -4,8 +4,8 @@
 #include "capture/state.h"
 
 struct attribution {
-    unsigned function; /* 0 outside MPI */
-    bool unknown;      /* in the MPI library, but the walk did not reach its entry point */
+    unsigned function;        /* 0 outside MPI */
+    bool unknown;             /* in the MPI library, but the walk did not reach its entry point */
     struct call_stack caller; /* return addresses, from the call outwards; may be empty */
 };
 

@@ -13,13 +13,16 @@
 #include "capture/slots.h"
 #include "capture/tracee.h"
 
-enum finding { NO_PROCESS, NO_LIBRARY, LIBRARY_FOUND };
+enum outcome {
+    NO_PROCESS,
+    NO_LIBRARY,
+    LIBRARY_FOUND
+};
 
 /* Traces the process if it has an MPI library. */
-static enum finding consider(struct session *session, struct adoption adoption)
+static enum outcome consider(struct session *session, struct adoption adoption)
 {
     g_autoptr(GError) error = NULL;
-    struct tracee *tracee;
     int status;
 
     if (tracee__find(session, adoption.pid))
@@ -36,11 +39,8 @@ static enum finding consider(struct session *session, struct adoption adoption)
         session->last_space = adoption.space;
         return status || !mappings ? NO_PROCESS : NO_LIBRARY;
     }
-    tracee = tracee__adopt(session, &adoption, &error);
-    if (!tracee && !adoption.bystander)
+    if (!tracee__adopt(session, &adoption, &error) && !adoption.bystander)
         log__warning("%s", error->message);
-    else if (tracee && !adoption.from_start)
-        inspect__look(tracee);
     return LIBRARY_FOUND;
 }
 
@@ -94,6 +94,11 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
         break;
     case EVENT_UNWIND:
         inspect__supply_unwind_step(tracee, event->address);
+        break;
+    case EVENT_ESCAPE:
+        /* A thread that has stopped waiting may have reused that part of its stack. */
+        if (tracee->session->kernel->views[event->view].waiting_for == event->ticket)
+            inspect__restore_return_address(tracee, event->address, event->value);
         break;
     case EVENT_DUMP:
         jobs__snapshot(tracee->session, tracee->job);

@@ -155,7 +155,8 @@ static bool flag_victims(const struct tracee *tracee, bool *victims)
     if (account->last_rate <= budget * TARGET)
         return false;
     /* A function that has been off has no exact count left to spend the allowance on. */
-    for (unsigned function = 1; function < MAX_FUNCTIONS && account->last_rate > budget; function++) {
+    for (unsigned function = 1; function < MAX_FUNCTIONS && account->last_rate > budget;
+         function++) {
         if (tracee->was_off[function] && account->latest_rate[function] > budget / 2 &&
             can_come_off(tracee, function))
             victims[function] = any = true;
@@ -206,8 +207,8 @@ static void govern(struct scope *scope, u64 now_ns)
 
     FOR_EACH (struct tracee, tracee, scope->tracees) {
         any |= flag_victims(tracee, victims);
-        can_afford_trial &= tracee->account->credit_ns > TRIAL_CREDIT_NS ||
-                            tracee->session->options.leaks;
+        can_afford_trial &=
+            tracee->account->credit_ns > TRIAL_CREDIT_NS || tracee->session->options.leaks;
     }
     if (any)
         take_off(scope, victims, now_ns);

@@ -64,7 +64,8 @@ static struct crop *new_crop(struct tracee *tracee)
     crop->tracee = tracee;
     crop->rank = rank;
     crop->last_ns = tracee__last_ns(tracee);
-    crop->handles_made = g_hash_table_new_full(harvest__hash_place, harvest__same_place, g_free, NULL);
+    crop->handles_made =
+        g_hash_table_new_full(harvest__hash_place, harvest__same_place, g_free, NULL);
     rank->rank = tracee->world.rank >= 0 ? tracee->world.rank : tracee->identity.rank;
     rank->host = g_intern_string(g_get_host_name());
     rank->pid = tracee->pid;
@@ -76,8 +77,8 @@ static struct crop *new_crop(struct tracee *tracee)
     rank->mpi_threads = process->peak_mpi_threads;
     rank->saw_init = process->saw_init;
     rank->saw_finalize = process->saw_finalize;
-    rank->overhead = (struct overhead){process->hit_count, process->sample_count,
-                                       governor__cost_ns(tracee)};
+    rank->overhead =
+        (struct overhead){process->hit_count, process->sample_count, governor__cost_ns(tracee)};
     describe_end(tracee, rank);
     for (int kind = 0; kind < LOSS_KIND_COUNT; kind++)
         rank__add_loss(rank, g_intern_static_string(loss_names[kind]), process->losses[kind]);

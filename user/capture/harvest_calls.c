@@ -102,8 +102,9 @@ static void take_open_call(struct crop *crop, const struct thread_view *view)
     bool is_open = is_in_probed_call(process, view);
     u64 last_ns = view->exit_ns ? MIN(view->exit_ns, crop->last_ns) : crop->last_ns;
     u64 seen_until_ns = is_open ? last_ns : view->escape_ns ?: process->cut_ns[function];
-    struct figures figures = {
-        .count = 1, .untimed = !is_open, .time_ns = MAX(seen_until_ns, view->start_ns) - view->start_ns};
+    struct figures figures = {.count = 1,
+                              .untimed = !is_open,
+                              .time_ns = MAX(seen_until_ns, view->start_ns) - view->start_ns};
     const struct stack *stack = places__stack(crop->tracee, view->place);
     struct figures *sum = &call_for(crop, function)->figures;
     struct rank *rank = crop->rank;
@@ -184,7 +185,8 @@ static void take_estimates(struct crop *crop)
             struct figures *figures = &call_for(crop, function)->figures;
 
             figures->sampled_ns = by_function[function].time_ns;
-            figures->sampled_error_ns = sampler__error_ns(tracee, &by_function[function], threads_ns);
+            figures->sampled_error_ns =
+                sampler__error_ns(tracee, &by_function[function], threads_ns);
         }
     }
     rank->mpi_sampled_ns = MIN(total.time_ns, room_ns);

@@ -62,7 +62,8 @@ static void take_totals(struct harvest *harvest, struct crop *crop)
 
     for (unsigned kind = HANDLE_REQUEST; kind < HANDLE_PAIR + session->options.pair_count; kind++) {
         const struct handle_totals *totals = &crop->tracee->process->handles[kind];
-        struct handle_use use = {.kind = kind_name(session, kind), .tracked = is_tracked(crop->tracee, kind)};
+        struct handle_use use = {.kind = kind_name(session, kind),
+                                 .tracked = is_tracked(crop->tracee, kind)};
 
         crop->tracked[kind] = use.tracked;
         if (use.tracked) {
@@ -165,8 +166,8 @@ static void take_leaks(struct crop *crop)
             .count = shared ? MIN(live->count, process->shared_requests_live) : live->count,
             .made = GPOINTER_TO_SIZE(g_hash_table_lookup(crop->handles_made, &site)),
             .bytes = live->bytes,
-            .uncertain = live->mixed || (shared && process->shared_requests_unmatched &&
-                                         shared_sites > 1),
+            .uncertain =
+                live->mixed || (shared && process->shared_requests_unmatched && shared_sites > 1),
         };
 
         if (!leak.count || !crop->tracked[kind])

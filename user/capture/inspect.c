@@ -1,7 +1,9 @@
 #include "capture/inspect.h"
 
 #include <bpf/bpf.h>
+#include <errno.h>
 #include <string.h>
+#include <sys/uio.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -14,8 +16,10 @@ static const struct {
     const char *name;
     bool only_if_imported; /* libc has it, and probing libc touches every process on the node */
 } escapes[] = {
-    {"_Unwind_RaiseException", false}, {"_Unwind_ForcedUnwind", false},
-    {"_Unwind_Backtrace", false},      {"swapcontext", true},
+    {"_Unwind_RaiseException", false},
+    {"_Unwind_ForcedUnwind", false},
+    {"_Unwind_Backtrace", false},
+    {"swapcontext", true},
     {"setcontext", true},
 };
 
@@ -51,16 +55,15 @@ static void guard(struct tracee *tracee, struct module *module, const char *only
     if (!probes->len)
         return;
 
-    int link = kernel->can_guard ? links__attach(kernel__program(kernel, "on_escape"), false,
-                                                 module__fd(module), probes, tracee->pid)
-                                 : -ENOTSUP;
+    int link = links__attach(kernel__program(kernel, "on_escape"), false, module__fd(module),
+                             probes, tracee->pid);
 
     if (link >= 0)
         g_array_append_val(tracee->guard_links, link);
     else if (tracee->job)
         record__add_note(tracee->job->record,
                          "An exception thrown out of an MPI callback would have aborted the job: "
-                         "this kernel does not allow the guard against that (%s).",
+                         "the guard against that could not be attached (%s).",
                          g_strerror(-link));
 }
 
@@ -136,6 +139,8 @@ static void publish_ranges(struct tracee *tracee)
                                    role_of(tracee, mappings[i].module)};
         bool known = range.role == CODE_OTHER;
 
+        if (mappings[i].gone)
+            continue;
         for (u32 j = 0; j < process->range_count; j++) {
             struct code_range *old = &process->ranges[j];
 
@@ -160,7 +165,7 @@ static void probe_new_modules(struct tracee *tracee)
     for (size_t i = 0; i < count && tracee->scope; i++) {
         struct module *module = mappings[i].module;
 
-        if (g_hash_table_contains(tracee->examined, module))
+        if (mappings[i].gone || g_hash_table_contains(tracee->examined, module))
             continue;
         g_hash_table_add(tracee->examined, module__ref(module));
         guard_escapes(tracee, module);
@@ -249,6 +254,16 @@ void inspect__supply_unwind_step(struct tracee *tracee, u64 return_address)
     if (bpf_map_update_elem(kernel__map(tracee->session->kernel, "unwind_steps"), &key, &step,
                             BPF_ANY))
         tracee->process->unwind_steps_full = true;
+}
+
+void inspect__restore_return_address(struct tracee *tracee, u64 slot, u64 return_address)
+{
+    struct iovec source = {&return_address, sizeof(return_address)};
+    struct iovec destination = {(void *)slot, sizeof(return_address)};
+
+    if (process_vm_writev(tracee->pid, &source, 1, &destination, 1, 0) < 0)
+        log__warning("cannot take a return probe out of process %d: %s", tracee->pid,
+                     g_strerror(errno));
 }
 
 void inspect__drop_guards(struct tracee *tracee)

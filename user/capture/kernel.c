@@ -2,10 +2,8 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -30,32 +28,6 @@ static int G_GNUC_PRINTF(2, 0)
     for (char **line = lines; *line; line++)
         log__debug("%s", *line);
     return 0;
-}
-
-static bool check_privilege(GError **error)
-{
-    static const struct {
-        int number;
-        const char *name;
-    } needed[] = {
-        {CAP_BPF, "CAP_BPF"},
-        {CAP_PERFMON, "CAP_PERFMON"},
-        {CAP_SYS_PTRACE, "CAP_SYS_PTRACE"},
-        {CAP_SYS_ADMIN, "CAP_SYS_ADMIN"},
-        {CAP_KILL, "CAP_KILL"},
-    };
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
-    g_autoptr(GString) missing = g_string_new(NULL);
-
-    syscall(SYS_capget, &header, held);
-    for (size_t i = 0; i < G_N_ELEMENTS(needed); i++) {
-        if (!(held[needed[i].number / 32].effective >> needed[i].number % 32 & 1))
-            g_string_append_printf(missing, "%s%s", missing->len ? ", " : "", needed[i].name);
-    }
-    return !missing->len ||
-           fail(error, "tracing needs privilege, and this process lacks %s; run it with sudo",
-                missing->str);
 }
 
 static size_t table_bytes(const struct bpf_map *map)
@@ -90,7 +62,6 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     links__prepare_program(skeleton->progs.on_entry);
     links__prepare_program(skeleton->progs.on_return);
     links__prepare_program(skeleton->progs.on_escape);
-    bpf_program__set_autoload(skeleton->progs.on_escape, kernel->can_guard);
     status = programs__load(skeleton);
     if (status)
         return fail(error,
@@ -109,16 +80,10 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
 
 struct kernel *kernel__new(const struct settings *settings, GError **error)
 {
-    struct kernel *kernel;
+    struct kernel *kernel = g_new0(struct kernel, 1);
 
-    if (!check_privilege(error))
-        return NULL;
     libbpf_set_print(pass_on_libbpf_message);
-    kernel = g_new0(struct kernel, 1);
     kernel->process_slots = MAX(MIN_PROCESS_SLOTS, SLOTS_PER_CPU * get_nprocs_conf());
-    kernel->can_guard =
-        !g_getenv("MPITRACE_NO_GUARD") &&
-        libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_probe_write_user, NULL) == 1;
     if (!load(kernel, settings, error))
         g_clear_pointer(&kernel, kernel__free);
     return kernel;

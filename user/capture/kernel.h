@@ -16,7 +16,6 @@ struct kernel {
     struct process *processes;
     struct thread_view *views;
     u32 process_slots;
-    bool can_guard;      /* the program of bpf/guard.h is allowed here */
     bool can_filter_pid; /* a link for one process sees all its threads */
 };
 

@@ -66,7 +66,8 @@ static bool prepare(struct session *session)
     if (!sampler) {
         sampler = session->sampler = g_new0(struct sampler, 1);
         sampler->tracees = g_hash_table_new(NULL, NULL);
-        sampler->samples = ring_buffer__new(kernel__map(kernel, "samples"), on_sample, session, NULL);
+        sampler->samples =
+            ring_buffer__new(kernel__map(kernel, "samples"), on_sample, session, NULL);
         sampler->sleepers_link = bpf_program__attach(kernel__program(kernel, "find_sleepers"));
     }
     if (!sampler->switch_link) {
@@ -81,11 +82,12 @@ static u64 choose_period_ns(const struct tracee *tracee)
     const struct session *session = tracee->session;
     u64 ranks = MAX((s32)session->tracees->len, tracee->company);
     u64 busy_ranks = MIN(ranks, (u64)sysconf(_SC_NPROCESSORS_ONLN));
-    u64 affordable_ns =
-        (u64)((double)session->costs.sample_ns * 100 / (session->options.budget_percent * BUDGET_SHARE));
+    u64 affordable_ns = (u64)((double)session->costs.sample_ns * 100 /
+                              (session->options.budget_percent * BUDGET_SHARE));
 
     return MAX(MAX(SHORTEST_PERIOD_NS, affordable_ns),
-               busy_ranks * SECOND_NS / MAX_SAMPLES_PER_SECOND) | 1;
+               busy_ranks * SECOND_NS / MAX_SAMPLES_PER_SECOND) |
+           1;
 }
 
 static int start_clock(struct tracee *tracee, pid_t tid)
@@ -104,8 +106,8 @@ static int start_clock(struct tracee *tracee, pid_t tid)
 
     if (event < 0)
         return errno == ESRCH ? 0 : -errno;
-    link = bpf_program__attach_perf_event(kernel__program(tracee->session->kernel, "on_clock"),
-                                          event);
+    link =
+        bpf_program__attach_perf_event(kernel__program(tracee->session->kernel, "on_clock"), event);
     if (!link) {
         int status = -errno;
 
@@ -206,8 +208,7 @@ static bool sample_sleeper(struct tracee *tracee, u32 index, u64 now_ns, u64 wei
     struct sampled_thread *thread = sampling__thread(tracee, index);
     bool is_new = thread->departures != view.departures;
 
-    if (!(view.departures & 1) || is_in_probed_call(tracee->process, &view) ||
-        view.held != view.released)
+    if (!(view.departures & 1) || is_in_probed_call(tracee->process, &view) || view.waiting_for)
         return false;
     if (is_new) {
         attributor__find(tracee->sampling->attributor, &snapshot, &thread->last);

@@ -125,7 +125,8 @@ void sampling__book(struct tracee *tracee, u32 view_index, u64 time_ns, u64 weig
     if (tracee->session->catalog.rules[site->function].class != CLASS_INIT)
         add_sample(&tracee->sampling->total, weight_ns);
     if (thread->call.site != site || outside_ns > thread->call.since_ns)
-        thread->call = (struct sampled_call){site, inherited ? process->start_ns : time_ns, inherited};
+        thread->call =
+            (struct sampled_call){site, inherited ? process->start_ns : time_ns, inherited};
     thread->was_in_mpi = true;
 }
 

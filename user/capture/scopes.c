@@ -112,8 +112,8 @@ static void follow_scope(struct tracee *tracee, const bool *coming_off)
 
     for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
         tracee->covered[function] |= probe_set__covers(probes, function);
-        off[function] = tracee->covered[function] &&
-                        (probe_set__is_off(probes, function) || (coming_off && coming_off[function]));
+        off[function] = tracee->covered[function] && (probe_set__is_off(probes, function) ||
+                                                      (coming_off && coming_off[function]));
         any_off |= off[function];
     }
     /* Sampling must be under way before there is time that only it can see. */

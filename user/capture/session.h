@@ -18,13 +18,16 @@ struct session_client {
     void *context;
 };
 
+/* Names the capabilities that are missing, if any are. */
+bool session__check_privilege(GError **error);
+
 struct session *session__new(const struct capture_options *options,
                              const struct session_client *client, GError **error);
 
 /* Traces every MPI process among a process that has yet to start and its descendants. */
 bool session__follow(struct session *session, pid_t pid, const char *marker, GError **error);
-/* Traces a running rank, or every rank below a launcher. */
-bool session__attach(struct session *session, pid_t pid, GError **error);
+/* Each pid_t is a running rank, or a launcher for every rank below it. */
+bool session__attach(struct session *session, const GArray *pids, GError **error);
 
 struct session_status {
     unsigned ranks; /* that are running */

@@ -1,6 +1,8 @@
 /* What the files of capture/ share: the session, and its processes and jobs. */
 #pragma once
 
+#include <stdint.h>
+
 #include "capture/catalog.h"
 #include "capture/probe_set.h"
 #include "capture/session.h"
@@ -72,12 +74,12 @@ struct tracee {
     GHashTable *examined; /* modules that have had their probes */
     struct account *account;
     struct sampling *sampling;
-    s32 company; /* how many ranks, itself included, are expected on its library */
+    s32 company;     /* how many ranks, itself included, are expected on its library */
     bool from_start; /* its probes were in place before its first call */
     bool discovered;
     const char *layout_problem; /* why some objects cannot be read; else NULL */
-    u32 guarded_imports; /* a bit for each escape function */
-    bool exited, replaced; /* replaced: it ran another program */
+    u32 guarded_imports;        /* a bit for each escape function */
+    bool exited, replaced;      /* replaced: it ran another program */
     bool was_off[MAX_FUNCTIONS];
     bool covered[MAX_FUNCTIONS]; /* functions that its library has, and that were selected */
     u64 left_ns;                 /* when measuring stopped, if it outlived that */

@@ -17,12 +17,17 @@ struct module *tracee__find_library(struct space *space)
 {
     size_t count;
     const struct mapping *mappings = space__mappings(space, &count);
+    struct module *unknown = NULL;
 
     for (size_t i = 0; i < count; i++) {
-        if (library__is_mpi(mappings[i].module))
+        if (mappings[i].gone || !library__is_mpi(mappings[i].module))
+            continue;
+        /* A PMPI tool that finds the real library by dlsym looks like an unknown MPI. */
+        if (strcmp(library__name(mappings[i].module), "unknown MPI") != 0)
             return mappings[i].module;
+        unknown = unknown ?: mappings[i].module;
     }
-    return NULL;
+    return unknown;
 }
 
 struct tracee *tracee__find(const struct session *session, pid_t pid)
@@ -72,11 +77,19 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     if (status)
         return fail(error, "cannot trace process %d: %s", tracee->pid, g_strerror(-status));
     tracee->exit_watch = g_unix_fd_add(tracee->pidfd, G_IO_IN, on_exit_of_process, tracee);
-    if (adoption->bystander)
-        return scopes__join_shared(tracee) || fail(error, "process %d has no probes", tracee->pid);
-    tracee->company = adoption->company ?: tracee->identity.local_size;
-    jobs__add(tracee);
-    return scopes__join(tracee, error);
+    if (adoption->bystander) {
+        if (!scopes__join_shared(tracee))
+            return fail(error, "process %d has no probes", tracee->pid);
+    } else {
+        tracee->company = adoption->company ?: tracee->identity.local_size;
+        jobs__add(tracee);
+        if (!scopes__join(tracee, error))
+            return false;
+    }
+    /* One that was stopped for this is still being loaded, and is looked at on its first call. */
+    if (!adoption->from_start)
+        inspect__look(tracee);
+    return true;
 }
 
 struct tracee *tracee__adopt(struct session *session, const struct adoption *adoption,

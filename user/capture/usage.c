@@ -7,7 +7,12 @@
 #include "capture/procfs.h"
 
 /* Fields of /proc/PID/stat, counted from the state, which follows the name. */
-enum { MINOR_FAULTS = 7, MAJOR_FAULTS = 9, USER_TICKS = 11, SYSTEM_TICKS = 12 };
+enum {
+    MINOR_FAULTS = 7,
+    MAJOR_FAULTS = 9,
+    USER_TICKS = 11,
+    SYSTEM_TICKS = 12
+};
 
 void usage__of_running(pid_t pid, struct resources *resources)
 {

@@ -14,6 +14,10 @@ struct command {
 };
 
 static const struct command commands[] = {
+    {"run", command_run, "Run a command, and profile the MPI jobs that it starts",
+     "sudo mpitrace run -- mpirun -np 2 ./app"},
+    {"attach", command_attach, "Profile a job that is running, slow or hung",
+     "sudo mpitrace attach --duration 10s PID"},
     {"report", command_report, "Print the report of a saved record",
      "mpitrace report app.mpitrace"},
     {0},
