@@ -193,7 +193,7 @@ VERIFIED_ONCE int book_returned_call(struct process *process, const struct frame
         add_traffic(process, &booking, &frame->traffic, frame->dest);
         if (booking.add.hidden_receives)
             reveal_receive(process, &booking, frame->traffic.received,
-                           STATUS_ARG(process, frame, ROLE_STATUS));
+                           STATUS_ARG(process, frame, ROLE_STATUS), 0);
     }
     if (frame->rule.action == ACTION_START && process->layout.family == FAMILY_UNKNOWN)
         booking.add.unsized = 1;

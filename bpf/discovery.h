@@ -24,23 +24,29 @@ INLINE bool same_bytes(const char *left, const char *right, u32 count)
 #define STARTS_WITH(text, prefix) same_bytes(text, prefix, sizeof(prefix) - 1)
 #define EQUALS(text, literal) same_bytes(text, literal, sizeof(literal))
 
-/* su, sudo and a debugger react to a child's stop, and an interactive shell reports it. */
+/* As su, nsenter and interactive shells do, to stop themselves too or to print a message. */
+INLINE bool waits_for_stops(struct task_struct *parent)
+{
+    struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(parent);
+
+    return (REGS_SYSCALL(regs) == SYSCALL_WAIT4 && (REGS_SYSCALL_ARG3(regs) & WUNTRACED)) ||
+           (REGS_SYSCALL(regs) == SYSCALL_WAITID && (REGS_SYSCALL_ARG4(regs) & WUNTRACED));
+}
+
+/* Whether the task, its parent or a debugger would act on a stop, or on the SIGCONT after it. */
 INLINE bool stop_would_be_noticed(struct task_struct *task)
 {
-    struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+    struct task_struct *parent = task->real_parent;
     char name[16] = {0};
 
-    BPF_CORE_READ_STR_INTO(&name, parent, comm);
-    if (task->ptrace || EQUALS(name, "su") || EQUALS(name, "sudo") || EQUALS(name, "runuser"))
+    if (task->ptrace || (task->blocked.sig[0] >> (SIGCONT - 1) & 1) ||
+        (u64)BPF_CORE_READ(task, sighand, action[SIGCONT - 1].sa.sa_handler) > SIG_IGN)
         return true;
-    if (!BPF_CORE_READ(task, signal, tty) || BPF_CORE_READ(task, signal, pids[PIDTYPE_PGID]) ==
-                                                 BPF_CORE_READ(parent, signal, pids[PIDTYPE_PGID]))
-        return false;
-    for (u32 i = 0; i + 3 <= sizeof(name); i++) {
-        if (EQUALS(&name[i], "sh"))
-            return true;
-    }
-    return false;
+    /* These may learn of it by SIGCHLD, or may not have begun to wait yet. */
+    BPF_CORE_READ_STR_INTO(&name, parent, comm);
+    return waits_for_stops(parent) || EQUALS(name, "su") || EQUALS(name, "sudo") ||
+           EQUALS(name, "runuser") || EQUALS(name, "nsenter") ||
+           (EQUALS(name, "zsh") && BPF_CORE_READ(task, signal, tty));
 }
 
 VERIFIED_ONCE int announce(struct event *event, u32 stop)
@@ -96,12 +102,12 @@ int on_mmap(void *context)
     u32 pid, fd;
 
     (void)context;
-    if (!task->mm || REGS_SYSCALL(regs) != SYSCALL_MMAP || !(REGS_MMAP_PROT(regs) & PROT_EXEC))
+    if (!task->mm || REGS_SYSCALL(regs) != SYSCALL_MMAP || !(REGS_SYSCALL_ARG3(regs) & PROT_EXEC))
         return 0;
     pid = pid_of(task);
     member = bpf_map_lookup_elem(&members, &pid);
     files = BPF_CORE_READ(task, files, fdt);
-    fd = REGS_MMAP_FD(regs);
+    fd = REGS_SYSCALL_ARG5(regs);
     if (!member || fd >= BPF_CORE_READ(files, max_fds))
         return 0;
     process = process_in(member->slot);

@@ -88,7 +88,7 @@ VERIFIED_ONCE int settle_transfer(struct process *process, const struct frame *f
     if (!status || (state->flags & (HANDLE_RECEIVES | HANDLE_UNSIZED)) != HANDLE_RECEIVES)
         return 0;
     booking = booking_for(process, state->start_function, state->start_place);
-    if (reveal_receive(process, &booking, state->bytes_received, status))
+    if (reveal_receive(process, &booking, state->bytes_received, status, state->flags))
         book(process, &booking);
     return 0;
 }

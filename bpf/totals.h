@@ -126,13 +126,15 @@ INLINE void add_traffic(struct process *process, struct booking *booking,
 
 /* Replaces a hidden receive by what its status says; status is 0 if it was ignored. */
 VERIFIED_ONCE int reveal_receive(const struct process *process, struct booking *booking,
-                                 u64 capacity, u64 status)
+                                 u64 capacity, u64 status, u32 flags)
 {
     struct status_view view = {0};
 
     if (!process || !booking || !capacity || !status ||
         object_status(&process->layout, status, &view))
         return false;
+    /* OMPIO leaves this field of a status as it found it. */
+    view.cancelled &= (flags & HANDLE_CANCELLED) != 0;
     if (view.cancelled)
         view.bytes = 0;
     if (view.bytes > capacity)

@@ -1,3 +1,7 @@
+import fcntl
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from support import mpis
@@ -6,6 +10,15 @@ from support import mpis
 @pytest.fixture(params=mpis.ALL, ids=lambda mpi: mpi.name)
 def mpi(request):
     return request.param
+
+
+@pytest.fixture(autouse=True)
+def node_to_itself(request):
+    """Two MPI jobs at once spoil each other's timings, so suites on one machine take turns."""
+    with open(Path(tempfile.gettempdir()) / "mpitrace-tests.lock", "a") as lock:
+        if request.path.parent.name in ("e2e", "mpi"):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def pytest_unconfigure(config):

@@ -11,6 +11,8 @@ struct pt_regs {
 #define REGISTER_ARGUMENTS 8
 /* A call pushes nothing: the return address is in the link register. */
 #define CALL_PUSH_BYTES 0
+#define SYSCALL_WAIT4 260
+#define SYSCALL_WAITID 95
 #define SYSCALL_MMAP 222
 
 #define REGS_PC(r) ((r)->pc)
@@ -19,8 +21,9 @@ struct pt_regs {
 #define REGS_LINK(r) ((r)->regs[30])
 #define REGS_RESULT(r) ((r)->regs[0])
 #define REGS_SYSCALL(r) ((r)->syscallno)
-#define REGS_MMAP_PROT(r) ((r)->regs[2])
-#define REGS_MMAP_FD(r) ((r)->regs[4])
+#define REGS_SYSCALL_ARG3(r) ((r)->regs[2])
+#define REGS_SYSCALL_ARG4(r) ((r)->regs[3])
+#define REGS_SYSCALL_ARG5(r) ((r)->regs[4])
 
 static __always_inline void copy_register_arguments(u64 *to, const struct pt_regs *regs)
 {

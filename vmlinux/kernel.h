@@ -50,6 +50,22 @@ struct signal_struct {
     unsigned long long sum_sched_runtime;
 };
 
+typedef struct {
+    unsigned long sig[1];
+} sigset_t;
+
+struct sigaction {
+    void (*sa_handler)(int);
+};
+
+struct k_sigaction {
+    struct sigaction sa;
+};
+
+struct sighand_struct {
+    struct k_sigaction action[64];
+};
+
 struct xol_area {
     unsigned long vaddr;
 };
@@ -115,6 +131,8 @@ struct task_struct {
     struct task_struct *real_parent;
     struct pid *thread_pid;
     struct signal_struct *signal;
+    struct sighand_struct *sighand;
+    sigset_t blocked;
     struct files_struct *files;
     u64 utime, stime;
     unsigned long nvcsw, nivcsw, min_flt, maj_flt;
@@ -130,4 +148,7 @@ struct bpf_iter__task {
 
 #define PF_EXITING 0x4
 #define PROT_EXEC 0x4
+#define SIGCONT 18
 #define SIGSTOP 19
+#define SIG_IGN 1
+#define WUNTRACED 2

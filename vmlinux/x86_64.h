@@ -11,6 +11,8 @@ struct pt_regs {
 #define REGISTER_ARGUMENTS 6
 /* What a call instruction pushes: the return address. */
 #define CALL_PUSH_BYTES 8
+#define SYSCALL_WAIT4 61
+#define SYSCALL_WAITID 247
 #define SYSCALL_MMAP 9
 
 #define REGS_PC(r) ((r)->ip)
@@ -19,8 +21,9 @@ struct pt_regs {
 #define REGS_LINK(r) 0
 #define REGS_RESULT(r) ((r)->ax)
 #define REGS_SYSCALL(r) ((r)->orig_ax)
-#define REGS_MMAP_PROT(r) ((r)->dx)
-#define REGS_MMAP_FD(r) ((r)->r8)
+#define REGS_SYSCALL_ARG3(r) ((r)->dx)
+#define REGS_SYSCALL_ARG4(r) ((r)->r10)
+#define REGS_SYSCALL_ARG5(r) ((r)->r8)
 
 static __always_inline void copy_register_arguments(u64 *to, const struct pt_regs *regs)
 {
