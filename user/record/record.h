@@ -138,6 +138,48 @@ struct overhead {
     u64 cost_ns; /* hits and samples times their measured costs */
 };
 
+/* What a counter counted within one MPI function. */
+struct counter_share {
+    const char *call;
+    u64 value;
+};
+
+/* A perf event, over all of a rank's threads. */
+struct counter {
+    const char *name;
+    const char *unavailable; /* why it has no figures; else NULL */
+    u64 total;
+    u64 in_mpi;
+    bool partial;         /* some calls were not probed, so in_mpi and calls are lower bounds */
+    bool scaled;          /* it took turns with other events, so the figures are estimates */
+    double counted_share; /* of the time, if scaled */
+    GArray *calls;        /* struct counter_share; empty in a region */
+};
+
+/* A part of the program that it named itself. Figures include those of the regions within. */
+struct region {
+    const char *path; /* "outer/inner" */
+    const char *name; /* "inner" */
+    u32 depth;        /* 0 at the top */
+    u64 entries;
+    u64 wall_ns; /* like all its figures, summed over the threads that entered it */
+    u64 mpi_ns;
+    u64 user_ns, system_ns;
+    bool unclosed;      /* it was still open when its thread or the measurement ended */
+    bool partial;       /* it went unwatched for a time, so every figure is a lower bound */
+    bool calls_partial; /* some calls were not probed, so mpi_ns is a lower bound */
+    GArray *calls;      /* struct call, without histograms */
+    GArray *counters;   /* struct counter */
+};
+
+/* A moment that the program named. */
+struct tag {
+    const char *name;
+    u64 count;
+    u64 first_ns, last_ns; /* since the rank's wall_ns began */
+    bool partial;          /* it went unwatched for a time */
+};
+
 enum rank_end {
     END_RUNNING, /* the tracer left first, or this is a snapshot */
     END_EXITED,
@@ -171,6 +213,9 @@ struct rank {
     GArray *leaks;    /* struct leak; filled only if the record's leaks_listed is set */
     GArray *findings; /* struct finding */
     GArray *losses;   /* struct loss */
+    GArray *regions;  /* struct region; each is followed by those within it */
+    GArray *tags;     /* struct tag */
+    GArray *counters; /* struct counter */
 };
 
 struct record {

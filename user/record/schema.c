@@ -139,6 +139,50 @@ static const struct field overhead_fields[] = {
 };
 static SCHEMA(overhead);
 
+static const struct field counter_share_fields[] = {
+    VALUE(counter_share, call),
+    VALUE(counter_share, value),
+};
+static SCHEMA(counter_share);
+
+static const struct field counter_fields[] = {
+    VALUE(counter, name),
+    VALUE(counter, unavailable),
+    VALUE(counter, total),
+    VALUE(counter, in_mpi),
+    VALUE(counter, partial),
+    VALUE(counter, scaled),
+    VALUE(counter, counted_share),
+    ARRAY(counter, calls, counter_share),
+};
+SCHEMA(counter);
+
+static const struct field region_fields[] = {
+    VALUE(region, path),
+    VALUE(region, name),
+    VALUE(region, depth),
+    VALUE(region, entries),
+    VALUE(region, wall_ns),
+    VALUE(region, mpi_ns),
+    VALUE(region, user_ns),
+    VALUE(region, system_ns),
+    VALUE(region, unclosed),
+    VALUE(region, partial),
+    VALUE(region, calls_partial),
+    ARRAY(region, calls, call),
+    ARRAY(region, counters, counter),
+};
+SCHEMA(region);
+
+static const struct field tag_fields[] = {
+    VALUE(tag, name),
+    VALUE(tag, count),
+    VALUE(tag, first_ns),
+    VALUE(tag, last_ns),
+    VALUE(tag, partial),
+};
+static SCHEMA(tag);
+
 const char *const rank_end_names[] = {"running", "exited", "signalled", NULL};
 
 static const struct field rank_fields[] = {
@@ -166,6 +210,9 @@ static const struct field rank_fields[] = {
     ARRAY(rank, leaks, leak),
     ARRAY(rank, findings, finding),
     ARRAY(rank, losses, loss),
+    ARRAY(rank, regions, region),
+    ARRAY(rank, tags, tag),
+    ARRAY(rank, counters, counter),
 };
 SCHEMA(rank);
 
