@@ -9,6 +9,7 @@
 #include <glib.h>
 
 #include "base/frame.h"
+#include "record/series.h"
 
 #define RANK_UNKNOWN (-1) /* no rank or peer, or one that could not be resolved */
 #define RANK_ANY (-2)     /* MPI_ANY_SOURCE */
@@ -132,6 +133,12 @@ struct resources {
     const char *cpus; /* the affinity list, such as "0-3" */
 };
 
+/* All traffic of a network namespace during the job, less loopback. One of its ranks holds it. */
+struct network {
+    bool known;
+    u64 sent_bytes, received_bytes;
+};
+
 struct overhead {
     u64 probe_hits;
     u64 samples;
@@ -205,6 +212,8 @@ struct rank {
     s32 end_code; /* the exit status or the signal */
     struct open_call open_call;
     struct resources resources;
+    struct network network;
+    struct series series;
     struct overhead overhead;
     GArray *calls;    /* struct call */
     GArray *sites;    /* struct site; one place may stand several times */
@@ -230,6 +239,7 @@ struct record {
     const char *mode;      /* "budget", "exact" or "sample" */
     double budget_percent; /* in budget mode */
     u64 probe_cost_ns;     /* of one call, as measured on the node */
+    bool serial;           /* no MPI was seen: the one rank is the command itself */
     bool leaks_listed;
     u64 suppressed_leaks; /* handles that a suppression file took out of the ranks' lists */
     u64 suppressed_findings;

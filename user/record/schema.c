@@ -132,6 +132,49 @@ static const struct field resources_fields[] = {
 };
 static SCHEMA(resources);
 
+static const struct field network_fields[] = {
+    VALUE(network, known),
+    VALUE(network, sent_bytes),
+    VALUE(network, received_bytes),
+};
+static SCHEMA(network);
+
+static const struct field call_series_fields[] = {
+    VALUE(call_series, name),
+    VALUE(call_series, class_name),
+    VALUE(call_series, count),
+    VALUE(call_series, time_ns),
+    VALUE(call_series, untimed),
+    VALUE(call_series, bytes_sent),
+    VALUE(call_series, bytes_received),
+    VALUE(call_series, hidden_receives),
+    VALUE(call_series, hidden_capacity_bytes),
+    VALUE(call_series, unsized),
+    VALUE(call_series, partial),
+    VALUE(call_series, sampled_ns),
+    VALUE(call_series, sampled_error_ns),
+};
+SCHEMA(call_series);
+
+static const struct field handle_series_fields[] = {
+    VALUE(handle_series, kind),
+    VALUE(handle_series, live),
+};
+SCHEMA(handle_series);
+
+static const struct field series_fields[] = {
+    VALUE(series, epoch_ns),
+    VALUE(series, wall_ns),
+    VALUE(series, mpi_ns),
+    VALUE(series, mpi_sampled_ns),
+    VALUE(series, mpi_sampled_error_ns),
+    VALUE(series, cpu_ns),
+    VALUE(series, memory_bytes),
+    ARRAY(series, calls, call_series),
+    ARRAY(series, handles, handle_series),
+};
+static SCHEMA(series);
+
 static const struct field overhead_fields[] = {
     VALUE(overhead, probe_hits),
     VALUE(overhead, samples),
@@ -202,6 +245,8 @@ static const struct field rank_fields[] = {
     VALUE(rank, end_code),
     OBJECT(rank, open_call, open_call),
     OBJECT(rank, resources, resources),
+    OBJECT(rank, network, network),
+    OBJECT(rank, series, series),
     OBJECT(rank, overhead, overhead),
     ARRAY(rank, calls, call),
     ARRAY(rank, sites, site),
@@ -229,6 +274,7 @@ static const struct field record_fields[] = {
     VALUE(record, mode),
     VALUE(record, budget_percent),
     VALUE(record, probe_cost_ns),
+    VALUE(record, serial),
     VALUE(record, leaks_listed),
     VALUE(record, suppressed_leaks),
     VALUE(record, suppressed_findings),

@@ -1,0 +1,60 @@
+/*
+ * A rank's figures over time. Its wall time is cut into epochs, and each GArray of u64 here is a
+ * column with one number for each. Read columns with series__at: one that is all zero is empty.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "bpf/types.h"
+
+/*
+ * As in struct figures. A call counts in the epoch in which it began, its time is spread over the
+ * epochs that it covers, and its bytes fall where they became known.
+ */
+struct call_series {
+    const char *name;
+    const char *class_name;
+    GArray *count, *time_ns, *untimed;
+    GArray *bytes_sent, *bytes_received;
+    GArray *hidden_receives, *hidden_capacity_bytes, *unsized;
+    GArray *partial; /* not 0 where probes were off for a time */
+    GArray *sampled_ns, *sampled_error_ns;
+};
+
+/* Only for kinds that were tracked throughout. */
+struct handle_series {
+    const char *kind;
+    GArray *live; /* at the end of the epoch */
+};
+
+struct series {
+    u64 epoch_ns;    /* the nominal length, which doubles as the run grows */
+    GArray *wall_ns; /* the true lengths, end to end from the rank's start_unix_ns */
+    GArray *mpi_ns, *mpi_sampled_ns, *mpi_sampled_error_ns;
+    GArray *cpu_ns;       /* user and system time, of all threads */
+    GArray *memory_bytes; /* resident, at the end of the epoch; 0 is unknown */
+    GArray *calls;        /* struct call_series, without MPI's init and finalize functions */
+    GArray *handles;      /* struct handle_series */
+};
+
+/* 0 for a record that has no series. */
+static inline guint series__length(const struct series *series)
+{
+    return series->wall_ns->len;
+}
+
+static inline u64 series__at(const GArray *column, guint epoch)
+{
+    return epoch < column->len ? g_array_index(column, u64, epoch) : 0;
+}
+
+struct class_time {
+    u64 time_ns; /* measured and estimated together */
+    bool estimated;
+};
+
+/* The time in one class of functions, such as "p2p" or "io". The name must be interned. */
+struct class_time series__class_time(const struct series *series, const char *class_name,
+                                     guint epoch);
