@@ -63,6 +63,8 @@ $(BUILD)/internal.a: $(filter-out %/cli/main.o,$(OBJECTS))
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/internal.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
 
+include tests/targets.mk
+
 clean:
 	$(RM) -r $(BUILD)
 

@@ -1,7 +1,5 @@
 """Debian's LAMMPS, unmodified, gives the figures that IPM and mpiP give for its melt example."""
 
-import pytest
-
 from support.mpis import OPEN_MPI
 from support.tracing import trace_job
 
@@ -31,8 +29,8 @@ def test_melt_on_two_ranks(tmp_path):
     assert report["job"]["complete"] and report["lost"] == {}
     assert {name: total(name, "count") for name in COUNTS} == COUNTS
     assert {name: total(name, "bytes_sent") for name in BYTES_SENT} == BYTES_SENT
-    # mpiP prints four digits.
-    assert total("MPI_Send", "bytes_sent") == pytest.approx(60.14e6, abs=0.005e6)
+    # From a PMPI wrapper that sums count x type size; mpiP prints it as 60.14e6.
+    assert total("MPI_Send", "bytes_sent") == 60_147_096
 
     peers = [peer for rank in report["ranks"] for peer in rank["peers"]]
     assert [peer["rank"] for peer in peers] == [1, 0]

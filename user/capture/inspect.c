@@ -55,7 +55,7 @@ static void guard(struct tracee *tracee, struct module *module, const char *only
     if (!probes->len)
         return;
 
-    int link = links__attach(kernel__program(kernel, "on_escape"), false, module__fd(module),
+    int link = links__attach(kernel__program_fd(kernel, "on_escape"), false, module__fd(module),
                              probes, tracee->pid);
 
     if (link >= 0)

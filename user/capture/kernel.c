@@ -124,6 +124,11 @@ struct bpf_program *kernel__program(const struct kernel *kernel, const char *nam
     return bpf_object__find_program_by_name(kernel->skeleton->obj, name);
 }
 
+int kernel__program_fd(const struct kernel *kernel, const char *name)
+{
+    return bpf_program__fd(kernel__program(kernel, name));
+}
+
 void kernel__sweep(const struct kernel *kernel, const char *name,
                    bool (*visit)(const void *key, const void *value, void *context), void *context)
 {

@@ -27,6 +27,7 @@ void kernel__free(struct kernel *kernel);
 /* By their names in bpf/. */
 int kernel__map(const struct kernel *kernel, const char *name);
 struct bpf_program *kernel__program(const struct kernel *kernel, const char *name);
+int kernel__program_fd(const struct kernel *kernel, const char *name);
 
 /* Visits every entry of a hash map, and deletes those for which visit returns true. */
 void kernel__sweep(const struct kernel *kernel, const char *map,

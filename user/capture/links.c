@@ -7,8 +7,7 @@
 
 #define MAX_CLOSING_THREADS 256
 
-/* From the UAPI header of Linux 6.6; older headers and libbpf do not have them. */
-#define ATTACH_UPROBE_MULTI 48
+/* From the UAPI header of Linux 6.6; older headers and libbpf do not have these. */
 #define UPROBE_MULTI_RETURN 1
 
 struct link_request {
@@ -19,11 +18,11 @@ struct link_request {
 
 static GThreadPool *closers;
 
-static int create_link(struct bpf_program *program, struct link_request *request)
+static int create_link(int program_fd, struct link_request *request)
 {
     int link;
 
-    request->program_fd = bpf_program__fd(program);
+    request->program_fd = program_fd;
     request->attach_type = ATTACH_UPROBE_MULTI;
     link = syscall(SYS_bpf, BPF_LINK_CREATE, request, sizeof(*request));
     return link < 0 ? -errno : link;
@@ -44,11 +43,11 @@ bool links__can_filter_pid(struct bpf_program *program)
     struct link_request request = {
         .path = (uintptr_t) "/", .offsets = (uintptr_t)&offset, .count = 1, .pid = (u32)-1};
 
-    return !g_getenv("MPITRACE_NO_PID_FILTER") && create_link(program, &request) == -EINVAL;
+    return !g_getenv("MPITRACE_NO_PID_FILTER") &&
+           create_link(bpf_program__fd(program), &request) == -EINVAL;
 }
 
-int links__attach(struct bpf_program *program, bool on_return, int file_fd, const GArray *probes,
-                  pid_t pid)
+int links__attach(int program_fd, bool on_return, int file_fd, const GArray *probes, pid_t pid)
 {
     static u32 links_made;
     /* By descriptor, so that it is the job's own file whatever its path leads to here. */
@@ -72,7 +71,7 @@ int links__attach(struct bpf_program *program, bool on_return, int file_fd, cons
         offsets[i] = probe->file_offset;
         cookies[i] = cookie.value;
     }
-    return create_link(program, &request);
+    return create_link(program_fd, &request);
 }
 
 static void close_link(gpointer link_plus_one, gpointer unused)

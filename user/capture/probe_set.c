@@ -49,11 +49,11 @@ static bool add_group(const struct probe_set *set, GPtrArray *groups, struct mod
     if (!attach)
         return true;
     /* Returns first, so that no call is entered whose return would go unseen. */
-    group->return_link = links__attach(kernel__program(set->kernel, "on_return"), true,
+    group->return_link = links__attach(kernel__program_fd(set->kernel, "on_return"), true,
                                        module__fd(module), group->probes, set->pid);
     group->entry_link = group->return_link < 0
                             ? group->return_link
-                            : links__attach(kernel__program(set->kernel, "on_entry"), false,
+                            : links__attach(kernel__program_fd(set->kernel, "on_entry"), false,
                                             module__fd(module), group->probes, set->pid);
     return group->entry_link >= 0 || fail(error, "cannot attach probes to %s: %s",
                                           module__path(module), g_strerror(-group->entry_link));

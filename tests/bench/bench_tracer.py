@@ -1,0 +1,70 @@
+"""The tracer's own costs: time to attach and detach, memory and CPU, at 2 and 64 ranks."""
+
+import contextlib
+import re
+import time
+from pathlib import Path
+
+from harness import heading, interleave, ratios, running_job, show
+
+MIB = 1 << 20
+
+
+def memory_mib(pid):
+    """Resident memory, plus the kernel's for its maps; the mapped tables thus count twice."""
+    texts = [Path(f"/proc/{pid}/status").read_text()]
+    for file in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            texts.append(file.read_text())
+    maps = {
+        match[2]: int(match[1])
+        for text in texts
+        if (match := re.search(r"memlock:\s*(\d+)\nmap_id:\s*(\d+)", text))
+    }
+    return (int(re.search(r"VmRSS:\s*(\d+)", texts[0])[1]) * 1024 + sum(maps.values())) / MIB
+
+
+def cpu_seconds(pid):
+    return time.clock_gettime((~pid << 3) | 2)  # the clock id of clock_getcpuclockid()
+
+
+def attach_cycle(job):
+    began = time.monotonic()
+    with job.traced("--exact") as tracer:
+        result = {"attach": time.monotonic() - began, "call": job.call_ns("self", 0.3)}
+        result["memory"] = memory_mib(tracer.process.pid)
+        began = time.monotonic()
+    return {**result, "detach": time.monotonic() - began}
+
+
+def steady_state(job, workload, *options):
+    with job.traced(*options) as tracer:
+        pid = tracer.process.pid
+        job.window(workload, 2)
+        memory, cpu, began = memory_mib(pid), cpu_seconds(pid), time.monotonic()
+        job.window(workload, 6)
+        percent = 100 * (cpu_seconds(pid) - cpu) / (time.monotonic() - began)
+        label = " ".join([workload, *options])
+        show(f"CPU, {label}", [percent], "%", 1)
+        show(f"memory, {label}", [memory_mib(pid)], " MiB", digits=1)
+        show(f"memory growth in 6 s, {label}", [memory_mib(pid) - memory], " MiB")
+
+
+def main():
+    def cycles(ranks):
+        with running_job(ranks) as job:
+            results = interleave({ranks: lambda: attach_cycle(job)})[ranks]
+            heading(f"The tracer on {ranks} ranks")
+            for name in ("attach", "detach"):
+                show(name, [result[name] for result in results], " s", 0.5 if ranks == 2 else 1)
+            show("memory", [result["memory"] for result in results], " MiB", 64 + ranks, 1)
+            steady_state(job, "ping_pong" if ranks == 2 else "polling")
+            steady_state(job, "polling", "--mode", "sample")
+        return [result["call"] for result in results]
+
+    few, many = cycles(2), cycles(64)
+    show("time per call, 64 ranks / 2 ranks", ratios(many, few), "x", 1.2)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Jobs and tracers that run in the background of a test."""
+
+import contextlib
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from support.mpis import MPITRACE
+from support.tracing import TIMEOUT_S, Traced
+
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + TIMEOUT_S / 2
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.01)
+    return result
+
+
+def state_of(pid):
+    """The letter of ps, or None if the process is gone."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    return None
+
+
+@contextlib.contextmanager
+def background(command, **options):
+    with subprocess.Popen([*map(str, command)], **{**PIPES, **options}) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+            process.kill()
+
+
+def ready_ranks(folder, count):
+    """The pids of the ranks, once each has called announce_ready()."""
+    files = [folder / f"ready.{rank}" for rank in range(count)]
+    wait_until(lambda: all(file.exists() and file.read_text() for file in files), "ranks are ready")
+    return [int(file.read_text()) for file in files]
+
+
+class Tracer:
+    def __init__(self, process, record):
+        self.process, self.record = process, record
+
+    def wait(self, status=0):
+        stdout, stderr = self.process.communicate(timeout=TIMEOUT_S)
+        assert self.process.returncode == status, stderr
+        return Traced(status, stdout, stderr, self.record)
+
+    def interrupt(self):
+        self.process.send_signal(signal.SIGINT)
+        return self.wait()
+
+
+@contextlib.contextmanager
+def attached(folder, *arguments, name="attached.mpitrace"):
+    """`mpitrace attach`, from the moment that its probes are in place."""
+    with background([MPITRACE, "attach", "-o", folder / name, *arguments], cwd=folder) as process:
+        line = process.stderr.readline()
+        assert "attached to" in line, line + process.stderr.read()
+        yield Tracer(process, folder / name)

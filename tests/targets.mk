@@ -1,0 +1,66 @@
+# The demo, the linters, the tests and the benchmarks.
+
+.PHONY: demo check check-mpi5 lint tidy test-programs bench
+
+# The compiler may only just have been installed, so the build is a make of its own.
+SUBMAKE = $(MAKE) --no-print-directory -j$(shell nproc)
+INSTALL_ALL = packaging/install-packages packaging/build-packages.txt tests/packages.txt
+PYTEST = BUILD=$(BUILD) $(PYTHON) -B -m pytest -q
+MPI5_PREFIX ?= $(abspath $(BUILD))/mpi5
+
+SOURCE_FOLDERS := bpf gen packaging tests user vmlinux .ci
+ALL_C := $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
+MPI_PROGRAMS := $(filter tests/programs/%.c tests/programs/%.cpp,$(ALL_C))
+OTHER_TEST_C := $(filter-out tests/programs/%,$(filter tests/%.c,$(ALL_C)))
+SHELL_SCRIPTS = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(SOURCE_FOLDERS))
+TIDIED := $(addprefix $(BUILD)/tidy/,$(SOURCES) $(OTHER_TEST_C) $(MPI_PROGRAMS) \
+	$(wildcard bpf/*.bpf.c))
+
+demo:
+	packaging/install-packages packaging/build-packages.txt
+	$(SUBMAKE) all
+	mpicc.openmpi -O2 -g -o $(BUILD)/demo tests/programs/demo.c
+	cd $(BUILD) && env -u SUDO_UID ./mpitrace run -o demo.mpitrace -- \
+		mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader \
+		--mca oob_tcp_if_include lo -np 2 ./demo
+
+check:
+	$(INSTALL_ALL)
+	$(SUBMAKE) -s test-programs lint
+	$(PYTEST) tests
+
+# Open MPI 5, MPICH 5 and the standard ABI, from conda-forge.
+check-mpi5: $(MPI5_PREFIX)/openmpi $(MPI5_PREFIX)/mpich
+	$(INSTALL_ALL)
+	$(SUBMAKE) -s test-programs
+	MPI5_PREFIX=$(MPI5_PREFIX) $(PYTEST) tests/gen tests/mpi tests/e2e -k 'openmpi5 or mpich5 or abi'
+
+$(MPI5_PREFIX)/%:
+	micromamba create -y -q -p $@ -c conda-forge '$*>=5,<6'
+
+test-programs: all $(UNIT_TESTS)
+
+lint: $(TIDIED)
+	clang-format --dry-run --Werror $(ALL_C)
+	$(PYTHON) -m black -q --check --diff -l 100 gen tests
+	$(PYTHON) -m flake8 gen tests
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy gen
+	shellcheck $(SHELL_SCRIPTS)
+
+TIDY_FLAGS = $(USER_FLAGS)
+$(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS) -O2
+$(BUILD)/tidy/tests/programs/%: TIDY_FLAGS = -Wall -Wextra -Itests/programs -isystem $(BUILD)/include \
+	$(patsubst -I%,-isystem %,$(shell mpicc.openmpi --showme:compile))
+
+$(BUILD)/tidy/%: % .clang-tidy $(filter %.h,$(ALL_C)) | all
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	@touch $@
+
+BENCH ?= *
+bench:
+	$(INSTALL_ALL)
+	$(SUBMAKE) -s all $(BUILD)/tests/bench/empty_probes
+	for file in tests/bench/bench_$(BENCH).py; do \
+		BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B $$file || exit; \
+	done
