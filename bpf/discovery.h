@@ -111,9 +111,9 @@ int on_mmap(void *context)
     if (!member || fd >= BPF_CORE_READ(files, max_fds))
         return 0;
     process = process_in(member->slot);
-    if (process) {
+    if (process)
         process->needs_look = true;
-    } else if (member->in_job) {
+    if (member->in_job && (!process || process->without_mpi)) {
         bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(files, fd) + fd);
         notice_code(task, pid, file);
     }
@@ -165,6 +165,12 @@ int on_exec(u64 *context)
     }
     if (!member)
         return 0;
+    if (process && process->without_mpi) {
+        if (!process->start_ns)
+            process->start_ns = bpf_ktime_get_ns();
+        event.kind = EVENT_REPLACED;
+        return announce(&event, true);
+    }
     if (process) {
         process->exit_ns = bpf_ktime_get_ns();
         member->slot = NO_SLOT;

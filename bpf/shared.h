@@ -92,6 +92,7 @@ struct process {
     u8 needs_look; /* hold the next call until the tracer has looked at the mappings */
     u8 unlisted;   /* MPI_Pcontrol turned the leak list off */
     u8 sampled;
+    u8 without_mpi;       /* the command of `run`, while it has no MPI library */
     u8 unwind_steps_full; /* so asking for another is of no use */
     u64 start_ns, end_ns, exit_ns;
     u64 mpi_ns;

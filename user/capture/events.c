@@ -10,6 +10,7 @@
 #include "capture/guardian.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
+#include "capture/serial.h"
 #include "capture/slots.h"
 #include "capture/tracee.h"
 
@@ -48,12 +49,18 @@ static void on_mapped(struct session *session, const struct event *event)
 {
     struct adoption adoption = {
         .pid = (pid_t)event->pid, .from_start = event->stopped, .with_children = true};
+    struct tracee *tracee = tracee__find(session, adoption.pid);
     u8 known = true;
+    bool is_plain;
 
     if (!strcmp(event->name, "srun") && session->marker)
         session->kernel->state->watch_daemons = true;
+    if (tracee && serial__is(tracee))
+        is_plain = serial__note_code(tracee, event->stopped);
+    else
+        is_plain = consider(session, adoption) == NO_LIBRARY;
     /* Only a process that has stood still is sure to have the file mapped yet. */
-    if (consider(session, adoption) == NO_LIBRARY && event->stopped)
+    if (is_plain && event->stopped)
         bpf_map_update_elem(kernel__map(session->kernel, "plain_files"), &event->file, &known,
                             BPF_ANY);
 }
@@ -82,6 +89,8 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
 {
     switch (event->kind) {
     case EVENT_REPLACED:
+        if (serial__follow_exec(tracee, event->stopped))
+            break;
         tracee->replaced = true;
         tracee__end(tracee);
         break;

@@ -125,7 +125,8 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
         record__add_rank(record, crop->rank);
     }
     harvest__calls(&harvest);
-    harvest__handles(&harvest);
+    if (!record->serial)
+        harvest__handles(&harvest);
     rank__add_loss(record->ranks->pdata[0], g_intern_static_string("events"),
                    session->kernel->state->lost_events);
     note_caveats(record, session, tracees);

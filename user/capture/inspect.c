@@ -69,7 +69,7 @@ static void guard(struct tracee *tracee, struct module *module, const char *only
 
 static void guard_escapes(struct tracee *tracee, struct module *module)
 {
-    if (tracee->session->options.mode == MODE_SAMPLE || tracee->scope->abandoned)
+    if (tracee->session->options.mode == MODE_SAMPLE || !tracee->scope || tracee->scope->abandoned)
         return;
     guard(tracee, module, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(escapes); i++) {
@@ -162,7 +162,7 @@ static void probe_new_modules(struct tracee *tracee)
     const struct mapping *mappings = space__mappings(tracee->space, &count);
     g_autoptr(GError) error = NULL;
 
-    for (size_t i = 0; i < count && tracee->scope; i++) {
+    for (size_t i = 0; i < count && (tracee->scope || !tracee->library); i++) {
         struct module *module = mappings[i].module;
 
         if (mappings[i].gone || g_hash_table_contains(tracee->examined, module))
@@ -170,6 +170,8 @@ static void probe_new_modules(struct tracee *tracee)
         g_hash_table_add(tracee->examined, module__ref(module));
         guard_escapes(tracee, module);
         if (!tracee->job)
+            continue;
+        if (!tracee->library)
             continue;
         probe_pairs(tracee, module);
         if (role_of(tracee, module) == CODE_WRAPPER)
@@ -219,7 +221,9 @@ void inspect__look(struct tracee *tracee)
     probe_new_modules(tracee);
     if (!tracee->job)
         return;
-    if (!tracee->discovered) {
+    if (!tracee->library) {
+        tracee->cpus = usage__cpu_list(tracee->pid) ?: tracee->cpus;
+    } else if (!tracee->discovered) {
         struct mpi_layout layout;
 
         library__read_constants(tracee->library, tracee->space, &layout);

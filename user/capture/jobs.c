@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "capture/harvest.h"
 #include "capture/selection.h"
-#include "capture/tracee.h"
+#include "capture/serial.h"
 
 /* How long a job whose ranks have all exited waits for any that are yet to start. */
 #define LATE_RANK_WAIT_NS (2 * SECOND_NS)
@@ -29,14 +29,18 @@ static struct record *new_header(const struct tracee *first)
     record->job_key = first->identity.job_key;
     record->command = first->identity.command;
     record->user = user_name(first->identity.uid);
-    record->library = g_intern_string(library__name(first->library));
-    record->library_path = g_intern_string(module__path(first->library));
     record->tracer_version = g_intern_static_string(MPITRACE_VERSION);
     record->mode = g_intern_static_string(modes[options->mode]);
     record->budget_percent = options->mode == MODE_BUDGET ? options->budget_percent : 0;
     record->probe_cost_ns = first->session->costs.call_ns;
     record->leaks_listed = options->leaks;
     selection__list_unprobed(options, record->unprobed);
+    if (jobs__is_rank(first)) {
+        record->library = g_intern_string(library__name(first->library));
+        record->library_path = g_intern_string(module__path(first->library));
+    } else {
+        serial__describe(first, record);
+    }
     return record;
 }
 
@@ -57,10 +61,10 @@ void jobs__add(struct tracee *tracee)
     g_ptr_array_add(tracee->job->tracees, tracee);
 }
 
-/* A process may map the library and never use it, as a rank's helper programs do. */
-static bool is_rank(const struct tracee *tracee)
+bool jobs__is_rank(const struct tracee *tracee)
 {
-    return tracee->process->start_ns || tracee->process->began_init;
+    return !serial__is(tracee) && !tracee->never_began_mpi &&
+           (tracee->process->start_ns || tracee->process->began_init);
 }
 
 static struct record *make_record(struct session *session, const struct job *job)
@@ -69,7 +73,7 @@ static struct record *make_record(struct session *session, const struct job *job
     struct record *record;
 
     FOR_EACH (struct tracee, tracee, job->tracees) {
-        if (is_rank(tracee))
+        if (jobs__is_rank(tracee) || serial__claim(tracee))
             g_ptr_array_add(ranks, tracee);
     }
     if (!ranks->len)
@@ -88,7 +92,7 @@ void jobs__note_exit(struct tracee *tracee)
     FOR_EACH (struct tracee, other, job->tracees) {
         if (!other->exited)
             return;
-        ranks += is_rank(other);
+        ranks += jobs__is_rank(other);
     }
     job->emptied_ns = clock__now_ns();
     /* MPI_Init returns in no rank before all have started. */
@@ -111,6 +115,7 @@ void jobs__end(struct session *session, struct job *job)
     g_autoptr(GPtrArray) tracees = g_ptr_array_copy(job->tracees, NULL, NULL);
     struct record *record = make_record(session, job);
 
+    session->saw_rank |= record && !record->serial;
     if (record)
         session->client.job_ended(record, session->client.context);
     tracee__free_all(session, tracees);

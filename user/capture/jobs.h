@@ -4,6 +4,8 @@
 #include "capture/state.h"
 
 void jobs__add(struct tracee *tracee);
+/* A process may map the library and never use it, as a rank's helper programs do. */
+bool jobs__is_rank(const struct tracee *tracee);
 void jobs__note_exit(struct tracee *tracee);
 /* Ends the jobs whose remaining ranks never came. */
 void jobs__tick(struct session *session, u64 now_ns);

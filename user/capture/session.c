@@ -12,6 +12,7 @@
 #include "capture/inspect.h"
 #include "capture/jobs.h"
 #include "capture/sampler.h"
+#include "capture/serial.h"
 #include "capture/slots.h"
 #include "capture/tracee.h"
 
@@ -38,6 +39,7 @@ static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
             inspect__look(tracee);
     }
     calibration__tick(session, now_ns);
+    serial__tick(session);
     jobs__tick(session, now_ns);
     g_source_set_ready_time(ticker, session->jobs->len ? (gint64)((now_ns + delay_ns) / 1000) : -1);
     return G_SOURCE_CONTINUE;

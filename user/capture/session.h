@@ -26,6 +26,8 @@ struct session *session__new(const struct capture_options *options,
 
 /* Traces every MPI process among a process that has yet to start and its descendants. */
 bool session__follow(struct session *session, pid_t pid, const char *marker, GError **error);
+/* Also gives that process a record of its own, if it starts no MPI process. */
+void session__follow_serial(struct session *session, pid_t pid, char **command);
 /* Each pid_t is a running rank, or a launcher for every rank below it. */
 bool session__attach(struct session *session, const GArray *pids, GError **error);
 

@@ -65,6 +65,13 @@ int slots__bind(struct session *session, pid_t pid, const struct process *proces
                                process ? BPF_ANY : BPF_NOEXIST);
 }
 
+void slots__vacate(struct session *session, pid_t pid)
+{
+    struct member member = {.slot = NO_SLOT, .in_job = true};
+
+    bpf_map_update_elem(kernel__map(session->kernel, "members"), &pid, &member, BPF_EXIST);
+}
+
 void slots__unbind(struct session *session, pid_t pid, const struct process *process)
 {
     int members = kernel__map(session->kernel, "members");

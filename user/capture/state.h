@@ -32,6 +32,7 @@ struct session {
     GPtrArray *scopes;
     struct space *last_space;
     u32 last_serial;
+    bool saw_rank;
     const char *marker; /* in the environment of the traced command; NULL under attach */
 };
 
@@ -63,7 +64,9 @@ struct tracee {
     u32 serial;
     struct process *process;
     struct space *space;
-    struct module *library;
+    struct module *library; /* NULL for a serial command: see serial.h */
+    u64 command_start_ns;   /* if it is the command of `run` itself; else 0 */
+    bool never_began_mpi;
     struct identity identity;
     struct world world;
     const char *cpus;

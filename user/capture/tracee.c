@@ -71,6 +71,7 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     if (!status) {
         tracee->serial = tracee->process->serial;
         tracee->process->bystander = adoption->bystander;
+        tracee->process->without_mpi = !tracee->library;
         tracee->process->needs_look = true;
         status = slots__bind(session, tracee->pid, tracee->process, adoption->with_children);
     }
@@ -83,7 +84,7 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     } else {
         tracee->company = adoption->company ?: tracee->identity.local_size;
         jobs__add(tracee);
-        if (!scopes__join(tracee, error))
+        if (tracee->library && !scopes__join(tracee, error))
             return false;
     }
     /* One that was stopped for this is still being loaded, and is looked at on its first call. */
@@ -100,7 +101,7 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
     tracee->session = session;
     tracee->pid = adoption->pid;
     tracee->space = adoption->space;
-    tracee->library = module__ref(adoption->library);
+    tracee->library = adoption->library ? module__ref(adoption->library) : NULL;
     tracee->from_start = adoption->from_start;
     tracee->world = (struct world){.rank = -1, .size = -1};
     tracee->guard_links = g_array_new(FALSE, FALSE, sizeof(int));

@@ -11,8 +11,8 @@ struct tracee *tracee__find(const struct session *session, pid_t pid);
 
 struct adoption {
     pid_t pid;
-    struct space *space; /* is taken over */
-    struct module *library;
+    struct space *space;    /* is taken over */
+    struct module *library; /* NULL for a serial command */
     bool from_start;
     bool bystander;
     bool with_children;

@@ -101,6 +101,7 @@ static bool start(struct run *run, struct delivery *delivery, GError **error)
     signals__watch(on_signal, run);
     run->session = session__new(&run->request.capture, &client, error);
     if (run->session && session__follow(run->session, run->launch.pid, marker, error)) {
+        session__follow_serial(run->session, run->launch.pid, run->command);
         launch__go(&run->launch);
         return true;
     }
@@ -144,8 +145,6 @@ int command_run(int argc, char **argv)
     delivery__free(delivery);
     status = launch__shell_status(run.wait_status);
     if (!outcome.jobs && status != 126 && status != 127)
-        log__warning("%s started no MPI process on this node, so there is no record (a static "
-                     "program needs its symbols; ranks on other nodes need mpitrace there)",
-                     run.command[0]);
+        log__warning("nothing of %s was traced, so there is no record", run.command[0]);
     return !status && outcome.found_errors ? run.request.error_exit_code : status;
 }

@@ -134,7 +134,7 @@ bool record__is_complete(const struct record *record)
     for (guint i = 0; i < record->ranks->len; i++) {
         const struct rank *rank = record->ranks->pdata[i];
 
-        if (!rank->saw_init || !rank->saw_finalize)
+        if (record->serial ? rank->end != END_EXITED : !rank->saw_init || !rank->saw_finalize)
             return false;
     }
     return record->size > 0 && missing->len == 0;

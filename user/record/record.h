@@ -273,7 +273,7 @@ void rank_ranges__add(GArray *ranges, s32 rank);
 /* The ranks of the job that the record lacks, as a new array of struct rank_range. */
 GArray *record__missing_ranks(const struct record *record);
 
-/* Every rank of the job was seen from init to finalize. */
+/* Every rank of the job was seen from init to finalize; a serial command, to its exit. */
 bool record__is_complete(const struct record *record);
 
 /* Writes to a temporary name and renames, so a failure leaves an existing file as it was. */

@@ -25,6 +25,7 @@ static void write_job(GString *json, const struct summary *summary)
     emit__string(json, "command", record->command);
     emit__string(json, "user", record->user);
     emit__u64_or_null(json, "size", record->size, record->size > 0);
+    emit__bool(json, "serial", record->serial);
     emit__bool(json, "complete", summary->complete);
     write_rank_list(json, "missing_ranks", summary->missing_ranks);
     emit__u64_or_null(json, "wall_ns", summary->wall_ns.max, record->ranks->len > 0);

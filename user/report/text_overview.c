@@ -10,11 +10,17 @@ struct ending {
     GArray *ranks;
 };
 
+static void print_title(struct page *page, const struct record *record)
+{
+    g_autofree char *title =
+        page__shorten(phrase__or_unknown(record->command), PAGE_COLUMNS - strlen("mpitrace: "));
+
+    page__heading(page, STYLE_STRONG, "mpitrace: %s", title);
+}
+
 static void print_job(struct page *page, const struct summary *summary)
 {
     const struct record *record = summary->record;
-    g_autofree char *title =
-        page__shorten(phrase__or_unknown(record->command), PAGE_COLUMNS - strlen("mpitrace: "));
     g_autofree char *id = page__shorten(phrase__or_unknown(record->job_id), NAME_COLUMNS);
     g_autofree char *ranks = phrase__counted(MAX(record->size, record->ranks->len), "rank");
     g_autofree char *hosts = phrase__counted(summary->hosts, "host");
@@ -25,7 +31,7 @@ static void print_job(struct page *page, const struct summary *summary)
     g_string_append_printf(text, "%s on %s", ranks, hosts);
     if (record->library)
         g_string_append_printf(text, ", %s", record->library);
-    page__heading(page, STYLE_STRONG, "mpitrace: %s", title);
+    print_title(page, record);
     page__field(page, "Job", STYLE_PLAIN, "%s, %s", id, text->str);
 }
 
@@ -190,10 +196,39 @@ static void print_memory(struct page *page, const struct spread *memory, guint r
     print_spread(page, "Memory", figure, memory, units__bytes, "");
 }
 
+static void print_serial(struct page *page, const struct summary *summary)
+{
+    const GPtrArray *ranks = summary->record->ranks;
+
+    print_title(page, summary->record);
+    page__field(page, "Job", STYLE_WARNING, "serial: no MPI process was seen on this node");
+    for (guint i = 0; i < MIN(ranks->len, ENDINGS_SHOWN); i++) {
+        const struct rank *rank = ranks->pdata[i];
+        const char *label = i ? "" : "Status";
+
+        if (rank->end == END_RUNNING)
+            page__field(page, label, STYLE_WARNING, "still running when the record was made");
+        else if (rank->end == END_EXITED)
+            page__field(page, label, rank->end_code ? STYLE_WARNING : STYLE_GOOD,
+                        "exited with status %d", rank->end_code);
+        else
+            page__field(page, label, STYLE_WARNING, "killed by signal %d (%s)", rank->end_code,
+                        g_strsignal(rank->end_code));
+    }
+    if (ranks->len == 0)
+        return;
+    print_wall_time(page, &summary->wall_ns);
+    print_memory(page, &summary->memory_bytes, ranks->len);
+}
+
 void section__overview(struct page *page, const struct summary *summary, bool terse G_GNUC_UNUSED)
 {
     const char *mark = summary->estimated ? "~" : "";
 
+    if (summary->record->serial) {
+        print_serial(page, summary);
+        return;
+    }
     print_job(page, summary);
     print_status(page, summary);
     if (summary->record->ranks->len == 0)

@@ -1,0 +1,149 @@
+#include "capture/serial.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "capture/inspect.h"
+#include "capture/jobs.h"
+#include "capture/slots.h"
+
+void session__follow_serial(struct session *session, pid_t pid, char **command)
+{
+    g_autofree char *line = g_strjoinv(" ", command);
+    g_autofree char *program = g_path_get_basename(command[0]);
+    g_autoptr(GError) error = NULL;
+    struct adoption adoption = {
+        .pid = pid, .space = space__new(pid), .from_start = true, .with_children = true};
+    struct tracee *tracee = tracee__adopt(session, &adoption, &error);
+
+    if (!tracee) {
+        log__debug("%s", error->message);
+        slots__bind(session, pid, NULL, true);
+        return;
+    }
+    /* Until its exec, /proc shows the tracer's. */
+    tracee->identity.command = g_intern_string(line);
+    tracee->identity.program = g_intern_string(program);
+    tracee->process->needs_look = false;
+}
+
+/* The process stays a member, so that its descendants are still followed. */
+static void drop(struct tracee *tracee)
+{
+    g_autoptr(GPtrArray) only = g_ptr_array_new();
+
+    if (!tracee->exited)
+        slots__vacate(tracee->session, tracee->pid);
+    g_ptr_array_add(only, tracee);
+    tracee__free_all(tracee->session, only);
+}
+
+/* Another tracee, with or without MPI, takes over the process. */
+static void replace(struct tracee *tracee, struct module *library, bool stopped)
+{
+    struct session *session = tracee->session;
+    struct adoption adoption = {.pid = tracee->pid,
+                                .space = tracee->space,
+                                .library = library,
+                                .from_start = stopped,
+                                .with_children = true};
+    u64 start_ns = tracee->command_start_ns ?: tracee->process->start_ns;
+    g_autoptr(GError) error = NULL;
+
+    tracee->space = space__new(tracee->pid);
+    drop(tracee);
+    tracee = tracee__adopt(session, &adoption, &error);
+    if (!tracee)
+        log__warning("%s", error->message);
+    else if (library)
+        tracee->command_start_ns = start_ns;
+    else
+        tracee->process->start_ns = start_ns;
+}
+
+bool serial__note_code(struct tracee *tracee, bool stopped)
+{
+    struct module *library;
+    size_t mappings;
+
+    if (space__refresh(tracee->space))
+        return false;
+    space__mappings(tracee->space, &mappings);
+    library = tracee__find_library(tracee->space);
+    if (library)
+        replace(tracee, library, stopped);
+    else
+        inspect__look(tracee);
+    return mappings && !library;
+}
+
+bool serial__follow_exec(struct tracee *tracee, bool stopped)
+{
+    struct identity identity;
+
+    if (!serial__is(tracee) && (!tracee->command_start_ns || serial__saw_rank(tracee->session)))
+        return false;
+    space__free(tracee->space);
+    tracee->space = space__new(tracee->pid);
+    if (!serial__is(tracee)) {
+        /* An event for the new program's code comes next. */
+        replace(tracee, NULL, true);
+        return true;
+    }
+    if (!launcher__identify(tracee->pid, &identity))
+        tracee->identity.program = identity.program;
+    if (!strcmp(tracee->identity.program, "srun"))
+        tracee->session->kernel->state->watch_daemons = true;
+    tracee->process->range_count = 0;
+    serial__note_code(tracee, stopped);
+    return true;
+}
+
+bool serial__saw_rank(struct session *session)
+{
+    FOR_EACH (struct tracee, tracee, session->tracees)
+        session->saw_rank |= tracee->job && jobs__is_rank(tracee);
+    return session->saw_rank;
+}
+
+bool serial__claim(struct tracee *tracee)
+{
+    if (serial__saw_rank(tracee->session))
+        return false;
+    if (serial__is(tracee))
+        return tracee->process->start_ns != 0;
+    /* One that has MPI loaded may begin it at any time, for as long as it runs. */
+    if (!tracee->command_start_ns || !(tracee->exited || tracee->left_ns))
+        return false;
+    tracee->never_began_mpi = true;
+    tracee->process->start_ns = tracee->command_start_ns;
+    return true;
+}
+
+void serial__describe(const struct tracee *first, struct record *record)
+{
+    record->serial = true;
+    record->leaks_listed = false;
+    g_ptr_array_set_size(record->unprobed, 0);
+    if (first->library)
+        record__add_note(record, "The command loaded %s, but did not initialize it.",
+                         module__path(first->library));
+    else
+        record__add_note(record, "If this is an MPI program: a static one needs its symbols, and "
+                                 "ranks on other nodes need mpitrace there.");
+    record__add_note(record, "The figures are of the command's own process, not of those it started.");
+}
+
+void serial__tick(struct session *session)
+{
+    bool saw_rank = serial__saw_rank(session);
+
+    for (guint i = session->tracees->len; i-- > 0;) {
+        struct tracee *tracee = session->tracees->pdata[i];
+
+        if (serial__is(tracee) && saw_rank)
+            drop(tracee);
+        else if (serial__is(tracee) && tracee->process->needs_look && !tracee->exited)
+            inspect__look(tracee); /* a file that is known not to be MPI brings no event */
+    }
+}
