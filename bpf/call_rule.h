@@ -68,6 +68,7 @@ enum action {
     ACTION_TYPE_ENVELOPE,       /* VALUE: the datatype; ARRAY: &num_datatypes */
     ACTION_TYPE_CONTENTS,       /* VALUE: the datatype; SIZE: max_datatypes; MADE: the array */
     ACTION_COMM_DUP,            /* MADE inherits COMM's topology */
+    ACTION_COMM_NAME,           /* VALUE: the name */
     ACTION_CART_CREATE,         /* SIZE: ndims; ARRAY: dims; SECOND_ARRAY: periods */
     ACTION_CART_SUB,            /* ARRAY: remain_dims */
     ACTION_GRAPH_CREATE,        /* SIZE: nnodes; ARRAY: index */

@@ -1,6 +1,7 @@
 /* The entry and return programs, which serve every function by its rule. */
 #pragma once
 
+#include "breakdown.h"
 #include "control.h"
 #include "frames.h"
 #include "sites.h"
@@ -98,6 +99,8 @@ INLINE struct frame *push_frame(struct thread *thread, const struct call_rule *r
     frame->on_view = false;
     frame->escape_ns = 0;
     frame->request_count = frame->handles_made = 0;
+    if (settings.breakdown)
+        frame->comm_id = frame->sequence = frame->completed = frame->alone = 0;
     frame->dest = frame->peer = PEER_UNKNOWN;
     frame->tag = TAG_UNSET;
     frame->traffic = (struct traffic){0};
@@ -153,6 +156,7 @@ int on_entry(struct pt_regs *regs)
         count_mpi_thread(thread, process);
     control_on_entry(process, frame);
     publish_call(thread, process, frame);
+    breakdown_on_entry(process, frame);
     return 0;
 }
 
@@ -238,6 +242,8 @@ int on_return(struct pt_regs *regs)
             control_on_return(thread, process, frame);
         measure_traffic(process, frame);
     }
+    if (settings.breakdown && !error)
+        breakdown_on_return(process, frame);
     track_objects(process, frame, error);
     if (!frame->internal)
         book_returned_call(process, frame);

@@ -9,6 +9,7 @@
 #include "handles.h"
 #include "request_arrays.h"
 #include "totals.h"
+#include "waits.h"
 
 INLINE struct handle_key request_key(const struct process *process, u64 request, u64 variable)
 {
@@ -41,6 +42,8 @@ VERIFIED_ONCE int post_request(struct process *process, struct frame *frame)
     state.dest = frame->dest;
     state.peer = frame->peer;
     state.tag = frame->tag;
+    state.comm = HANDLE_ARG(process, frame, ROLE_COMM);
+    state.comm_id = frame->comm_id;
     state.flags |= frame->traffic.flags;
     state.flags |= frame->rule.flags & CALL_PERSISTENT ? HANDLE_PERSISTENT : HANDLE_ACTIVE;
     if (insert_handle(process, &key, &state)) {
@@ -82,6 +85,8 @@ VERIFIED_ONCE int settle_transfer(struct process *process, const struct frame *f
     state->flags &= ~HANDLE_ACTIVE;
     if (state->start_ns < process->trust_requests_after_ns)
         return 0;
+    if (settings.breakdown)
+        attribute_wait(process, frame, state, status);
     if (frame->rule.action != ACTION_SPLIT_END)
         count_in_histogram(totals_of(process, HANDLE_REQUEST)->lifetime_ns,
                            frame->end_ns - state->start_ns);

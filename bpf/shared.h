@@ -1,6 +1,7 @@
 /* The maps' keys and values and the events: all that the BPF programs share with user space. */
 #pragma once
 
+#include "breakdown_types.h"
 #include "layout.h"
 #include "unwind_rule.h"
 
@@ -41,6 +42,7 @@ struct settings {
     u32 pid_namespace; /* the tracer's, by inode number; every pid here is as seen from it */
     u32 stack_depth;   /* frames to a site */
     u8 leaks;
+    u8 breakdown;
     u8 pcontrol;
 };
 
@@ -48,6 +50,9 @@ enum loss_kind {
     LOSS_FUNCTIONS,
     LOSS_SITES,
     LOSS_PEERS,
+    LOSS_COMMUNICATORS,
+    LOSS_COLLECTIVES,
+    LOSS_WAITS,
     LOSS_HANDLES,
     LOSS_REQUEST_ARRAYS,
     LOSS_FINDINGS,
@@ -108,6 +113,7 @@ struct process {
     struct code_range ranges[MAX_CODE_RANGES];
     u64 losses[LOSS_KIND_COUNT];
     struct exit_usage usage;
+    struct breakdown breakdown;
     struct handle_totals handles[MAX_TRACKED_KINDS];
     u32 hits[MAX_FUNCTIONS];
     u32 extra_ns[MAX_FUNCTIONS]; /* spent on long arrays and stacks, beyond the cost of a hit */
@@ -225,6 +231,7 @@ struct handle_state {
     u64 place, variable, made_ns;
     u64 start_place, start_ns; /* of the call that began the transfer */
     u64 bytes_sent, bytes_received;
+    u64 comm, comm_id;
     u32 references;
     u32 library_references; /* that the library took through its own calls */
     s32 dest, peer, tag;

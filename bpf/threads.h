@@ -31,6 +31,10 @@ struct frame {
     u64 args[MAX_ARGUMENTS + 1]; /* by position; args[0] is 0, for the roles that it lacks */
     u64 freed;                   /* read on entry, since the call overwrites it */
     u32 handles_made;
+    u64 comm_id;
+    u32 sequence;  /* of a blocking collective; 0 if unknown */
+    u32 completed; /* requests among which its time is divided */
+    u8 alone;      /* in a collective of one rank */
     struct traffic traffic;
     u8 requests[INLINE_REQUEST_BYTES + 8];
 };

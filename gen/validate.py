@@ -49,6 +49,7 @@ ACTION_NEEDS = {
     "type_envelope": "value array",
     "type_contents": "value size made",
     "comm_dup": "comm made",
+    "comm_name": "comm value",
     "cart_create": "size array second_array made",
     "cart_sub": "comm array made",
     "graph_create": "size array made",

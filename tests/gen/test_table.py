@@ -22,7 +22,7 @@ TYPES_OF_ROLES = {
     "partitions dest source root send_tag recv_tag request_count": {"int"},
     "flag index indices outcount second_array": {"int*"},
     "array": {"int*", "..."},
-    "value": {"int", "MPI_Datatype"},
+    "value": {"int", "MPI_Datatype", "char*"},
     "comm": {"MPI_Comm"},
     "win": {"MPI_Win"},
     "file": {"MPI_File"},

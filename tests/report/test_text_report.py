@@ -77,7 +77,7 @@ def test_terse_is_short_whatever_the_job(record):
     calls = [call(f"MPI_F{number}", 1, number) for number in range(50)]
     sites = [{"call": each["name"], "count": 1} for each in calls]
     path = record(*(rank(number, calls=calls, sites=sites) for number in range(40)))
-    assert len(text("--report", " Terse", path).splitlines()) == 24
+    assert len(text("--report", " Terse", path).splitlines()) == 25
     assert text("--report", "none", path) == ""
 
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "capture/breakdown.h"
 #include "capture/governor.h"
 #include "capture/tracee.h"
 #include "capture/usage.h"
@@ -12,6 +13,9 @@ static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_FUNCTIONS] = "functions",
     [LOSS_SITES] = "call_sites",
     [LOSS_PEERS] = "peers",
+    [LOSS_COMMUNICATORS] = "communicators",
+    [LOSS_COLLECTIVES] = "collectives",
+    [LOSS_WAITS] = "waits",
     [LOSS_HANDLES] = "handles",
     [LOSS_REQUEST_ARRAYS] = "request_arrays",
     [LOSS_FINDINGS] = "findings",
@@ -127,6 +131,7 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
     harvest__calls(&harvest);
     if (!record->serial)
         harvest__handles(&harvest);
+    breakdown__harvest(&harvest);
     rank__add_loss(record->ranks->pdata[0], g_intern_static_string("events"),
                    session->kernel->state->lost_events);
     note_caveats(record, session, tracees);

@@ -28,8 +28,9 @@ struct capture_options {
     double budget_percent;
     bool only[FIRST_UNLISTED_ID + 1]; /* by function id; the last stands for all without a row */
     bool leaks;
-    u32 stack_depth; /* up to MAX_STACK_DEPTH */
-    u32 stack_skip;  /* frames to leave out, from the caller up */
+    bool no_breakdown; /* by communicator, lateness and awaited operation */
+    u32 stack_depth;   /* up to MAX_STACK_DEPTH */
+    u32 stack_skip;    /* frames to leave out, from the caller up */
     enum pcontrol_dialect pcontrol;
     struct pair pairs[MAX_PAIRS];
     u32 pair_count;

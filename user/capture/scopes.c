@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/breakdown.h"
 #include "capture/sampler.h"
 #include "capture/selection.h"
 
@@ -128,6 +129,7 @@ static void follow_scope(struct tracee *tracee, const bool *coming_off)
     }
     tracee->scope->any_off = any_off;
     update_request_trust(tracee, now_ns);
+    breakdown__follow_probes(tracee);
     sampler__note_switch(tracee, now_ns);
 }
 

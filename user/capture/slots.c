@@ -5,7 +5,9 @@
 
 /* Every key of these begins with a process's serial. */
 static const char *const maps_by_serial[] = {
-    "functions", "sites", "peers", "findings", "topologies", "stacks", "unwind_steps", "handles",
+    "live_comms", "freed_comms", "comm_ordinals", "collectives", "meetings",
+    "waits",      "functions",   "sites",         "peers",       "findings",
+    "topologies", "stacks",      "unwind_steps",  "handles",
 };
 
 struct process *slots__take(struct session *session)

@@ -9,6 +9,7 @@
 #include <glib.h>
 
 #include "base/frame.h"
+#include "record/breakdown.h"
 #include "record/series.h"
 
 #define RANK_UNKNOWN (-1) /* no rank or peer, or one that could not be resolved */
@@ -222,6 +223,11 @@ struct rank {
     GArray *leaks;    /* struct leak; filled only if the record's leaks_listed is set */
     GArray *findings; /* struct finding */
     GArray *losses;   /* struct loss */
+
+    GArray *communicators;      /* struct communicator */
+    bool communicators_partial; /* calls on those that are not predefined went unattributed */
+    GArray *awaited;            /* struct awaited */
+
     GArray *regions;  /* struct region; each is followed by those within it */
     GArray *tags;     /* struct tag */
     GArray *counters; /* struct counter */

@@ -68,6 +68,46 @@ static const struct field peer_fields[] = {
 };
 static SCHEMA(peer);
 
+static const struct field collective_fields[] = {
+    VALUE(collective, call),
+    VALUE(collective, count),
+    VALUE(collective, time_ns),
+    VALUE(collective, split_count),
+    VALUE(collective, split_ns),
+    VALUE(collective, wait_ns),
+    VALUE(collective, caused_ns),
+    VALUE(collective, partial),
+};
+static SCHEMA(collective);
+
+static const struct field communicator_fields[] = {
+    VALUE(communicator, id),
+    VALUE(communicator, matched),
+    VALUE(communicator, name),
+    VALUE(communicator, made_by),
+    VALUE(communicator, stack),
+    VALUE(communicator, size),
+    VALUE(communicator, remote_size),
+    VALUE(communicator, instances),
+    VALUE(communicator, calls),
+    VALUE(communicator, time_ns),
+    VALUE(communicator, request_ns),
+    ARRAY(communicator, collectives, collective),
+};
+static SCHEMA(communicator);
+
+static const struct field awaited_fields[] = {
+    VALUE(awaited, call),
+    VALUE(awaited, stack),
+    VALUE(awaited, blocking),
+    VALUE(awaited, receives),
+    VALUE(awaited, source),
+    VALUE(awaited, count),
+    VALUE(awaited, time_ns),
+    VALUE(awaited, shared_ns),
+};
+static SCHEMA(awaited);
+
 static const struct field open_call_fields[] = {
     VALUE(open_call, name),
     VALUE(open_call, stack),
@@ -251,6 +291,9 @@ static const struct field rank_fields[] = {
     ARRAY(rank, calls, call),
     ARRAY(rank, sites, site),
     ARRAY(rank, peers, peer),
+    ARRAY(rank, communicators, communicator),
+    VALUE(rank, communicators_partial),
+    ARRAY(rank, awaited, awaited),
     ARRAY(rank, handles, handle_use),
     ARRAY(rank, leaks, leak),
     ARRAY(rank, findings, finding),

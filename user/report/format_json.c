@@ -1,6 +1,7 @@
 /* Written a rank at a time, so that memory does not grow with the size of the report. */
 #include "base/emit.h"
 #include "report/formats.h"
+#include "report/json_analysis.h"
 #include "report/json_parts.h"
 #include "report/wording.h"
 
@@ -166,6 +167,7 @@ void format__json(FILE *stream, const struct summary *summary,
     emit__u64(json, "schema", SCHEMA_VERSION);
     write_job(json, summary);
     write_ranks(json, summary->record->ranks, stream);
+    json_analysis__write(json, summary);
     write_problems(json, summary);
     write_losses(json, groups__items(summary->losses));
     write_texts(json, "notes", summary->record->notes);

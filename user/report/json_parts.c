@@ -1,6 +1,7 @@
 #include "report/json_parts.h"
 
 #include "base/emit.h"
+#include "report/json_analysis.h"
 
 static void write_frame(GString *json, const struct frame *frame)
 {
@@ -226,6 +227,7 @@ void json_parts__rank(GString *json, const struct rank *rank, struct groups *scr
     emit__bool(json, "peers_are_lower_bounds", rank__has_partial_peers(rank));
     write_empty_object(json, "regions");
     write_empty_object(json, "counters");
+    json_analysis__rank(json, rank);
     write_open_call(json, &rank->open_call);
     write_handles(json, rank->handles);
     write_resources(json, &rank->resources);

@@ -11,6 +11,7 @@ section_writer section__overview, section__open_calls, section__ranks;
 section_writer section__functions, section__sites, section__latencies, section__messages,
     section__peers;
 section_writer section__handles, section__leaks, section__findings;
+section_writer section__efficiency, section__analysis, section__matrix;
 section_writer section__caveats;
 
 /* Ends a list that was cut, and says where the rest is. */

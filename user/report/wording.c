@@ -22,8 +22,11 @@ static const struct sentence findings[] = {
 
 static const struct sentence losses[] = {
     {"call_sites", "These calls count under their function, but under no call site."},
+    {"collectives", "These calls are not split into waiting and transfer."},
+    {"communicators", "These communicators are missing from the time per communicator."},
     {"events", "The tracer did not read these events in time."},
     {"handles", "These handles were not followed, so handle counts and leaks are partial."},
+    {"waits", "These waits count under their function, but under no operation or sender."},
     {"peers", "These messages count under their function, but under no peer."},
     {0},
 };

@@ -1,0 +1,31 @@
+/* Where the entry and return programs break a call's time down. See docs/analysis.md. */
+#pragma once
+
+#include "lateness.h"
+#include "waits.h"
+
+/* For the program's own, outermost calls. */
+INLINE void breakdown_on_entry(struct process *process, struct frame *frame)
+{
+    if (settings.breakdown && is_blocking_collective(frame))
+        arrive_at_collective(process, frame);
+}
+
+/* Runs before the call's effects on requests are applied. */
+VERIFIED_ONCE int breakdown_on_return(struct process *process, struct frame *frame)
+{
+    if (!process || !frame || process->layout.family == FAMILY_UNKNOWN)
+        return 0;
+    if (frame->on_view && HAS(frame, ROLE_COMM)) {
+        book_on_comm(process, frame);
+        if (waits_for_message(process, frame))
+            attribute_receive(process, frame);
+        else if (frame->comm_id && is_blocking_collective(frame))
+            leave_collective(process, frame);
+    } else if (frame->on_view && frame->rule.class == CLASS_WAIT) {
+        count_completed(process, frame);
+    }
+    if (frame->rule.made_kind == HANDLE_COMM || frame->rule.freed_kind == HANDLE_COMM)
+        track_comm_life(process, frame);
+    return 0;
+}
