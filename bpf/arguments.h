@@ -53,13 +53,24 @@ VERIFIED_ONCE int type_size(const struct process *process, u64 type, u64 *size)
     return process && size ? object_type_size(&process->layout, type, size) : -1;
 }
 
+/* As type_size, but remembers the last predefined type, since such a handle is never reused. */
+VERIFIED_ONCE int remember_type_size(const struct process *process, struct frame *frame, u64 type)
+{
+    u64 size = 0;
+
+    if (!process || !frame || type_size(process, type, &size))
+        return -1;
+    frame->known_type = object_is_predefined(&process->layout, HANDLE_DATATYPE, type) ? type : 0;
+    frame->type_bytes = size;
+    return 0;
+}
+
 VERIFIED_ONCE int comm_shape(const struct process *process, u64 comm, struct comm_shape *shape)
 {
     return process && shape ? object_comm_shape(&process->layout, comm, shape) : -1;
 }
 
-/* A world rank, PEER_ANY or PEER_UNKNOWN. */
-VERIFIED_ONCE int world_rank(const struct process *process, u64 comm, s32 peer)
+VERIFIED_ONCE int look_up_world_rank(const struct process *process, u64 comm, s32 peer)
 {
     s32 rank = PEER_UNKNOWN;
 
@@ -68,6 +79,14 @@ VERIFIED_ONCE int world_rank(const struct process *process, u64 comm, s32 peer)
     if (peer == process->layout.any_source)
         return PEER_ANY;
     return object_world_rank(&process->layout, comm, peer, &rank) ? PEER_UNKNOWN : rank;
+}
+
+/* A world rank, PEER_ANY or PEER_UNKNOWN. */
+INLINE int world_rank(const struct process *process, u64 comm, s32 peer)
+{
+    if (comm == process->layout.comm_world && (u32)peer < (u32)process->layout.world_size)
+        return peer;
+    return look_up_world_rank(process, comm, peer);
 }
 
 /* Works out whom the call sends to and whom it may wait for. */

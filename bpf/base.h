@@ -14,7 +14,8 @@
 
 /*
  * The verifier checks a global function once, however often it is called, which keeps loading
- * quick. In exchange each must test its pointers for NULL and return a number.
+ * quick. In exchange each must test its pointers for NULL and return a number, and with the
+ * kernel's mitigations a call can cost 10 ns, so the path of a common call is mostly inlined.
  */
 #define VERIFIED_ONCE __noinline
 #define INLINE static __always_inline
@@ -102,7 +103,7 @@ INLINE void raise_to(u64 *maximum, u64 value)
     }
 }
 
-VERIFIED_ONCE int bit_length(u64 value)
+INLINE int bit_length(u64 value)
 {
     /* Smears the top bit downwards and counts the ones: no branch to mispredict. */
 #pragma unroll

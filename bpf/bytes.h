@@ -27,6 +27,12 @@ struct block_sum {
     bool failed;
 };
 
+/* The atomic RMA calls have no count: they move one element. */
+INLINE u64 uniform_count(const struct frame *frame, enum side side)
+{
+    return HAS(frame, ROLE_SEND_COUNT + side) ? COUNT_ARG(frame, ROLE_SEND_COUNT + side) : 1;
+}
+
 static long add_block(u32 round, struct block_sum *sum)
 {
     u64 index = sum->first + round;
@@ -55,9 +61,7 @@ VERIFIED_ONCE int sum_blocks(struct process *process, struct frame *frame, struc
     side = blocks->side ? RECV_SIDE : SEND_SIDE;
     sum.counts = ARG(frame, ROLE_SEND_COUNTS + side);
     sum.types = ARG(frame, ROLE_SEND_TYPES + side);
-    /* The atomic RMA calls have no count: they move one element. */
-    sum.uniform_count =
-        HAS(frame, ROLE_SEND_COUNT + side) ? COUNT_ARG(frame, ROLE_SEND_COUNT + side) : 1;
+    sum.uniform_count = uniform_count(frame, side);
     if (sum.counts || blocks->absent) {
         u64 began_ns = blocks->count > LONG_ARRAY ? bpf_ktime_get_ns() : 0;
 
@@ -91,6 +95,17 @@ INLINE u64 bytes_of(struct process *process, struct frame *frame, enum side side
 #define BLOCK(side, index) bytes_of(process, frame, side, index, 1, 0)
 #define ALL_BLOCKS(side, count) bytes_of(process, frame, side, 0, count, 0)
 
+/* As BLOCK, for a side that has no arrays, and without a call if its type is the usual one. */
+INLINE u64 plain_bytes(struct process *process, struct frame *frame, enum side side)
+{
+    u64 count = uniform_count(frame, side);
+    u64 type = HANDLE_ARG(process, frame, ROLE_SEND_TYPE + side);
+
+    if (count && (type != frame->known_type || !type) && remember_type_size(process, frame, type))
+        frame->traffic.flags |= HANDLE_UNSIZED;
+    return count * frame->type_bytes;
+}
+
 VERIFIED_ONCE int measure_direct(struct process *process, struct frame *frame)
 {
     struct traffic *traffic;
@@ -118,11 +133,11 @@ VERIFIED_ONCE int measure_direct(struct process *process, struct frame *frame)
         /* Of the calls that fetch, only compare-and-swap has no op. It sends two elements. */
         bool compares = frame->rule.transfer == TRANSFER_RMA && receives && !HAS(frame, ROLE_OP);
 
-        traffic->sent = BLOCK(SEND_SIDE, 0) * partitions << compares;
+        traffic->sent = plain_bytes(process, frame, SEND_SIDE) * partitions << compares;
         traffic->flags |= HANDLE_SENDS;
     }
     if (receives) {
-        traffic->received = BLOCK(RECV_SIDE, 0) * partitions;
+        traffic->received = plain_bytes(process, frame, RECV_SIDE) * partitions;
         if (frame->rule.transfer != TRANSFER_RMA)
             traffic->flags |= HANDLE_RECEIVES;
     }

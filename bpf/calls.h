@@ -30,18 +30,29 @@ INLINE void count_mpi_thread(struct thread *thread, struct process *process)
         process->peak_mpi_threads = count;
 }
 
-/* Reads what the call is about to overwrite, and what a hung call would be reported with. */
+/* Reads the return address and the arguments that follow it on the stack, in one go. */
+INLINE void read_stack(struct thread *thread, const struct pt_regs *regs, u32 argument_count)
+{
+    u64 bytes = CALL_PUSH_BYTES;
+
+    if (argument_count > REGISTER_ARGUMENTS)
+        bytes += (argument_count - REGISTER_ARGUMENTS) * sizeof(u64);
+    thread->stack_top[0] = REGS_LINK(regs);
+    if (bytes)
+        target_read(&thread->stack_top[CALL_PUSH_BYTES == 0],
+                    bounded(bytes, sizeof(thread->stack_top) - sizeof(u64) + 1), REGS_SP(regs));
+}
+
+INLINE bool takes_requests(const struct frame *frame)
+{
+    return frame->rule.action >= ACTION_COMPLETE && frame->rule.action <= ACTION_CANCEL;
+}
+
+/* Reads what the call is about to overwrite. */
 VERIFIED_ONCE int read_inputs(struct thread *thread, struct process *process, struct frame *frame)
 {
     if (!thread || !process || !frame)
         return 0;
-    if (frame->rule.argument_count > REGISTER_ARGUMENTS) {
-        u64 bytes = (frame->rule.argument_count - REGISTER_ARGUMENTS) * sizeof(u64);
-
-        target_read(&frame->args[1 + REGISTER_ARGUMENTS],
-                    bounded(bytes, (MAX_ARGUMENTS - REGISTER_ARGUMENTS) * sizeof(u64) + 1),
-                    frame->sp + CALL_PUSH_BYTES);
-    }
     if (process->layout.family == FAMILY_UNKNOWN && is_mpi_call(frame))
         return 0;
     if (frame->rule.freed_kind) {
@@ -52,11 +63,7 @@ VERIFIED_ONCE int read_inputs(struct thread *thread, struct process *process, st
         else if (settings.leaks && !frame->internal)
             check_double_free(process, frame, frame->rule.freed_kind, frame->freed, variable);
     }
-    if (frame->internal && frame->inside_mpi)
-        return 0;
-    if (frame->rule.class == CLASS_P2P && HAS(frame, ROLE_COMM))
-        find_partners(process, frame);
-    if (frame->rule.action < ACTION_COMPLETE || frame->rule.action > ACTION_CANCEL)
+    if ((frame->internal && frame->inside_mpi) || !takes_requests(frame))
         return 0;
     copy_requests(thread, process, frame);
     if (settings.leaks && frame->rule.action == ACTION_REQUEST_FREE)
@@ -115,7 +122,7 @@ int on_entry(struct pt_regs *regs)
     u32 function = cookie.function % MAX_FUNCTIONS;
     struct call_rule *rule = bpf_map_lookup_elem(&rules, &(u32){function});
     struct thread *thread = thread_of(task);
-    u64 return_address = REGS_LINK(regs);
+    u64 return_address;
     struct process *process;
     struct frame *frame;
 
@@ -124,8 +131,8 @@ int on_entry(struct pt_regs *regs)
     process = thread ? process_of(thread) : NULL;
     if (!process || !rule)
         return 0;
-    if (CALL_PUSH_BYTES)
-        target_read(&return_address, sizeof(return_address), REGS_SP(regs));
+    read_stack(thread, regs, rule->argument_count);
+    return_address = thread->stack_top[0];
     if (thread->depth &&
         !clear_dead_frames(thread, process, REGS_SP(regs), return_address, cookie.value))
         return 0;
@@ -145,8 +152,13 @@ int on_entry(struct pt_regs *regs)
     /* A bystander's frames are kept only so that guard.h can undo their return probes. */
     if (!process->bystander) {
         copy_register_arguments(&frame->args[1], regs);
+        __builtin_memcpy(&frame->args[1 + REGISTER_ARGUMENTS], &thread->stack_top[1],
+                         (MAX_ARGUMENTS - REGISTER_ARGUMENTS) * sizeof(u64));
         locate_call(thread, process, frame, REGS_FP(regs));
-        read_inputs(thread, process, frame);
+        if (frame->rule.class == CLASS_P2P && HAS(frame, ROLE_COMM))
+            find_partners(process, frame);
+        if (frame->rule.freed_kind || takes_requests(frame))
+            read_inputs(thread, process, frame);
     }
     frame->start_ns = bpf_ktime_get_ns();
     thread->depth++;
@@ -161,11 +173,11 @@ int on_entry(struct pt_regs *regs)
 }
 
 /* Applies the call's effects on handles and requests. */
-VERIFIED_ONCE int track_objects(struct process *process, struct frame *frame, u32 error)
+INLINE int track_objects(struct process *process, struct frame *frame, u32 error)
 {
-    if (!process || !frame || (process->layout.family == FAMILY_UNKNOWN && is_mpi_call(frame)))
+    if (process->layout.family == FAMILY_UNKNOWN && is_mpi_call(frame))
         return 0;
-    if (frame->request_count)
+    if (frame->request_count && (error || flag_is_set(frame)))
         act_on_requests(process, frame, error);
     if (error)
         return 0;
@@ -220,7 +232,6 @@ SEC("uretprobe.s")
 int on_return(struct pt_regs *regs)
 {
     u64 now_ns = bpf_ktime_get_ns();
-    union probe_cookie cookie = {.value = bpf_get_attach_cookie(regs)};
     struct thread *thread = thread_of(bpf_get_current_task_btf());
     struct process *process = thread ? process_of(thread) : NULL;
     struct frame *frame;
@@ -228,7 +239,7 @@ int on_return(struct pt_regs *regs)
 
     if (!process)
         return 0;
-    frame = returning_frame(thread, process, REGS_SP(regs) - CALL_PUSH_BYTES, cookie.function);
+    frame = returning_frame(thread, process, REGS_SP(regs) - CALL_PUSH_BYTES);
     if (!frame)
         return 0;
     pop_frame(thread, process, frame);

@@ -107,18 +107,28 @@ VERIFIED_ONCE int clear_dead_frames(struct thread *thread, struct process *proce
     return true;
 }
 
-/* The frame that a return at sp ends, after closing those inside it; or NULL. */
-INLINE struct frame *returning_frame(struct thread *thread, struct process *process, u64 sp,
-                                     u32 function)
+VERIFIED_ONCE int clear_frames_within(struct thread *thread, struct process *process, u64 sp)
 {
+    if (!thread || !process)
+        return 0;
     for (int i = 0; i < MAX_NESTING && thread->depth; i++) {
         struct frame *top = frame_at(thread, thread->depth - 1);
 
-        if (top->sp == sp && top->cookie.function == function && !abandoned_ns(process, top))
-            return top;
         if (top->sp >= sp && !abandoned_ns(process, top))
             break;
         drop_frame(thread, process);
     }
-    return NULL;
+    return 0;
+}
+
+/* The frame that a return at sp ends, after closing those inside it; or NULL. */
+INLINE struct frame *returning_frame(struct thread *thread, struct process *process, u64 sp)
+{
+    struct frame *top = frame_at(thread, thread->depth - 1);
+
+    if (top->sp != sp || abandoned_ns(process, top)) {
+        clear_frames_within(thread, process, sp);
+        top = frame_at(thread, thread->depth - 1);
+    }
+    return thread->depth && top->sp == sp ? top : NULL;
 }

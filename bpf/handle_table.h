@@ -87,7 +87,7 @@ VERIFIED_ONCE int insert_handle(struct process *process, struct handle_key *key,
 
 /*
  * Sets the key's slot to that of the handle which a call that began at before_ns was given: the
- * one made into the same variable, or else the newest. Returns whether there may be one.
+ * one made into the same variable, or else the newest. Returns whether there is one.
  */
 VERIFIED_ONCE int choose_slot(struct process *process, struct handle_key *key, u64 variable,
                               u64 before_ns)
@@ -97,9 +97,6 @@ VERIFIED_ONCE int choose_slot(struct process *process, struct handle_key *key, u
 
     if (!process || !key)
         return false;
-    key->slot = 0;
-    if (!totals_of(process, key->kind)->aliases)
-        return true;
     for (u32 slot = 0; slot < HANDLE_SLOTS; slot++) {
         struct handle_state *state;
         u64 score;
@@ -125,7 +122,9 @@ INLINE struct handle_state *find_handle(struct process *process, const struct fr
 {
     struct handle_state *state;
 
-    if (!choose_slot(process, key, variable, frame->start_ns))
+    key->slot = 0;
+    if (totals_of(process, key->kind)->aliases &&
+        !choose_slot(process, key, variable, frame->start_ns))
         return NULL;
     state = bpf_map_lookup_elem(&handles, key);
     return state && state->made_ns <= frame->start_ns ? state : NULL;

@@ -209,6 +209,7 @@ static long act_on_failed(u32 index, struct request_loop *loop)
     return GO_ON;
 }
 
+/* For a call that failed, or that has set its flag if it has one. */
 VERIFIED_ONCE int act_on_requests(struct process *process, const struct frame *frame, u32 error)
 {
     struct request_loop loop = {process, frame, 0};
@@ -222,8 +223,6 @@ VERIFIED_ONCE int act_on_requests(struct process *process, const struct frame *f
             repeat(count, act_on_failed, &loop);
         return 0;
     }
-    if (!flag_is_set(frame))
-        return 0;
     if (HAS(frame, ROLE_INDEX))
         count = 1;
     else if (HAS(frame, ROLE_OUTCOUNT))
@@ -236,7 +235,7 @@ VERIFIED_ONCE int act_on_requests(struct process *process, const struct frame *f
         act_on_listed(0, &loop);
     else
         repeat(count, act_on_listed, &loop);
-    if (count > 1)
+    if (count > 2)
         charge_since(process, frame, frame->end_ns);
     return 0;
 }

@@ -100,7 +100,11 @@ VERIFIED_ONCE int walk_to_caller(struct thread *thread, struct process *process,
 /* Sets the frame's place, and whether the call is the library's own. */
 INLINE void locate_call(struct thread *thread, struct process *process, struct frame *frame, u64 fp)
 {
-    enum code_role role = role_of_code(process, frame->return_address);
+    const struct code_range *first = &process->ranges[0]; /* as a rule, the program's */
+    enum code_role role =
+        frame->return_address >= first->start && frame->return_address < first->end
+            ? first->role
+            : (u64)role_of_code(process, frame->return_address);
     bool may_be_callback = role == CODE_APPLICATION || role == CODE_WRAPPER;
 
     frame->place = frame->return_address;

@@ -30,6 +30,7 @@ struct frame {
     s32 peer, tag;               /* whom the call may have to wait for */
     u64 args[MAX_ARGUMENTS + 1]; /* by position; args[0] is 0, for the roles that it lacks */
     u64 freed;                   /* read on entry, since the call overwrites it */
+    u64 known_type, type_bytes;  /* outlive the call, for the next one at this level */
     u32 handles_made;
     u64 comm_id;
     u32 sequence;  /* of a blocking collective; 0 if unknown */
@@ -46,6 +47,7 @@ struct thread {
     u32 spill_chunks;
     u8 calls_mpi;
     u8 refused; /* the tracer had no slot for its process */
+    u64 stack_top[2 + MAX_ARGUMENTS - REGISTER_ARGUMENTS]; /* return address, then arguments */
     struct frame frames[MAX_NESTING];
     struct call_stack stack;
 };
@@ -171,6 +173,8 @@ INLINE struct thread *enrol_thread(struct task_struct *task, u32 pid)
         thread->serial = process->serial;
         thread->depth = 0;
         thread->calls_mpi = false;
+        for (int level = 0; level < MAX_NESTING; level++)
+            thread->frames[level].known_type = 0;
         view->function = 0;
         view->outside_ns = 0;
         view->departures &= ~1U;

@@ -40,19 +40,14 @@ INLINE void add_totals(struct call_totals *totals, const struct call_totals *add
         ADD(totals->handles_made, add->handles_made);
 }
 
-VERIFIED_ONCE int book_function(struct process *process, const struct booking *booking)
+INLINE void book_function(struct process *process, const struct booking *booking)
 {
-    struct place_key key = {0};
-    struct function_totals *function;
+    struct place_key key = {booking->key.serial, booking->key.function, 0};
+    struct function_totals *function = find_or_add(&functions, &key);
 
-    if (!process || !booking)
-        return 0;
-    key.serial = booking->key.serial;
-    key.function = booking->key.function;
-    function = find_or_add(&functions, &key);
     if (!function) {
         ADD(process->losses[LOSS_FUNCTIONS], 1);
-        return 0;
+        return;
     }
     if (booking->add.count && !booking->add.untimed)
         count_in_histogram(function->latency_ns, booking->add.time_ns);
@@ -61,7 +56,6 @@ VERIFIED_ONCE int book_function(struct process *process, const struct booking *b
     if (booking->received_message)
         count_in_histogram(function->message_bytes, booking->add.bytes_received);
     add_totals(&function->totals, &booking->add);
-    return 0;
 }
 
 VERIFIED_ONCE int book(struct process *process, const struct booking *booking)
