@@ -30,10 +30,15 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/mpitrace
+HEADERS := $(patsubst user/%,$(BUILD)/%,$(wildcard user/include/*))
+
+all: $(BUILD)/mpitrace $(HEADERS)
 
 $(BUILD)/mpitrace: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
+
+$(BUILD)/include/%: user/include/%
+	install -D -m 644 $< $@
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -46,7 +51,7 @@ $(BUILD)/generated/call_table.c: $(wildcard gen/*.py gen/calls/*) bpf/call_rule.
 	@mkdir -p $(@D)
 	$(PYTHON) gen/generate.py $@
 
-$(BUILD)/generated/mpitrace.bpf.o: bpf/mpitrace.bpf.c $(wildcard bpf/*.h vmlinux/*.h)
+$(BUILD)/generated/mpitrace.bpf.o: bpf/mpitrace.bpf.c $(wildcard bpf/*.h vmlinux/*.h) user/include/mpitrace.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -O2 -g -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full

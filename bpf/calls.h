@@ -80,6 +80,7 @@ INLINE void publish_call(struct thread *thread, const struct process *process, s
         return;
     frame->on_view = true;
     view->place = frame->place;
+    view->region = frame->region;
     view->start_ns = view->outside_ns = frame->start_ns;
     view->escape_ns = 0;
     view->peer = frame->peer;
@@ -149,6 +150,7 @@ int on_entry(struct pt_regs *regs)
     frame->sp = REGS_SP(regs);
     frame->return_address = return_address;
     frame->internal = true;
+    frame->region = region_of_call(thread, process, frame);
     /* A bystander's frames are kept only so that guard.h can undo their return probes. */
     if (!process->bystander) {
         copy_register_arguments(&frame->args[1], regs);
@@ -167,7 +169,8 @@ int on_entry(struct pt_regs *regs)
     if (!thread->calls_mpi)
         count_mpi_thread(thread, process);
     control_on_entry(process, frame);
-    publish_call(thread, process, frame);
+    if (frame->region != REGION_PAUSED)
+        publish_call(thread, process, frame);
     breakdown_on_entry(process, frame);
     return 0;
 }
@@ -205,6 +208,7 @@ VERIFIED_ONCE int book_returned_call(struct process *process, const struct frame
     if (!process || !frame)
         return 0;
     booking = booking_for(process, frame->cookie.function, frame->place);
+    booking.region = frame->region;
     if (frame->rule.transfer && !(frame->rule.flags & CALL_PERSISTENT)) {
         add_traffic(process, &booking, &frame->traffic, frame->dest);
         if (booking.add.hidden_receives)

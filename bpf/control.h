@@ -1,13 +1,7 @@
 /* The calls that open and close a rank's measured time, and MPI_Pcontrol. */
 #pragma once
 
-#include "hold.h"
-
-enum {
-    MPILEAKS_OFF,
-    MPILEAKS_ON,
-    MPILEAKS_DUMP
-};
+#include "pcontrol.h"
 
 /* Time runs while the world or any session is open. */
 INLINE void control_on_entry(struct process *process, const struct frame *frame)
@@ -49,17 +43,9 @@ VERIFIED_ONCE int control_on_return(struct thread *thread, struct process *proce
     case ACTION_SESSION_FINALIZE:
         process->saw_finalize = process->end_ns != 0;
         break;
-    case ACTION_PCONTROL: {
-        s32 level = frame->args[1];
-
-        if (settings.pcontrol != PCONTROL_MPILEAKS)
-            break;
-        if (level == MPILEAKS_DUMP)
-            hold(thread, EVENT_DUMP, 0, 0);
-        else if (level == MPILEAKS_OFF || level == MPILEAKS_ON)
-            process->unlisted = level == MPILEAKS_OFF;
+    case ACTION_PCONTROL:
+        apply_pcontrol(thread, process, frame);
         break;
-    }
     default:
         break;
     }

@@ -1,6 +1,7 @@
 /* Keeps what the kernel knows of a thread as it exits, however the process ends. */
 #pragma once
 
+#include "counters.h"
 #include "frames.h"
 
 /* A task and a signal_struct, which sums the threads that are gone, name these fields alike. */
@@ -38,6 +39,8 @@ INLINE void retire_thread(struct thread *thread, u64 now_ns)
     struct thread_view *view = view_of(thread);
 
     drop_spills(thread);
+    if (process)
+        close_regions(thread, process);
     if (process && thread->calls_mpi)
         ADD(process->mpi_threads, -1);
     thread->serial = 0;
@@ -64,6 +67,8 @@ int on_exit_thread(u64 *context)
     struct thread *thread = thread_of(task);
     u64 now_ns = bpf_ktime_get_ns();
 
+    if (process && settings.counter_events)
+        settle_counts();
     if (thread)
         retire_thread(thread, now_ns);
     if (pid == settings.tracer_pid && is_last)

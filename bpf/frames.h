@@ -59,6 +59,7 @@ VERIFIED_ONCE int drop_frame(struct thread *thread, struct process *process)
         return 0;
     frame->end_ns = abandoned_ns(process, frame) ?: frame->start_ns;
     booking = booking_for(process, frame->cookie.function, frame->place);
+    booking.region = frame->region;
     booking.add.untimed = 1;
     book_call(process, frame, &booking);
     return 0;

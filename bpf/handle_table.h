@@ -39,6 +39,7 @@ INLINE void describe_handle(struct handle_state *state, const struct process *pr
     state->function = state->start_function = frame->cookie.function;
     state->made_ns = frame->end_ns;
     state->start_ns = frame->start_ns;
+    state->start_region = frame->region;
     state->variable = variable;
     state->references = 1;
     state->flags = process->unlisted ? HANDLE_UNLISTED : 0;

@@ -3,6 +3,7 @@
 #include "discovery.h"
 #include "exits.h"
 #include "guard.h"
+#include "markers.h"
 #include "samples.h"
 
 /* The kernel offers the helpers that read user memory only to GPL-compatible programs. */

@@ -93,6 +93,7 @@ VERIFIED_ONCE int settle_transfer(struct process *process, const struct frame *f
     if (!status || (state->flags & (HANDLE_RECEIVES | HANDLE_UNSIZED)) != HANDLE_RECEIVES)
         return 0;
     booking = booking_for(process, state->start_function, state->start_place);
+    booking.region = state->start_region;
     if (reveal_receive(process, &booking, state->bytes_received, status, state->flags))
         book(process, &booking);
     return 0;
@@ -107,10 +108,12 @@ VERIFIED_ONCE int start_transfer(struct process *process, const struct frame *fr
     if (!process || !frame)
         return 0;
     booking = booking_for(process, frame->cookie.function, frame->place);
+    booking.region = frame->region;
     if (state && (state->flags & HANDLE_PERSISTENT)) {
         state->flags = (state->flags | HANDLE_ACTIVE | HANDLE_EVER_STARTED) & ~HANDLE_CANCELLED;
         state->start_function = frame->cookie.function;
         state->start_place = frame->place;
+        state->start_region = frame->region;
         state->start_ns = frame->start_ns;
         traffic = (struct traffic){state->bytes_sent, state->bytes_received, state->flags};
     }

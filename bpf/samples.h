@@ -79,7 +79,7 @@ int on_clock(void *context)
     if (!process || !view || !sample)
         return 0;
     ADD(process->sample_count, 1);
-    if (is_in_probed_call(process, view) || view->waiting_for)
+    if (is_in_probed_call(process, view) || view->waiting_for || process->marks.paused)
         return 0;
     copy_user_registers(&sample->registers, task);
     sample->time_ns = bpf_ktime_get_ns();

@@ -3,6 +3,7 @@
 
 #include "breakdown_types.h"
 #include "layout.h"
+#include "marks.h"
 #include "unwind_rule.h"
 
 #define MAX_THREADS 16384
@@ -18,7 +19,10 @@
 union probe_cookie {
     struct {
         u16 function;
-        u16 fortran;
+        union {
+            u16 fortran;
+            u16 operation; /* of a marker */
+        };
         u32 link; /* differs between links, which overlap while one replaces another */
     };
     u64 value;
@@ -34,6 +38,8 @@ enum pair_flag {
 enum pcontrol_dialect {
     PCONTROL_OFF,
     PCONTROL_MPILEAKS,
+    PCONTROL_IPM,
+    PCONTROL_MPIP,
 };
 
 /* Fixed at load time, so the verifier drops the code of features that are off. */
@@ -44,6 +50,7 @@ struct settings {
     u8 leaks;
     u8 breakdown;
     u8 pcontrol;
+    u8 counter_events;
 };
 
 enum loss_kind {
@@ -60,6 +67,8 @@ enum loss_kind {
     LOSS_THREADS,
     LOSS_SAMPLES,
     LOSS_STACKS,
+    LOSS_REGIONS,
+    LOSS_COUNTERS,
     LOSS_KIND_COUNT
 };
 
@@ -113,6 +122,8 @@ struct process {
     struct code_range ranges[MAX_CODE_RANGES];
     u64 losses[LOSS_KIND_COUNT];
     struct exit_usage usage;
+    struct marks marks;
+    struct counted_time counted;
     struct breakdown breakdown;
     struct handle_totals handles[MAX_TRACKED_KINDS];
     u32 hits[MAX_FUNCTIONS];
@@ -147,6 +158,7 @@ struct thread_view {
     u64 place, start_ns;
     u64 escape_ns; /* when the call's return probe was given up; else 0 */
     u64 comm, request;
+    u64 region;
     struct user_registers registers;
     u32 waiting_for; /* the ticket, while it is held; else 0 */
     u32 padding;
@@ -230,6 +242,7 @@ enum handle_flag {
 struct handle_state {
     u64 place, variable, made_ns;
     u64 start_place, start_ns; /* of the call that began the transfer */
+    u64 start_region;
     u64 bytes_sent, bytes_received;
     u64 comm, comm_id;
     u32 references;
@@ -278,6 +291,7 @@ enum event_kind {
     EVENT_UNWIND, /* no unwind step is known for address */
     EVENT_ESCAPE, /* value, a true return address, must be put back at address */
     EVENT_DUMP,
+    EVENT_PCONTROL_SITE, /* address is the return address, value the second argument */
 };
 
 struct event {

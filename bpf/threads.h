@@ -17,6 +17,7 @@ struct traffic {
 /* A call in progress. */
 struct frame {
     u64 sp, return_address, place;
+    u64 region;
     u64 start_ns, end_ns, escape_ns;
     union probe_cookie cookie;
     struct call_rule rule;
@@ -40,6 +41,11 @@ struct frame {
     u8 requests[INLINE_REQUEST_BYTES + 8];
 };
 
+struct open_region {
+    u64 id, outer;
+    u64 start_ns, user_ns, system_ns;
+};
+
 struct thread {
     u32 view; /* its index plus 1 */
     u32 slot, serial;
@@ -50,6 +56,9 @@ struct thread {
     u64 stack_top[2 + MAX_ARGUMENTS - REGISTER_ARGUMENTS]; /* return address, then arguments */
     struct frame frames[MAX_NESTING];
     struct call_stack stack;
+    u64 region; /* the innermost that it entered itself */
+    u32 region_depth;
+    struct open_region regions[MAX_REGION_DEPTH];
 };
 
 TABLE(views, struct thread_view, MAX_THREADS);
@@ -172,6 +181,7 @@ INLINE struct thread *enrol_thread(struct task_struct *task, u32 pid)
         thread->slot = slot;
         thread->serial = process->serial;
         thread->depth = 0;
+        thread->region = thread->region_depth = 0;
         thread->calls_mpi = false;
         for (int level = 0; level < MAX_NESTING; level++)
             thread->frames[level].known_type = 0;

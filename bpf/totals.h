@@ -6,11 +6,13 @@
 HASH(functions, struct place_key, struct function_totals, 65536);
 HASH(sites, struct place_key, struct call_totals, 262144);
 HASH(peers, struct peer_key, struct peer_totals, 262144);
+HASH(region_calls, struct place_key, struct call_totals, 131072); /* the place is a region */
 
 /* Additions to the totals of one site and of its function. */
 struct booking {
     struct place_key key;
     struct call_totals add;
+    u64 region;
     bool sent_message, received_message; /* enter those bytes in the size histogram */
 };
 
@@ -58,13 +60,31 @@ INLINE void book_function(struct process *process, const struct booking *booking
     add_totals(&function->totals, &booking->add);
 }
 
+VERIFIED_ONCE int book_region(struct process *process, const struct booking *booking)
+{
+    struct call_totals *totals;
+    struct place_key key;
+
+    if (!process || !booking)
+        return 0;
+    key = (struct place_key){booking->key.serial, booking->key.function, booking->region};
+    totals = find_or_add(&region_calls, &key);
+    if (totals)
+        add_totals(totals, &booking->add);
+    else
+        ADD(process->losses[LOSS_REGIONS], 1);
+    return 0;
+}
+
 VERIFIED_ONCE int book(struct process *process, const struct booking *booking)
 {
     struct call_totals *site;
 
-    if (!process || !booking)
+    if (!process || !booking || booking->region == REGION_PAUSED)
         return 0;
     book_function(process, booking);
+    if (booking->region)
+        book_region(process, booking);
     site = find_or_add(&sites, &booking->key);
     if (site)
         add_totals(site, &booking->add);
@@ -103,7 +123,8 @@ INLINE void add_traffic(struct process *process, struct booking *booking,
         booking->add.bytes_sent = traffic->sent;
         booking->sent_message = traffic->sent || (traffic->flags & HANDLE_SENDS);
     }
-    if ((traffic->flags & HANDLE_SENDS) && (traffic->flags & HANDLE_MESSAGE_PASSING)) {
+    if ((traffic->flags & HANDLE_SENDS) && (traffic->flags & HANDLE_MESSAGE_PASSING) &&
+        booking->region != REGION_PAUSED) {
         struct peer_key key = {process->serial, dest};
         struct peer_totals *peer = NULL;
 

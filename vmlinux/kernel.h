@@ -126,6 +126,7 @@ struct task_struct {
     unsigned int flags, ptrace;
     int on_cpu; /* of another width in later kernels */
     int exit_code;
+    int pid, tgid;
     struct sched_entity se;
     struct mm_struct *mm;
     struct task_struct *real_parent;

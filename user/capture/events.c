@@ -10,6 +10,7 @@
 #include "capture/guardian.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
+#include "capture/pcontrol_sites.h"
 #include "capture/serial.h"
 #include "capture/slots.h"
 #include "capture/tracee.h"
@@ -108,6 +109,9 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
         /* A thread that has stopped waiting may have reused that part of its stack. */
         if (tracee->session->kernel->views[event->view].waiting_for == event->ticket)
             inspect__restore_return_address(tracee, event->address, event->value);
+        break;
+    case EVENT_PCONTROL_SITE:
+        pcontrol_sites__supply(tracee, event->address, event->value);
         break;
     case EVENT_DUMP:
         jobs__snapshot(tracee->session, tracee->job);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/inspect.h"
+#include "capture/markers.h"
 #include "capture/scopes.h"
 #include "capture/selection.h"
 
@@ -67,6 +68,8 @@ static double charge_hits(struct tracee *tracee, double interval_ns, double weig
             cost_ns = extra_ns + (double)hits * (session->catalog.single_stepped[function]
                                                      ? session->costs.stepped_call_ns
                                                      : session->costs.call_ns);
+            if (function == MARKER_FUNCTION)
+                cost_ns = (double)hits * (double)markers__cost_ns(tracee);
             account->hits[function] += hits;
             account->extra_ns[function] += extra_ns;
             total_ns += cost_ns;
@@ -87,7 +90,8 @@ static void settle(struct tracee *tracee, u64 now_ns)
     struct account *account = tracee->account;
     double interval_ns = MAX((double)now_ns - (double)account->settled_ns, 1.0);
     double weight = 1 - exp(-interval_ns / RATE_MEMORY_NS);
-    u64 hit_count = tracee->process->hit_count, sample_count = tracee->process->sample_count;
+    u64 hit_count = tracee->process->hit_count,
+        sample_count = tracee->process->sample_count + tracee->process->counted.ticks;
     double cost_ns = (double)(sample_count - account->sample_count) * session->costs.sample_ns;
 
     account->sample_rate += (cost_ns / interval_ns - account->sample_rate) * weight;
@@ -110,6 +114,8 @@ static void settle(struct tracee *tracee, u64 now_ns)
 
 static bool can_come_off(const struct tracee *tracee, unsigned function)
 {
+    if (function == MARKER_FUNCTION)
+        return markers__can_come_off(tracee);
     if (function == GUARD_FUNCTION)
         return !tracee->session->options.leaks && tracee->guard_links->len;
     return function < FIRST_PAIR_FUNCTION && !tracee->process->off[function] &&
@@ -174,6 +180,8 @@ static void take_off(struct scope *scope, bool *victims, u64 now_ns)
     scope->abandoned |= victims[GUARD_FUNCTION];
     for (unsigned function = 1; function < MAX_FUNCTIONS && scope->abandoned; function++)
         victims[function] = can_come_off(scope->tracees->pdata[0], function);
+    FOR_EACH (struct tracee, tracee, scope->tracees)
+        markers__take_off(tracee, victims);
     if (!scopes__take_off(scope, victims, &error))
         log__warning("over the overhead budget, but %s", error->message);
     FOR_EACH (struct tracee, tracee, scope->tracees) {
@@ -217,10 +225,26 @@ static void govern(struct scope *scope, u64 now_ns)
         start_trial(scope);
 }
 
+/* A process without MPI has no scope, and only markers to pay for. */
+static void govern_markers(struct tracee *tracee, u64 now_ns)
+{
+    bool victims[MAX_FUNCTIONS] = {0};
+
+    if (now_ns < tracee->account->settled_ns + TICK_NS / 2)
+        return;
+    settle(tracee, now_ns);
+    if (tracee->session->options.mode == MODE_BUDGET && flag_victims(tracee, victims))
+        markers__take_off(tracee, victims);
+}
+
 u64 governor__tick(struct session *session, u64 now_ns)
 {
     u64 delay_ns = TICK_NS;
 
+    FOR_EACH (struct tracee, tracee, session->tracees) {
+        if (!tracee->scope && markers__can_come_off(tracee))
+            govern_markers(tracee, now_ns);
+    }
     FOR_EACH (struct scope, scope, session->scopes) {
         const struct tracee *first = scope->tracees->pdata[0];
 

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "capture/breakdown.h"
 #include "capture/governor.h"
+#include "capture/harvest_regions.h"
 #include "capture/tracee.h"
 #include "capture/usage.h"
 
@@ -23,6 +24,8 @@ static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_THREADS] = "threads",
     [LOSS_SAMPLES] = "samples",
     [LOSS_STACKS] = "stacks",
+    [LOSS_REGIONS] = "regions",
+    [LOSS_COUNTERS] = "counter_readings",
 };
 
 struct crop *harvest__crop(const struct harvest *harvest, u32 serial)
@@ -131,6 +134,7 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
     harvest__calls(&harvest);
     if (!record->serial)
         harvest__handles(&harvest);
+    harvest__regions(&harvest);
     breakdown__harvest(&harvest);
     rank__add_loss(record->ranks->pdata[0], g_intern_static_string("events"),
                    session->kernel->state->lost_events);

@@ -15,6 +15,7 @@ struct crop {
     guint call_position[MAX_FUNCTIONS]; /* in rank->calls, plus 1 */
     GHashTable *handles_made;           /* struct place_key of a site to how many it made */
     GHashTable *live_handles;
+    struct region_tree *regions;
     bool tracked[MAX_TRACKED_KINDS];
     u64 awaited_request; /* the one request of the open call, or 0 */
 };
@@ -30,6 +31,8 @@ struct crop *harvest__crop(const struct harvest *harvest, u32 serial);
 /* A place_key's hash and equality, for GLib. */
 guint harvest__hash_place(gconstpointer key);
 gboolean harvest__same_place(gconstpointer left, gconstpointer right);
+
+struct figures harvest__figures(const struct call_totals *totals);
 
 void harvest__calls(struct harvest *harvest);
 void harvest__handles(struct harvest *harvest);

@@ -8,7 +8,7 @@
 G_STATIC_ASSERT(PEER_UNKNOWN == RANK_UNKNOWN && PEER_ANY == RANK_ANY);
 G_STATIC_ASSERT(TAG_UNSET == TAG_NONE && TAG_WILDCARD == TAG_ANY);
 
-static struct figures figures_of(const struct call_totals *totals)
+struct figures harvest__figures(const struct call_totals *totals)
 {
     return (struct figures){
         .count = totals->count,
@@ -59,7 +59,7 @@ static bool take_function(const void *key_data, const void *value, void *harvest
     if (crop && key->function < FIRST_PAIR_FUNCTION) {
         struct call *call = call_for(crop, key->function);
 
-        call->figures = figures_of(&function->totals);
+        call->figures = harvest__figures(&function->totals);
         call->figures.partial = crop->tracee->was_off[key->function];
         call->latency_ns = histogram__new(function->latency_ns);
         call->message_bytes = histogram__new(function->message_bytes);
@@ -77,7 +77,8 @@ static bool take_site(const void *key_data, const void *value, void *harvest)
         g_hash_table_insert(crop->handles_made, g_memdup2(key, sizeof(*key)),
                             GSIZE_TO_POINTER(totals->handles_made));
     if (crop && key->function < FIRST_PAIR_FUNCTION)
-        add_site(crop, key->function, places__stack(crop->tracee, key->place), figures_of(totals));
+        add_site(crop, key->function, places__stack(crop->tracee, key->place),
+                 harvest__figures(totals));
     return false;
 }
 

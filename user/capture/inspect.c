@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/markers.h"
 #include "capture/sampler.h"
 #include "capture/scopes.h"
 #include "capture/usage.h"
@@ -219,6 +220,7 @@ void inspect__look(struct tracee *tracee)
         return;
     publish_ranges(tracee);
     probe_new_modules(tracee);
+    markers__probe(tracee);
     if (!tracee->job)
         return;
     if (!tracee->library) {

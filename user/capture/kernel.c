@@ -15,6 +15,7 @@
 #define MIN_PROCESS_SLOTS 256
 #define SLOTS_PER_CPU 4
 #define SWEEP_BATCH 1024
+#define MAX_COUNTS 131072
 
 static int G_GNUC_PRINTF(2, 0)
     pass_on_libbpf_message(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -46,6 +47,21 @@ static void *map_table(const struct bpf_map *map)
 /* The kernel pads an array's entries to 8 bytes. */
 G_STATIC_ASSERT(sizeof(struct call_rule) % 8 == 0);
 
+static void prepare_counters(struct kernel *kernel, u32 events)
+{
+    struct programs *skeleton = kernel->skeleton;
+
+    kernel->reads_counters = events;
+    links__prepare_program(skeleton->progs.read_counters);
+    bpf_program__set_autoload(skeleton->progs.read_counters, events);
+    bpf_program__set_autoload(skeleton->progs.on_counter_tick, events);
+    bpf_program__set_autoload(skeleton->progs.on_counter_switch, events);
+    if (!events)
+        return;
+    bpf_map__set_max_entries(skeleton->maps.counter_events, events * libbpf_num_possible_cpus());
+    bpf_map__set_max_entries(skeleton->maps.counts, MAX_COUNTS);
+}
+
 static bool load(struct kernel *kernel, const struct settings *settings, GError **error)
 {
     struct programs *skeleton = kernel->skeleton = programs__open();
@@ -62,6 +78,8 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     links__prepare_program(skeleton->progs.on_entry);
     links__prepare_program(skeleton->progs.on_return);
     links__prepare_program(skeleton->progs.on_escape);
+    links__prepare_program(skeleton->progs.on_marker);
+    prepare_counters(kernel, settings->counter_events);
     status = programs__load(skeleton);
     if (status)
         return fail(error,

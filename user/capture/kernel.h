@@ -16,6 +16,7 @@ struct kernel {
     struct process *processes;
     struct thread_view *views;
     u32 process_slots;
+    bool reads_counters;
     bool can_filter_pid; /* a link for one process sees all its threads */
 };
 

@@ -66,7 +66,8 @@ int links__attach(int program_fd, bool on_return, int file_fd, const GArray *pro
     links_made++;
     for (guint i = 0; i < probes->len; i++) {
         const struct probe *probe = &g_array_index(probes, struct probe, i);
-        union probe_cookie cookie = {{probe->function, probe->fortran, links_made}};
+        union probe_cookie cookie = {
+            {probe->function, {probe->fortran | probe->operation}, links_made}};
 
         offsets[i] = probe->file_offset;
         cookies[i] = cookie.value;

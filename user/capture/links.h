@@ -15,6 +15,7 @@ struct probe {
     u64 file_offset;
     u16 function;
     bool fortran;
+    u16 operation; /* of a marker */
 };
 
 /* Must precede the program's loading. */

@@ -208,6 +208,8 @@ static bool sample_sleeper(struct tracee *tracee, u32 index, u64 now_ns, u64 wei
     struct sampled_thread *thread = sampling__thread(tracee, index);
     bool is_new = thread->departures != view.departures;
 
+    if (tracee->process->marks.paused)
+        return false;
     if (!(view.departures & 1) || is_in_probed_call(tracee->process, &view) || view.waiting_for)
         return false;
     if (is_new) {

@@ -34,7 +34,7 @@ static bool add_entry_points(struct tracee *tracee, struct scope *scope, struct 
         } else if (module__probe_point(module, entry->symbol, &point)) {
             note(tracee, "its code is not in the library's file", entry);
         } else {
-            struct probe probe = {point.file_offset, function, entry->fortran};
+            struct probe probe = {point.file_offset, function, .fortran = entry->fortran};
 
             session->catalog.single_stepped[function] |= point.single_stepped;
             g_array_append_val(probes, probe);

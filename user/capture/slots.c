@@ -5,9 +5,9 @@
 
 /* Every key of these begins with a process's serial. */
 static const char *const maps_by_serial[] = {
-    "live_comms", "freed_comms", "comm_ordinals", "collectives", "meetings",
-    "waits",      "functions",   "sites",         "peers",       "findings",
-    "topologies", "stacks",      "unwind_steps",  "handles",
+    "labels",        "region_calls", "pcontrol_sites", "counts", "live_comms",   "freed_comms",
+    "comm_ordinals", "collectives",  "meetings",       "waits",  "functions",    "sites",
+    "peers",         "findings",     "topologies",     "stacks", "unwind_steps", "handles",
 };
 
 struct process *slots__take(struct session *session)
@@ -38,7 +38,7 @@ void slots__release(struct session *session, const GPtrArray *processes)
 
     FOR_EACH (struct process, process, processes) {
         g_hash_table_add(serials, GUINT_TO_POINTER(process->serial));
-        any_entries |= process->hit_count && !process->bystander;
+        any_entries |= (process->hit_count && !process->bystander) || process->counted.enabled_ns;
         process->serial = 0;
     }
     for (size_t i = 0; any_entries && i < G_N_ELEMENTS(maps_by_serial); i++)

@@ -73,6 +73,7 @@ struct tracee {
     struct job *job; /* NULL for a bystander */
     struct scope *scope;
     struct probe_set *pair_probes;
+    struct marker_probes *markers;
     GArray *guard_links;  /* int */
     GHashTable *examined; /* modules that have had their probes */
     struct account *account;

@@ -9,6 +9,7 @@
 #include "capture/governor.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
+#include "capture/markers.h"
 #include "capture/sampler.h"
 #include "capture/scopes.h"
 #include "capture/slots.h"
@@ -90,6 +91,8 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     /* One that was stopped for this is still being loaded, and is looked at on its first call. */
     if (!adoption->from_start)
         inspect__look(tracee);
+    else
+        markers__probe(tracee);
     return true;
 }
 
@@ -121,6 +124,7 @@ void tracee__detach(struct tracee *tracee)
 {
     sampler__stop(tracee);
     scopes__leave(tracee);
+    markers__detach(tracee);
     g_clear_pointer(&tracee->pair_probes, probe_set__free);
     inspect__drop_guards(tracee);
 }

@@ -50,7 +50,9 @@ static const struct argp_option options[] = {
     {"pair", OPTION_PAIR, "LIBRARY:MAKE,FREE", 0,
      "Track what two other functions make and free, as in libc:fopen,fclose; implies --leaks", 0},
     {"pcontrol", OPTION_PCONTROL, "DIALECT", 0,
-     "What MPI_Pcontrol means: mpileaks (the default under --leaks) or off", 0},
+     "What MPI_Pcontrol means: ipm (the default), mpip, mpileaks (the default under --leaks) or "
+     "off",
+     0},
     {"suppressions", OPTION_SUPPRESSIONS, "FILE", 0, "Leave out what matches a rule in FILE", 0},
     {"error-exitcode", OPTION_ERROR_EXITCODE, "N", 0, "Exit with N if there is a leak or an error",
      0},
@@ -136,6 +138,7 @@ static void set_defaults(struct trace_request *request)
 {
     request->capture.budget_percent = DEFAULT_BUDGET_PERCENT;
     request->capture.stack_depth = 1;
+    request->capture.pcontrol = PCONTROL_IPM;
     request->detail = REPORT_TERSE;
     request->suppression_paths = g_ptr_array_new();
     request->skip_lists = g_ptr_array_new();
@@ -145,7 +148,7 @@ static void set_defaults(struct trace_request *request)
 static bool apply(struct trace_request *request, int key, char *value, GError **error)
 {
     static const char *const modes[] = {"budget", "exact", "sample", NULL};
-    static const char *const dialects[] = {"off", "mpileaks", NULL};
+    static const char *const dialects[] = {"off", "mpileaks", "ipm", "mpip", NULL};
     struct capture_options *capture = &request->capture;
 
     switch (key) {

@@ -11,6 +11,8 @@ struct arch {
     unsigned dwarf_sp, dwarf_fp, dwarf_pc; /* register numbers */
     struct unwind_rule entry_rule;         /* holds at every function's first instruction */
     u64 code_address_mask;                 /* removes a return address's signature */
+    u8 nop[4];
+    unsigned nop_bytes;
 };
 
 extern const struct arch arch;
@@ -47,6 +49,17 @@ bool arch__decode(struct code code, struct instruction *instruction);
  * return address and the argument registers, and to go on to the next.
  */
 bool arch__is_harmless(struct code code);
+
+enum register_use {
+    REGISTER_UNUSED,
+    REGISTER_READ,
+    REGISTER_SPILLED, /* stored in the frame, by way of the frame pointer */
+    REGISTER_WRITTEN,
+    REGISTER_CLOBBERED, /* written as a side effect */
+};
+
+/* What the first instruction does with the register of a call's argument; index is 0, 1 or 2. */
+enum register_use arch__argument_use(struct code code, unsigned index);
 
 /* If the code is a PLT stub, the GOT slot that it jumps through; else 0. */
 u64 arch__stub_slot(struct code code);

@@ -14,6 +14,8 @@ const struct arch arch = {
     .dwarf_pc = 32,
     .entry_rule = {.base = UNWIND_FROM_SP},
     .code_address_mask = (1ULL << 48) - 1,
+    .nop = {0x1f, 0x20, 0x03, 0xd5},
+    .nop_bytes = WORD_BYTES,
 };
 
 /* Past the end it gives 0, which is permanently undefined. */
@@ -96,6 +98,25 @@ bool arch__is_harmless(struct code code)
         return true;
     /* x0 to x8 carry arguments; x29 to x31 are the frame pointer, link register and sp. */
     return computes && destination > 8 && destination < 29;
+}
+
+/* Any field that may name the register counts as a read, which only makes the caller careful. */
+enum register_use arch__argument_use(struct code code, unsigned index)
+{
+    u32 word = word_at(code, 0);
+    bool moves_data = (word & 0x0e000000) == 0x08000000; /* of the general registers */
+    bool loads =
+        moves_data && ((word & 0x30000000) == 0x30000000 ? word >> 22 & 3 : word >> 22 & 1);
+    bool computes = (word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000;
+    bool is_pair = moves_data && (word & 0x30000000) == 0x20000000;
+    bool named = (word & 31) == index || (is_pair && (word >> 10 & 31) == index);
+
+    if (named && (loads || computes))
+        return REGISTER_WRITTEN;
+    if (named && moves_data && (word >> 5 & 31) >= 29)
+        return REGISTER_SPILLED;
+    return named || (word >> 5 & 31) == index || (word >> 16 & 31) == index ? REGISTER_READ
+                                                                            : REGISTER_UNUSED;
 }
 
 /* adrp x16, page; ldr x17, [x16, offset]; add x16, x16, offset; br x17 */

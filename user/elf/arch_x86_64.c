@@ -11,6 +11,8 @@ const struct arch arch = {
     .dwarf_pc = 16,
     .entry_rule = {.base = UNWIND_FROM_SP, .cfa_offset = 8, .return_offset = -8},
     .code_address_mask = ~0ULL,
+    .nop = {0x90},
+    .nop_bytes = 1,
 };
 
 /* operands may be NULL, which is faster. */
@@ -134,6 +136,40 @@ bool arch__is_harmless(struct code code)
             !may_be_written(&operands[i]))
             return false;
     return true;
+}
+
+static bool is_part_of(ZydisRegister part, ZydisRegister whole)
+{
+    return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part) == whole;
+}
+
+enum register_use arch__argument_use(struct code code, unsigned index)
+{
+    static const ZydisRegister registers[] = {ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI,
+                                              ZYDIS_REGISTER_RDX};
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    ZydisRegister wanted = registers[index];
+    enum register_use use = REGISTER_UNUSED;
+
+    if (!decode(code, &decoded, operands))
+        return REGISTER_CLOBBERED;
+    for (const ZydisDecodedOperand *it = operands; it < operands + decoded.operand_count; it++) {
+        if (it->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            (is_part_of(it->mem.base, wanted) || is_part_of(it->mem.index, wanted)))
+            use = REGISTER_READ;
+        if (it->type != ZYDIS_OPERAND_TYPE_REGISTER || !is_part_of(it->reg.value, wanted))
+            continue;
+        if (it->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            return only_computes(&decoded) && it->visibility != ZYDIS_OPERAND_VISIBILITY_HIDDEN
+                       ? REGISTER_WRITTEN
+                       : REGISTER_CLOBBERED;
+        use =
+            operands->type == ZYDIS_OPERAND_TYPE_MEMORY && operands->mem.base == ZYDIS_REGISTER_RBP
+                ? REGISTER_SPILLED
+                : REGISTER_READ;
+    }
+    return use;
 }
 
 u64 arch__stub_slot(struct code code)

@@ -20,6 +20,7 @@ static const char *const bypassing[] = {
     "MPI_Keyval_create",
     "MPI_Op_create",
     "MPI_Op_create_c",
+    "MPI_Pcontrol", /* it passes on no name */
     "MPI_Session_create_errhandler",
     "MPI_Type_create_keyval",
     "MPI_Type_get_attr",

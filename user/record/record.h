@@ -56,6 +56,16 @@ struct figures {
     u64 sampled_error_ns; /* half the width of its 95% interval */
 };
 
+/* A sum that stops at the largest value rather than wrap around. */
+static inline u64 capped_sum(u64 a, u64 b)
+{
+    return a + b < a ? G_MAXUINT64 : a + b;
+}
+
+/* Errors add up in full, since samples of one job are not independent. */
+void figures__add(struct figures *sum, const struct figures *part);
+bool figures__has_latency(const struct figures *figures);
+
 struct call {
     const char *name;
     const char *class_name; /* "p2p", "wait", "collective", "rma", "io", "init", ... */

@@ -8,18 +8,9 @@
     for (__typeof__(type) *(item) = (void *)(array)->data;                                         \
          (item) && (item) < &g_array_index(array, type, (array)->len); (item)++)
 
-/* A sum that stops at the largest value rather than wrap around. */
-static inline u64 capped_sum(u64 a, u64 b)
-{
-    return a + b < a ? G_MAXUINT64 : a + b;
-}
-
-/* Errors add up in full, since samples of one job are not independent. */
-void figures__add(struct figures *sum, const struct figures *part);
 /* Measured and sampled time together. */
 u64 figures__total_ns(const struct figures *figures);
 bool figures__is_estimated(const struct figures *figures);
-bool figures__has_latency(const struct figures *figures);
 
 u64 rank__mpi_ns(const struct rank *rank);
 bool rank__is_estimated(const struct rank *rank);

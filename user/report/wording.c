@@ -21,6 +21,9 @@ static const struct sentence findings[] = {
 };
 
 static const struct sentence losses[] = {
+    {"counter_readings", "These readings found no room, so the counters are lower bounds."},
+    {"regions",
+     "These entries, tags or calls went past a limit, and are missing from their region."},
     {"call_sites", "These calls count under their function, but under no call site."},
     {"collectives", "These calls are not split into waiting and transfer."},
     {"communicators", "These communicators are missing from the time per communicator."},

@@ -1,0 +1,174 @@
+/*
+ * Shares out each CPU's perf events among the threads, calls and regions that ran on it.
+ *
+ * What an event has counted since its last reading goes to whatever the thread has been doing.
+ * So it is read just before that changes: on a switch, and on each probe. Events per CPU cover a
+ * new thread from its first instruction, and their number does not grow with the threads.
+ *
+ * A sleepable program cannot read perf events, so read_counters is a program of its own on the same
+ * probes. It is attached last, and the kernel runs the newest program of a probe first.
+ */
+#pragma once
+
+#include "regions.h"
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __uint(max_entries, 1); /* sized by the loader */
+    __type(key, u32);       /* the CPU times the number of events, plus the event */
+    __type(value, u32);
+} counter_events SEC(".maps");
+
+struct readings {
+    u64 task; /* since whose arrival the readings have been kept up; 0 if it is not traced */
+    struct bpf_perf_event_value last[MAX_COUNTER_EVENTS];
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, u32);
+    __type(value, struct readings);
+} counter_readings SEC(".maps");
+
+/* By function and region; either is 0 outside all. Sized by the loader. */
+HASH(counts, struct place_key, struct counts, 1);
+
+INLINE struct readings *own_readings(void)
+{
+    return bpf_map_lookup_elem(&counter_readings, &(u32){0});
+}
+
+/* With no process, it only moves the event's last reading on. */
+VERIFIED_ONCE int read_event(struct readings *readings, u32 event, struct process *process,
+                             struct counts *sums)
+{
+    u64 index = bounded(event, MAX_COUNTER_EVENTS);
+    struct bpf_perf_event_value now, *last;
+    u64 before, enabled_ns, running_ns;
+
+    if (!readings)
+        return 0;
+    last = &readings->last[index];
+    before = READ_ONCE(last->counter);
+    if (bpf_perf_event_read_value(&counter_events,
+                                  bpf_get_smp_processor_id() * settings.counter_events + event,
+                                  &now, sizeof(now))) {
+        if (process)
+            process->counted.failed |= 1U << index;
+        return 0;
+    }
+    /* A switch may have come between, and booked these counts itself. */
+    if (now.counter != before &&
+        __sync_val_compare_and_swap(&last->counter, before, now.counter) != before)
+        return 0;
+    if (sums && now.counter != before)
+        ADD(sums->value[index], now.counter - before);
+    enabled_ns = now.enabled - last->enabled;
+    running_ns = now.running - last->running;
+    if ((s64)enabled_ns < 0)
+        return 0;
+    last->enabled = now.enabled;
+    last->running = now.running;
+    if (process && index == 0)
+        ADD(process->counted.enabled_ns, enabled_ns);
+    if (process && running_ns < enabled_ns)
+        ADD(process->counted.missed_ns[index], enabled_ns - running_ns);
+    return 0;
+}
+
+/* The task's process if that is being measured. A thread that met no probe has no state. */
+INLINE struct process *counted_process(struct task_struct *task, const struct thread *thread)
+{
+    struct process *process = thread ? process_of(thread) : NULL;
+
+    if (!process) {
+        u32 pid = pid_of(task);
+        struct member *member = bpf_map_lookup_elem(&members, &pid);
+
+        process = member ? process_in(member->slot) : NULL;
+    }
+    return process && !process->bystander ? process : NULL;
+}
+
+/* Books what the current task has caused since the last reading. */
+VERIFIED_ONCE int settle_counts(void)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = thread_of(task);
+    struct process *process = counted_process(task, thread);
+    struct readings *readings = own_readings();
+    struct place_key key = {0};
+    struct counts *sums = NULL;
+
+    if (!process || !readings)
+        return false;
+    key.serial = process->serial;
+    key.place = process->marks.cut_ns ? 0 : process->marks.main_region;
+    if (thread && thread->serial == key.serial) {
+        struct thread_view *view = view_of(thread);
+
+        key.place = region_of(thread, process);
+        if (view && is_in_probed_call(process, view))
+            key.function = view->function;
+    }
+    if (readings->task == (u64)task) {
+        sums = find_or_add(&counts, &key);
+        if (!sums)
+            ADD(process->losses[LOSS_COUNTERS], 1);
+    }
+    for (u32 event = 0; event < MAX_COUNTER_EVENTS && event < settings.counter_events; event++)
+        read_event(readings, event, sums ? process : NULL, sums);
+    readings->task = (u64)task;
+    return true;
+}
+
+/* As with perf stat, the teardown of an exiting thread is not counted. */
+INLINE bool is_exiting(const struct task_struct *task)
+{
+    return task->flags & PF_EXITING;
+}
+
+SEC("uprobe")
+int read_counters(void *context)
+{
+    (void)context;
+    settle_counts();
+    return 0;
+}
+
+/* For threads that neither switch nor meet a probe. */
+SEC("perf_event")
+int on_counter_tick(void *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct process *process = counted_process(task, thread_of(task));
+
+    (void)context;
+    if (process && !is_exiting(task)) {
+        ADD(process->counted.ticks, 1);
+        settle_counts();
+    }
+    return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int on_counter_switch(u64 *context)
+{
+    struct task_struct *leaving = (struct task_struct *)context[1];
+    struct task_struct *arriving = (struct task_struct *)context[2];
+    struct readings *readings = own_readings();
+    bool is_fresh;
+
+    if (!readings)
+        return 0;
+    is_fresh = readings->task == (u64)leaving && !is_exiting(leaving) && settle_counts();
+    readings->task = 0;
+    if (!counted_process(arriving, thread_of(arriving)))
+        return 0;
+    for (u32 event = 0; !is_fresh && event < MAX_COUNTER_EVENTS && event < settings.counter_events;
+         event++)
+        read_event(readings, event, NULL, NULL);
+    readings->task = (u64)arriving;
+    return 0;
+}

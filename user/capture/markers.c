@@ -1,0 +1,184 @@
+#include "capture/markers.h"
+
+#include "base/clock.h"
+#include "elf/markers.h"
+#include "include/mpitrace.h"
+#include "mpi/calls.h"
+
+/* Every hit passes the links of all the processes that share the file. */
+#define COST_PER_LINK_NS 45
+
+struct marker_probes {
+    GHashTable *examined; /* modules */
+    GArray *governed_links, *lasting_links;
+};
+
+/* The function id that an operation's hits count under; 0 if it is not wanted. */
+static u16 function_for(const struct capture_options *options, u32 operation)
+{
+    switch (operation) {
+    case MPITRACE_OP_REGION:
+    case MPITRACE_OP_EVENT:
+    case MPITRACE_OP_TRACE:
+        return options->mode == MODE_SAMPLE ? 0 : MARKER_FUNCTION;
+    default:
+        return 0;
+    }
+}
+
+/* Functions that take the same arguments as a marker. */
+static const struct {
+    const char *name;
+    u16 operation;
+} stand_ins[] = {
+    {"ipm_region", MPITRACE_OP_REGION},
+    {"ipm_event", MPITRACE_OP_EVENT},
+    {"ipm_trace", MPITRACE_OP_TRACE},
+    {"mpitrace_fortran_mark", OPERATION_IN_ARGUMENT},
+};
+
+static bool holds_a_marker(const struct symbol *function, const GArray *markers)
+{
+    for (guint i = 0; i < markers->len; i++) {
+        if (g_array_index(markers, struct marker, i).address - function->address < function->size)
+            return true;
+    }
+    return false;
+}
+
+static void add_stand_ins(struct tracee *tracee, struct module *module, const GArray *markers,
+                          GArray *probes)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(stand_ins); i++) {
+        const struct symbol *symbol = module__find_symbol(module, stand_ins[i].name);
+        struct probe_point point;
+
+        if (!symbol || !symbol->is_function || holds_a_marker(symbol, markers) ||
+            module__probe_point(module, symbol, &point))
+            continue;
+
+        struct probe probe = {point.file_offset, MARKER_FUNCTION,
+                              .operation = stand_ins[i].operation};
+
+        tracee->session->catalog.single_stepped[MARKER_FUNCTION] |= point.single_stepped;
+        g_array_append_val(probes, probe);
+    }
+}
+
+static void attach(struct tracee *tracee, struct module *module, const GArray *probes,
+                   GArray *links)
+{
+    const struct kernel *kernel = tracee->session->kernel;
+
+    if (!probes->len)
+        return;
+
+    int link = links__attach(kernel__program_fd(kernel, "on_marker"), false, module__fd(module),
+                             probes, tracee->pid);
+
+    if (link < 0) {
+        record__add_note(tracee->job->record, "The markers in %s could not be probed: %s.",
+                         module__path(module), g_strerror(-link));
+        return;
+    }
+    g_array_append_val(links, link);
+}
+
+static void probe_module(struct tracee *tracee, struct module *module)
+{
+    const struct capture_options *options = &tracee->session->options;
+    g_autoptr(GArray) markers = module__markers(module);
+    g_autoptr(GArray) governed = g_array_new(FALSE, FALSE, sizeof(struct probe));
+    g_autoptr(GArray) lasting = g_array_new(FALSE, FALSE, sizeof(struct probe));
+
+    for (guint i = 0; i < markers->len; i++) {
+        const struct marker *marker = &g_array_index(markers, struct marker, i);
+        struct probe probe = {marker->file_offset, function_for(options, marker->operation),
+                              .operation = marker->operation};
+
+        if (probe.function)
+            g_array_append_val(probe.function == MARKER_FUNCTION ? governed : lasting, probe);
+    }
+    if (function_for(options, MPITRACE_OP_REGION))
+        add_stand_ins(tracee, module, markers, governed);
+    if (governed->len && tracee->library && tracee->process->start_ns)
+        record__add_note(tracee->job->record,
+                         "%s was loaded after MPI_Init, so regions that it began before the next "
+                         "MPI call may be missing.",
+                         module__path(module));
+    if (!tracee->process->marks.cut_ns)
+        attach(tracee, module, governed, tracee->markers->governed_links);
+    attach(tracee, module, lasting, tracee->markers->lasting_links);
+}
+
+void markers__probe(struct tracee *tracee)
+{
+    size_t count;
+    const struct mapping *mappings = space__mappings(tracee->space, &count);
+
+    if (!tracee->job || tracee->left_ns || tracee->exited)
+        return;
+    if (!tracee->markers) {
+        tracee->markers = g_new(struct marker_probes, 1);
+        *tracee->markers = (struct marker_probes){
+            g_hash_table_new_full(NULL, NULL, (GDestroyNotify)module__free, NULL),
+            g_array_new(FALSE, FALSE, sizeof(int)), g_array_new(FALSE, FALSE, sizeof(int))};
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (mappings[i].gone ||
+            g_hash_table_contains(tracee->markers->examined, mappings[i].module))
+            continue;
+        g_hash_table_add(tracee->markers->examined, module__ref(mappings[i].module));
+        probe_module(tracee, mappings[i].module);
+    }
+}
+
+static void close_links(GArray *links)
+{
+    for (guint i = 0; i < links->len; i++)
+        links__close_later(g_array_index(links, int, i));
+    g_array_set_size(links, 0);
+}
+
+void markers__detach(struct tracee *tracee)
+{
+    g_autofree struct marker_probes *markers = g_steal_pointer(&tracee->markers);
+
+    if (!markers)
+        return;
+    close_links(markers->governed_links);
+    close_links(markers->lasting_links);
+    g_array_unref(markers->governed_links);
+    g_array_unref(markers->lasting_links);
+    g_hash_table_unref(markers->examined);
+}
+
+u64 markers__cost_ns(const struct tracee *tracee)
+{
+    const struct session *session = tracee->session;
+    u64 cost_ns = session->costs.call_ns / 2; /* there is no return to probe */
+
+    if (session->catalog.single_stepped[MARKER_FUNCTION])
+        cost_ns = MAX(session->costs.stepped_call_ns, 2 * cost_ns) - cost_ns;
+    return cost_ns + (u64)MAX(tracee->company, 0) * COST_PER_LINK_NS;
+}
+
+bool markers__can_come_off(const struct tracee *tracee)
+{
+    return tracee->markers && tracee->markers->governed_links->len;
+}
+
+void markers__take_off(struct tracee *tracee, const bool *functions)
+{
+    enum pcontrol_dialect dialect = tracee->session->options.pcontrol;
+    bool pcontrol_marks = dialect == PCONTROL_IPM || dialect == PCONTROL_MPIP;
+    struct marks *marks = &tracee->process->marks;
+
+    if (marks->cut_ns ||
+        !(functions[MARKER_FUNCTION] || (pcontrol_marks && functions[calls__find("MPI_Pcontrol")])))
+        return;
+    marks->cut_ns = clock__now_ns();
+    marks->paused = false;
+    if (tracee->markers)
+        close_links(tracee->markers->governed_links);
+}
