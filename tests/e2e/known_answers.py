@@ -84,6 +84,13 @@ def line_of(source, call):
     return number
 
 
+def marked_line(source, comment):
+    """The number of the one line of tests/programs/SOURCE that has the comment."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    (number,) = [number for number, line in enumerate(lines, 1) if f"/* {comment} */" in line]
+    return number
+
+
 def require_fortran(mpi, modules=False):
     if mpi.name == "abi":
         pytest.skip("the standard ABI's library has no Fortran binding")

@@ -1,0 +1,105 @@
+"""However a job or the tracer ends, the job is unharmed and there is a report."""
+
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from known_answers import marked_line
+
+from support.live import background, ready_ranks, state_of, wait_until
+from support.mpis import MPICH, MPITRACE, OPEN_MPI
+from support.tracing import json_report, trace, trace_job
+
+ENDING = "life/ending.c"
+BLOCKED = ["MPI_Recv", 0, 7, marked_line(ENDING, "blocked")]
+
+
+def open_call(rank):
+    return rank["open_call"] and [rank["open_call"][key] for key in ("name", "peer", "tag", "line")]
+
+
+@pytest.mark.parametrize("how", ["exit", "abort", signal.SIGSEGV, signal.SIGTERM, signal.SIGKILL])
+def test_rank_that_ends_early(tmp_path, how):
+    argument = how if isinstance(how, str) else int(how)
+    job = trace_job(tmp_path, MPICH, 2, MPICH.build("life/ending.c"), argument, status=None)
+    report = job.report
+    ended, blocked = report["ranks"]
+    assert job.status != 0 and not report["job"]["complete"] and "incomplete" in job.stderr
+    assert open_call(blocked) == BLOCKED
+    assert blocked["calls"]["MPI_Recv"]["count"] == 1
+    assert (
+        150e6 < blocked["calls"]["MPI_Recv"]["time_ns"] <= blocked["mpi_ns"] <= blocked["wall_ns"]
+    )
+    if how == "abort":
+        assert ended["open_call"]["name"] == "MPI_Abort"
+    else:
+        expected = (3, None) if how == "exit" else (None, how)
+        assert (ended["exit_status"], ended["signal"], ended["open_call"]) == (*expected, None)
+    assert ended["resources"]["peak_memory_bytes"] > 1 << 20
+
+
+def test_ctrl_c_on_a_hung_job(tmp_path, mpi):
+    command = [MPITRACE, "run", "-o", "job.mpitrace", "--"]
+    command += mpi.launch(2, mpi.build("life/ending.c"), "hang")
+    with background(command, cwd=tmp_path, env=mpi.environment()) as process:
+        ready_ranks(tmp_path, 3)
+        time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+        summary = process.communicate()[1]
+    assert "MPI_Wait" in summary and "MPI_Recv" in summary
+    assert [open_call(rank) for rank in json_report(tmp_path / "job.mpitrace")["ranks"]] == [
+        ["MPI_Wait", 1, 9, marked_line(ENDING, "waiting")],
+        BLOCKED,
+    ]
+
+
+def test_exception_longjmp_and_swapcontext_out_of_a_call(tmp_path):
+    job = trace_job(tmp_path, OPEN_MPI, 1, OPEN_MPI.build("life/escapes.cpp"))
+    assert job.stdout == "thrown\njumped\nreturned\n"
+    (rank,) = job.report["ranks"]
+    escaped, barriers = (
+        rank["calls"][f"MPI_{name}"] for name in ("Comm_call_errhandler", "Barrier")
+    )
+    assert (escaped["count"], escaped["untimed"]) == (3, 3)
+    assert (barriers["count"], barriers["untimed"]) == (4, 0)
+    outside = ("MPI_Init", "MPI_Finalize")
+    assert rank["mpi_ns"] == sum(c["time_ns"] for n, c in rank["calls"].items() if n not in outside)
+
+
+def test_job_outlives_a_killed_tracer(tmp_path):
+    """The kills fall where the job is stopped or held: from its start to the end of MPI_Init."""
+    script = f"echo $$; {MPICH.build('life/brief.c')} 100; echo $?"
+    moments = random.Random(1)
+    for _ in range(12):
+        command = [MPITRACE, "run", "--", "sh", "-c", script]
+        with background(command, cwd=tmp_path, env=MPICH.environment()) as tracer:
+            tracer.stdout.readline()
+            time.sleep(moments.uniform(0, 0.06))
+            tracer.kill()
+            assert tracer.stdout.read() == "0\n"
+
+
+def test_guardian_continues_a_process_that_the_dead_tracer_had_stopped(tmp_path):
+    script = f"echo $$; read go; exec {MPICH.build('life/brief.c')} 1"
+    options = {"cwd": tmp_path, "env": MPICH.environment(), "stdin": subprocess.PIPE}
+    with background([MPITRACE, "run", "--", "sh", "-c", script], **options) as tracer:
+        job = int(tracer.stdout.readline())
+        tracer.send_signal(signal.SIGSTOP)
+        print(file=tracer.stdin, flush=True)
+        wait_until(lambda: state_of(job) == "T", "the job waits for the tracer")
+        tracer.kill()
+        wait_until(lambda: state_of(job) in (None, "Z"), "the job has ended")
+
+
+def test_rank_that_forks_and_then_runs_another_program(tmp_path):
+    script = (
+        "import os; from mpi4py import MPI; MPI.COMM_SELF.Barrier();"
+        "os.system('echo child'); MPI.COMM_SELF.Barrier(); os.execv('/bin/echo', ['echo', 'new'])"
+    )
+    job = trace(tmp_path, [sys.executable, "-c", script], OPEN_MPI.environment())
+    (rank,) = job.report["ranks"]
+    assert (job.stdout, rank["calls"]["MPI_Barrier"]["count"]) == ("child\nnew\n", 2)
+    assert "A rank ran another program; its figures end there." in job.report["notes"]

@@ -1,0 +1,56 @@
+"""The overhead budget, and the estimates that stand in for probes that are off."""
+
+import pytest
+from known_answers import marked_line
+
+from support.tracing import mpitrace, trace_job
+
+PHASES = "cost/phases.c"
+
+
+def run_phases(folder, mpi, *phases, options=()):
+    job = trace_job(folder, mpi, 1, mpi.build("cost/phases.c"), *phases, options=options)
+    truth = {name: float(value) for name, value in map(str.split, job.stdout.splitlines())}
+    return job, job.report["ranks"][0], truth
+
+
+def site_at(rank, marker):
+    (site,) = [site for site in rank["sites"] if site["line"] == marked_line(PHASES, marker)]
+    return site
+
+
+def test_only_the_hot_function_comes_off_and_it_comes_back(tmp_path, mpi):
+    job, rank, truth = run_phases(tmp_path, mpi, "hot=1.5", "quiet=2.5")
+    hot, other = rank["calls"]["MPI_Iprobe"], rank["calls"]["MPI_Barrier"]
+    assert hot["estimated"] and hot["count_is_lower_bound"] and hot["time_error_ns"] > 0
+    assert 0 < hot["count"] < truth["iprobes"]
+    assert (other["count"], other["estimated"], other["untimed"]) == (truth["barriers"], False, 0)
+    assert site_at(rank, "last")["count"] == 7
+    assert site_at(rank, "poll")["time_ns"] > 1e9
+    text = mpitrace("report", job.record).stdout
+    assert "--exact" in text and "~" in text
+
+
+def test_exact_counts_every_call(tmp_path, mpi):
+    _, rank, truth = run_phases(tmp_path, mpi, "hot=0.5", options=["--exact"])
+    hot = rank["calls"]["MPI_Iprobe"]
+    assert (hot["count"], hot["estimated"], rank["estimated"]) == (truth["iprobes"], False, False)
+
+
+def test_a_short_burst_fits_the_allowance(tmp_path, mpi):
+    _, rank, truth = run_phases(tmp_path, mpi, "hot=0.000001", options=["--overhead", "1%"])
+    assert (rank["calls"]["MPI_Iprobe"]["count"], rank["estimated"]) == (truth["iprobes"], False)
+
+
+@pytest.mark.parametrize(
+    "phase, name, marker",
+    [("copy=2", "MPI_Sendrecv", "copy"), ("sleep=2", "MPI_Reduce_local", "nap")],
+)
+def test_samples_find_the_time_on_and_off_the_cpu(tmp_path, mpi, phase, name, marker):
+    _, rank, truth = run_phases(tmp_path, mpi, phase, options=["--mode", "sample"])
+    call = rank["calls"][name]
+    assert rank["overhead"]["probe_hits"] == 2  # MPI_Init and MPI_Finalize
+    assert (call["count"], call["count_is_lower_bound"], call["estimated"]) == (0, True, True)
+    # Twice the 95% interval, so that chance does not fail the test.
+    assert abs(call["time_ns"] - truth[name] * 1e9) < 2 * call["time_error_ns"] < 0.6e9
+    assert site_at(rank, marker)["time_ns"] == call["time_ns"]
