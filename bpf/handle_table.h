@@ -27,7 +27,10 @@ INLINE struct handle_key handle_key(const struct process *process, u32 kind, u64
 
 INLINE void count_made(struct handle_totals *totals)
 {
-    raise_to(&totals->peak, ADD(totals->made, 1) + 1 - totals->freed);
+    u64 live = ADD(totals->made, 1) - totals->freed;
+
+    raise_to(&totals->peak, live + 1);
+    raise_to(&totals->inverted_trough, ~live);
 }
 
 /* A new handle, as the frame's call made it. */

@@ -85,8 +85,10 @@ struct code_range {
 };
 
 struct handle_totals {
-    u64 made, freed, peak;
-    u64 aliases; /* live entries beyond a handle's first slot */
+    u64 made, freed;
+    u64 peak, inverted_trough; /* user space zeroes these as it takes them for watermarks */
+    u64 taken_peak;            /* the highest that it took */
+    u64 aliases;               /* live entries beyond a handle's first slot */
     u64 lifetime_ns[HISTOGRAM_BUCKETS];
 };
 

@@ -141,3 +141,18 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
     note_caveats(record, session, tracees);
     g_hash_table_unref(harvest.crops);
 }
+
+struct rank *harvest__brief(struct tracee *tracee)
+{
+    g_autoptr(GHashTable) crops = g_hash_table_new_full(NULL, NULL, NULL, free_crop);
+    g_autoptr(record_t) notes = record__new();
+    struct harvest harvest = {tracee->session, notes, crops};
+    struct crop *crop = new_crop(tracee);
+
+    crop->brief = true;
+    g_hash_table_insert(crops, GUINT_TO_POINTER(tracee->serial), crop);
+    harvest__brief_calls(&harvest, crop);
+    if (tracee->library)
+        harvest__brief_handles(&harvest, crop);
+    return crop->rank;
+}

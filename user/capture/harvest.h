@@ -6,12 +6,16 @@
 /* Changes nothing in the kernel, so it also serves for a job that goes on. */
 void harvest__ranks(struct session *session, const GPtrArray *tracees, struct record *record);
 
+/* One rank, cheaply: no map is swept, so it has no sites, stacks, peers, leaks or findings. */
+struct rank *harvest__brief(struct tracee *tracee);
+
 /* The rest is for the files that make up the harvest. */
 
 struct crop {
     struct tracee *tracee;
     struct rank *rank;
     u64 last_ns;
+    bool brief;
     guint call_position[MAX_FUNCTIONS]; /* in rank->calls, plus 1 */
     GHashTable *handles_made;           /* struct place_key of a site to how many it made */
     GHashTable *live_handles;
@@ -36,3 +40,5 @@ struct figures harvest__figures(const struct call_totals *totals);
 
 void harvest__calls(struct harvest *harvest);
 void harvest__handles(struct harvest *harvest);
+void harvest__brief_calls(struct harvest *harvest, struct crop *crop);
+void harvest__brief_handles(struct harvest *harvest, struct crop *crop);

@@ -1,6 +1,8 @@
 /* The figures per function, site and peer, with open calls and estimates added. */
 #include "capture/harvest.h"
 
+#include <bpf/bpf.h>
+
 #include "capture/places.h"
 #include "capture/sampler.h"
 #include "mpi/calls.h"
@@ -106,7 +108,7 @@ static void take_open_call(struct crop *crop, const struct thread_view *view)
     struct figures figures = {.count = 1,
                               .untimed = !is_open,
                               .time_ns = MAX(seen_until_ns, view->start_ns) - view->start_ns};
-    const struct stack *stack = places__stack(crop->tracee, view->place);
+    const struct stack *stack = crop->brief ? NULL : places__stack(crop->tracee, view->place);
     struct figures *sum = &call_for(crop, function)->figures;
     struct rank *rank = crop->rank;
 
@@ -129,8 +131,12 @@ static void take_open_call(struct crop *crop, const struct thread_view *view)
     }
 }
 
-static const struct stack *stack_of(struct tracee *tracee, const struct sampled_site *site)
+static const struct stack *stack_of(const struct crop *crop, const struct sampled_site *site)
 {
+    struct tracee *tracee = crop->tracee;
+
+    if (crop->brief)
+        return NULL;
     return site->depth ? places__stack_of_returns(tracee, site->return_addresses, site->depth)
                        : places__stack(tracee, site->place);
 }
@@ -142,7 +148,7 @@ static void take_sampled_open_call(struct crop *crop)
     if (call.site && !crop->rank->open_call.name && !crop->rank->saw_finalize)
         crop->rank->open_call = (struct open_call){
             .name = crop->tracee->session->catalog.names[call.site->function],
-            .stack = stack_of(crop->tracee, call.site),
+            .stack = stack_of(crop, call.site),
             .peer = RANK_UNKNOWN,
             .tag = TAG_NONE,
             .elapsed_ns = MAX(crop->last_ns, call.since_ns) - call.since_ns,
@@ -173,7 +179,7 @@ static void take_estimates(struct crop *crop)
             .sampled_error_ns = sampler__error_ns(tracee, &site->estimate, threads_ns),
         };
 
-        add_site(crop, site->function, stack_of(tracee, site), figures);
+        add_site(crop, site->function, stack_of(crop, site), figures);
         by_function[site->function].time_ns += figures.sampled_ns;
         by_function[site->function].variance += site->estimate.variance;
     }
@@ -196,15 +202,12 @@ static void take_estimates(struct crop *crop)
     take_sampled_open_call(crop);
 }
 
-void harvest__calls(struct harvest *harvest)
+/* After the maps, so that a call which returns meanwhile cannot count twice. */
+static void take_unbooked(struct harvest *harvest)
 {
     const struct kernel *kernel = harvest->session->kernel;
     g_autoptr(GList) crops = g_hash_table_get_values(harvest->crops);
 
-    kernel__sweep(kernel, "functions", take_function, harvest);
-    kernel__sweep(kernel, "sites", take_site, harvest);
-    kernel__sweep(kernel, "peers", take_peer, harvest);
-    /* After the maps, so that a call which returns meanwhile cannot count twice. */
     for (u32 i = 0; i < kernel->state->views_used; i++) {
         struct thread_view view = kernel->views[i];
         struct crop *crop = harvest__crop(harvest, view.serial);
@@ -214,4 +217,28 @@ void harvest__calls(struct harvest *harvest)
     }
     for (const GList *item = crops; item; item = item->next)
         take_estimates(item->data);
+}
+
+void harvest__calls(struct harvest *harvest)
+{
+    const struct kernel *kernel = harvest->session->kernel;
+
+    kernel__sweep(kernel, "functions", take_function, harvest);
+    kernel__sweep(kernel, "sites", take_site, harvest);
+    kernel__sweep(kernel, "peers", take_peer, harvest);
+    take_unbooked(harvest);
+}
+
+void harvest__brief_calls(struct harvest *harvest, struct crop *crop)
+{
+    int functions = kernel__map(harvest->session->kernel, "functions");
+    struct place_key key = {.serial = crop->tracee->serial};
+    struct function_totals totals;
+
+    for (key.function = 1; key.function < FIRST_PAIR_FUNCTION; key.function++) {
+        if (crop->tracee->process->hits[key.function] &&
+            !bpf_map_lookup_elem(functions, &key, &totals))
+            take_function(&key, &totals, harvest);
+    }
+    take_unbooked(harvest);
 }

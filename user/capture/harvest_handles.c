@@ -1,6 +1,8 @@
 /* Handle counts, leaks and findings. */
 #include "capture/harvest.h"
 
+#include <bpf/bpf.h>
+
 #include "capture/places.h"
 #include "capture/selection.h"
 #include "mpi/calls.h"
@@ -69,7 +71,7 @@ static void take_totals(struct harvest *harvest, struct crop *crop)
         if (use.tracked) {
             use.freed = totals->freed;
             use.made = totals->made;
-            use.peak = totals->peak;
+            use.peak = MAX(totals->peak, totals->taken_peak);
             use.lifetime_ns = histogram__new(totals->lifetime_ns);
         } else if (kind >= HANDLE_PAIR) {
             const struct pair *pair = &session->options.pairs[kind - HANDLE_PAIR];
@@ -207,5 +209,22 @@ void harvest__handles(struct harvest *harvest)
         if (session->options.leaks)
             take_leaks(crop);
         g_hash_table_unref(crop->live_handles);
+    }
+}
+
+void harvest__brief_handles(struct harvest *harvest, struct crop *crop)
+{
+    const struct process *process = crop->tracee->process;
+    struct handle_key key = {crop->tracee->serial, HANDLE_REQUEST, 0, crop->awaited_request};
+    struct handle_state state;
+
+    take_totals(harvest, crop);
+    if (process->layout.handle_bytes == sizeof(u32))
+        key.value = (u32)key.value;
+    if (key.value &&
+        !bpf_map_lookup_elem(kernel__map(harvest->session->kernel, "handles"), &key, &state) &&
+        state.made_ns > process->trust_requests_after_ns) {
+        crop->rank->open_call.peer = state.peer;
+        crop->rank->open_call.tag = state.tag;
     }
 }

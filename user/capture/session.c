@@ -15,6 +15,7 @@
 #include "capture/serial.h"
 #include "capture/slots.h"
 #include "capture/tracee.h"
+#include "capture/variables.h"
 
 #define SLOWEST_TICK_NS (250 * MILLISECOND_NS)
 /* Long enough for any BPF program that is running to finish its bookkeeping. */
@@ -78,7 +79,8 @@ static bool start(struct session *session, GError **error)
     catalog__init(&session->catalog, session->kernel, options);
     session->guardian_fd = guardian__start(session->kernel, error);
     return session->guardian_fd >= 0 && events__start(session, error) &&
-           kernel__watch_processes(session->kernel, error) && calibration__start(session, error);
+           variables__start(session, error) && kernel__watch_processes(session->kernel, error) &&
+           calibration__start(session, error);
 }
 
 struct session *session__new(const struct capture_options *options,
@@ -176,6 +178,7 @@ void session__free(struct session *session)
         tracee__free_all(session, tracees);
         jobs__tick(session, 0);
         sampler__free(session);
+        variables__stop(session);
         events__stop(session);
         if (session->guardian_fd >= 0)
             close(session->guardian_fd);

@@ -16,6 +16,7 @@ struct session_client {
     void (*job_ended)(struct record *record, void *context);
     void (*snapshot_taken)(struct record *record, void *context);
     void *context;
+    struct service *service; /* where ranks' variables go; if NULL, the session has its own */
 };
 
 /* Names the capabilities that are missing, if any are. */

@@ -31,6 +31,7 @@ struct session {
     GPtrArray *jobs;
     GPtrArray *scopes;
     struct space *last_space;
+    struct service *service;
     u32 last_serial;
     bool saw_rank;
     const char *marker; /* in the environment of the traced command; NULL under attach */
@@ -77,6 +78,7 @@ struct tracee {
     GArray *guard_links;  /* int */
     GHashTable *examined; /* modules that have had their probes */
     struct account *account;
+    struct subject *subject; /* while its variables can be read */
     struct sampling *sampling;
     s32 company;     /* how many ranks, itself included, are expected on its library */
     bool from_start; /* its probes were in place before its first call */

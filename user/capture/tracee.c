@@ -13,6 +13,7 @@
 #include "capture/sampler.h"
 #include "capture/scopes.h"
 #include "capture/slots.h"
+#include "capture/variables.h"
 
 struct module *tracee__find_library(struct space *space)
 {
@@ -85,6 +86,7 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     } else {
         tracee->company = adoption->company ?: tracee->identity.local_size;
         jobs__add(tracee);
+        variables__publish(tracee);
         if (tracee->library && !scopes__join(tracee, error))
             return false;
     }
@@ -122,6 +124,7 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
 
 void tracee__detach(struct tracee *tracee)
 {
+    variables__withdraw(tracee);
     sampler__stop(tracee);
     scopes__leave(tracee);
     markers__detach(tracee);

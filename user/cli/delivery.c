@@ -143,7 +143,7 @@ static void on_snapshot(struct record *record, void *context)
 
 struct session_client delivery__client(struct delivery *delivery)
 {
-    return (struct session_client){on_job_ended, on_snapshot, delivery};
+    return (struct session_client){on_job_ended, on_snapshot, delivery, NULL};
 }
 
 struct delivery_outcome delivery__print_summaries(struct delivery *delivery, FILE *stream)

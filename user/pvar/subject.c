@@ -1,0 +1,103 @@
+#include "pvar/subject.h"
+
+#include "pvar/figures.h"
+
+struct subject *subject__new(const struct subject *description)
+{
+    struct subject *subject = g_rc_box_new0(struct subject);
+
+    subject->pid = description->pid;
+    subject->identity = description->identity;
+    subject->source = description->source;
+    subject->traced = description->traced;
+    subject->space = description->space;
+    subject->stale = true;
+    return subject;
+}
+
+struct subject *subject__ref(struct subject *subject)
+{
+    return g_rc_box_acquire(subject);
+}
+
+static void clear_subject(gpointer data)
+{
+    struct subject *subject = data;
+
+    subject__end(subject);
+    registry__free(subject->registry);
+    g_clear_pointer(&subject->rank, rank__free);
+}
+
+void subject__unref(struct subject *subject)
+{
+    g_rc_box_release_full(subject, clear_subject);
+}
+
+void subject__end(struct subject *subject)
+{
+    if (subject->registry)
+        registry__invalidate(subject->registry, subject);
+    subject->source = NULL;
+    subject->traced = NULL;
+    subject->space = NULL;
+}
+
+struct registry *subject__registry(struct subject *subject)
+{
+    if (!subject->registry) {
+        subject->registry = registry__new();
+        figures__register(subject->registry, NULL, subject);
+        if (!subject->source)
+            registry__invalidate(subject->registry, subject);
+    }
+    return subject->registry;
+}
+
+bool subject__load_library(struct subject *subject, GError **error)
+{
+    return pvar__fail(error, MPITRACE_PVAR_ERR_UNAVAILABLE,
+                      "the MPI library of process %d is not read", subject->pid);
+}
+
+void subject__refresh(struct subject *subject)
+{
+    subject->stale = true;
+}
+
+/*
+ * A call that returns during a measurement is missing from it, and estimates are revised. A sum
+ * that went down would look like a restart to whoever takes differences.
+ */
+static void keep_sums_rising(struct rank *rank, const struct rank *earlier)
+{
+    rank->mpi_ns = MAX(rank->mpi_ns, earlier->mpi_ns);
+    rank->mpi_sampled_ns = MAX(rank->mpi_sampled_ns, earlier->mpi_sampled_ns);
+    for (guint i = 0; i < earlier->calls->len; i++) {
+        struct call old = g_array_index(earlier->calls, struct call, i);
+        struct call *call = figures__find_item(rank->calls, old.name);
+
+        if (call) {
+            call->figures.count = MAX(call->figures.count, old.figures.count);
+            call->figures.time_ns = MAX(call->figures.time_ns, old.figures.time_ns);
+            call->figures.sampled_ns = MAX(call->figures.sampled_ns, old.figures.sampled_ns);
+        } else {
+            old.latency_ns = old.message_bytes = NULL;
+            g_array_append_val(rank->calls, old);
+        }
+    }
+}
+
+const struct rank *subject__rank(struct subject *subject)
+{
+    if (subject->stale && subject->source) {
+        struct rank *rank = subject->source->measure(subject->traced);
+
+        if (subject->rank)
+            keep_sums_rising(rank, subject->rank);
+        g_clear_pointer(&subject->rank, rank__free);
+        subject->rank = rank;
+        subject->stale = false;
+    }
+    return subject->rank;
+}
