@@ -126,6 +126,7 @@ void attributor__find(struct attributor *attributor, const struct thread_snapsho
         result->unknown |= role_at(tracee, trace.pc[caller - 1]) == CODE_LIBRARY;
     }
     caller++;
+    result->outside = !result->function && trace.complete;
     result->unknown &= !result->function && !trace.complete;
     if (result->function && wanted > 1 && caller < trace.depth)
         space__unwind(tracee->space, thread, NULL, NULL, &trace);

@@ -5,6 +5,7 @@
 
 struct attribution {
     unsigned function;        /* 0 outside MPI */
+    bool outside;             /* certainly in no MPI call: the walk was whole */
     bool unknown;             /* in the MPI library, but the walk did not reach its entry point */
     struct call_stack caller; /* return addresses, from the call outwards; may be empty */
 };

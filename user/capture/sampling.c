@@ -106,13 +106,15 @@ void sampling__book(struct tracee *tracee, u32 view_index, u64 time_ns, u64 weig
         found.function = view->function % MAX_FUNCTIONS;
         place = view->place;
     }
-    if (!found.function && !found.unknown)
+    if (found.outside)
         thread->outside_ns = time_ns;
     if (!process->start_ns || time_ns <= process->start_ns ||
         (process->end_ns && time_ns > process->end_ns))
         return;
     if (!found.function && found.unknown)
         __atomic_fetch_add(&process->losses[LOSS_SAMPLES], 1, __ATOMIC_RELAXED);
+    if (!found.function && !found.outside)
+        return;
     if (!tracee->was_off[found.function] && !(inherited && tracee->covered[found.function])) {
         thread->call.site = NULL;
         return;

@@ -1,4 +1,5 @@
 // Leaves an MPI call through its error handler, in each way that is not a return.
+#define OMPI_SKIP_MPICXX
 #include <csetjmp>
 #include <cstdio>
 #include <mpi.h>
