@@ -7,7 +7,7 @@
 #include "unwind_rule.h"
 
 #define MAX_THREADS 16384
-#define MAX_CODE_RANGES 24
+#define MAX_CODE_RANGES 32
 #define MAX_PAIRS 4
 #define MAX_TRACKED_KINDS (HANDLE_PAIR + MAX_PAIRS)
 #define MAX_SAMPLE_STACK_BYTES (24 * 1024)

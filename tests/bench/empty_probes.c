@@ -26,14 +26,8 @@ int main(int argc, char **argv)
     GArray *probes = g_array_new(FALSE, FALSE, sizeof(struct probe));
     int program = load_empty_program();
 
-    for (int i = 2; i < argc && library; i++) {
-        struct probe_point point;
-        struct probe probe = {0};
-
-        module__probe_point(library, module__find_symbol(library, argv[i]), &point);
-        probe.file_offset = point.file_offset;
-        g_array_append_val(probes, probe);
-    }
+    for (int i = 2; i < argc && library; i++)
+        probes__append(probes, library, argv[i], 0);
     if (!library || links__attach(program, true, module__fd(library), probes, pid) < 0 ||
         links__attach(program, false, module__fd(library), probes, pid) < 0) {
         fputs("usage, as root: empty_probes PID-OF-A-RANK FUNCTION...\n", stderr);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "capture/code_roles.h"
+
 #define MAX_REMEMBERED_ADDRESSES 8192
 
 struct attributor {
@@ -25,20 +27,9 @@ void attributor__free(struct attributor *attributor)
     g_free(attributor);
 }
 
-static enum code_role role_at(const struct tracee *tracee, u64 address)
-{
-    const struct process *process = tracee->process;
-
-    for (u32 i = 0; i < process->range_count; i++) {
-        if (address >= process->ranges[i].start && address < process->ranges[i].end)
-            return process->ranges[i].role;
-    }
-    return CODE_OTHER;
-}
-
 static bool is_mpi_code(const struct tracee *tracee, u64 address)
 {
-    enum code_role role = role_at(tracee, address);
+    enum code_role role = code_roles__at(tracee, address);
 
     return role == CODE_LIBRARY || role == CODE_WRAPPER;
 }
@@ -102,7 +93,7 @@ static unsigned called_function(struct attributor *attributor, u64 return_addres
 
 static bool is_application(u64 address, void *tracee)
 {
-    return role_at(tracee, address) == CODE_APPLICATION;
+    return code_roles__at(tracee, address) == CODE_APPLICATION;
 }
 
 void attributor__find(struct attributor *attributor, const struct thread_snapshot *thread,
@@ -123,7 +114,7 @@ void attributor__find(struct attributor *attributor, const struct thread_snapsho
             result->function = called_function(attributor, trace.pc[caller]);
         if (!result->function)
             result->function = enclosing_function(attributor, trace.pc[caller - 1] - (caller > 1));
-        result->unknown |= role_at(tracee, trace.pc[caller - 1]) == CODE_LIBRARY;
+        result->unknown |= code_roles__at(tracee, trace.pc[caller - 1]) == CODE_LIBRARY;
     }
     caller++;
     result->outside = !result->function && trace.complete;

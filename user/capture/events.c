@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "capture/guardian.h"
+#include "capture/guards.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
 #include "capture/pcontrol_sites.h"
@@ -108,7 +109,7 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
     case EVENT_ESCAPE:
         /* A thread that has stopped waiting may have reused that part of its stack. */
         if (tracee->session->kernel->views[event->view].waiting_for == event->ticket)
-            inspect__restore_return_address(tracee, event->address, event->value);
+            guards__restore_return_address(tracee, event->address, event->value);
         break;
     case EVENT_PCONTROL_SITE:
         pcontrol_sites__supply(tracee, event->address, event->value);

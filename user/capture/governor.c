@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/inspect.h"
+#include "capture/guards.h"
 #include "capture/markers.h"
 #include "capture/scopes.h"
 #include "capture/selection.h"
@@ -186,7 +186,7 @@ static void take_off(struct scope *scope, bool *victims, u64 now_ns)
         log__warning("over the overhead budget, but %s", error->message);
     FOR_EACH (struct tracee, tracee, scope->tracees) {
         if (scope->abandoned && !error)
-            inspect__drop_guards(tracee);
+            guards__drop(tracee);
     }
     /* A failed trial makes the next one rarer. */
     scope->trial_interval_ns = now_ns < scope->on_trial_until_ns + TICK_NS

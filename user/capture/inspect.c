@@ -1,90 +1,22 @@
 #include "capture/inspect.h"
 
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <string.h>
-#include <sys/uio.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/code_roles.h"
+#include "capture/guards.h"
 #include "capture/markers.h"
 #include "capture/sampler.h"
 #include "capture/scopes.h"
 #include "capture/usage.h"
-
-/* What leaves a call other than by returning. The kernel copes with longjmp by itself. */
-static const struct {
-    const char *name;
-    bool only_if_imported; /* libc has it, and probing libc touches every process on the node */
-} escapes[] = {
-    {"_Unwind_RaiseException", false},
-    {"_Unwind_ForcedUnwind", false},
-    {"_Unwind_Backtrace", false},
-    {"swapcontext", true},
-    {"setcontext", true},
-};
 
 static void note_failure(struct tracee *tracee, GError **error)
 {
     if (*error && tracee->job)
         record__add_note(tracee->job->record, "Some calls are not counted: %s.", (*error)->message);
     g_clear_error(error);
-}
-
-static void append_probe(GArray *probes, struct module *module, const char *name, u16 function)
-{
-    const struct symbol *symbol = module__find_symbol(module, name);
-    struct probe_point point;
-
-    if (symbol && symbol->is_function && !module__probe_point(module, symbol, &point)) {
-        struct probe probe = {.file_offset = point.file_offset, .function = function};
-
-        g_array_append_val(probes, probe);
-    }
-}
-
-static void guard(struct tracee *tracee, struct module *module, const char *only_name)
-{
-    const struct kernel *kernel = tracee->session->kernel;
-    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(struct probe));
-
-    for (size_t i = 0; i < G_N_ELEMENTS(escapes); i++) {
-        if (only_name ? escapes[i].name == only_name
-                      : !escapes[i].only_if_imported || module__is_program(module))
-            append_probe(probes, module, escapes[i].name, GUARD_FUNCTION);
-    }
-    if (!probes->len)
-        return;
-
-    int link = links__attach(kernel__program_fd(kernel, "on_escape"), false, module__fd(module),
-                             probes, tracee->pid);
-
-    if (link >= 0)
-        g_array_append_val(tracee->guard_links, link);
-    else if (tracee->job)
-        record__add_note(tracee->job->record,
-                         "An exception thrown out of an MPI callback would have aborted the job: "
-                         "the guard against that could not be attached (%s).",
-                         g_strerror(-link));
-}
-
-static void guard_escapes(struct tracee *tracee, struct module *module)
-{
-    if (tracee->session->options.mode == MODE_SAMPLE || !tracee->scope || tracee->scope->abandoned)
-        return;
-    guard(tracee, module, NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(escapes); i++) {
-        if (!escapes[i].only_if_imported || (tracee->guarded_imports >> i & 1) ||
-            !module__imports(module, escapes[i].name))
-            continue;
-
-        const struct mapping *owner =
-            space__mapping_at(tracee->space, space__lookup(tracee->space, escapes[i].name));
-
-        if (owner)
-            guard(tracee, owner->module, escapes[i].name);
-        tracee->guarded_imports |= 1U << i;
-    }
 }
 
 static void probe_pairs(struct tracee *tracee, struct module *module)
@@ -101,8 +33,8 @@ static void probe_pairs(struct tracee *tracee, struct module *module)
 
         if (strncmp(file_name, pair->library, length) != 0 || !strchr(".-", file_name[length]))
             continue;
-        append_probe(probes, module, pair->make.name, make);
-        append_probe(probes, module, pair->free.name, make + 1);
+        probes__append(probes, module, pair->make.name, make);
+        probes__append(probes, module, pair->free.name, make + 1);
         if (probes->len != 2)
             continue;
         if (!tracee->pair_probes)
@@ -110,50 +42,6 @@ static void probe_pairs(struct tracee *tracee, struct module *module)
         if (probe_set__add(tracee->pair_probes, module, probes, &error))
             tracee->covered[make] = tracee->covered[make + 1] = true;
         note_failure(tracee, &error);
-    }
-}
-
-static enum code_role role_of(const struct tracee *tracee, struct module *module)
-{
-    static const enum code_role roles[] = {
-        [MODULE_OTHER] = CODE_OTHER,
-        [MODULE_LIBRARY] = CODE_LIBRARY,
-        [MODULE_WRAPPER] = CODE_WRAPPER,
-        [MODULE_APPLICATION] = CODE_APPLICATION,
-    };
-
-    /* With MPI linked in, only a symbol's name tells whose code an address is. */
-    if (module == tracee->library && module__is_program(module))
-        return CODE_WRAPPER;
-    return roles[library__module_role(module)];
-}
-
-static void publish_ranges(struct tracee *tracee)
-{
-    struct process *process = tracee->process;
-    size_t count;
-    const struct mapping *mappings = space__mappings(tracee->space, &count);
-
-    /* Only ever appended to, since other threads go on reading them. */
-    for (size_t i = 0; i < count && process->range_count < MAX_CODE_RANGES; i++) {
-        struct code_range range = {mappings[i].start, mappings[i].end,
-                                   role_of(tracee, mappings[i].module)};
-        bool known = range.role == CODE_OTHER;
-
-        if (mappings[i].gone)
-            continue;
-        for (u32 j = 0; j < process->range_count; j++) {
-            struct code_range *old = &process->ranges[j];
-
-            if (!memcmp(old, &range, sizeof(range)))
-                known = true;
-            else if (old->start < range.end && range.start < old->end)
-                old->end = 0; /* unloaded, and something else is there now */
-        }
-        if (!known) {
-            process->ranges[process->range_count] = range;
-            __atomic_store_n(&process->range_count, process->range_count + 1, __ATOMIC_RELEASE);
-        }
     }
 }
 
@@ -169,13 +57,13 @@ static void probe_new_modules(struct tracee *tracee)
         if (mappings[i].gone || g_hash_table_contains(tracee->examined, module))
             continue;
         g_hash_table_add(tracee->examined, module__ref(module));
-        guard_escapes(tracee, module);
+        guards__add(tracee, module);
         if (!tracee->job)
             continue;
         if (!tracee->library)
             continue;
         probe_pairs(tracee, module);
-        if (role_of(tracee, module) == CODE_WRAPPER)
+        if (code_roles__of_module(tracee, module) == CODE_WRAPPER)
             scopes__add_bindings(tracee, module, &error);
         note_failure(tracee, &error);
     }
@@ -218,7 +106,7 @@ void inspect__look(struct tracee *tracee)
     tracee->process->needs_look = false;
     if (space__refresh(tracee->space))
         return;
-    publish_ranges(tracee);
+    code_roles__publish(tracee);
     probe_new_modules(tracee);
     markers__probe(tracee);
     if (!tracee->job)
@@ -248,7 +136,7 @@ void inspect__supply_unwind_step(struct tracee *tracee, u64 return_address)
 
         if (module__unwind_rule(mapping->module, call, &step.rule))
             step.rule = (struct unwind_rule){.base = UNWIND_END};
-        if (role_of(tracee, mapping->module) == CODE_WRAPPER) {
+        if (code_roles__of_module(tracee, mapping->module) == CODE_WRAPPER) {
             const struct symbol *symbol = module__symbol_at(mapping->module, call);
             unsigned wrapped = symbol ? library__wrapped_function(symbol->name) : 0;
 
@@ -260,21 +148,4 @@ void inspect__supply_unwind_step(struct tracee *tracee, u64 return_address)
     if (bpf_map_update_elem(kernel__map(tracee->session->kernel, "unwind_steps"), &key, &step,
                             BPF_ANY))
         tracee->process->unwind_steps_full = true;
-}
-
-void inspect__restore_return_address(struct tracee *tracee, u64 slot, u64 return_address)
-{
-    struct iovec source = {&return_address, sizeof(return_address)};
-    struct iovec destination = {(void *)slot, sizeof(return_address)};
-
-    if (process_vm_writev(tracee->pid, &source, 1, &destination, 1, 0) < 0)
-        log__warning("cannot take a return probe out of process %d: %s", tracee->pid,
-                     g_strerror(errno));
-}
-
-void inspect__drop_guards(struct tracee *tracee)
-{
-    for (guint i = 0; i < tracee->guard_links->len; i++)
-        links__close_later(g_array_index(tracee->guard_links, int, i));
-    g_array_set_size(tracee->guard_links, 0);
 }

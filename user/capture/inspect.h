@@ -10,7 +10,3 @@ void inspect__look(struct tracee *tracee);
 void inspect__discover(struct tracee *tracee);
 /* Gives the kernel the way from a return address to the caller's caller. */
 void inspect__supply_unwind_step(struct tracee *tracee, u64 return_address);
-/* Undoes a return probe; the only write that the tracer ever makes to a job. */
-void inspect__restore_return_address(struct tracee *tracee, u64 slot, u64 return_address);
-
-void inspect__drop_guards(struct tracee *tracee);

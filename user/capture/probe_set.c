@@ -17,6 +17,18 @@ struct probe_set {
     bool off[MAX_FUNCTIONS];
 };
 
+void probes__append(GArray *probes, struct module *module, const char *name, u16 function)
+{
+    const struct symbol *symbol = module__find_symbol(module, name);
+    struct probe_point point;
+
+    if (symbol && symbol->is_function && !module__probe_point(module, symbol, &point)) {
+        struct probe probe = {.file_offset = point.file_offset, .function = function};
+
+        g_array_append_val(probes, probe);
+    }
+}
+
 static void group__free(gpointer data)
 {
     struct group *group = data;

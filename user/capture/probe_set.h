@@ -12,6 +12,9 @@
 #include "capture/links.h"
 #include "elf/module.h"
 
+/* Appends a struct probe for the module's function of this name, if it has one. */
+void probes__append(GArray *probes, struct module *module, const char *name, u16 function);
+
 struct probe_set;
 
 struct probe_set *probe_set__new(const struct kernel *kernel, pid_t pid);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/governor.h"
+#include "capture/guards.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
 #include "capture/markers.h"
@@ -129,7 +130,7 @@ void tracee__detach(struct tracee *tracee)
     scopes__leave(tracee);
     markers__detach(tracee);
     g_clear_pointer(&tracee->pair_probes, probe_set__free);
-    inspect__drop_guards(tracee);
+    guards__drop(tracee);
 }
 
 void tracee__end(struct tracee *tracee)

@@ -194,10 +194,24 @@ void module__free(struct module *module)
     symbol_index__free(module->index);
     directory__unref(module->root_fd);
     close(module->fd);
+    g_clear_pointer(&module->memos, g_hash_table_unref);
     g_free(module->soname);
     g_free(module->sections);
     g_free(module->segments);
     g_free(module);
+}
+
+unsigned module__ask_once(struct module *module, unsigned (*question)(struct module *))
+{
+    gpointer answer;
+
+    if (!module->memos)
+        module->memos = g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_lookup_extended(module->memos, question, NULL, &answer)) {
+        answer = GUINT_TO_POINTER(question(module));
+        g_hash_table_insert(module->memos, question, answer);
+    }
+    return GPOINTER_TO_UINT(answer);
 }
 
 int module__fd(const struct module *module)

@@ -31,6 +31,9 @@ struct module *module__ref(struct module *module);
 /* Drops one reference. */
 void module__free(struct module *module);
 
+/* Remembers the answer, since every rank of a node would ask the same of the same files. */
+unsigned module__ask_once(struct module *module, unsigned (*question)(struct module *));
+
 int module__fd(const struct module *module);
 const char *module__path(const struct module *module);
 /* NULL if there is none. */

@@ -24,6 +24,8 @@ struct module {
     size_t section_count;
     size_t section_names_index;
 
+    GHashTable *memos; /* a question to its answer; NULL until one is asked */
+
     /* Each is NULL until something needs it. */
     struct symbol_index *index;
     struct symbol_list *symbols;

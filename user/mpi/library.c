@@ -24,7 +24,7 @@ static bool defines_any(struct module *module, const char *const *names)
     return false;
 }
 
-static bool imports_mpi(struct module *module)
+static unsigned imports_mpi(struct module *module)
 {
     static const char *const prefixes[] = {"MPI_", "PMPI_", "MPIX_", "mpi_", "pmpi_"};
 
@@ -34,7 +34,7 @@ static bool imports_mpi(struct module *module)
     return false;
 }
 
-bool library__is_mpi(struct module *module)
+static unsigned implements_mpi(struct module *module)
 {
     /* A static program holds only the one that it calls. */
     static const char *const profiled[] = {"PMPI_Init", "PMPI_Init_thread", "PMPI_Session_init",
@@ -42,6 +42,16 @@ bool library__is_mpi(struct module *module)
     static const char *const plain[] = {"MPI_Init", "MPI_Init_thread", NULL};
 
     return defines_any(module, profiled) || (defines_any(module, plain) && !imports_mpi(module));
+}
+
+bool library__is_mpi(struct module *module)
+{
+    return module__ask_once(module, implements_mpi);
+}
+
+bool library__calls_mpi(struct module *module)
+{
+    return module__ask_once(module, imports_mpi);
 }
 
 const char *library__name(struct module *module)
@@ -62,7 +72,7 @@ static bool is_named(struct module *module, const char *const *prefixes)
     return false;
 }
 
-enum module_role library__module_role(struct module *module)
+static unsigned find_role(struct module *module)
 {
     static const char *const plugins[] = {"mca_", "libmca_", NULL};
     /* By name, since every C++ library that includes mpi.h has the symbols of the bindings. */
@@ -78,6 +88,11 @@ enum module_role library__module_role(struct module *module)
     if (is_named(module, bindings) || defines_any(module, wrapped))
         return MODULE_WRAPPER;
     return imports_mpi(module) ? MODULE_APPLICATION : MODULE_OTHER;
+}
+
+enum module_role library__module_role(struct module *module)
+{
+    return module__ask_once(module, find_role);
 }
 
 /* Returns NULL if the family is unknown or the process has not mapped the module. */

@@ -32,6 +32,8 @@ enum module_role {
 };
 
 enum module_role library__module_role(struct module *module);
+/* Whether the module imports an MPI function. */
+bool library__calls_mpi(struct module *module);
 
 /* Whether the function belongs to a language binding or a PMPI tool, by its symbol's name. */
 bool library__is_wrapper_symbol(const char *name);

@@ -1,0 +1,11 @@
+/* The tracer's side of bpf/guard.h. */
+#pragma once
+
+#include "capture/state.h"
+
+/* Probes whatever, in or through this module, leaves a call other than by returning. */
+void guards__add(struct tracee *tracee, struct module *module);
+void guards__drop(struct tracee *tracee);
+
+/* Undoes a return probe, in a thread that is held. */
+void guards__restore_return_address(struct tracee *tracee, u64 slot, u64 return_address);
