@@ -47,6 +47,7 @@ struct settings {
     u32 tracer_pid;
     u32 pid_namespace; /* the tracer's, by inode number; every pid here is as seen from it */
     u32 stack_depth;   /* frames to a site */
+    u32 max_sites;     /* for the loader; 0 for the default */
     u8 leaks;
     u8 breakdown;
     u8 pcontrol;

@@ -12,6 +12,14 @@ def mpi(request):
     return request.param
 
 
+@pytest.fixture
+def public_folder():
+    """pytest's own folders are closed to other users."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)
+        yield Path(folder)
+
+
 @pytest.fixture(autouse=True)
 def node_to_itself(request):
     """Two MPI jobs at once spoil each other's timings, so suites on one machine take turns."""

@@ -7,7 +7,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -35,14 +34,6 @@ def barrier_site(rank):
 
 
 BARRIER_SITE = ("brief.c", marked_line("life/brief.c", "barrier"))
-
-
-@pytest.fixture
-def public_folder():
-    """pytest's own folders are closed to other users."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        yield Path(folder)
 
 
 def test_job_output_is_as_untraced_and_the_summary_fits(tmp_path, mpi):

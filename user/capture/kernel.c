@@ -62,6 +62,19 @@ static void prepare_counters(struct kernel *kernel, u32 events)
     bpf_map__set_max_entries(skeleton->maps.counts, MAX_COUNTS);
 }
 
+static void size_tables(struct programs *skeleton, const struct settings *settings)
+{
+    struct bpf_map *const breakdown[] = {
+        skeleton->maps.live_comms,  skeleton->maps.freed_comms, skeleton->maps.comm_ordinals,
+        skeleton->maps.collectives, skeleton->maps.meetings,    skeleton->maps.waits,
+    };
+
+    for (size_t i = 0; !settings->breakdown && i < G_N_ELEMENTS(breakdown); i++)
+        bpf_map__set_max_entries(breakdown[i], 1);
+    if (settings->max_sites)
+        bpf_map__set_max_entries(skeleton->maps.sites, settings->max_sites);
+}
+
 static bool load(struct kernel *kernel, const struct settings *settings, GError **error)
 {
     struct programs *skeleton = kernel->skeleton = programs__open();
@@ -75,6 +88,7 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     skeleton->rodata->settings.tracer_pid = getpid();
     skeleton->rodata->settings.pid_namespace = pid_namespace.st_ino;
     bpf_map__set_max_entries(skeleton->maps.processes, kernel->process_slots);
+    size_tables(skeleton, settings);
     links__prepare_program(skeleton->progs.on_entry);
     links__prepare_program(skeleton->progs.on_return);
     links__prepare_program(skeleton->progs.on_escape);

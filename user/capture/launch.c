@@ -7,6 +7,7 @@
 
 #include "base/invoker.h"
 #include "base/log.h"
+#include "capture/noop.h"
 #include "capture/session.h"
 
 enum {
@@ -16,7 +17,8 @@ enum {
     STATUS_SIGNAL_BASE = 128,
 };
 
-static G_GNUC_NORETURN void wait_and_run(int go_fd, char **command, const char *marker)
+static G_GNUC_NORETURN void wait_and_run(int go_fd, char **command, const char *marker,
+                                         const GPtrArray *noop_functions)
 {
     char go;
     int status;
@@ -26,6 +28,11 @@ static G_GNUC_NORETURN void wait_and_run(int go_fd, char **command, const char *
     status = invoker__become();
     if (status) {
         log__error("cannot run the job as the invoking user: %s", g_strerror(-status));
+        _exit(STATUS_NOT_STARTED);
+    }
+    status = noop_functions ? noop__preload(noop_functions) : 0;
+    if (status) {
+        log__error("cannot preload the calls that do nothing: %s", g_strerror(-status));
         _exit(STATUS_NOT_STARTED);
     }
     g_setenv(SESSION_MARKER_VARIABLE, marker, TRUE);
@@ -47,7 +54,7 @@ bool launch__prepare(struct launch *launch, char **command, const char *marker, 
         return fail(error, "cannot start %s: %s", command[0], g_strerror(errno));
     if (launch->pid == 0) {
         close(go_pipe[1]);
-        wait_and_run(go_pipe[0], command, marker);
+        wait_and_run(go_pipe[0], command, marker, launch->noop_functions);
     }
     close(go_pipe[0]);
     launch->go_fd = go_pipe[1];

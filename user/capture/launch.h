@@ -8,6 +8,7 @@
 struct launch {
     pid_t pid;
     int go_fd;
+    const GPtrArray *noop_functions; /* an input; may be NULL */
 };
 
 /*

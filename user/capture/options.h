@@ -33,5 +33,6 @@ struct capture_options {
     u32 stack_skip;    /* frames to leave out, from the caller up */
     enum pcontrol_dialect pcontrol;
     struct pair pairs[MAX_PAIRS];
+    u32 max_sites; /* on the node; 0 for the default */
     u32 pair_count;
 };

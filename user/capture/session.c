@@ -65,6 +65,7 @@ static bool start(struct session *session, GError **error)
     struct settings settings = {
         .stack_depth = MIN(options->stack_depth + options->stack_skip, MAX_STACK_DEPTH),
         .leaks = options->leaks,
+        .max_sites = options->max_sites,
         .breakdown = !options->no_breakdown,
         .pcontrol = options->pcontrol,
     };

@@ -5,6 +5,7 @@
 
 #include "base/invoker.h"
 #include "base/log.h"
+#include "cli/ipm_delivery.h"
 #include "report/suppress.h"
 
 #define SUFFIX ".mpitrace"
@@ -43,7 +44,8 @@ struct delivery *delivery__new(const struct trace_request *request, GError **err
     delivery->ended = g_array_new(FALSE, FALSE, sizeof(struct ended_job));
     g_array_set_clear_func(delivery->ended, clear_ended_job);
     invoker__enter_files();
-    ready = record__check_writable(request->output_path ?: any_default, error);
+    ready = record__check_writable(request->output_path ?: any_default, error) &&
+            ipm_delivery__check(request, error);
     for (guint i = 0; ready && i < request->suppression_paths->len; i++)
         ready = suppress__load(delivery->suppressions, request->suppression_paths->pdata[i], error);
     invoker__leave_files();
@@ -118,6 +120,9 @@ static void on_job_ended(struct record *record, void *context)
 
     suppress__apply(delivery->suppressions, record);
     delivery->outcome.found_errors |= report__has_errors(record);
+    invoker__enter_files();
+    ipm_delivery__send(delivery->request, record, number);
+    invoker__leave_files();
     job.path = save(delivery, record, label);
     delivery->outcome.failed |= !job.path;
     if (delivery->ended->len < MAX_SUMMARIES)
@@ -152,8 +157,8 @@ struct delivery_outcome delivery__print_summaries(struct delivery *delivery, FIL
         const struct ended_job *job = &g_array_index(delivery->ended, struct ended_job, i);
 
         /* The summary is all that is left of a record that could not be saved, so it is whole. */
-        report__write_text(stream, job->record,
-                           job->path ? delivery->request->detail : REPORT_FULL);
+        report__write(stream, job->record, delivery->request->ipm.summary_format,
+                      job->path ? delivery->request->detail : REPORT_FULL);
         fflush(stream);
         if (job->path && delivery->request->detail != REPORT_NONE)
             log__info("record saved as %s", job->path);

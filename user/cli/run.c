@@ -32,6 +32,7 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &run->request;
+        run->request.ipm.can_preload = true;
         return 0;
     case ARGP_KEY_ARG:
         /* All the rest is the command's, options included. */
@@ -96,6 +97,7 @@ static bool start(struct run *run, struct delivery *delivery, GError **error)
     struct session_client client = delivery__client(delivery);
     g_autofree char *marker = g_uuid_string_random();
 
+    run->launch.noop_functions = run->request.ipm.noop_functions;
     if (!launch__prepare(&run->launch, run->command, marker, error))
         return false;
     signals__watch(on_signal, run);

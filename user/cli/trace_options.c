@@ -162,7 +162,7 @@ static bool apply(struct trace_request *request, int key, char *value, GError **
         log__set_verbose(true);
         break;
     case OPTION_REPORT:
-        report__parse_detail(value, &request->detail, error);
+        request->has_detail = report__parse_detail(value, &request->detail, error);
         break;
     case OPTION_DURATION:
         units__parse_duration(value, &request->duration_ns, error);
@@ -213,10 +213,18 @@ static bool apply(struct trace_request *request, int key, char *value, GError **
     return true;
 }
 
+/* Each gets the same input. */
+static const struct argp_child children[] = {
+    {.argp = &ipm_options},
+    {0},
+};
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     g_autoptr(GError) error = NULL;
 
+    for (size_t i = 0; key == ARGP_KEY_INIT && children[i].argp; i++)
+        state->child_inputs[i] = state->input;
     if (!apply(state->input, key, value, &error))
         return ARGP_ERR_UNKNOWN;
     if (!error)
@@ -229,4 +237,5 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     return EINVAL;
 }
 
-const struct argp trace_options = {.options = options, .parser = parse_option};
+const struct argp trace_options = {
+    .options = options, .parser = parse_option, .children = children};

@@ -4,10 +4,12 @@
 #include <argp.h>
 
 #include "capture/options.h"
+#include "cli/ipm_options.h"
 #include "report/report.h"
 
 struct trace_request {
     struct capture_options capture;
+    struct ipm_request ipm;
     const char *output_path; /* NULL for a name made from the job's */
     enum report_detail detail;
     u64 duration_ns; /* 0 for no limit */
@@ -15,7 +17,7 @@ struct trace_request {
     int error_exit_code;
     /* What the command line has settled, so that defaults leave it alone. */
     const char *mode_option;
-    bool has_only, has_depth, has_pcontrol;
+    bool has_detail, has_only, has_depth, has_pcontrol;
     GPtrArray *skip_lists;
 };
 
