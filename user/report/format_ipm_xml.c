@@ -70,10 +70,15 @@ static GPtrArray *label_regions(const GPtrArray *names)
     return labels;
 }
 
-/* ipm_parse divides by wall and MPI times, so none may be below the clock's step. */
-static double divisor_seconds(u64 ns)
+/* ipm_parse divides by both of these, so no time at all is written as next to none. */
+static double wall_seconds(u64 ns)
 {
-    return ipm_view__seconds((double)MAX(ns, 1));
+    return ns ? ipm_view__seconds((double)ns) : 1e-9;
+}
+
+static double mpi_seconds(u64 ns)
+{
+    return ns ? ipm_view__seconds((double)ns) : 1e-15;
 }
 
 static struct word stamp(u64 unix_ns)
@@ -125,14 +130,14 @@ static void write_modules(FILE *stream, u64 mpi_ns)
 {
     fprintf(stream,
             "<modules nmod=\"1\">\n<module name=\"MPI\" time=\"%.6e\" ></module>\n</modules>\n",
-            divisor_seconds(mpi_ns));
+            mpi_seconds(mpi_ns));
 }
 
 static void write_times(FILE *stream, const struct region *region)
 {
     fprintf(stream, "wtime=\"%.6e\" utime=\"%.6e\" stime=\"%.6e\" mtime=\"%.6e\"%s",
-            divisor_seconds(region->wall_ns), ipm_view__seconds((double)region->user_ns),
-            ipm_view__seconds((double)region->system_ns), divisor_seconds(region->mpi_ns),
+            wall_seconds(region->wall_ns), ipm_view__seconds((double)region->user_ns),
+            ipm_view__seconds((double)region->system_ns), mpi_seconds(region->mpi_ns),
             region->partial || region->calls_partial ? " estimated=\"1\"" : "");
 }
 
@@ -233,8 +238,8 @@ static void write_task(const struct ipm_log *log, const struct rank *rank, bool 
     if (with_hash)
         write_hash(log->stream, rows);
     fprintf(log->stream,
-            "<internal rank=\"%d\" log_i=\"%s\" log_t=\"0\" report_delta=\"-1\" fname=\"\" "
-            "logrank=\"0\" ></internal>\n</task>\n",
+            "<internal rank=\"%d\" log_i=\"%s\" log_t=\"1e-9\" report_delta=\"-1\" fname=\"\" "
+            "logrank=\"0\" unknown=\"log_t\" ></internal>\n</task>\n",
             rank->rank, stamp(log->end_ns).text);
 }
 
