@@ -33,6 +33,20 @@ INLINE void add_exit_usage(struct exit_usage *usage, struct task_struct *task)
     usage->wait_status = BPF_CORE_READ(signal, group_exit_code) ?: task->exit_code;
 }
 
+/* The I/O of a child is added when it is waited for, which may be after the first thread's exit. */
+INLINE void add_late_io(struct exit_usage *usage, struct task_struct *task)
+{
+    struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+    struct signal_struct *signal = BPF_CORE_READ(task, signal);
+
+    if (!bpf_core_field_exists(task->ioac.rchar))
+        return;
+    raise_to(&usage->read_bytes,
+             BPF_CORE_READ(signal, ioac.rchar) + BPF_CORE_READ(leader, ioac.rchar));
+    raise_to(&usage->written_bytes,
+             BPF_CORE_READ(signal, ioac.wchar) + BPF_CORE_READ(leader, ioac.wchar));
+}
+
 INLINE void retire_thread(struct thread *thread, u64 now_ns)
 {
     struct process *process = process_of(thread);
@@ -74,9 +88,16 @@ int on_exit_thread(u64 *context)
     if (pid == settings.tracer_pid && is_last)
         tracer.gone = true;
     if (process) {
+        u32 thread_count = BPF_CORE_READ(task, signal, nr_threads);
+
+        /* They may all have been started before the process had its slot. */
+        if (process->peak_threads < thread_count)
+            process->peak_threads = thread_count;
         add_exit_usage(&process->usage, task);
-        if (is_last)
+        if (is_last) {
+            add_late_io(&process->usage, task);
             process->exit_ns = now_ns;
+        }
     } else if (member && is_last) {
         bpf_map_delete_elem(&members, &pid);
     }

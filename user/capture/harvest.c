@@ -5,8 +5,10 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "capture/breakdown.h"
+#include "capture/epochs.h"
 #include "capture/governor.h"
 #include "capture/harvest_regions.h"
+#include "capture/network.h"
 #include "capture/tracee.h"
 #include "capture/usage.h"
 
@@ -50,9 +52,10 @@ static void describe_end(const struct tracee *tracee, struct rank *rank)
     const struct process *process = tracee->process;
     int status = process->usage.wait_status;
 
-    if (!tracee->exited || tracee->replaced) {
-        usage__of_running(tracee->pid, &rank->resources);
-    } else {
+    /* What a process has used since it ran another program cannot be told from the rank's part. */
+    if (!tracee->exited) {
+        usage__of_running(tracee->pid, &process->usage, &rank->resources);
+    } else if (!tracee->replaced) {
         usage__of_exited(&process->usage, &rank->resources);
         rank->end = WIFSIGNALED(status) ? END_SIGNALLED : END_EXITED;
         rank->end_code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
@@ -136,6 +139,8 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
         harvest__handles(&harvest);
     harvest__regions(&harvest);
     breakdown__harvest(&harvest);
+    epochs__harvest(&harvest);
+    network__harvest(&harvest, tracees);
     rank__add_loss(record->ranks->pdata[0], g_intern_static_string("events"),
                    session->kernel->state->lost_events);
     note_caveats(record, session, tracees);

@@ -37,6 +37,12 @@ guint harvest__hash_place(gconstpointer key);
 gboolean harvest__same_place(gconstpointer left, gconstpointer right);
 
 struct figures harvest__figures(const struct call_totals *totals);
+/* What a call that has not been seen to return adds to its function. */
+struct figures harvest__open_figures(const struct process *process, const struct thread_view *view,
+                                     u64 last_ns);
+/* Whether that call also adds to the rank's time in MPI. */
+bool harvest__is_mpi_time(const struct tracee *tracee, const struct thread_view *view);
+const char *harvest__kind_name(const struct session *session, unsigned kind);
 
 void harvest__calls(struct harvest *harvest);
 void harvest__handles(struct harvest *harvest);

@@ -96,6 +96,27 @@ static bool take_peer(const void *key_data, const void *value, void *harvest)
     return false;
 }
 
+struct figures harvest__open_figures(const struct process *process, const struct thread_view *view,
+                                     u64 last_ns)
+{
+    bool is_open = is_in_probed_call(process, view);
+    u64 seen_until_ns = view->exit_ns ? MIN(view->exit_ns, last_ns) : last_ns;
+
+    if (!is_open)
+        seen_until_ns = view->escape_ns ?: process->cut_ns[view->function % MAX_FUNCTIONS];
+    return (struct figures){.count = 1,
+                            .untimed = !is_open,
+                            .time_ns = MAX(seen_until_ns, view->start_ns) - view->start_ns};
+}
+
+bool harvest__is_mpi_time(const struct tracee *tracee, const struct thread_view *view)
+{
+    const struct process *process = tracee->process;
+
+    return tracee->session->catalog.rules[view->function % MAX_FUNCTIONS].class != CLASS_INIT &&
+           process->start_ns && view->start_ns >= process->start_ns && !process->end_ns;
+}
+
 /* A call that the maps do not have yet, because its return has not been seen. */
 static void take_open_call(struct crop *crop, const struct thread_view *view)
 {
@@ -103,11 +124,7 @@ static void take_open_call(struct crop *crop, const struct thread_view *view)
     const struct catalog *catalog = &crop->tracee->session->catalog;
     unsigned function = view->function % MAX_FUNCTIONS;
     bool is_open = is_in_probed_call(process, view);
-    u64 last_ns = view->exit_ns ? MIN(view->exit_ns, crop->last_ns) : crop->last_ns;
-    u64 seen_until_ns = is_open ? last_ns : view->escape_ns ?: process->cut_ns[function];
-    struct figures figures = {.count = 1,
-                              .untimed = !is_open,
-                              .time_ns = MAX(seen_until_ns, view->start_ns) - view->start_ns};
+    struct figures figures = harvest__open_figures(process, view, crop->last_ns);
     const struct stack *stack = crop->brief ? NULL : places__stack(crop->tracee, view->place);
     struct figures *sum = &call_for(crop, function)->figures;
     struct rank *rank = crop->rank;
@@ -116,8 +133,7 @@ static void take_open_call(struct crop *crop, const struct thread_view *view)
     sum->untimed += figures.untimed;
     sum->time_ns += figures.time_ns;
     add_site(crop, function, stack, figures);
-    if (catalog->rules[function].class != CLASS_INIT && process->start_ns &&
-        view->start_ns >= process->start_ns && !process->end_ns)
+    if (harvest__is_mpi_time(crop->tracee, view))
         rank->mpi_ns += figures.time_ns;
     /* A crash handler's backtrace is an escape too, but the rank died in the call. */
     is_open |= view->escape_ns && rank->end == END_SIGNALLED;

@@ -51,7 +51,7 @@ static bool is_tracked(const struct tracee *tracee, unsigned kind)
     return true;
 }
 
-static const char *kind_name(const struct session *session, unsigned kind)
+const char *harvest__kind_name(const struct session *session, unsigned kind)
 {
     if (kind >= HANDLE_PAIR)
         return session->options.pairs[kind - HANDLE_PAIR].make.name;
@@ -64,7 +64,7 @@ static void take_totals(struct harvest *harvest, struct crop *crop)
 
     for (unsigned kind = HANDLE_REQUEST; kind < HANDLE_PAIR + session->options.pair_count; kind++) {
         const struct handle_totals *totals = &crop->tracee->process->handles[kind];
-        struct handle_use use = {.kind = kind_name(session, kind),
+        struct handle_use use = {.kind = harvest__kind_name(session, kind),
                                  .tracked = is_tracked(crop->tracee, kind)};
 
         crop->tracked[kind] = use.tracked;
@@ -163,7 +163,7 @@ static void take_leaks(struct crop *crop)
         bool shared = live->site.serial == KEY_SHARED_REQUEST;
         unsigned kind = shared ? HANDLE_REQUEST : live->site.serial;
         struct leak leak = {
-            .kind = kind_name(session, kind),
+            .kind = harvest__kind_name(session, kind),
             .call = session->catalog.names[site.function],
             .count = shared ? MIN(live->count, process->shared_requests_live) : live->count,
             .made = GPOINTER_TO_SIZE(g_hash_table_lookup(crop->handles_made, &site)),

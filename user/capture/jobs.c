@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "capture/harvest.h"
+#include "capture/network.h"
 #include "capture/selection.h"
 #include "capture/serial.h"
 
@@ -59,6 +60,7 @@ void jobs__add(struct tracee *tracee)
     }
     tracee->job->emptied_ns = 0;
     g_ptr_array_add(tracee->job->tracees, tracee);
+    network__watch(tracee);
 }
 
 bool jobs__is_rank(const struct tracee *tracee)
@@ -121,6 +123,7 @@ void jobs__end(struct session *session, struct job *job)
     tracee__free_all(session, tracees);
     g_ptr_array_remove(session->jobs, job);
     g_ptr_array_unref(job->tracees);
+    g_clear_pointer(&job->networks, g_ptr_array_unref);
     record__free(job->record);
     g_free(job);
 }
@@ -131,4 +134,12 @@ void jobs__snapshot(struct session *session, struct job *job)
 
     if (record)
         session->client.snapshot_taken(record, session->client.context);
+}
+
+void jobs__checkpoint(struct session *session, struct job *job)
+{
+    struct record *record = make_record(session, job);
+
+    if (record)
+        session->client.checkpoint_taken(record, session->client.context);
 }

@@ -11,3 +11,4 @@ void jobs__note_exit(struct tracee *tracee);
 void jobs__tick(struct session *session, u64 now_ns);
 void jobs__end(struct session *session, struct job *job);
 void jobs__snapshot(struct session *session, struct job *job);
+void jobs__checkpoint(struct session *session, struct job *job);

@@ -35,4 +35,5 @@ struct capture_options {
     struct pair pairs[MAX_PAIRS];
     u32 max_sites; /* on the node; 0 for the default */
     u32 pair_count;
+    u64 interval_ns; /* of epochs and checkpoints; 0 for the default */
 };

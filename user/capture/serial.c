@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
+#include "capture/network.h"
 #include "capture/slots.h"
 
 void session__follow_serial(struct session *session, pid_t pid, char **command)
@@ -95,6 +96,7 @@ bool serial__follow_exec(struct tracee *tracee, bool stopped)
     if (!strcmp(tracee->identity.program, "srun"))
         tracee->session->kernel->state->watch_daemons = true;
     tracee->process->range_count = 0;
+    network__watch(tracee);
     serial__note_code(tracee, stopped);
     return true;
 }
@@ -131,7 +133,8 @@ void serial__describe(const struct tracee *first, struct record *record)
     else
         record__add_note(record, "If this is an MPI program: a static one needs its symbols, and "
                                  "ranks on other nodes need mpitrace there.");
-    record__add_note(record, "The figures are of the command's own process, not of those it started.");
+    record__add_note(record,
+                     "The figures are of the command's own process, not of those it started.");
 }
 
 void serial__tick(struct session *session)

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/calibration.h"
+#include "capture/epochs.h"
 #include "capture/events.h"
 #include "capture/governor.h"
 #include "capture/guardian.h"
@@ -42,6 +43,10 @@ static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
     calibration__tick(session, now_ns);
     serial__tick(session);
     jobs__tick(session, now_ns);
+
+    u64 epoch_delay_ns = epochs__tick(session, now_ns);
+
+    delay_ns = MIN(delay_ns, epoch_delay_ns);
     g_source_set_ready_time(ticker, session->jobs->len ? (gint64)((now_ns + delay_ns) / 1000) : -1);
     return G_SOURCE_CONTINUE;
 }

@@ -49,11 +49,21 @@ struct scope {
     u64 trial_at_ns, trial_interval_ns, on_trial_until_ns;
 };
 
+/* How far a job's epochs have come. */
+struct pace {
+    u64 origin_ns;
+    u64 intervals; /* that have ended */
+    u32 doublings; /* of an epoch's length, which begins as one interval */
+    u64 next_checkpoint_ns;
+};
+
 struct job {
     const char *key;
     struct record *record; /* holds only the notes so far */
     GPtrArray *tracees;
-    u64 emptied_ns; /* when its last rank exited */
+    struct pace pace;
+    GPtrArray *networks; /* struct network_watch; may be NULL */
+    u64 emptied_ns;      /* when its last rank exited */
 };
 
 /* A process that has a slot: a rank, or a bystander. */
@@ -80,6 +90,8 @@ struct tracee {
     struct account *account;
     struct subject *subject; /* while its variables can be read */
     struct sampling *sampling;
+    struct history *history;
+    struct network_watch *network;
     s32 company;     /* how many ranks, itself included, are expected on its library */
     bool from_start; /* its probes were in place before its first call */
     bool discovered;

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "capture/governor.h"
 #include "capture/guards.h"
+#include "capture/history.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
 #include "capture/markers.h"
@@ -169,6 +170,7 @@ void tracee__free_all(struct session *session, const GPtrArray *tracees)
         }
         g_ptr_array_remove(session->tracees, tracee);
         sampler__forget(tracee);
+        history__free(tracee->history);
         g_free(tracee->account);
         g_hash_table_unref(tracee->examined);
         g_array_unref(tracee->guard_links);

@@ -14,7 +14,7 @@ enum {
     SYSTEM_TICKS = 12
 };
 
-void usage__of_running(pid_t pid, struct resources *resources)
+void usage__of_running(pid_t pid, const struct exit_usage *gone, struct resources *resources)
 {
     g_autofree char *stat = procfs__read(pid, "stat");
     g_autofree char *status = procfs__read(pid, "status");
@@ -35,6 +35,9 @@ void usage__of_running(pid_t pid, struct resources *resources)
     resources->read_bytes = procfs__number(io, "rchar");
     resources->written_bytes = procfs__number(io, "wchar");
     resources->peak_threads = threads->len;
+    /* Unlike the rest, /proc has these only for each living thread. */
+    resources->voluntary_switches = gone->voluntary_switches;
+    resources->involuntary_switches = gone->involuntary_switches;
     for (guint i = 0; i < threads->len; i++) {
         g_autofree char *thread = procfs__read(g_array_index(threads, pid_t, i), "status");
 
@@ -62,6 +65,14 @@ void usage__of_exited(const struct exit_usage *usage, struct resources *resource
     resources->read_bytes = usage->read_bytes;
     resources->written_bytes = usage->written_bytes;
     resources->peak_threads = 1;
+}
+
+u64 usage__resident_bytes(pid_t pid)
+{
+    g_autofree char *statm = procfs__read(pid, "statm");
+    const char *resident = statm ? strchr(statm, ' ') : NULL;
+
+    return resident ? g_ascii_strtoull(resident, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
 }
 
 const char *usage__cpu_list(pid_t pid)

@@ -6,8 +6,11 @@
 #include "bpf/shared.h"
 #include "record/record.h"
 
-void usage__of_running(pid_t pid, struct resources *resources);
+/* gone is the sum of the threads that have exited so far. */
+void usage__of_running(pid_t pid, const struct exit_usage *gone, struct resources *resources);
 void usage__of_exited(const struct exit_usage *usage, struct resources *resources);
+/* 0 if unknown. */
+u64 usage__resident_bytes(pid_t pid);
 
 /* The CPUs that the main thread may run on, as "0-3,8"; interned. NULL if unknown. */
 const char *usage__cpu_list(pid_t pid);

@@ -5,11 +5,11 @@
 
 #include "base/invoker.h"
 #include "base/log.h"
+#include "cli/checkpoints.h"
+#include "cli/destinations.h"
 #include "cli/ipm_delivery.h"
 #include "report/suppress.h"
 
-#define SUFFIX ".mpitrace"
-#define MAX_NAME_PART 64
 #define MAX_SUMMARIES 20 /* so that a script of many jobs does not fill the tracer's memory */
 
 struct ended_job {
@@ -20,6 +20,8 @@ struct ended_job {
 struct delivery {
     const struct trace_request *request;
     struct suppressions *suppressions;
+    struct destinations destinations;
+    struct checkpoints *checkpoints;
     GArray *ended; /* struct ended_job */
     unsigned snapshots;
     struct delivery_outcome outcome;
@@ -36,10 +38,12 @@ static void clear_ended_job(gpointer data)
 struct delivery *delivery__new(const struct trace_request *request, GError **error)
 {
     struct delivery *delivery = g_new0(struct delivery, 1);
-    g_autofree char *any_default = g_strdup_printf("job.%d" SUFFIX, getpid());
+    g_autofree char *any_default = g_strdup_printf("job.%d.mpitrace", getpid());
     bool ready;
 
     delivery->request = request;
+    destinations__init(&delivery->destinations, request->output_path);
+    delivery->checkpoints = checkpoints__new();
     delivery->suppressions = suppress__new();
     delivery->ended = g_array_new(FALSE, FALSE, sizeof(struct ended_job));
     g_array_set_clear_func(delivery->ended, clear_ended_job);
@@ -56,79 +60,96 @@ struct delivery *delivery__new(const struct trace_request *request, GError **err
 
 void delivery__free(struct delivery *delivery)
 {
+    checkpoints__free(delivery->checkpoints);
+    destinations__clear(&delivery->destinations);
     suppress__free(delivery->suppressions);
     g_array_unref(delivery->ended);
     g_free(delivery);
 }
 
-static char *name_part(const char *text)
-{
-    char *part = g_strndup(text && *text ? text : "job", MAX_NAME_PART);
-
-    g_strcanon(part, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '_');
-    if (strchr(".-", part[0]))
-        part[0] = '_';
-    return part;
-}
-
-/* The record's path with a label before the suffix. Only the name given with -o is ever reused. */
-static char *choose_path(const struct delivery *delivery, const struct record *record,
-                         const char *label)
-{
-    const char *given = delivery->request->output_path;
-    g_autofree char *program = name_part(((const struct rank *)record->ranks->pdata[0])->program);
-    g_autofree char *job = name_part(record->job_id);
-    g_autofree char *stem = given ? g_strdup(given) : g_strdup_printf("%s.%s" SUFFIX, program, job);
-    const char *suffix = g_str_has_suffix(stem, SUFFIX) ? SUFFIX : "";
-    char *path;
-
-    if (given && (!*label || !strcmp(given, "/dev/null")))
-        return g_steal_pointer(&stem);
-    stem[strlen(stem) - strlen(suffix)] = '\0';
-    path = g_strconcat(stem, label, suffix, NULL);
-    for (unsigned copy = 2; g_file_test(path, G_FILE_TEST_EXISTS); copy++) {
-        g_free(path);
-        path = g_strdup_printf("%s%s-%u%s", stem, label, copy, suffix);
-    }
-    return path;
-}
-
-/* Returns the path, or NULL after reporting the failure. */
-static char *save(struct delivery *delivery, const struct record *record, const char *label)
+/* Returns whether it was saved, after reporting any failure. */
+static bool save(const struct record *record, const char *path)
 {
     g_autoptr(GError) error = NULL;
-    char *path;
 
-    invoker__enter_files();
-    path = choose_path(delivery, record, label);
-    if (!record__save(record, path, &error)) {
+    if (!record__save(record, path, &error))
         log__error("%s", error->message);
-        g_clear_pointer(&path, g_free);
+    return !error;
+}
+
+/* A script that was taken for a serial program may turn out to start MPI jobs. */
+static gboolean withdraw_if_serial(gpointer job_key, gpointer value, gpointer context)
+{
+    const struct destination *destination = value;
+    struct delivery *delivery = context;
+
+    (void)job_key;
+    if (destination->serial && destination->checkpoint_path) {
+        checkpoints__cancel(delivery->checkpoints, destination->checkpoint_path);
+        unlink(destination->checkpoint_path);
     }
-    invoker__leave_files();
+    delivery->destinations.chosen -= destination->serial;
+    return destination->serial;
+}
+
+static const struct destination *destination_of(struct delivery *delivery,
+                                                const struct record *record)
+{
+    if (!record->serial)
+        g_hash_table_foreach_remove(delivery->destinations.by_job, withdraw_if_serial, delivery);
+    return destinations__of(&delivery->destinations, record);
+}
+
+/* Returns the path, or NULL if it could not be saved, in which case its checkpoint stays. */
+static char *save_final(struct delivery *delivery, const struct record *record)
+{
+    const struct destination *destination = destination_of(delivery, record);
+    const char *checkpoint_path = destination->checkpoint_path;
+    char *path = NULL;
+
+    if (checkpoint_path)
+        checkpoints__cancel(delivery->checkpoints, checkpoint_path);
+    if (save(record, destination->path))
+        path = g_strdup(destination->path);
+    if (path && checkpoint_path && strcmp(checkpoint_path, path) != 0)
+        unlink(checkpoint_path);
+    g_hash_table_remove(delivery->destinations.by_job, record->job_key);
     return path;
 }
 
 static void on_job_ended(struct record *record, void *context)
 {
     struct delivery *delivery = context;
-    unsigned number = ++delivery->outcome.jobs;
-    g_autofree char *label = number > 1 && delivery->request->output_path
-                                 ? g_strdup_printf(".%u", number)
-                                 : g_strdup("");
     struct ended_job job = {.record = record};
 
+    delivery->outcome.jobs++;
     suppress__apply(delivery->suppressions, record);
     delivery->outcome.found_errors |= report__has_errors(record);
     invoker__enter_files();
-    ipm_delivery__send(delivery->request, record, number);
+    ipm_delivery__send(delivery->request, record, delivery->outcome.jobs);
+    job.path = save_final(delivery, record);
     invoker__leave_files();
-    job.path = save(delivery, record, label);
     delivery->outcome.failed |= !job.path;
     if (delivery->ended->len < MAX_SUMMARIES)
         g_array_append_val(delivery->ended, job);
     else
         clear_ended_job(&job);
+}
+
+static void on_checkpoint(struct record *record, void *context)
+{
+    struct delivery *delivery = context;
+    const char *path;
+
+    suppress__apply(delivery->suppressions, record);
+    record__add_note(record, "This is a checkpoint: the tracer was still running, or was killed.");
+    invoker__enter_files();
+    path = destination_of(delivery, record)->checkpoint_path;
+    invoker__leave_files();
+    if (path)
+        checkpoints__save(delivery->checkpoints, record, path);
+    else
+        record__free(record);
 }
 
 static void on_snapshot(struct record *record, void *context)
@@ -138,7 +159,11 @@ static void on_snapshot(struct record *record, void *context)
     g_autofree char *path = NULL;
 
     suppress__apply(delivery->suppressions, record);
-    path = save(delivery, record, label);
+    invoker__enter_files();
+    path = destinations__path(&delivery->destinations, record, label);
+    if (!save(record, path))
+        g_clear_pointer(&path, g_free);
+    invoker__leave_files();
     if (record->leaks_listed && delivery->request->detail != REPORT_NONE)
         report__write_text(stderr, record, REPORT_TERSE);
     if (path)
@@ -148,7 +173,15 @@ static void on_snapshot(struct record *record, void *context)
 
 struct session_client delivery__client(struct delivery *delivery)
 {
-    return (struct session_client){on_job_ended, on_snapshot, delivery, NULL};
+    return (struct session_client){.job_ended = on_job_ended,
+                                   .snapshot_taken = on_snapshot,
+                                   .checkpoint_taken = on_checkpoint,
+                                   .context = delivery};
+}
+
+void delivery__count_wrapper(struct delivery *delivery)
+{
+    delivery->destinations.wrappers++;
 }
 
 struct delivery_outcome delivery__print_summaries(struct delivery *delivery, FILE *stream)

@@ -11,6 +11,8 @@ struct delivery *delivery__new(const struct trace_request *request, GError **err
 void delivery__free(struct delivery *delivery);
 
 struct session_client delivery__client(struct delivery *delivery);
+/* In the per-rank form. If they are fewer than the job's ranks, file names say whose they are. */
+void delivery__count_wrapper(struct delivery *delivery);
 
 struct delivery_outcome {
     unsigned jobs;

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/output.h"
 #include "cli/commands.h"
+#include "cli/time_options.h"
 #include "record/merge.h"
 #include "report/report.h"
 #include "report/suppress.h"
@@ -24,6 +25,7 @@ struct request {
     const char *job;
     GPtrArray *suppression_paths;
     int error_exit_code;
+    struct window_request window;
     char **paths;
 };
 
@@ -63,6 +65,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case OPTION_ERROR_EXITCODE:
         report__parse_exit_code(value, &request->error_exit_code, &error);
         break;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->window;
+        break;
     case ARGP_KEY_ARGS:
         request->paths = &state->argv[state->next];
         break;
@@ -87,6 +92,7 @@ static const struct argp parser = {
            "  mpitrace report --format json -o app.json app.mpitrace\n"
            "  mpitrace report --job 4711 records/\n\n"
            "Options:",
+    .children = (const struct argp_child[]){{.argp = &window_options}, {0}},
 };
 
 /* A mistyped `-o a.mpitrace b.mpitrace` must not cost a record either. */
@@ -143,7 +149,7 @@ static bool make_report(const struct request *request, bool *found_errors, GErro
 
     g_autoptr(record_t) record = merge__load(merge, request->job, error);
 
-    if (!record)
+    if (!record || !window_request__apply(&request->window, &record, error))
         return false;
     suppress__apply(suppressions, record);
     *found_errors = report__has_errors(record);

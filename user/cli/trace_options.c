@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "capture/selection.h"
 #include "cli/pair_option.h"
+#include "cli/time_options.h"
 
 #define DEFAULT_BUDGET_PERCENT 3
 /* mpileaks counts its own frames, so to it this many means "start at the caller". */
@@ -15,6 +16,7 @@
 enum {
     OPTION_REPORT = 0x100,
     OPTION_DURATION,
+    OPTION_INTERVAL,
     OPTION_OVERHEAD,
     OPTION_EXACT,
     OPTION_MODE,
@@ -33,6 +35,8 @@ static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0, "Save the record as FILE (default: PROGRAM.JOB.mpitrace)", 0},
     {"report", OPTION_REPORT, "DETAIL", 0, "The summary: terse (the default), full or none", 0},
     {"duration", OPTION_DURATION, "TIME", 0, "Stop tracing after TIME, such as 10s or 5min", 0},
+    {"interval", OPTION_INTERVAL, "TIME", 0,
+     "Keep figures for every TIME, and save the record as often (default 10s)", 0},
     {"verbose", 'v', 0, 0, "Say what the tracer is doing", 0},
     {0, 0, 0, 0, "Cost and choice of calls:", 2},
     {"overhead", OPTION_OVERHEAD, "PCT", 0, "Keep probes within PCT% of a rank's time (default 3)",
@@ -166,6 +170,9 @@ static bool apply(struct trace_request *request, int key, char *value, GError **
         break;
     case OPTION_DURATION:
         units__parse_duration(value, &request->duration_ns, error);
+        break;
+    case OPTION_INTERVAL:
+        interval_option__parse(value, &capture->interval_ns, error);
         break;
     case OPTION_OVERHEAD:
         if (units__parse_percent(value, &capture->budget_percent, error))

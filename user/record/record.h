@@ -144,10 +144,16 @@ struct resources {
     const char *cpus; /* the affinity list, such as "0-3" */
 };
 
-/* All traffic of a network namespace during the job, less loopback. One of its ranks holds it. */
+struct interface {
+    const char *name;
+    u64 sent_bytes, received_bytes;
+};
+
+/* All traffic of a network namespace during the job. One of the ranks in it holds this. */
 struct network {
     bool known;
-    u64 sent_bytes, received_bytes;
+    u64 sent_bytes, received_bytes; /* over all interfaces but loopback */
+    GArray *interfaces;             /* struct interface, those with any traffic */
 };
 
 struct overhead {
@@ -243,6 +249,13 @@ struct rank {
     GArray *counters; /* struct counter */
 };
 
+/* Set only by window__cut, and never saved. The times count from the origin. */
+struct window {
+    bool is_set;
+    u64 origin_unix_ns;
+    u64 from_ns, to_ns;
+};
+
 struct record {
     const char *job_id;  /* the scheduler's or launcher's id, for people */
     const char *job_key; /* equal in the records of one job, and in no others */
@@ -256,6 +269,7 @@ struct record {
     double budget_percent; /* in budget mode */
     u64 probe_cost_ns;     /* of one call, as measured on the node */
     bool serial;           /* no MPI was seen: the one rank is the command itself */
+    struct window window;
     bool leaks_listed;
     u64 suppressed_leaks; /* handles that a suppression file took out of the ranks' lists */
     u64 suppressed_findings;

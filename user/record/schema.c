@@ -172,10 +172,18 @@ static const struct field resources_fields[] = {
 };
 static SCHEMA(resources);
 
+static const struct field interface_fields[] = {
+    VALUE(interface, name),
+    VALUE(interface, sent_bytes),
+    VALUE(interface, received_bytes),
+};
+static SCHEMA(interface);
+
 static const struct field network_fields[] = {
     VALUE(network, known),
     VALUE(network, sent_bytes),
     VALUE(network, received_bytes),
+    ARRAY(network, interfaces, interface),
 };
 static SCHEMA(network);
 
@@ -208,12 +216,11 @@ static const struct field series_fields[] = {
     VALUE(series, mpi_ns),
     VALUE(series, mpi_sampled_ns),
     VALUE(series, mpi_sampled_error_ns),
-    VALUE(series, cpu_ns),
     VALUE(series, memory_bytes),
     ARRAY(series, calls, call_series),
     ARRAY(series, handles, handle_series),
 };
-static SCHEMA(series);
+SCHEMA(series);
 
 static const struct field overhead_fields[] = {
     VALUE(overhead, probe_hits),

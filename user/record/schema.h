@@ -40,7 +40,7 @@ struct schema {
 };
 
 extern const struct schema frame_schema, rank_schema, record_schema;
-extern const struct schema call_series_schema, handle_series_schema;
+extern const struct schema series_schema, call_series_schema, handle_series_schema;
 extern const struct schema region_schema, counter_schema;
 
 static inline void *field__in(const struct field *field, const void *object)

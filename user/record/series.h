@@ -33,7 +33,6 @@ struct series {
     u64 epoch_ns;    /* the nominal length, which doubles as the run grows */
     GArray *wall_ns; /* the true lengths, end to end from the rank's start_unix_ns */
     GArray *mpi_ns, *mpi_sampled_ns, *mpi_sampled_error_ns;
-    GArray *cpu_ns;       /* user and system time, of all threads */
     GArray *memory_bytes; /* resident, at the end of the epoch; 0 is unknown */
     GArray *calls;        /* struct call_series, without MPI's init and finalize functions */
     GArray *handles;      /* struct handle_series */
@@ -50,6 +49,12 @@ static inline u64 series__at(const GArray *column, guint epoch)
     return epoch < column->len ? g_array_index(column, u64, epoch) : 0;
 }
 
+static inline bool series__is_estimated(const struct series *series, guint epoch)
+{
+    return series__at(series->mpi_sampled_ns, epoch) ||
+           series__at(series->mpi_sampled_error_ns, epoch);
+}
+
 struct class_time {
     u64 time_ns; /* measured and estimated together */
     bool estimated;
@@ -58,3 +63,21 @@ struct class_time {
 /* The time in one class of functions, such as "p2p" or "io". The name must be interned. */
 struct class_time series__class_time(const struct series *series, const char *class_name,
                                      guint epoch);
+
+/* Adds to one number of a column, which grows only as far as it must. */
+void series__add(GArray *column, guint epoch, u64 amount);
+
+/* The members that add up from epoch to epoch, numbered alike in both structs. */
+#define CALL_SUM_COUNT 9
+struct figures;
+GArray *call_series__sum(const struct call_series *call, unsigned sum);
+u64 *figures__sum(const struct figures *figures, unsigned sum);
+
+/* The figures of the epochs from first up to, but without, end. They have no min_ns or max_ns. */
+void call_series__figures(const struct call_series *call, guint first, guint end,
+                          struct figures *figures);
+u64 series__total(const GArray *column, guint first, guint end);
+/* Of a column of errors, which are independent from one epoch to the next. */
+u64 series__total_error(const GArray *column, guint first, guint end);
+/* Whether there is a call, or any time or bytes. */
+bool figures__any(const struct figures *figures);

@@ -2,19 +2,11 @@
 #include "base/emit.h"
 #include "report/formats.h"
 #include "report/json_analysis.h"
+#include "report/json_epochs.h"
 #include "report/json_parts.h"
 #include "report/wording.h"
 
 #define SCHEMA_VERSION 1
-
-static void write_rank_list(GString *json, const char *key, const GArray *ranges)
-{
-    emit__open(json, key, '[');
-    FOR_EACH (struct rank_range, range, ranges)
-        for (u64 rank = range->first; rank <= range->last; rank++)
-            emit__u64(json, NULL, rank);
-    emit__close(json, ']');
-}
 
 static void write_job(GString *json, const struct summary *summary)
 {
@@ -27,8 +19,9 @@ static void write_job(GString *json, const struct summary *summary)
     emit__string(json, "user", record->user);
     emit__u64_or_null(json, "size", record->size, record->size > 0);
     emit__bool(json, "serial", record->serial);
+    json_epochs__window(json, &record->window);
     emit__bool(json, "complete", summary->complete);
-    write_rank_list(json, "missing_ranks", summary->missing_ranks);
+    json_parts__ranks(json, "missing_ranks", summary->missing_ranks);
     emit__u64_or_null(json, "wall_ns", summary->wall_ns.max, record->ranks->len > 0);
     emit__double(json, "mpi_share", summary__share(summary, summary->mpi_ns.total));
     emit__double(json, "imbalance", summary__imbalance(summary));
@@ -46,14 +39,18 @@ static void drain(GString *json, FILE *stream)
     g_string_erase(json, 0, (gssize)json->len - 1);
 }
 
-static void write_ranks(GString *json, const GPtrArray *ranks, FILE *stream)
+static void write_ranks(GString *json, const struct record *record, FILE *stream)
 {
+    const GPtrArray *ranks = record->ranks;
     struct groups *scratch = groups__new(sizeof(struct site), NULL);
 
     emit__open(json, "ranks", '[');
     for (guint i = 0; i < ranks->len && !ferror(stream); i++) {
         g_string_append(json, i ? ",\n" : "\n");
-        json_parts__rank(json, ranks->pdata[i], scratch);
+        if (record->window.is_set)
+            json_parts__rank_in_window(json, ranks->pdata[i]);
+        else
+            json_parts__rank(json, ranks->pdata[i], scratch);
         drain(json, stream);
     }
     emit__close(json, ']');
@@ -72,7 +69,7 @@ static void write_leak(GString *json, const struct leak_summary *sum)
     emit__bool(json, "proven", sum->proven);
     emit__bool(json, "uncertain", sum->leak.uncertain);
     emit__double(json, "growth_per_s", sum->growth_per_s);
-    write_rank_list(json, "ranks", sum->ranks);
+    json_parts__ranks(json, "ranks", sum->ranks);
     emit__close(json, '}');
 }
 
@@ -95,7 +92,7 @@ static void write_finding(GString *json, const struct finding_summary *sum)
     } else {
         emit__null(json, "origin");
     }
-    write_rank_list(json, "ranks", sum->ranks);
+    json_parts__ranks(json, "ranks", sum->ranks);
     emit__close(json, '}');
 }
 
@@ -146,6 +143,10 @@ static void write_overhead(GString *json, const struct summary *summary)
 {
     const struct record *record = summary->record;
 
+    if (record->window.is_set) {
+        emit__null(json, "overhead");
+        return;
+    }
     emit__open(json, "overhead", '{');
     emit__string(json, "mode", record->mode);
     if (g_strcmp0(record->mode, "budget") == 0)
@@ -166,8 +167,9 @@ void format__json(FILE *stream, const struct summary *summary,
     emit__open(json, NULL, '{');
     emit__u64(json, "schema", SCHEMA_VERSION);
     write_job(json, summary);
-    write_ranks(json, summary->record->ranks, stream);
+    write_ranks(json, summary->record, stream);
     json_analysis__write(json, summary);
+    json_epochs__nodes(json, summary->record);
     write_problems(json, summary);
     write_losses(json, groups__items(summary->losses));
     write_texts(json, "notes", summary->record->notes);

@@ -8,14 +8,28 @@ static const struct {
     section_writer *write;
     enum report_detail least_detail;
 } sections[] = {
-    {section__overview, REPORT_TERSE},   {section__efficiency, REPORT_TERSE},
-    {section__open_calls, REPORT_TERSE}, {section__functions, REPORT_TERSE},
-    {section__sites, REPORT_TERSE},      {section__latencies, REPORT_FULL},
-    {section__messages, REPORT_FULL},    {section__peers, REPORT_FULL},
-    {section__matrix, REPORT_FULL},      {section__analysis, REPORT_TERSE},
-    {section__ranks, REPORT_FULL},       {section__handles, REPORT_TERSE},
-    {section__leaks, REPORT_TERSE},      {section__findings, REPORT_TERSE},
+    // clang-format off
+    {section__overview, REPORT_TERSE},
+    {section__window, REPORT_TERSE},
+    {section__sharing, REPORT_TERSE},
+    {section__efficiency, REPORT_TERSE},
+    {section__open_calls, REPORT_TERSE},
+    {section__functions, REPORT_TERSE},
+    {section__sites, REPORT_TERSE},
+    {section__latencies, REPORT_FULL},
+    {section__messages, REPORT_FULL},
+    {section__peers, REPORT_FULL},
+    {section__matrix, REPORT_FULL},
+    {section__analysis, REPORT_TERSE},
+    {section__ranks, REPORT_FULL},
+    {section__resources, REPORT_TERSE},
+    {section__network, REPORT_FULL},
+    {section__epochs, REPORT_FULL},
+    {section__handles, REPORT_TERSE},
+    {section__leaks, REPORT_TERSE},
+    {section__findings, REPORT_TERSE},
     {section__caveats, REPORT_TERSE},
+    // clang-format on
 };
 
 void section__say_more(struct page *page, guint total, guint shown, bool terse)

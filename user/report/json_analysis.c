@@ -150,6 +150,11 @@ void json_analysis__write(GString *json, const struct summary *summary)
 
     emit__open(json, "analysis", '{');
     write_efficiency(json, efficiency__of(summary));
+    /* The rest has no time series. */
+    if (summary->record->window.is_set) {
+        emit__close(json, '}');
+        return;
+    }
     write_matrix(json, summary->record);
     write_list(json, "communicators", analysis->comms, write_comm);
     write_list(json, "collectives", analysis->collectives, write_collective);

@@ -2,6 +2,7 @@
 
 #include "base/emit.h"
 #include "report/json_analysis.h"
+#include "report/json_epochs.h"
 
 static void write_frame(GString *json, const struct frame *frame)
 {
@@ -21,6 +22,15 @@ void json_parts__place(GString *json, const struct stack *stack)
         write_frame(json, &stack->frames[i]);
         emit__close(json, '}');
     }
+    emit__close(json, ']');
+}
+
+void json_parts__ranks(GString *json, const char *key, const GArray *ranges)
+{
+    emit__open(json, key, '[');
+    FOR_EACH (struct rank_range, range, ranges)
+        for (u64 rank = range->first; rank <= range->last; rank++)
+            emit__u64(json, NULL, rank);
     emit__close(json, ']');
 }
 
@@ -212,15 +222,34 @@ static void write_empty_object(GString *json, const char *key)
     emit__close(json, '}');
 }
 
-void json_parts__rank(GString *json, const struct rank *rank, struct groups *scratch)
+/* The members that a window has too. */
+static void write_basics(GString *json, const struct rank *rank)
 {
-    emit__open(json, NULL, '{');
     write_rank_or_tag(json, "rank", rank->rank);
     emit__string(json, "host", rank->host);
     emit__u64(json, "pid", rank->pid);
     emit__string(json, "program", rank->program);
     write_life(json, rank);
     write_calls(json, rank->calls);
+    json_epochs__series(json, rank);
+}
+
+void json_parts__rank_in_window(GString *json, const struct rank *rank)
+{
+    static const char *const unknown[] = {"sites",     "peers",   "regions",   "counters",
+                                          "open_call", "handles", "resources", "overhead"};
+
+    emit__open(json, NULL, '{');
+    write_basics(json, rank);
+    for (size_t i = 0; i < G_N_ELEMENTS(unknown); i++)
+        emit__null(json, unknown[i]);
+    emit__close(json, '}');
+}
+
+void json_parts__rank(GString *json, const struct rank *rank, struct groups *scratch)
+{
+    emit__open(json, NULL, '{');
+    write_basics(json, rank);
     summary__merge_sites(rank, scratch);
     write_sites(json, groups__items(scratch));
     write_peers(json, rank->peers);

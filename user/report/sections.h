@@ -12,6 +12,8 @@ section_writer section__functions, section__sites, section__latencies, section__
     section__peers;
 section_writer section__handles, section__leaks, section__findings;
 section_writer section__efficiency, section__analysis, section__matrix;
+section_writer section__window, section__epochs, section__sharing, section__resources,
+    section__network;
 section_writer section__caveats;
 
 /* Ends a list that was cut, and says where the rest is. */

@@ -89,7 +89,7 @@ void section__caveats(struct page *page, const struct summary *summary, bool ter
     for (guint i = 0; i < record->notes->len; i++)
         page__field(page, "Note", STYLE_PLAIN, "%s", (const char *)record->notes->pdata[i]);
     print_unprobed(page, record->unprobed, terse);
-    if (record->ranks->len > 0)
+    if (record->ranks->len > 0 && !record->window.is_set)
         print_overhead(page, summary, terse);
     if (summary->estimated)
         page__field(

@@ -1,0 +1,186 @@
+/* Turns running totals into the amounts of each epoch. The last one ends with the rank's totals. */
+#include "capture/history_private.h"
+#include "capture/usage.h"
+#include "record/schema.h"
+
+/* A last epoch below this part of the others is joined to the one before it. */
+#define SLIVER 10
+
+struct cutter {
+    struct tracee *tracee;
+    const struct history *history;
+    const struct rank *rank;
+    guint readings; /* that end an epoch; there is one epoch more */
+};
+
+/* A reading can miss a call just as it returns, so a total is never allowed to fall. */
+static void cut(const struct cutter *cutter, const GArray *totals, u64 final, GArray *column)
+{
+    u64 before = 0;
+
+    for (guint epoch = 0; epoch <= cutter->readings && before < final; epoch++) {
+        u64 total = epoch < cutter->readings ? (totals ? series__at(totals, epoch) : 0) : final;
+
+        total = CLAMP(total, before, final);
+        series__add(column, epoch, total - before);
+        before = total;
+    }
+}
+
+/* A receive stands as hidden until it completes. Only those that stayed so are kept. */
+static void cut_hidden(const struct cutter *cutter, const GArray *totals, u64 final, GArray *column)
+{
+    u64 after = final;
+
+    for (guint epoch = cutter->readings + 1; after && epoch-- > 0;) {
+        u64 before = epoch && totals ? MIN(series__at(totals, epoch - 1), after) : 0;
+
+        series__add(column, epoch, after - before);
+        after = before;
+    }
+}
+
+static u64 error_ns(const struct cutter *cutter, guint epoch, u64 sampled_ns,
+                    const GArray *variances, double final_variance)
+{
+    double before = epoch && variances ? (double)series__at(variances, epoch - 1) : 0;
+    double after = variances ? (double)series__at(variances, epoch) : 0;
+    struct estimate estimate = {.time_ns = sampled_ns};
+
+    after = epoch < cutter->readings ? after * VARIANCE_UNIT : final_variance;
+    estimate.variance = MAX(after - before * VARIANCE_UNIT, 0);
+    return sampler__error_ns(cutter->tracee, &estimate,
+                             series__at(cutter->rank->series.wall_ns, epoch) *
+                                 MAX(cutter->rank->mpi_threads, 1));
+}
+
+static bool overlaps(const struct cutter *cutter, guint epoch, struct off_span span)
+{
+    const GArray *ends_ns = cutter->history->time_ns;
+    u64 start_ns = cutter->tracee->process->start_ns;
+
+    return span.until_ns > (epoch ? start_ns + series__at(ends_ns, epoch - 1) : 0) &&
+           (epoch == cutter->readings || span.from_ns < start_ns + series__at(ends_ns, epoch));
+}
+
+static void cut_call(const struct cutter *cutter, unsigned function, const struct call *call,
+                     double variance, struct call_series *series)
+{
+    static const struct function_history unread;
+    const struct function_history *totals = cutter->history->functions[function] ?: &unread;
+    struct off_span span = history__off_span(cutter->tracee, function, G_MAXUINT64);
+
+    schema__init(&call_series_schema, series);
+    series->name = call->name;
+    series->class_name = call->class_name;
+    for (unsigned sum = 0; sum < CALL_SUM_COUNT; sum++) {
+        GArray *column = call_series__sum(series, sum);
+        bool is_hidden =
+            column == series->hidden_receives || column == series->hidden_capacity_bytes;
+
+        (is_hidden ? cut_hidden : cut)(cutter, totals->sums[sum],
+                                       *figures__sum(&call->figures, sum), column);
+    }
+    for (guint epoch = 0; epoch <= cutter->readings; epoch++) {
+        u64 sampled_ns = series__at(series->sampled_ns, epoch);
+        bool partial = call->figures.partial && overlaps(cutter, epoch, span);
+
+        series__add(series->partial, epoch, partial);
+        if (partial || sampled_ns)
+            series__add(series->sampled_error_ns, epoch,
+                        error_ns(cutter, epoch, sampled_ns, totals->variance, variance));
+    }
+}
+
+static void cut_calls(const struct cutter *cutter, const struct crop *crop)
+{
+    const struct catalog *catalog = &cutter->tracee->session->catalog;
+    g_autoptr(GList) sites = sampler__sites(cutter->tracee);
+    double variances[MAX_FUNCTIONS] = {0};
+
+    for (const GList *item = sites; item; item = item->next) {
+        const struct sampled_site *site = item->data;
+
+        variances[site->function] += site->estimate.variance;
+    }
+    for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
+        guint position = crop->call_position[function];
+        struct call_series series = {0};
+
+        if (!position || catalog->rules[function].class == CLASS_INIT)
+            continue;
+        cut_call(cutter, function, &g_array_index(crop->rank->calls, struct call, position - 1),
+                 variances[function], &series);
+        g_array_append_val(crop->rank->series.calls, series);
+    }
+}
+
+static void cut_mpi_time(const struct cutter *cutter, struct series *series)
+{
+    const struct history *history = cutter->history;
+    struct off_span any = {.from_ns = G_MAXUINT64};
+
+    for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
+        struct off_span span = history__off_span(cutter->tracee, function, G_MAXUINT64);
+
+        if (cutter->tracee->was_off[function] && span.until_ns) {
+            any.from_ns = MIN(any.from_ns, span.from_ns);
+            any.until_ns = MAX(any.until_ns, span.until_ns);
+        }
+    }
+    cut(cutter, history->mpi_ns, cutter->rank->mpi_ns, series->mpi_ns);
+    cut(cutter, history->mpi_sampled_ns, cutter->rank->mpi_sampled_ns, series->mpi_sampled_ns);
+    for (guint epoch = 0; epoch <= cutter->readings; epoch++) {
+        u64 sampled_ns = series__at(series->mpi_sampled_ns, epoch);
+
+        if (sampled_ns || overlaps(cutter, epoch, any))
+            series__add(series->mpi_sampled_error_ns, epoch,
+                        error_ns(cutter, epoch, sampled_ns, history->mpi_variance,
+                                 sampler__total(cutter->tracee).variance));
+    }
+}
+
+static void copy_levels(const struct cutter *cutter, const GArray *levels, u64 final,
+                        GArray *column)
+{
+    for (guint epoch = 0; epoch < cutter->readings; epoch++)
+        series__add(column, epoch, series__at(levels, epoch));
+    series__add(column, cutter->readings, final);
+}
+
+static void copy_handles(const struct cutter *cutter, const struct crop *crop)
+{
+    for (unsigned kind = 0; kind < MAX_TRACKED_KINDS; kind++) {
+        struct handle_totals totals = cutter->tracee->process->handles[kind];
+        struct handle_series series = {0};
+
+        if (!crop->tracked[kind] || !totals.made)
+            continue;
+        schema__init(&handle_series_schema, &series);
+        series.kind = harvest__kind_name(cutter->tracee->session, kind);
+        copy_levels(cutter, cutter->history->live[kind],
+                    totals.made - MIN(totals.freed, totals.made), series.live);
+        g_array_append_val(crop->rank->series.handles, series);
+    }
+}
+
+void history__harvest(const struct crop *crop, u64 epoch_ns)
+{
+    struct tracee *tracee = crop->tracee;
+    const struct history *history = history__of(tracee);
+    struct cutter cutter = {tracee, history, crop->rank, history->time_ns->len};
+    struct series *series = &crop->rank->series;
+    bool is_running = !tracee->exited && !tracee->process->end_ns;
+
+    while (cutter.readings &&
+           series__at(history->time_ns, cutter.readings - 1) + epoch_ns / SLIVER >
+               crop->rank->wall_ns)
+        cutter.readings--;
+    series->epoch_ns = epoch_ns;
+    cut(&cutter, history->time_ns, crop->rank->wall_ns, series->wall_ns);
+    cut_mpi_time(&cutter, series);
+    copy_levels(&cutter, history->memory_bytes, is_running ? usage__resident_bytes(tracee->pid) : 0,
+                series->memory_bytes);
+    cut_calls(&cutter, crop);
+    copy_handles(&cutter, crop);
+}

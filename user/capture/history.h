@@ -1,0 +1,28 @@
+/* A tracee's running totals at the ends of its epochs, and the series that they give. */
+#pragma once
+
+#include "capture/harvest.h"
+#include "capture/sampler.h"
+
+/* The totals at one moment. */
+struct reading {
+    u64 mpi_ns;
+    struct estimate mpi_estimate;
+    u64 memory_bytes;
+    GArray *functions; /* struct function_reading; one function may stand several times */
+};
+
+struct function_reading {
+    unsigned function;
+    struct figures figures;
+    double variance;
+};
+
+/* The number counts intervals from the start of the job. */
+void history__add(struct tracee *tracee, u64 number, u64 now_ns, const struct reading *reading);
+/* Joins epochs, by keeping only the readings whose number is a multiple of the stride. */
+void history__thin(struct tracee *tracee, u64 stride);
+void history__free(struct history *history);
+
+/* Fills the series of a rank whose totals are complete, so that every column adds up to them. */
+void history__harvest(const struct crop *crop, u64 epoch_ns);
