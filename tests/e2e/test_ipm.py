@@ -99,6 +99,14 @@ def test_noop(mpi, tmp_path):
     assert any("do nothing" in note for note in report["notes"])
 
 
+def test_noop_and_communicator_names_in_fortran(mpi, tmp_path):
+    command = mpi.launch(2, mpi.build("analysis/noop_fortran.f90"))
+    job = trace(tmp_path, command, mpi.environment(), ["--noop", "MPI_Bcast"])
+    assert job.stdout == "0 10 21\n"
+    comms = job.report["analysis"]["communicators"]
+    assert {comm["name"]: comm["calls"] for comm in comms} == {"MPI_COMM_WORLD": 2, "solver": 4}
+
+
 def test_noop_keeps_other_preloads_and_ends_with_the_command(tmp_path):
     environment = {**os.environ, "LD_PRELOAD": "libm.so.6"}
     job = trace(tmp_path, ["printenv", "LD_PRELOAD"], environment, ["--noop", "*"])
