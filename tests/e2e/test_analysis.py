@@ -41,6 +41,9 @@ def test_late_ranks_and_senders_are_named(mpi, tmp_path):
         assert sum(rank["time_ns"] for rank in found["late_ranks"]) == found["wait_ns"]
         assert found["wait_ns"] + found["transfer_ns"] == found["time_ns"]
     assert split["MPI_Bcast", "MPI_COMM_WORLD"]["wait_ns"] == delays(0)
+    ahead = split["MPI_Bcast", "in step"]
+    assert (ahead["count"], ahead["wait_ns"], ahead["is_lower_bound"]) == (60, delays(0), True)
+    assert ahead["unsplit_count"] >= 20 - 16
 
     waits = {wait["line"]: wait for wait in analysis["waits"]}
     for comment, call in [("wildcard", "MPI_Irecv"), ("blocking", "MPI_Recv")]:
@@ -107,8 +110,8 @@ def test_a_function_taken_off_spoils_only_its_own_split(tmp_path):
     assert split["MPI_Allreduce", "MPI_COMM_WORLD"]["is_lower_bound"]
     assert analysis["times_are_lower_bounds"] and analysis["estimated"]
     barrier = split["MPI_Barrier", "MPI_Comm_dup"]
-    # With the allowance spent, the barrier may have come off too; then it must say so.
-    assert barrier["is_lower_bound"] or barrier["late_ranks"] == [{"rank": 1, "time_ns": delays(1)}]
+    assert not barrier["is_lower_bound"]
+    assert barrier["late_ranks"] == [{"rank": 1, "time_ns": delays(1)}]
 
 
 def test_a_late_attach_names_nobody(tmp_path):

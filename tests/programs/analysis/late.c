@@ -26,6 +26,10 @@ static void collectives(MPI_Comm in_step, MPI_Comm reversed)
     /* Both receivers wait for a late root. */
     delay_rank(1, in_step);
     MPI_Bcast(&value, 1, MPI_INT, 1, reversed);
+    /* The others run too far ahead for the late rank's calls to be matched. */
+    delay_rank(2, in_step);
+    for (int i = 0; i < 20; i++)
+        MPI_Bcast(&value, 1, MPI_INT, 0, in_step);
 }
 
 static void messages(MPI_Comm in_step, MPI_Comm reversed)

@@ -1,7 +1,7 @@
 ! As noop.c, on a communicator with a name.
 program noop
-  use mpi
   implicit none
+  include 'mpif.h'
   integer :: rank, value, total, comm, error, bcast_error
 
   call MPI_Init(error)
