@@ -173,7 +173,7 @@ void kernel__sweep(const struct kernel *kernel, const char *name,
 
     /* Batches go bucket by bucket, so deleting behind them skips and repeats nothing. */
     while (!status) {
-        u32 count = SWEEP_BATCH;
+        u32 count = SWEEP_BATCH, doomed = 0;
 
         status =
             bpf_map_lookup_batch(bpf_map__fd(map), &bucket, &bucket, keys, values, &count, NULL);
@@ -184,7 +184,9 @@ void kernel__sweep(const struct kernel *kernel, const char *name,
         }
         for (u32 i = 0; i < count; i++) {
             if (visit(keys + i * key_bytes, values + i * value_bytes, context))
-                bpf_map_delete_elem(bpf_map__fd(map), keys + i * key_bytes);
+                memmove(keys + doomed++ * key_bytes, keys + i * key_bytes, key_bytes);
         }
+        if (doomed)
+            bpf_map_delete_batch(bpf_map__fd(map), keys, &doomed, NULL);
     }
 }
