@@ -65,7 +65,7 @@ def test_whole_stacks_from_a_separate_debug_file(tmp_path):
     subprocess.run(script, shell=True, cwd=tmp_path, check=True)
     options = ["--leaks", "--stack-depth", "-1"]
     frames, _ = stacks(trace(tmp_path, ["./app"], MPICH.environment(), options).report["leaks"])[0]
-    assert (frames[:3], frames[-1][0]) == ([INLINED, METHOD, FIRST], "_start")
+    assert (frames[:3], len(frames)) == ([INLINED, METHOD, FIRST], 6)  # two in libc, and _start
 
     (tmp_path / "app.debug").unlink()
     (leak,) = trace(tmp_path, ["./app"], MPICH.environment(), ["--leaks"]).report["leaks"]
@@ -97,7 +97,7 @@ def test_late_attach_names_the_growing_site_while_the_job_runs(tmp_path, mpi):
             wait_until(snapshot.exists, "the snapshot is saved")
             (tmp_path / "end").touch()
             final = tracer.wait().report
-    expected = [at("MPI_Comm_dup", "growing", 50), at("MPI_Info_create", "once")]
+    expected = [at("MPI_Comm_dup", "growing", 50), at("MPI_Info_create", "tail")]
     assert (leaks(json_report(snapshot)), leaks(final), final["findings"]) == (
         expected,
         expected,
@@ -108,7 +108,7 @@ def test_late_attach_names_the_growing_site_while_the_job_runs(tmp_path, mpi):
 
 def test_pairs_of_other_functions(tmp_path):
     pairs = ["--pair", "libc:fopen,fclose", "--pair", "libc.so.6 : posix_memalign=*ARG1, free"]
-    report = play(tmp_path, "pairs", *pairs, "--pair", "libnone:make,free").report
+    report = play(tmp_path, "pairs", *pairs, "--pair", "libnone:make,unmake").report
     assert leaks(report) == [at("fopen", "file", 3), at("posix_memalign", "block")]
     files = report["ranks"][0]["handles"]["fopen"]
     assert (files["made"], files["freed"]) == (4, 1)
@@ -118,7 +118,7 @@ def test_pairs_of_other_functions(tmp_path):
 
 def test_exit_code_and_suppressions(tmp_path):
     play(tmp_path, "levels", "--leaks", "--error-exitcode", "9", status=9)
-    (tmp_path / "known").write_text("kind=info\r\n")
+    (tmp_path / "known").write_text("leak kind=info\r\n")
     job = play(tmp_path, "levels", "--leaks", "--error-exitcode", "9", "--suppressions", "known")
     assert (job.report["leaks"], job.report["suppressed"]["leaks"]) == ([], 2)
 

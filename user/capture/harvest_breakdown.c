@@ -6,7 +6,7 @@
 struct gathering {
     struct harvest *harvest;
     GHashTable *positions; /* struct place_key of a serial and an id, to an index plus 1 */
-    bool in_step;    /* no rank has a gap in its count of calls */
+    bool in_step;          /* no rank has a gap in its count of calls */
 };
 
 static struct communicator *find(const struct gathering *gathering, const struct crop *crop, u64 id)
@@ -24,10 +24,10 @@ static struct communicator *add(struct gathering *gathering, struct crop *crop,
     struct place_key key = {.serial = crop->tracee->serial, .place = state->id};
     struct communicator added = {
         .id = state->id,
-        .matched = state->id <= COMM_ID_SELF ||
-                   ((state->flags & COMM_MATCHED) && gathering->in_step),
+        .matched =
+            state->id <= COMM_ID_SELF || ((state->flags & COMM_MATCHED) && gathering->in_step),
         .made_by = state->function ? crop->tracee->session->catalog.names[state->function] : NULL,
-        .stack = places__stack(crop->tracee, state->place),
+        .stack = places__stack(crop->tracee, state->function, state->place),
         .size = state->size,
         .remote_size = state->remote_size,
         .collectives = g_array_new(FALSE, TRUE, sizeof(struct collective)),
@@ -116,7 +116,7 @@ static bool take_wait(const void *key_data, const void *value, void *context)
     struct communicator *comm = find(gathering, crop, key->comm_id);
     struct awaited awaited = {
         .call = crop->tracee->session->catalog.names[key->function],
-        .stack = places__stack(crop->tracee, key->place),
+        .stack = places__stack(crop->tracee, key->function, key->place),
         .blocking = key->blocking,
         .receives = key->receives,
         .source = key->source,

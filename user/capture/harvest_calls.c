@@ -79,7 +79,7 @@ static bool take_site(const void *key_data, const void *value, void *harvest)
         g_hash_table_insert(crop->handles_made, g_memdup2(key, sizeof(*key)),
                             GSIZE_TO_POINTER(totals->handles_made));
     if (crop && key->function < FIRST_PAIR_FUNCTION)
-        add_site(crop, key->function, places__stack(crop->tracee, key->place),
+        add_site(crop, key->function, places__stack(crop->tracee, key->function, key->place),
                  harvest__figures(totals));
     return false;
 }
@@ -125,7 +125,8 @@ static void take_open_call(struct crop *crop, const struct thread_view *view)
     unsigned function = view->function % MAX_FUNCTIONS;
     bool is_open = is_in_probed_call(process, view);
     struct figures figures = harvest__open_figures(process, view, crop->last_ns);
-    const struct stack *stack = crop->brief ? NULL : places__stack(crop->tracee, view->place);
+    const struct stack *stack =
+        crop->brief ? NULL : places__stack(crop->tracee, view->function, view->place);
     struct figures *sum = &call_for(crop, function)->figures;
     struct rank *rank = crop->rank;
 
@@ -153,8 +154,9 @@ static const struct stack *stack_of(const struct crop *crop, const struct sample
 
     if (crop->brief)
         return NULL;
-    return site->depth ? places__stack_of_returns(tracee, site->return_addresses, site->depth)
-                       : places__stack(tracee, site->place);
+    return site->depth ? places__stack_of_returns(tracee, site->function, site->return_addresses,
+                                                  site->depth)
+                       : places__stack(tracee, site->function, site->place);
 }
 
 static void take_sampled_open_call(struct crop *crop)

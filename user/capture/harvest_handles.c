@@ -127,9 +127,9 @@ static void add_finding(struct crop *crop, const struct finding_key *key, u64 co
         .kind = g_intern_static_string(finding_kinds[key->kind].name),
         .is_error = finding_kinds[key->kind].is_error,
         .call = catalog->names[key->function],
-        .stack = places__stack(crop->tracee, key->place),
+        .stack = places__stack(crop->tracee, key->function, key->place),
         .origin_call = catalog->names[key->origin_function],
-        .origin_stack = places__stack(crop->tracee, key->origin_place),
+        .origin_stack = places__stack(crop->tracee, key->origin_function, key->origin_place),
         .count = count,
     };
 
@@ -174,7 +174,7 @@ static void take_leaks(struct crop *crop)
 
         if (!leak.count || !crop->tracked[kind])
             continue;
-        leak.stack = places__stack(crop->tracee, site.place);
+        leak.stack = places__stack(crop->tracee, site.function, site.place);
         leak.made = MAX(leak.made, leak.count);
         g_array_append_val(crop->rank->leaks, leak);
         if (live->active_persistent && crop->rank->saw_finalize)

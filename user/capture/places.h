@@ -3,7 +3,8 @@
 
 #include "capture/state.h"
 
-/* The stack of a place as BPF names it; NULL if it is unknown. */
-const struct stack *places__stack(struct tracee *tracee, u64 place);
-const struct stack *places__stack_of_returns(struct tracee *tracee, const u64 *return_addresses,
-                                             size_t count);
+/* The stack of a place as BPF names it, from which the function was called; NULL if it is unknown.
+ */
+const struct stack *places__stack(struct tracee *tracee, unsigned function, u64 place);
+const struct stack *places__stack_of_returns(struct tracee *tracee, unsigned function,
+                                             const u64 *return_addresses, size_t count);

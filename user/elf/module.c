@@ -195,6 +195,8 @@ void module__free(struct module *module)
     directory__unref(module->root_fd);
     close(module->fd);
     g_clear_pointer(&module->memos, g_hash_table_unref);
+    g_clear_pointer(&module->call_targets, g_hash_table_unref);
+    g_clear_pointer(&module->slot_names, g_hash_table_unref);
     g_free(module->soname);
     g_free(module->sections);
     g_free(module->segments);

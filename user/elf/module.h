@@ -89,3 +89,13 @@ struct call_target {
 
 /* What the call instruction before return_address calls, seeing through the PLT. */
 int module__call_target(struct module *module, u64 return_address, struct call_target *target);
+/* The name of the function there, or NULL. Lives as long as the module. */
+const char *module__target_name(struct module *module, const struct call_target *target);
+
+struct tail_jump {
+    u64 end; /* of the instruction, so that it can stand for a return address */
+    struct call_target target;
+};
+
+/* A new array of struct tail_jump: the jumps by which the function leaves its own code. */
+GArray *module__tail_jumps(struct module *module, u64 function);

@@ -32,6 +32,7 @@ struct module {
     struct unwind_tables *unwind;
     struct debug_info *debug;
     struct source_lines *lines;
+    GHashTable *call_targets, *slot_names;
 };
 
 /* Reads all size bytes at a file offset. */

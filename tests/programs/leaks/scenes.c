@@ -15,6 +15,13 @@ static void levels(void)
     MPI_Pcontrol(1);
     MPI_Pcontrol(2);
     MPI_Info_create(&info); /* after */
+    MPI_Pcontrol(1);
+}
+
+/* At -O2 this jumps to MPI, and so leaves no frame. */
+__attribute__((noinline)) static void make_last(MPI_Info *made)
+{
+    MPI_Info_create(made); /* tail */
 }
 
 static void growth(void)
@@ -25,7 +32,7 @@ static void growth(void)
     announce_ready(0);
     await_file("go");
     MPI_Comm_free(&old);
-    MPI_Info_create(&info); /* once */
+    make_last(&info);
     for (int i = 0; i < 50; i++)
         MPI_Comm_dup(MPI_COMM_SELF, &comm); /* growing */
     announce_ready(1);
