@@ -3,24 +3,20 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
 #include "base/invoker.h"
 #include "base/log.h"
 #include "capture/launch.h"
 #include "cli/commands.h"
-#include "cli/delivery.h"
 #include "cli/signals.h"
-
-#define EXIT_TRACER_FAILED 125
-/* A launcher that has signalled its ranks may exit a moment before they do. */
-#define STRAGGLER_WAIT_MS 500
+#include "cli/tracing.h"
+#include "cli/wrapper.h"
 
 struct run {
     struct trace_request request;
     char **command;
     struct launch launch;
-    struct session *session; /* NULL once tracing has stopped */
-    bool command_ended, stop_waiting;
+    struct tracing tracing;
+    bool command_ended;
     int wait_status;
 };
 
@@ -54,6 +50,7 @@ static const struct argp parser = {
            "Examples:\n"
            "  sudo mpitrace run -- mpirun -np 2 lmp -in in.melt\n"
            "  sudo mpitrace run --exact -o app.mpitrace -- srun ./app\n"
+           "  mpirun -np 2 mpitrace run --interval 1s -- ./app    (as root)\n"
            "  sudo mpitrace run --leaks --error-exitcode 3 -- mpirun -np 2 ./test",
     .children = (const struct argp_child[]){{.argp = &trace_options}, {0}},
 };
@@ -64,87 +61,58 @@ static void on_signal(const struct signalfd_siginfo *signal, void *context)
 
     if (signal->ssi_signo == SIGCHLD) {
         run->command_ended |= waitpid(run->launch.pid, &run->wait_status, WNOHANG) > 0;
-    } else if (signal->ssi_signo == SIGUSR1 && run->session) {
-        session__snapshot(run->session);
-    } else if (signal->ssi_signo != SIGUSR1 && !run->command_ended &&
-               signal->ssi_code != SI_KERNEL) {
+    } else if (signal->ssi_signo == SIGUSR1) {
+        tracing__snapshot(&run->tracing);
+    } else if (!run->command_ended && signal->ssi_code != SI_KERNEL) {
         /* What the terminal sends reaches the job by itself, and must not reach it twice. */
         kill(run->launch.pid, (int)signal->ssi_signo);
     }
 }
 
-static void stop_tracing(struct run *run)
+static bool start(struct run *run, GError **error)
 {
-    if (run->session)
-        session__finish(run->session);
-    g_clear_pointer(&run->session, session__free);
-}
-
-static gboolean on_duration_over(gpointer run)
-{
-    stop_tracing(run);
-    return G_SOURCE_REMOVE;
-}
-
-static gboolean on_stragglers_late(gpointer run)
-{
-    ((struct run *)run)->stop_waiting = true;
-    return G_SOURCE_REMOVE;
-}
-
-static bool start(struct run *run, struct delivery *delivery, GError **error)
-{
-    struct session_client client = delivery__client(delivery);
     g_autofree char *marker = g_uuid_string_random();
 
     run->launch.noop_functions = run->request.ipm.noop_functions;
     if (!launch__prepare(&run->launch, run->command, marker, error))
         return false;
     signals__watch(on_signal, run);
-    run->session = session__new(&run->request.capture, &client, error);
-    if (run->session && session__follow(run->session, run->launch.pid, marker, error)) {
-        session__follow_serial(run->session, run->launch.pid, run->command);
+    if (tracing__start(&run->tracing, &run->request, error) &&
+        tracing__follow(&run->tracing, run->launch.pid, run->command, marker, error)) {
         launch__go(&run->launch);
         return true;
     }
-    g_clear_pointer(&run->session, session__free);
     launch__cancel(&run->launch);
+    if (run->tracing.delivery)
+        tracing__finish(&run->tracing);
     return false;
 }
 
-static void trace_until_the_end(struct run *run)
+static int fail_to_start(const GError *error)
 {
-    if (run->request.duration_ns)
-        g_timeout_add(MIN(run->request.duration_ns / MILLISECOND_NS, G_MAXUINT), on_duration_over,
-                      run);
-    while (!run->command_ended)
-        g_main_context_iteration(NULL, TRUE);
-    g_timeout_add(STRAGGLER_WAIT_MS, on_stragglers_late, run);
-    while (run->session && session__status(run->session).ranks && !run->stop_waiting)
-        g_main_context_iteration(NULL, TRUE);
-    stop_tracing(run);
+    log__error("%s", error->message);
+    return EXIT_TRACER_FAILED;
 }
 
 int command_run(int argc, char **argv)
 {
     struct run run = {0};
     g_autoptr(GError) error = NULL;
-    struct delivery *delivery = NULL;
     struct delivery_outcome outcome;
+    struct identity identity;
     int status;
 
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &run))
         return EXIT_USAGE;
-    if (session__check_privilege(&error) && invoker__identify(&error))
-        delivery = delivery__new(&run.request, &error);
-    if (!delivery || !start(&run, delivery, &error)) {
-        log__error("%s", error->message);
-        g_clear_pointer(&delivery, delivery__free);
-        return EXIT_TRACER_FAILED;
-    }
-    trace_until_the_end(&run);
-    outcome = delivery__print_summaries(delivery, stderr);
-    delivery__free(delivery);
+    if (!session__check_privilege(&error) || !invoker__identify(&error))
+        return fail_to_start(error);
+    if (wrapper__is_needed(&identity))
+        return wrapper__run(&run.request, &identity, argv, run.command);
+    if (!start(&run, &error))
+        return fail_to_start(error);
+    while (!run.command_ended)
+        g_main_context_iteration(NULL, TRUE);
+    outcome = tracing__finish(&run.tracing);
     status = launch__shell_status(run.wait_status);
     if (!outcome.jobs && status != 126 && status != 127)
         log__warning("nothing of %s was traced, so there is no record", run.command[0]);

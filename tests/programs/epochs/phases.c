@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 
     char *volatile held = malloc(HELD_BYTES);
 
-    memset(held, 1, HELD_BYTES);
+    explicit_bzero(held, HELD_BYTES);
     sleep_until(start, 0.9);
     if (rank == 0)
         MPI_Ssend(message, 100, MPI_BYTE, 1, 1, MPI_COMM_WORLD);

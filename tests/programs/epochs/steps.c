@@ -15,7 +15,7 @@ static volatile sig_atomic_t signals;
 static void count_signal(int number)
 {
     (void)number;
-    signals++;
+    signals += write(STDOUT_FILENO, "signal\n", 7) > 0;
 }
 
 int main(int argc, char **argv)

@@ -101,7 +101,7 @@ int main(int argc, char **argv)
     for (int i = 1; i < WORKERS; i++)
         pthread_join(workers[i], NULL);
     memory = malloc(MEMORY_BYTES);
-    memset(memory, 1, MEMORY_BYTES);
+    explicit_bzero(memory, MEMORY_BYTES);
     free(memory);
 #ifndef SERIAL
     if (!strcmp(argv[argc - 1], "exit"))
