@@ -42,8 +42,10 @@ def test_late_ranks_and_senders_are_named(mpi, tmp_path):
         assert found["wait_ns"] + found["transfer_ns"] == found["time_ns"]
     assert split["MPI_Bcast", "MPI_COMM_WORLD"]["wait_ns"] == delays(0)
     ahead = split["MPI_Bcast", "in step"]
-    assert (ahead["count"], ahead["wait_ns"], ahead["is_lower_bound"]) == (60, delays(0), True)
-    assert ahead["unsplit_count"] >= 20 - 16
+    assert ahead["count"] == 60
+    if mpi.family == "openmpi":  # MPICH may hold a root back until its receivers catch up
+        assert (ahead["wait_ns"], ahead["is_lower_bound"]) == (delays(0), True)
+        assert ahead["unsplit_count"] >= 20 - 16
 
     waits = {wait["line"]: wait for wait in analysis["waits"]}
     for comment, call in [("wildcard", "MPI_Irecv"), ("blocking", "MPI_Recv")]:

@@ -8,6 +8,7 @@ import socket
 import subprocess
 from pathlib import Path
 
+from known_answers import require_fortran
 from support.ipm import counts_of, read_log
 from support.live import state_of, wait_until
 from support.mpis import MPICH, MPITRACE, OPEN_MPI
@@ -32,6 +33,7 @@ def test_without_a_variable_there_is_no_log(tmp_path):
     assert (job.stdout, files_in(tmp_path)) == ("0 11 22\n", ["job.mpitrace"])
     assert "##IPM" not in job.stderr
     assert job.report["analysis"]["communicators"] == []
+    assert job.report["analysis"]["times_are_lower_bounds"]
 
 
 def test_variables_in_any_letter_case(tmp_path):
@@ -100,6 +102,7 @@ def test_noop(mpi, tmp_path):
 
 
 def test_noop_and_communicator_names_in_fortran(mpi, tmp_path):
+    require_fortran(mpi)
     command = mpi.launch(2, mpi.build("analysis/noop_fortran.f90"))
     job = trace(tmp_path, command, mpi.environment(), ["--noop", "MPI_Bcast"])
     assert job.stdout == "0 10 21\n"

@@ -32,11 +32,11 @@ static struct communicator *add(struct gathering *gathering, struct crop *crop,
         .remote_size = state->remote_size,
         .collectives = g_array_new(FALSE, TRUE, sizeof(struct collective)),
     };
+    GArray *comms = g_array_append_val(crop->rank->communicators, added);
 
-    g_array_append_val(crop->rank->communicators, added);
     g_hash_table_insert(gathering->positions, g_memdup2(&key, sizeof(key)),
-                        GUINT_TO_POINTER(crop->rank->communicators->len));
-    return find(gathering, crop, state->id);
+                        GUINT_TO_POINTER(comms->len));
+    return &g_array_index(comms, struct communicator, comms->len - 1);
 }
 
 static struct communicator *take_state(struct gathering *gathering, struct crop *crop,

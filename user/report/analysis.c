@@ -105,6 +105,15 @@ static bool has_losses(const struct rank *rank)
     return false;
 }
 
+/* As under --no-breakdown, in a window, or with a library whose objects cannot be read. */
+static bool lacks_breakdown(const struct rank *rank)
+{
+    FOR_EACH (struct call, call, rank->calls)
+        if (!g_strcmp0(call->class_name, "p2p") || !g_strcmp0(call->class_name, "collective"))
+            return !rank->communicators->len;
+    return false;
+}
+
 static void add_rank(struct analysis *analysis, const struct rank *rank)
 {
     u64 wait_ns = 0;
@@ -121,7 +130,7 @@ static void add_rank(struct analysis *analysis, const struct rank *rank)
     }
     analysis->unattributed_wait_ns = capped_sum(analysis->unattributed_wait_ns, wait_ns);
     analysis->is_lower_bound |=
-        rank__is_estimated(rank) || rank->communicators_partial || has_losses(rank);
+        rank__is_estimated(rank) || rank->communicators_partial || has_losses(rank) || lacks_breakdown(rank);
 }
 
 static int compare_blames(gconstpointer left, gconstpointer right)
