@@ -12,6 +12,15 @@
 HASH(stopped, u32, u32, 4096);
 HASH(plain_files, struct file_key, u8, 16384); /* known not to be MPI */
 
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1); /* sized by the loader, under watch_all */
+    __type(key, struct file_key);
+    __type(value, u32); /* enum file_verdict */
+} judged_files SEC(".maps");
+
+#define MAX_FILE_BACKLOG_BYTES (64 * 1024ULL)
+
 INLINE bool same_bytes(const char *left, const char *right, u32 count)
 {
     u8 differences = 0;
@@ -70,7 +79,25 @@ VERIFIED_ONCE int announce(struct event *event, u32 stop)
     return 0;
 }
 
-INLINE void notice_code(struct task_struct *task, u32 pid, struct file *file)
+/* Any process may be the one here, so nothing but a likely name has it stopped. */
+INLINE void notice_anyones_code(struct event *event, struct inode *inode, bool may_stop)
+{
+    bool likely = STARTS_WITH(event->name, LIKELY_MPI_NAME);
+    u32 *paused = likely ? &tracer.files_paused[1] : &tracer.files_paused[0];
+    u32 *verdict;
+
+    /* A verdict outlives jobs, and a file may be rewritten in place between them. */
+    event->file.generation += BPF_CORE_READ(inode, i_size);
+    verdict = bpf_map_lookup_elem(&judged_files, &event->file);
+    if (verdict ? *verdict != FILE_MPI : *paused)
+        return;
+    if (!verdict && bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) > MAX_FILE_BACKLOG_BYTES
+                                                                        << likely)
+        *paused = true;
+    announce(event, likely && may_stop);
+}
+
+INLINE void notice_code(struct task_struct *task, u32 pid, struct file *file, bool is_library)
 {
     struct event event = {.kind = EVENT_MAPPED, .pid = pid};
     struct inode *inode = BPF_CORE_READ(file, f_inode);
@@ -84,9 +111,13 @@ INLINE void notice_code(struct task_struct *task, u32 pid, struct file *file)
         return;
     bpf_probe_read_kernel_str(event.name, sizeof(event.name),
                               BPF_CORE_READ(file, f_path.dentry, d_name.name));
+    if (settings.watch_all) {
+        notice_anyones_code(&event, inode, is_library);
+        return;
+    }
     /* A stop can fail another thread's system call with EINTR, so that takes a likely name. */
-    announce(&event,
-             BPF_CORE_READ(task, signal, nr_threads) == 1 || STARTS_WITH(event.name, "libmpi"));
+    announce(&event, BPF_CORE_READ(task, signal, nr_threads) == 1 ||
+                         STARTS_WITH(event.name, LIKELY_MPI_NAME));
 }
 
 /* Fires at the end of mmap, and unlike a system-call tracepoint it slows no other system call. */
@@ -108,14 +139,14 @@ int on_mmap(void *context)
     member = bpf_map_lookup_elem(&members, &pid);
     files = BPF_CORE_READ(task, files, fdt);
     fd = REGS_SYSCALL_ARG5(regs);
-    if (!member || fd >= BPF_CORE_READ(files, max_fds))
+    if (!(member || (settings.watch_all && pid)) || fd >= BPF_CORE_READ(files, max_fds))
         return 0;
-    process = process_in(member->slot);
+    process = member ? process_in(member->slot) : NULL;
     if (process)
         process->needs_look = true;
-    if (member->in_job && (!process || process->without_mpi)) {
+    if ((settings.watch_all || (member && member->in_job)) && (!process || process->without_mpi)) {
         bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(files, fd) + fd);
-        notice_code(task, pid, file);
+        notice_code(task, pid, file, true);
     }
     return 0;
 }
@@ -163,7 +194,7 @@ int on_exec(u64 *context)
         if (EQUALS(event.name, "slurmstepd"))
             announce(&event, true);
     }
-    if (!member)
+    if (!member && !(settings.watch_all && event.pid))
         return 0;
     if (process && process->without_mpi) {
         if (!process->start_ns)
@@ -171,13 +202,13 @@ int on_exec(u64 *context)
         event.kind = EVENT_REPLACED;
         return announce(&event, true);
     }
-    if (process) {
+    if (member && process) {
         process->exit_ns = bpf_ktime_get_ns();
         member->slot = NO_SLOT;
         event.kind = EVENT_REPLACED;
         announce(&event, false);
     }
-    if (member->in_job)
-        notice_code(task, event.pid, BPF_CORE_READ(program, file));
+    if (settings.watch_all || (member && member->in_job))
+        notice_code(task, event.pid, BPF_CORE_READ(program, file), false);
     return 0;
 }

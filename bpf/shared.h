@@ -48,6 +48,7 @@ struct settings {
     u32 pid_namespace; /* the tracer's, by inode number; every pid here is as seen from it */
     u32 stack_depth;   /* frames to a site */
     u32 max_sites;     /* for the loader; 0 for the default */
+    u8 watch_all;      /* look for MPI in every process, not only in members */
     u8 leaks;
     u8 breakdown;
     u8 pcontrol;
@@ -282,6 +283,15 @@ struct file_key {
     u32 device, generation;
 };
 
+/* The start of a file name that is reason enough to stop a process for a moment. */
+#define LIKELY_MPI_NAME "libmpi"
+
+enum file_verdict {
+    FILE_UNKNOWN,
+    FILE_PLAIN,
+    FILE_MPI,
+};
+
 enum event_kind {
     /* The process may be stopped. */
     EVENT_MAPPED,       /* a member mapped code that may be MPI */
@@ -319,7 +329,8 @@ struct tracer_state {
     u32 gone;         /* the tracer has ended: stop and hold nobody */
     u32 unresponsive; /* a hold timed out; the tracer clears this when it runs again */
     u32 watch_daemons;
-    u32 views_used; /* no view from this index on was ever taken */
+    u32 files_paused[2]; /* announce no unknown file; by whether its name is likely */
+    u32 views_used;      /* no view from this index on was ever taken */
     u64 lost_events;
 };
 

@@ -129,6 +129,8 @@ static int on_event(void *context, void *data, size_t size)
     struct tracee *tracee = tracee__find(session, (pid_t)event->pid);
 
     (void)size;
+    if (watch__take_event(session, event))
+        return 0;
     if (event->kind == EVENT_MAPPED)
         on_mapped(session, event);
     else if (event->kind == EVENT_FOREIGN_EXEC)

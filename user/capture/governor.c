@@ -15,6 +15,7 @@
 #define RESERVE_NS (ALLOWANCE_NS / 4)
 #define PLAINLY_HOT 2.0 /* times the budget */
 #define TARGET 0.7      /* of the budget, so that small changes do not bring the governor back */
+#define UNLIMITED_BUDGET 1e6
 #define RATE_MEMORY_NS (200.0 * MILLISECOND_NS)
 
 #define TRIAL_TICK_NS (2 * MILLISECOND_NS)
@@ -46,9 +47,11 @@ struct account *governor__open_account(void)
     return account;
 }
 
-static double budget_of(const struct session *session)
+static double budget_of(const struct tracee *tracee)
 {
-    return session->options.budget_percent / 100;
+    if (tracee->terms.exact)
+        return UNLIMITED_BUDGET;
+    return (tracee->terms.budget_percent ?: tracee->session->options.budget_percent) / 100;
 }
 
 static double charge_hits(struct tracee *tracee, double interval_ns, double weight)
@@ -109,7 +112,7 @@ static void settle(struct tracee *tracee, u64 now_ns)
     account->cost_ns += (u64)cost_ns;
     account->last_cost_ns = cost_ns;
     account->credit_ns =
-        MIN(account->credit_ns + budget_of(session) * interval_ns - cost_ns, ALLOWANCE_NS);
+        MIN(account->credit_ns + budget_of(tracee) * interval_ns - cost_ns, ALLOWANCE_NS);
 }
 
 static bool can_come_off(const struct tracee *tracee, unsigned function)
@@ -126,7 +129,7 @@ static bool can_come_off(const struct tracee *tracee, unsigned function)
 static bool flag_hottest(const struct tracee *tracee, double floor, bool *victims)
 {
     const struct account *account = tracee->account;
-    double excess = account->sample_rate - TARGET * budget_of(tracee->session);
+    double excess = account->sample_rate - TARGET * budget_of(tracee);
     bool any = false;
 
     /* What must stay on is no reason to take off everything else. */
@@ -154,7 +157,7 @@ static bool flag_hottest(const struct tracee *tracee, double floor, bool *victim
 static bool flag_victims(const struct tracee *tracee, bool *victims)
 {
     const struct account *account = tracee->account;
-    double budget = budget_of(tracee->session);
+    double budget = budget_of(tracee);
     double credit_at_next_tick_ns = account->credit_ns - account->last_cost_ns;
     bool any = false;
 

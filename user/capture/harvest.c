@@ -142,7 +142,8 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
     epochs__harvest(&harvest);
     network__harvest(&harvest, tracees);
     rank__add_loss(record->ranks->pdata[0], g_intern_static_string("events"),
-                   session->kernel->state->lost_events);
+                   session->kernel->state->lost_events -
+                       ((struct tracee *)tracees->pdata[0])->job->events_lost_before);
     note_caveats(record, session, tracees);
     g_hash_table_unref(harvest.crops);
 }

@@ -24,6 +24,7 @@ static struct record *new_header(const struct tracee *first)
 {
     static const char *const modes[] = {"budget", "exact", "sample"};
     const struct capture_options *options = &first->session->options;
+    enum capture_mode mode = first->terms.exact ? MODE_EXACT : options->mode;
     struct record *record = record__new();
 
     record->job_id = first->identity.job_id;
@@ -31,8 +32,10 @@ static struct record *new_header(const struct tracee *first)
     record->command = first->identity.command;
     record->user = user_name(first->identity.uid);
     record->tracer_version = g_intern_static_string(MPITRACE_VERSION);
-    record->mode = g_intern_static_string(modes[options->mode]);
-    record->budget_percent = options->mode == MODE_BUDGET ? options->budget_percent : 0;
+    record->mode = g_intern_static_string(modes[mode]);
+    record->budget_percent =
+        mode == MODE_BUDGET ? first->terms.budget_percent ?: options->budget_percent : 0;
+    record->origin = (struct origin){first->identity.uid, first->identity.gid, first->terms.ticket};
     record->probe_cost_ns = first->session->costs.call_ns;
     record->leaks_listed = options->leaks;
     selection__list_unprobed(options, record->unprobed);
@@ -48,12 +51,15 @@ static struct record *new_header(const struct tracee *first)
 void jobs__add(struct tracee *tracee)
 {
     FOR_EACH (struct job, job, tracee->session->jobs) {
-        if (job->key == tracee->identity.job_key)
+        /* Anyone can copy the variables that another user's key is made from. */
+        if (job->key == tracee->identity.job_key && job->owner == tracee->identity.uid)
             tracee->job = job;
     }
     if (!tracee->job) {
         tracee->job = g_new0(struct job, 1);
         tracee->job->key = tracee->identity.job_key;
+        tracee->job->owner = tracee->identity.uid;
+        tracee->job->events_lost_before = tracee->session->kernel->state->lost_events;
         tracee->job->record = record__new();
         tracee->job->tracees = g_ptr_array_new();
         g_ptr_array_add(tracee->session->jobs, tracee->job);

@@ -14,6 +14,9 @@
 
 #define MIN_PROCESS_SLOTS 256
 #define SLOTS_PER_CPU 4
+#define MAX_JUDGED_FILES 8192
+#define MAX_WATCHED_HANDLES 131072
+#define MAX_WATCHED_SITES 131072
 #define SWEEP_BATCH 1024
 #define MAX_COUNTS 131072
 
@@ -75,6 +78,18 @@ static void size_tables(struct programs *skeleton, const struct settings *settin
         bpf_map__set_max_entries(skeleton->maps.sites, settings->max_sites);
 }
 
+/* A hash map's buckets take 16 bytes for each entry that it may have, even on an idle node. */
+static void prepare_watching(struct kernel *kernel, const struct settings *settings)
+{
+    struct programs *skeleton = kernel->skeleton;
+
+    bpf_map__set_max_entries(skeleton->maps.judged_files, MAX_JUDGED_FILES);
+    bpf_map__set_max_entries(skeleton->maps.handles, MAX_WATCHED_HANDLES << settings->leaks);
+    bpf_map__set_max_entries(skeleton->maps.sites, MAX_WATCHED_SITES);
+    bpf_map__set_max_entries(skeleton->maps.members, kernel->process_slots * 2);
+    bpf_map__set_max_entries(skeleton->maps.stacks, settings->stack_depth > 1 ? 65536 : 1);
+}
+
 static bool load(struct kernel *kernel, const struct settings *settings, GError **error)
 {
     struct programs *skeleton = kernel->skeleton = programs__open();
@@ -94,6 +109,8 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     links__prepare_program(skeleton->progs.on_escape);
     links__prepare_program(skeleton->progs.on_marker);
     prepare_counters(kernel, settings->counter_events);
+    if (settings->watch_all)
+        prepare_watching(kernel, settings);
     status = programs__load(skeleton);
     if (status)
         return fail(error,

@@ -27,6 +27,7 @@ struct capture_options {
     enum capture_mode mode;
     double budget_percent;
     bool only[FIRST_UNLISTED_ID + 1]; /* by function id; the last stands for all without a row */
+    bool watch_all;                   /* see watch.h */
     bool leaks;
     bool no_breakdown; /* by communicator, lateness and awaited operation */
     u32 stack_depth;   /* up to MAX_STACK_DEPTH */

@@ -29,6 +29,20 @@ u64 procfs__number(const char *text, const char *key)
     return g_ascii_strtoull(procfs__field(text, key), NULL, 10);
 }
 
+bool procfs__has_not_run_exec(pid_t pid)
+{
+    enum {
+        FLAGS = 7, /* counted from the bracket that ends the name */
+        FORKED_WITHOUT_EXEC = 0x40
+    };
+    g_autofree char *text = procfs__read(pid, "stat");
+    const char *name_end = text ? strrchr(text, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end ?: "", " ", 0);
+
+    return g_strv_length(fields) > FLAGS &&
+           (g_ascii_strtoull(fields[FLAGS], NULL, 10) & FORKED_WITHOUT_EXEC);
+}
+
 static GArray *numbered_entries(const char *path)
 {
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
@@ -43,6 +57,11 @@ static GArray *numbered_entries(const char *path)
     return numbers;
 }
 
+GArray *procfs__processes(void)
+{
+    return numbered_entries("/proc");
+}
+
 GArray *procfs__threads(pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
@@ -52,7 +71,7 @@ GArray *procfs__threads(pid_t pid)
 
 GArray *procfs__family(pid_t pid)
 {
-    g_autoptr(GArray) all = numbered_entries("/proc");
+    g_autoptr(GArray) all = procfs__processes();
     g_autofree pid_t *parents = g_new0(pid_t, all->len);
     GArray *family = g_array_new(FALSE, FALSE, sizeof(pid_t));
 

@@ -69,6 +69,7 @@ static bool start(struct session *session, GError **error)
     const struct capture_options *options = &session->options;
     struct settings settings = {
         .stack_depth = MIN(options->stack_depth + options->stack_skip, MAX_STACK_DEPTH),
+        .watch_all = options->watch_all,
         .leaks = options->leaks,
         .max_sites = options->max_sites,
         .breakdown = !options->no_breakdown,
@@ -181,6 +182,7 @@ void session__free(struct session *session)
     if (session->kernel) {
         session->kernel->state->gone = true;
         calibration__stop(session);
+        watch__stop(session);
         tracee__free_all(session, tracees);
         jobs__tick(session, 0);
         sampler__free(session);

@@ -6,6 +6,7 @@
 #include "capture/catalog.h"
 #include "capture/probe_set.h"
 #include "capture/session.h"
+#include "capture/watch.h"
 #include "mpi/launcher.h"
 #include "mpi/library.h"
 
@@ -24,6 +25,7 @@ struct session {
     struct hit_costs costs;
     struct calibration *calibration;
     struct sampler *sampler;
+    struct watch *watch;
     struct ring_buffer *events;
     guint events_watch;
     GSource *ticker;
@@ -59,6 +61,8 @@ struct pace {
 
 struct job {
     const char *key;
+    uid_t owner;
+    u64 events_lost_before;
     struct record *record; /* holds only the notes so far */
     GPtrArray *tracees;
     struct pace pace;
@@ -79,6 +83,7 @@ struct tracee {
     u64 command_start_ns;   /* if it is the command of `run` itself; else 0 */
     bool never_began_mpi;
     struct identity identity;
+    struct terms terms;
     struct world world;
     const char *cpus;
     struct job *job; /* NULL for a bystander */

@@ -110,6 +110,7 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
     tracee->space = adoption->space;
     tracee->library = adoption->library ? module__ref(adoption->library) : NULL;
     tracee->from_start = adoption->from_start;
+    tracee->terms = adoption->terms;
     tracee->world = (struct world){.rank = -1, .size = -1};
     tracee->guard_links = g_array_new(FALSE, FALSE, sizeof(int));
     tracee->examined = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)module__free, NULL);

@@ -13,6 +13,7 @@ struct adoption {
     pid_t pid;
     struct space *space;    /* is taken over */
     struct module *library; /* NULL for a serial command */
+    struct terms terms;
     bool from_start;
     bool bystander;
     bool with_children;

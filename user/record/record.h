@@ -256,7 +256,14 @@ struct window {
     u64 from_ns, to_ns;
 };
 
+/* Whom the tracer made a record for. It is not saved. */
+struct origin {
+    u32 uid, gid;
+    u64 ticket;
+};
+
 struct record {
+    struct origin origin;
     const char *job_id;  /* the scheduler's or launcher's id, for people */
     const char *job_key; /* equal in the records of one job, and in no others */
     const char *command;
@@ -308,6 +315,8 @@ bool record__is_complete(const struct record *record);
 
 /* Writes to a temporary name and renames, so a failure leaves an existing file as it was. */
 bool record__save(const struct record *record, const char *path, GError **error);
+/* What record__save would write; or NULL. */
+GBytes *record__to_bytes(const struct record *record);
 /* Finds out ahead of time whether record__save can write there. Leaves nothing behind. */
 bool record__check_writable(const char *path, GError **error);
 struct record *record__load(const char *path, GError **error);

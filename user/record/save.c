@@ -66,6 +66,25 @@ bool record__save(const struct record *record, const char *path, GError **error)
     return output__commit(output, error);
 }
 
+GBytes *record__to_bytes(const struct record *record)
+{
+    g_autoptr(ZSTD_CCtx) context = ZSTD_createCCtx();
+    char *bytes = NULL;
+    size_t length = 0;
+    FILE *stream = context ? open_memstream(&bytes, &length) : NULL;
+
+    if (!stream)
+        return NULL;
+    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+
+    bool failed = write_lines(record, context, stream) != 0 || ferror(stream);
+
+    if (fclose(stream) == 0 && !failed)
+        return g_bytes_new_take(bytes, length);
+    g_free(bytes);
+    return NULL;
+}
+
 bool record__check_writable(const char *path, GError **error)
 {
     g_autoptr(output_t) output = output__open(path, error);

@@ -1,0 +1,38 @@
+/* Traces every MPI process that the tracer's PID namespace can see, for the monitor. */
+#pragma once
+
+#include "capture/session.h"
+
+/* What was agreed for one process, in place of the session's options. */
+struct terms {
+    u64 ticket;            /* comes back in the job's record; 0 if nobody asked for it */
+    double budget_percent; /* 0 for the session's */
+    bool exact;
+    bool has_other_tracer; /* that one, too, has stopped it, and must be the one to continue it */
+};
+
+typedef struct terms terms_finder(pid_t pid, void *context);
+
+/* The session's options must have watch_all. The context is that of the session's client. */
+void watch__start(struct session *session, terms_finder *find_terms);
+
+struct watch_health {
+    u64 files_examined, scans;
+    u64 refused_processes;
+    u64 lost_events;
+    unsigned jobs, processes, probed_libraries;
+    bool scanning;
+};
+
+struct watch_health watch__health(const struct session *session);
+/* Gives the client a snapshot of each running job that has this ticket. */
+void watch__snapshot(struct session *session, u64 ticket);
+bool watch__has_running_job(const struct session *session, u64 ticket);
+/* Puts the processes that have this ticket back under the session's options. */
+void watch__end_terms(struct session *session, u64 ticket);
+
+/* The rest is for capture/. */
+
+/* Returns whether it has dealt with the event, and with continuing the process. */
+bool watch__take_event(struct session *session, const struct event *event);
+void watch__stop(struct session *session);
