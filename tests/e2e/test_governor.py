@@ -1,9 +1,13 @@
 """The overhead budget, and the estimates that stand in for probes that are off."""
 
+import subprocess
+
 import pytest
 from known_answers import marked_line
 
-from support.tracing import mpitrace, trace_job
+from support.live import background, ready_ranks
+from support.mpis import MPICH, MPITRACE, OPEN_MPI
+from support.tracing import TIMEOUT_S, json_report, mpitrace, trace_job
 
 PHASES = "cost/phases.c"
 
@@ -54,3 +58,30 @@ def test_samples_find_the_time_on_and_off_the_cpu(tmp_path, mpi, phase, name, ma
     # Twice the 95% interval, so that chance does not fail the test.
     assert abs(call["time_ns"] - truth[name] * 1e9) < 2 * call["time_error_ns"] < 0.6e9
     assert site_at(rank, marker)["time_ns"] == call["time_ns"]
+
+
+def test_a_bystanders_hits_take_a_function_off_too(tmp_path):
+    """The probes are shared, so the traced job, which never polls, loses its MPI_Iprobe count."""
+    env = MPICH.environment(MPITRACE_NO_PID_FILTER="1")
+    command = [MPITRACE, "run", "-o", "job.mpitrace", "--", MPICH.build("life/steps.c")]
+    with background(command, cwd=tmp_path, env=env) as tracer:
+        ready_ranks(tmp_path, 1)
+        subprocess.run([MPICH.build(PHASES), "hot=0.8"], env=env, check=True, capture_output=True)
+        (tmp_path / "go").touch()
+        (tmp_path / "end").touch()
+        assert tracer.wait(TIMEOUT_S) == 0
+    (rank,) = json_report(tmp_path / "job.mpitrace")["ranks"]
+    assert {name: call["count"] for name, call in rank["calls"].items() if call["estimated"]} == {
+        "MPI_Iprobe": 0
+    }
+    assert rank["calls"]["MPI_Sendrecv"]["count"] == 20
+
+
+def test_calls_in_flight_while_another_functions_probes_come_and_go(tmp_path):
+    """Open MPI only: in MPICH the receiving thread starves the other of the library's lock."""
+    job = trace_job(tmp_path, OPEN_MPI, 1, OPEN_MPI.build("cost/in_flight.c"), options=())
+    (rank,) = job.report["ranks"]
+    receives = rank["calls"]["MPI_Recv"]
+    assert rank["calls"]["MPI_Iprobe"]["estimated"] and job.report["lost"].keys() <= {"samples"}
+    figures = [receives[key] for key in ("count", "untimed", "bytes_received", "estimated")]
+    assert figures == [int(job.stdout), 0, 4 * int(job.stdout), False]

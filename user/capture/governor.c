@@ -11,10 +11,9 @@
 
 #define TICK_NS (20 * MILLISECOND_NS)
 #define ALLOWANCE_NS (200.0 * MILLISECOND_NS)
-/* Plainly hot functions come off while this much is left, for the bursts of the others. */
+/* A function that has spent this much comes off while as much is left, for the others' bursts. */
 #define RESERVE_NS (ALLOWANCE_NS / 4)
-#define PLAINLY_HOT 2.0 /* times the budget */
-#define TARGET 0.7      /* of the budget, so that small changes do not bring the governor back */
+#define TARGET 0.7 /* of the budget, so that small changes do not bring the governor back */
 #define UNLIMITED_BUDGET 1e6
 #define RATE_MEMORY_NS (200.0 * MILLISECOND_NS)
 
@@ -27,12 +26,14 @@
 struct account {
     u64 settled_ns;
     double credit_ns;
-    u64 cost_ns;
+    u64 opened_ns, cost_ns;
+    u64 essential_ns; /* of functions that must stay on, which the credit does not pay for */
     double last_cost_ns, last_rate; /* of the latest interval */
     u64 hit_count, sample_count;
     u32 hits[MAX_FUNCTIONS], extra_ns[MAX_FUNCTIONS];
     /* Cost as a share of time. */
     float recent_rate[MAX_FUNCTIONS], latest_rate[MAX_FUNCTIONS];
+    float spent_ns[MAX_FUNCTIONS];
     double fading; /* by which recent_rate is yet to be multiplied */
     double sample_rate;
 };
@@ -41,7 +42,7 @@ struct account *governor__open_account(void)
 {
     struct account *account = g_new0(struct account, 1);
 
-    account->settled_ns = clock__now_ns();
+    account->opened_ns = account->settled_ns = clock__now_ns();
     account->credit_ns = ALLOWANCE_NS;
     account->fading = 1;
     return account;
@@ -75,7 +76,12 @@ static double charge_hits(struct tracee *tracee, double interval_ns, double weig
                 cost_ns = (double)hits * (double)markers__cost_ns(tracee);
             account->hits[function] += hits;
             account->extra_ns[function] += extra_ns;
-            total_ns += cost_ns;
+            account->spent_ns[function] += cost_ns;
+            if (session->catalog.rules[function].pair_flags ||
+                selection__is_essential(&session->options, function))
+                account->essential_ns += (u64)cost_ns;
+            else
+                total_ns += cost_ns;
         } else if (account->recent_rate[function] == 0) {
             continue;
         }
@@ -125,8 +131,8 @@ static bool can_come_off(const struct tracee *tracee, unsigned function)
            !selection__is_essential(&tracee->session->options, function);
 }
 
-/* Flags the hottest functions, down to floor, until the rest fit the target. */
-static bool flag_hottest(const struct tracee *tracee, double floor, bool *victims)
+/* Flags the hottest of the functions that have spent so much, until the rest fit the target. */
+static bool flag_hottest(const struct tracee *tracee, double least_spent_ns, bool *victims)
 {
     const struct account *account = tracee->account;
     double excess = account->sample_rate - TARGET * budget_of(tracee);
@@ -141,7 +147,8 @@ static bool flag_hottest(const struct tracee *tracee, double floor, bool *victim
         int hottest = -1;
 
         for (int function = 0; function < MAX_FUNCTIONS; function++) {
-            if (account->recent_rate[function] > floor && !victims[function] &&
+            if (account->recent_rate[function] > 0 &&
+                account->spent_ns[function] >= least_spent_ns && !victims[function] &&
                 can_come_off(tracee, function) &&
                 (hottest < 0 || account->recent_rate[function] > account->recent_rate[hottest]))
                 hottest = function;
@@ -171,7 +178,7 @@ static bool flag_victims(const struct tracee *tracee, bool *victims)
             victims[function] = any = true;
     }
     if (credit_at_next_tick_ns < RESERVE_NS)
-        any |= flag_hottest(tracee, credit_at_next_tick_ns < 0 ? 0 : PLAINLY_HOT * budget, victims);
+        any |= flag_hottest(tracee, credit_at_next_tick_ns < 0 ? 0 : RESERVE_NS, victims);
     return any;
 }
 
@@ -218,8 +225,7 @@ static void govern(struct scope *scope, u64 now_ns)
 
     FOR_EACH (struct tracee, tracee, scope->tracees) {
         any |= flag_victims(tracee, victims);
-        can_afford_trial &=
-            tracee->account->credit_ns > TRIAL_CREDIT_NS || tracee->session->options.leaks;
+        can_afford_trial &= tracee->account->credit_ns > TRIAL_CREDIT_NS;
     }
     if (any)
         take_off(scope, victims, now_ns);
@@ -267,10 +273,14 @@ u64 governor__tick(struct session *session, u64 now_ns)
 u64 governor__cost_ns(struct tracee *tracee)
 {
     settle(tracee, clock__now_ns());
-    return tracee->account->cost_ns;
+    return tracee->account->cost_ns + tracee->account->essential_ns;
 }
 
 u64 governor__overdraft_ns(const struct tracee *tracee)
 {
-    return (u64)MAX(-tracee->account->credit_ns, 0);
+    const struct account *account = tracee->account;
+    double earned_ns = budget_of(tracee) * (double)(account->settled_ns - account->opened_ns);
+
+    return (u64)MAX((double)(account->cost_ns + account->essential_ns) - ALLOWANCE_NS - earned_ns,
+                    0);
 }

@@ -202,8 +202,9 @@ static void take_estimates(struct crop *crop)
         by_function[site->function].variance += site->estimate.variance;
     }
     for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
-        /* With every function off, those that no sample found would be a list of hundreds. */
-        bool listed = tracee->was_off[function] && tracee->process->hits[function];
+        /* With every function off, those that nothing found would be a list of hundreds. */
+        bool listed =
+            tracee->was_off[function] && (tracee->process->hits[function] || !tracee->all_were_off);
 
         any_off |= tracee->was_off[function];
         if (by_function[function].time_ns || listed) {

@@ -128,6 +128,8 @@ static void follow_scope(struct tracee *tracee, const bool *coming_off)
         tracee->was_off[function] |= off[function];
     }
     tracee->scope->any_off = any_off;
+    tracee->all_were_off |=
+        tracee->scope->abandoned || tracee->session->options.mode == MODE_SAMPLE;
     update_request_trust(tracee, now_ns);
     breakdown__follow_probes(tracee);
     sampler__note_switch(tracee, now_ns);

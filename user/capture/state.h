@@ -103,7 +103,7 @@ struct tracee {
     const char *layout_problem; /* why some objects cannot be read; else NULL */
     u32 guarded_imports;        /* a bit for each escape function */
     bool exited, replaced;      /* replaced: it ran another program */
-    bool was_off[MAX_FUNCTIONS];
+    bool was_off[MAX_FUNCTIONS], all_were_off;
     bool covered[MAX_FUNCTIONS]; /* functions that its library has, and that were selected */
     u64 left_ns;                 /* when measuring stopped, if it outlived that */
 };

@@ -37,9 +37,13 @@ static void poll(int times)
 
 static void hot(void)
 {
+    static int rounds;
+
     poll(10000);
-    MPI_Barrier(MPI_COMM_SELF);
-    barriers++;
+    if (rounds++ % 10 == 0) {
+        MPI_Barrier(MPI_COMM_SELF);
+        barriers++;
+    }
 }
 
 static void quiet(void)
