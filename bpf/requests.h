@@ -116,6 +116,8 @@ VERIFIED_ONCE int start_transfer(struct process *process, const struct frame *fr
         state->start_region = frame->region;
         state->start_ns = frame->start_ns;
         traffic = (struct traffic){state->bytes_sent, state->bytes_received, state->flags};
+    } else {
+        ADD(process->losses[LOSS_PEERS], 1); /* it was made unseen, and may be a send */
     }
     add_traffic(process, &booking, &traffic, state ? state->dest : PEER_UNKNOWN);
     return book(process, &booking);

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support.mpis import MPITRACE
 
-TIMEOUT_S = 120
+TIMEOUT_S = 90
 
 
 def mpitrace(*arguments, **options):
