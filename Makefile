@@ -24,6 +24,7 @@ SOURCES := $(filter-out $(FOREIGN_ARCH_FILES),$(wildcard user/*/*.c))
 GENERATED_SOURCES := $(BUILD)/generated/call_table.c
 SKELETON := $(BUILD)/generated/mpitrace.skel.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_SOURCES:.c=.o)
+OBJECTS := $(filter-out $(BUILD)/user/libpvar/%,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 .PHONY: all clean
@@ -68,6 +69,7 @@ $(BUILD)/internal.a: $(filter-out %/cli/main.o,$(OBJECTS))
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/internal.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
 
+include user/libpvar/library.mk
 include tests/targets.mk
 
 clean:

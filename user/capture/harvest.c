@@ -9,6 +9,7 @@
 #include "capture/governor.h"
 #include "capture/harvest_regions.h"
 #include "capture/network.h"
+#include "capture/queues.h"
 #include "capture/tracee.h"
 #include "capture/usage.h"
 
@@ -90,6 +91,7 @@ static struct crop *new_crop(struct tracee *tracee)
     rank->overhead =
         (struct overhead){process->hit_count, process->sample_count, governor__cost_ns(tracee)};
     describe_end(tracee, rank);
+    queues__harvest(tracee, rank);
     for (int kind = 0; kind < LOSS_KIND_COUNT; kind++)
         rank__add_loss(rank, g_intern_static_string(loss_names[kind]), process->losses[kind]);
     return crop;
@@ -161,4 +163,14 @@ struct rank *harvest__brief(struct tracee *tracee)
     if (tracee->library)
         harvest__brief_handles(&harvest, crop);
     return crop->rank;
+}
+
+void harvest__brief_regions(struct tracee *tracee, struct rank *rank)
+{
+    g_autoptr(GHashTable) crops = g_hash_table_new(NULL, NULL);
+    g_autoptr(record_t) notes = record__new();
+    struct crop crop = {.tracee = tracee, .rank = rank, .last_ns = tracee__last_ns(tracee)};
+
+    g_hash_table_insert(crops, GUINT_TO_POINTER(tracee->serial), &crop);
+    harvest__regions(&(struct harvest){tracee->session, notes, crops});
 }

@@ -8,6 +8,8 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
 
 /* One rank, cheaply: no map is swept, so it has no sites, stacks, peers, leaks or findings. */
 struct rank *harvest__brief(struct tracee *tracee);
+/* Adds its regions, tags and counters, sweeping their maps if it has any. */
+void harvest__brief_regions(struct tracee *tracee, struct rank *rank);
 
 /* The rest is for the files that make up the harvest. */
 

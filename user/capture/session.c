@@ -12,6 +12,7 @@
 #include "capture/guardian.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
+#include "capture/queues.h"
 #include "capture/sampler.h"
 #include "capture/serial.h"
 #include "capture/slots.h"
@@ -41,6 +42,7 @@ static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
             inspect__look(tracee);
     }
     calibration__tick(session, now_ns);
+    queues__tick(session, now_ns);
     serial__tick(session);
     jobs__tick(session, now_ns);
 

@@ -34,6 +34,8 @@ struct session {
     GPtrArray *scopes;
     struct space *last_space;
     struct service *service;
+    u64 queue_round_ns;
+    guint queue_turn; /* the tracee whose queues are sampled next */
     u32 last_serial;
     bool saw_rank;
     const char *marker; /* in the environment of the traced command; NULL under attach */
@@ -93,6 +95,7 @@ struct tracee {
     GArray *guard_links;  /* int */
     GHashTable *examined; /* modules that have had their probes */
     struct account *account;
+    struct queue_watch *queues;
     struct subject *subject; /* while its variables can be read */
     struct sampling *sampling;
     struct history *history;

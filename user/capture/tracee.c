@@ -12,6 +12,7 @@
 #include "capture/inspect.h"
 #include "capture/jobs.h"
 #include "capture/markers.h"
+#include "capture/queues.h"
 #include "capture/sampler.h"
 #include "capture/scopes.h"
 #include "capture/slots.h"
@@ -171,6 +172,7 @@ void tracee__free_all(struct session *session, const GPtrArray *tracees)
         }
         g_ptr_array_remove(session->tracees, tracee);
         sampler__forget(tracee);
+        queues__forget(tracee);
         history__free(tracee->history);
         g_free(tracee->account);
         g_hash_table_unref(tracee->examined);

@@ -9,10 +9,17 @@ static struct rank *measure(void *tracee)
     return harvest__brief(tracee);
 }
 
+static void add_regions(void *tracee, struct rank *rank)
+{
+    harvest__brief_regions(tracee, rank);
+}
+
 static enum quality coverage(void *traced, unsigned function)
 {
     const struct tracee *tracee = traced;
 
+    if (!function)
+        return tracee->process->marks.cut_ns ? QUALITY_LOWER_BOUND : QUALITY_EXACT;
     if (tracee->was_off[function])
         return QUALITY_LOWER_BOUND;
     return tracee->covered[function] ? QUALITY_EXACT : QUALITY_UNKNOWN;
@@ -72,7 +79,7 @@ void variables__stop(struct session *session)
 
 void variables__publish(struct tracee *tracee)
 {
-    static const struct pvar_source source = {measure, coverage, take_extreme};
+    static const struct pvar_source source = {measure, add_regions, coverage, take_extreme};
     struct subject description = {.pid = tracee->pid,
                                   .identity = tracee->identity,
                                   .source = &source,

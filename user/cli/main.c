@@ -20,6 +20,8 @@ static const struct command commands[] = {
      "sudo mpitrace attach --duration 10s PID"},
     {"report", command_report, "Print the report of a saved record",
      "mpitrace report app.mpitrace"},
+    {"pvar", command_pvar, "List or read a running rank's performance variables",
+     "mpitrace pvar read PID 'pml_ob1_*'"},
     {0},
 };
 

@@ -171,6 +171,50 @@ static struct pvar_value resident_memory(const struct figure_input *input)
     return whole(pages * sysconf(_SC_PAGESIZE), pages ? QUALITY_EXACT : QUALITY_UNKNOWN);
 }
 
+static struct pvar_value queue_length(const struct figure_input *input)
+{
+    return whole(input->field,
+                 input->rank->queue_samples.count ? QUALITY_ESTIMATE : QUALITY_UNKNOWN);
+}
+
+static struct pvar_value in_region(const struct figure_input *input)
+{
+    return whole(input->field, bound_if(((const struct region *)input->item)->partial));
+}
+
+static struct pvar_value region_mpi_time(const struct figure_input *input)
+{
+    const struct region *region = input->item;
+
+    return whole(input->field, bound_if(region->partial || region->calls_partial));
+}
+
+static struct pvar_value region_calls(const struct figure_input *input)
+{
+    const GArray *calls = ((const struct region *)input->item)->calls;
+    u64 count = 0;
+
+    for (guint i = 0; calls && i < calls->len; i++)
+        count += g_array_index(calls, struct call, i).figures.count;
+    return whole(count, region_mpi_time(input).quality);
+}
+
+static struct pvar_value event_count(const struct figure_input *input)
+{
+    const struct counter *counter = input->item;
+
+    if (counter->unavailable)
+        return whole(0, QUALITY_UNKNOWN);
+    return whole(input->field, counter->scaled ? QUALITY_ESTIMATE : QUALITY_EXACT);
+}
+
+static struct pvar_value events_in_mpi(const struct figure_input *input)
+{
+    const struct counter *counter = input->item;
+
+    return whole(input->field, MAX(event_count(input).quality, bound_if(counter->partial)));
+}
+
 #define CLASS(name) MPITRACE_PVAR_CLASS_##name
 #define OF_RANK(verbosity, get, member)                                                            \
     MPITRACE_PVAR_BIND_NO_OBJECT, verbosity, get, offsetof(struct rank, member)
@@ -221,6 +265,22 @@ const struct figure figure_table[] = {
      "Resident memory"},
     {"memory", "peak_bytes", CLASS(LEVEL), OF_RANK(2, resource, resources.peak_memory_bytes),
      "The most resident memory since the process began"},
+    {"queues", "unexpected", CLASS(LEVEL), OF_RANK(2, queue_length, queue_samples.unexpected),
+     "Messages without a receive, in all communicators, at the last sample (Open MPI's ob1)"},
+    {"queues", "posted", CLASS(LEVEL), OF_RANK(2, queue_length, queue_samples.posted),
+     "Receives without a message, in all communicators, at the last sample (Open MPI's ob1)"},
+    {"regions", "entries", CLASS(COUNTER), OF(REGION, region, 1, in_region, entries),
+     "Times that each region was entered"},
+    {"regions", "wall_ns", CLASS(TIMER), OF(REGION, region, 1, in_region, wall_ns),
+     "Time in each region and those within it, summed over threads"},
+    {"regions", "mpi_ns", CLASS(TIMER), OF(REGION, region, 1, region_mpi_time, mpi_ns),
+     "How much of each region's time was in MPI calls"},
+    {"regions", "calls", CLASS(COUNTER), OF(REGION, region, 2, region_calls, entries),
+     "MPI calls in each region and those within it"},
+    {"events", "total", CLASS(COUNTER), OF(EVENT, counter, 2, event_count, total),
+     "The count of each perf event that -e chose"},
+    {"events", "in_mpi", CLASS(COUNTER), OF(EVENT, counter, 2, events_in_mpi, in_mpi),
+     "How much of each perf event's count was in MPI calls"},
     {"overhead", "probe_hits", CLASS(COUNTER), OF_RANK(5, exact, overhead.probe_hits),
      "Times that a probe was hit"},
     {"overhead", "samples", CLASS(COUNTER), OF_RANK(5, exact, overhead.samples),

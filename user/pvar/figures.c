@@ -30,17 +30,19 @@ void *figures__find_item(const GArray *items, const char *name)
     return NULL;
 }
 
-static const GArray *items_of(const struct rank *rank, enum mpitrace_pvar_bind bind)
+static const GArray *items_of(const struct pvar *variable)
 {
-    switch (bind) {
+    const struct rank *rank = subject__rank(variable->source);
+
+    switch (variable->bind) {
     case MPITRACE_PVAR_BIND_FUNCTION:
         return rank->calls;
     case MPITRACE_PVAR_BIND_HANDLE_KIND:
         return rank->handles;
     case MPITRACE_PVAR_BIND_REGION:
-        return rank->regions;
+        return subject__rank_with_regions(variable->source)->regions;
     case MPITRACE_PVAR_BIND_EVENT:
-        return rank->counters;
+        return subject__rank_with_regions(variable->source)->counters;
     default:
         return rank->losses;
     }
@@ -109,8 +111,10 @@ static struct pvar_value evaluate_unused(const struct pvar *variable, const char
     if (variable->bind == MPITRACE_PVAR_BIND_HANDLE_KIND)
         item.handle_use.tracked = true;
     value = evaluate(variable, &item);
-    if (variable->bind == MPITRACE_PVAR_BIND_FUNCTION) {
-        enum quality coverage = subject->source->coverage(subject->traced, calls__find(name));
+    if (variable->bind == MPITRACE_PVAR_BIND_FUNCTION ||
+        variable->bind == MPITRACE_PVAR_BIND_REGION) {
+        unsigned function = variable->bind == MPITRACE_PVAR_BIND_REGION ? 0 : calls__find(name);
+        enum quality coverage = subject->source->coverage(subject->traced, function);
 
         value.quality = MAX(value.quality, coverage);
     }
@@ -120,7 +124,7 @@ static struct pvar_value evaluate_unused(const struct pvar *variable, const char
 static bool read_one(const struct pvar *variable, const char *object, struct pvar_value *value,
                      GError **error)
 {
-    const GArray *items = items_of(subject__rank(variable->source), variable->bind);
+    const GArray *items = items_of(variable);
     const void *item = figures__find_item(items, object);
     /* A region may be bound before it is first entered, and a loss before it happens. */
     bool any_name = variable->bind == MPITRACE_PVAR_BIND_REGION ||
@@ -142,7 +146,7 @@ static bool read_figure(const struct pvar *variable, const char *object, GArray 
                         GError **error)
 {
     const struct rank *rank = subject__rank(variable->source);
-    const GArray *items = items_of(rank, variable->bind);
+    const GArray *items = items_of(variable);
     struct pvar_value value;
 
     if (pvar__has_labels(variable) && !object) {
@@ -175,25 +179,18 @@ static bool take_swing(const struct pvar *variable, const char *object, struct p
     return true;
 }
 
-static void add_enumerator(GArray *enumeration, int value, const char *name)
-{
-    struct pvar_enumerator enumerator = {value, g_strdup(name)};
-
-    g_array_append_val(enumeration, enumerator);
-}
-
 static GArray *function_enumeration(void)
 {
     static GArray *enumeration;
 
     if (!enumeration) {
         enumeration = pvar__new_enumeration();
-        add_enumerator(enumeration, 0, "none");
+        pvar__add_enumerator(enumeration, 0, "none");
         for (int id = 1; id < FIRST_UNLISTED_ID; id++) {
             if (call_table[id].name)
-                add_enumerator(enumeration, id, call_table[id].name);
+                pvar__add_enumerator(enumeration, id, call_table[id].name);
         }
-        add_enumerator(enumeration, FIRST_UNLISTED_ID, "other");
+        pvar__add_enumerator(enumeration, FIRST_UNLISTED_ID, "other");
     }
     return enumeration;
 }
@@ -208,7 +205,7 @@ static enum mpitrace_pvar_type type_of(enum mpitrace_pvar_class class)
 
 void figures__register(struct registry *registry, const struct pvar_access *access, void *source)
 {
-    static const struct pvar_access from_subject = {read_figure, take_swing};
+    static const struct pvar_access from_subject = {.read = read_figure, .take_swing = take_swing};
 
     for (const struct figure *row = figure_table; row->name; row++) {
         g_autofree char *name = g_strjoin("_", OWN_FRAMEWORK, row->component, row->name, NULL);

@@ -90,6 +90,10 @@ static bool catch_up(struct pvar_handle *handle, GError **error)
         struct element *element = &handle->elements[i];
         struct pvar_value now = g_array_index(reading, struct pvar_value, i);
 
+        /* Any other sum that falls was read in the middle of a change. */
+        if (pvar__is_sum(variable) && !variable->access->can_restart &&
+            variable->type != MPITRACE_PVAR_UNSIGNED && is_below(variable, now, element->last))
+            now.whole = element->last.whole;
         if (handle->running && pvar__is_sum(variable))
             accumulate(variable, element, now);
         else if (handle->running && pvar__is_watermark(variable))

@@ -4,6 +4,9 @@
  */
 #pragma once
 
+/* Names a monitor's socket, in a caller's environment. */
+#define SOCKET_VARIABLE "MPITRACE_SOCKET"
+
 #define REQUEST_OPEN "pvar.open"   /* process key */
 #define REQUEST_COUNT "pvar.count" /* -> count */
 #define REQUEST_FIND "pvar.find"   /* name -> index */

@@ -1,6 +1,8 @@
 #include "pvar/subject.h"
 
+#include "base/log.h"
 #include "pvar/figures.h"
+#include "pvar/library.h"
 
 struct subject *subject__new(const struct subject *description)
 {
@@ -38,6 +40,7 @@ void subject__end(struct subject *subject)
 {
     if (subject->registry)
         registry__invalidate(subject->registry, subject);
+    library_variables__free(g_steal_pointer(&subject->library), subject->registry);
     subject->source = NULL;
     subject->traced = NULL;
     subject->space = NULL;
@@ -56,8 +59,12 @@ struct registry *subject__registry(struct subject *subject)
 
 bool subject__load_library(struct subject *subject, GError **error)
 {
-    return pvar__fail(error, MPITRACE_PVAR_ERR_UNAVAILABLE,
-                      "the MPI library of process %d is not read", subject->pid);
+    if (!subject->space)
+        return fail(error, "process %d has ended, or has no MPI library", subject->pid);
+    if (!subject->library)
+        subject->library = library_variables__new(subject->space, error);
+    return subject->library &&
+           library_variables__register(subject->library, subject__registry(subject), error);
 }
 
 void subject__refresh(struct subject *subject)
@@ -97,7 +104,16 @@ const struct rank *subject__rank(struct subject *subject)
             keep_sums_rising(rank, subject->rank);
         g_clear_pointer(&subject->rank, rank__free);
         subject->rank = rank;
-        subject->stale = false;
+        subject->stale = subject->has_regions = false;
+    }
+    return subject->rank;
+}
+
+const struct rank *subject__rank_with_regions(struct subject *subject)
+{
+    if (subject__rank(subject) && subject->source && !subject->has_regions) {
+        subject->source->add_regions(subject->traced, subject->rank);
+        subject->has_regions = true;
     }
     return subject->rank;
 }

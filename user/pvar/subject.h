@@ -23,7 +23,7 @@ struct subject {
     struct registry *registry;
     struct library_variables *library;
     struct rank *rank;
-    bool stale;
+    bool stale, has_regions;
 };
 
 /* Copies the public members. */
@@ -42,3 +42,5 @@ bool subject__load_library(struct subject *subject, GError **error);
 void subject__refresh(struct subject *subject);
 /* That measurement, with the world rank and the histograms; valid until the next is taken. */
 const struct rank *subject__rank(struct subject *subject);
+/* The same, with its regions and counters. */
+const struct rank *subject__rank_with_regions(struct subject *subject);

@@ -100,6 +100,13 @@ GArray *pvar__new_enumeration(void)
     return enumeration;
 }
 
+void pvar__add_enumerator(GArray *enumeration, int value, const char *name)
+{
+    struct pvar_enumerator enumerator = {value, g_strdup(name)};
+
+    g_array_append_val(enumeration, enumerator);
+}
+
 bool pvar__check_readable(const struct pvar *variable, GError **error)
 {
     if (!variable->valid)

@@ -38,6 +38,7 @@ struct pvar_access {
      */
     bool (*take_swing)(const struct pvar *variable, const char *object, struct pvar_swing *swing,
                        GError **error);
+    bool can_restart; /* the application can set its sums back to 0 */
 };
 
 struct pvar {
@@ -76,6 +77,7 @@ bool pvar__has_labels(const struct pvar *variable);
 /* NULL if the enumeration has no such value, or there is none. */
 const char *pvar__enumerator_name(const struct pvar *variable, s64 value);
 GArray *pvar__new_enumeration(void);
+void pvar__add_enumerator(GArray *enumeration, int value, const char *name);
 
 /* A new array of struct pvar_value, as they stand since the source began to count; or NULL. */
 GArray *pvar__read(const struct pvar *variable, const char *object, GError **error);

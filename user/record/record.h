@@ -204,6 +204,18 @@ struct tag {
     bool partial;          /* it went unwatched for a time */
 };
 
+/* The longest that samples found Open MPI's two queues for one peer. */
+struct queue {
+    const char *comm; /* its name, or "#" and its Fortran handle */
+    s32 peer;         /* a world rank, RANK_ANY or RANK_UNKNOWN */
+    u64 most_unexpected, most_posted;
+};
+
+struct queue_samples {
+    u64 count;              /* 0 if the queues could not be read */
+    u64 unexpected, posted; /* over all queues, at the last sample */
+};
+
 enum rank_end {
     END_RUNNING, /* the tracer left first, or this is a snapshot */
     END_EXITED,
@@ -232,6 +244,8 @@ struct rank {
     struct network network;
     struct series series;
     struct overhead overhead;
+    struct queue_samples queue_samples;
+    GArray *queues;   /* struct queue; only the longest */
     GArray *calls;    /* struct call */
     GArray *sites;    /* struct site; one place may stand several times */
     GArray *peers;    /* struct peer */

@@ -273,6 +273,21 @@ static const struct field tag_fields[] = {
 };
 static SCHEMA(tag);
 
+static const struct field queue_fields[] = {
+    VALUE(queue, comm),
+    VALUE(queue, peer),
+    VALUE(queue, most_unexpected),
+    VALUE(queue, most_posted),
+};
+static SCHEMA(queue);
+
+static const struct field queue_samples_fields[] = {
+    VALUE(queue_samples, count),
+    VALUE(queue_samples, unexpected),
+    VALUE(queue_samples, posted),
+};
+static SCHEMA(queue_samples);
+
 const char *const rank_end_names[] = {"running", "exited", "signalled", NULL};
 
 static const struct field rank_fields[] = {
@@ -295,6 +310,8 @@ static const struct field rank_fields[] = {
     OBJECT(rank, network, network),
     OBJECT(rank, series, series),
     OBJECT(rank, overhead, overhead),
+    OBJECT(rank, queue_samples, queue_samples),
+    ARRAY(rank, queues, queue),
     ARRAY(rank, calls, call),
     ARRAY(rank, sites, site),
     ARRAY(rank, peers, peer),

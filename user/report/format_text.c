@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "report/formats.h"
+#include "report/queues.h"
 #include "report/sections.h"
 
 static const struct {
@@ -21,7 +22,7 @@ static const struct {
     {section__peers, REPORT_FULL},
     {section__matrix, REPORT_FULL},
     {section__analysis, REPORT_TERSE},
-    {section__ranks, REPORT_FULL},
+    {section__queues, REPORT_TERSE}, {section__ranks, REPORT_FULL},
     {section__resources, REPORT_TERSE},
     {section__network, REPORT_FULL},
     {section__epochs, REPORT_FULL},

@@ -3,6 +3,7 @@
 #include "base/emit.h"
 #include "report/json_analysis.h"
 #include "report/json_epochs.h"
+#include "report/queues.h"
 
 static void write_frame(GString *json, const struct frame *frame)
 {
@@ -259,6 +260,7 @@ void json_parts__rank(GString *json, const struct rank *rank, struct groups *scr
     json_analysis__rank(json, rank);
     write_open_call(json, &rank->open_call);
     write_handles(json, rank->handles);
+    queues__write_json(json, rank);
     write_resources(json, &rank->resources);
     emit__open(json, "overhead", '{');
     json_parts__overhead(json, &rank->overhead);
