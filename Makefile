@@ -17,7 +17,7 @@ INCLUDES = -D_GNU_SOURCE -DMPITRACE_VERSION='"$(VERSION)"' -iquote . -iquote use
 USER_FLAGS := -std=gnu11 $(WARNINGS) $(INCLUDES)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 $(WARNINGS) -iquote . \
 	-DARCH_HEADER='"vmlinux/$(ARCH).h"' -idirafter /usr/include/$(TRIPLET)
-LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
+LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lZydis -lpfm -liberty -lm -pthread
 
 FOREIGN_ARCH_FILES := $(filter-out %_$(ARCH).c,$(wildcard user/*/*_x86_64.c user/*/*_aarch64.c))
 SOURCES := $(filter-out $(FOREIGN_ARCH_FILES),$(wildcard user/*/*.c))

@@ -331,7 +331,7 @@ void harvest__regions(struct harvest *harvest)
         kernel__sweep(harvest->session->kernel, "region_calls", take_calls, harvest);
         take_open_calls(harvest);
     }
-    /*COUNTERS*/
+    harvest__counters(harvest);
     FOR_EACH (struct crop, crop, crops)
         g_clear_pointer(&crop->regions, free_tree);
 }

@@ -1,6 +1,7 @@
 #include "capture/markers.h"
 
 #include "base/clock.h"
+#include "capture/counters.h"
 #include "elf/markers.h"
 #include "include/mpitrace.h"
 #include "mpi/calls.h"
@@ -76,6 +77,10 @@ static void attach(struct tracee *tracee, struct module *module, const GArray *p
     int link = links__attach(kernel__program_fd(kernel, "on_marker"), false, module__fd(module),
                              probes, tracee->pid);
 
+    if (link >= 0 && kernel->reads_counters) {
+        g_array_append_val(links, link);
+        link = counters__attach(kernel, false, module__fd(module), probes, tracee->pid);
+    }
     if (link < 0) {
         record__add_note(tracee->job->record, "The markers in %s could not be probed: %s.",
                          module__path(module), g_strerror(-link));

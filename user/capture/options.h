@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "bpf/shared.h"
+#include "counters/list.h"
 
 enum capture_mode {
     MODE_BUDGET,
@@ -36,5 +37,6 @@ struct capture_options {
     struct pair pairs[MAX_PAIRS];
     u32 max_sites; /* on the node; 0 for the default */
     u32 pair_count;
+    struct counter_list counters;
     u64 interval_ns; /* of epochs and checkpoints; 0 for the default */
 };

@@ -1,12 +1,14 @@
 #include "capture/probe_set.h"
 
 #include "base/log.h"
+#include "capture/counters.h"
 
 /* Probes in one module that are attached, or not, together. */
 struct group {
     struct module *module;
     GArray *probes;
     int entry_link, return_link; /* negative while detached */
+    int counter_links[2];        /* likewise; for entry and return */
 };
 
 struct probe_set {
@@ -35,9 +37,24 @@ static void group__free(gpointer data)
 
     links__close_later(group->entry_link);
     links__close_later(group->return_link);
+    links__close_later(group->counter_links[0]);
+    links__close_later(group->counter_links[1]);
     module__free(group->module);
     g_array_unref(group->probes);
     g_free(group);
+}
+
+static bool attach_counters(const struct probe_set *set, struct group *group, GError **error)
+{
+    for (int on_return = 0; on_return < 2 && set->kernel->reads_counters; on_return++) {
+        int link = group->counter_links[on_return] = counters__attach(
+            set->kernel, on_return, module__fd(group->module), group->probes, set->pid);
+
+        if (link < 0)
+            return fail(error, "cannot attach counters to %s: %s", module__path(group->module),
+                        g_strerror(-link));
+    }
+    return true;
 }
 
 /* Appends a group of the probes whose function's flag equals wanted, if there are any. */
@@ -47,8 +64,8 @@ static bool add_group(const struct probe_set *set, GPtrArray *groups, struct mod
 {
     struct group *group = g_new(struct group, 1);
 
-    *group = (struct group){module__ref(module), g_array_new(FALSE, FALSE, sizeof(struct probe)),
-                            -1, -1};
+    *group = (struct group){
+        module__ref(module), g_array_new(FALSE, FALSE, sizeof(struct probe)), -1, -1, {-1, -1}};
     for (guint i = 0; i < probes->len; i++) {
         if (flags[g_array_index(probes, struct probe, i).function] == wanted)
             g_array_append_val(group->probes, g_array_index(probes, struct probe, i));
@@ -67,8 +84,10 @@ static bool add_group(const struct probe_set *set, GPtrArray *groups, struct mod
                             ? group->return_link
                             : links__attach(kernel__program_fd(set->kernel, "on_entry"), false,
                                             module__fd(module), group->probes, set->pid);
-    return group->entry_link >= 0 || fail(error, "cannot attach probes to %s: %s",
-                                          module__path(module), g_strerror(-group->entry_link));
+    if (group->entry_link < 0)
+        return fail(error, "cannot attach probes to %s: %s", module__path(module),
+                    g_strerror(-group->entry_link));
+    return attach_counters(set, group, error);
 }
 
 struct probe_set *probe_set__new(const struct kernel *kernel, pid_t pid)

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/calibration.h"
+#include "capture/counters.h"
 #include "capture/epochs.h"
 #include "capture/events.h"
 #include "capture/governor.h"
@@ -82,6 +83,8 @@ static bool start(struct session *session, GError **error)
     g_source_set_callback(session->ticker, NULL, session, NULL);
     g_source_attach(session->ticker, NULL);
     raise_own_limits();
+    session->counters = counters__open(&session->options.counters);
+    settings.counter_events = options->counters.event_count;
     session->kernel = kernel__new(&settings, error);
     if (!session->kernel)
         return false;
@@ -89,6 +92,7 @@ static bool start(struct session *session, GError **error)
     session->guardian_fd = guardian__start(session->kernel, error);
     return session->guardian_fd >= 0 && events__start(session, error) &&
            variables__start(session, error) && kernel__watch_processes(session->kernel, error) &&
+           counters__start(session->counters, session->kernel, error) &&
            calibration__start(session, error);
 }
 
@@ -181,6 +185,7 @@ void session__free(struct session *session)
 {
     g_autoptr(GPtrArray) tracees = g_ptr_array_copy(session->tracees, NULL, NULL);
 
+    counters__free(session->counters);
     if (session->kernel) {
         session->kernel->state->gone = true;
         calibration__stop(session);

@@ -26,6 +26,7 @@ struct session {
     struct calibration *calibration;
     struct sampler *sampler;
     struct watch *watch;
+    struct counters *counters;
     struct ring_buffer *events;
     guint events_watch;
     GSource *ticker;

@@ -49,6 +49,10 @@ static const struct argp_option options[] = {
      0},
     {"skip", OPTION_SKIP, "LIST", 0, "Do not probe these", 0},
     {"stack-depth", OPTION_STACK_DEPTH, "N", 0, "Frames to a call site (default 1; -1 for all)", 0},
+    {"event", 'e', "EVENT,...", 0,
+     "Count perf events, named as for perf stat, libpfm4 or PAPI; or the sets ipc, cache, branch, "
+     "flops and scan",
+     0},
     {0, 0, 0, 0, "Leaks:", 3},
     {"leaks", OPTION_LEAKS, 0, 0, "Track every handle, and list those never freed", 0},
     {"pair", OPTION_PAIR, "LIBRARY:MAKE,FREE", 0,
@@ -161,6 +165,9 @@ static bool apply(struct trace_request *request, int key, char *value, GError **
         break;
     case 'o':
         request->output_path = value;
+        break;
+    case 'e':
+        counter_list__add(&capture->counters, value, error);
         break;
     case 'v':
         log__set_verbose(true);

@@ -3,6 +3,7 @@
 #include "base/emit.h"
 #include "report/json_analysis.h"
 #include "report/json_epochs.h"
+#include "report/json_regions.h"
 #include "report/queues.h"
 
 static void write_frame(GString *json, const struct frame *frame)
@@ -73,7 +74,7 @@ static void write_figures(GString *json, const struct figures *figures)
     emit__u64(json, "bytes_posted_unseen", figures->hidden_capacity_bytes);
 }
 
-static void write_calls(GString *json, const GArray *calls)
+void json_parts__calls(GString *json, const GArray *calls)
 {
     emit__open(json, "calls", '{');
     FOR_EACH (struct call, call, calls) {
@@ -217,12 +218,6 @@ static void write_life(GString *json, const struct rank *rank)
     emit__u64(json, "mpi_threads", MAX(rank->mpi_threads, 1));
 }
 
-static void write_empty_object(GString *json, const char *key)
-{
-    emit__open(json, key, '{');
-    emit__close(json, '}');
-}
-
 /* The members that a window has too. */
 static void write_basics(GString *json, const struct rank *rank)
 {
@@ -231,7 +226,7 @@ static void write_basics(GString *json, const struct rank *rank)
     emit__u64(json, "pid", rank->pid);
     emit__string(json, "program", rank->program);
     write_life(json, rank);
-    write_calls(json, rank->calls);
+    json_parts__calls(json, rank->calls);
     json_epochs__series(json, rank);
 }
 
@@ -255,8 +250,7 @@ void json_parts__rank(GString *json, const struct rank *rank, struct groups *scr
     write_sites(json, groups__items(scratch));
     write_peers(json, rank->peers);
     emit__bool(json, "peers_are_lower_bounds", rank__has_partial_peers(rank));
-    write_empty_object(json, "regions");
-    write_empty_object(json, "counters");
+    json_regions__rank(json, rank);
     json_analysis__rank(json, rank);
     write_open_call(json, &rank->open_call);
     write_handles(json, rank->handles);

@@ -1,0 +1,37 @@
+/* Turns the name of one perf event into what the kernel takes. */
+#pragma once
+
+#include <glib.h>
+
+#include "bpf/types.h"
+
+#define CONFIG_WORDS 3
+
+struct perf_event {
+    u32 type;
+    u64 config[CONFIG_WORDS];
+    bool exclude_user, exclude_kernel;
+};
+
+enum lookup {
+    LOOKUP_UNKNOWN, /* the name is not of this kind */
+    LOOKUP_FOUND,
+    LOOKUP_LACKING, /* a true name that this machine has no event for; the error says why */
+    LOOKUP_INVALID, /* the error says what is wrong with it */
+};
+
+enum lookup event__find(const char *name, struct perf_event *event, GError **error);
+/* Appends interned names, to make suggestions from. */
+void event__list_names(GPtrArray *names);
+
+/* The kinds of name, one file each. */
+
+enum lookup generic_events__find(const char *name, struct perf_event *event);
+void generic_events__list(GPtrArray *names);
+
+/* "pmu/terms/", the name of an event that some PMU lists, or a tracepoint. */
+enum lookup sysfs_events__find(const char *name, struct perf_event *event, GError **error);
+void sysfs_events__list(GPtrArray *names);
+
+enum lookup pfm_events__find(const char *name, struct perf_event *event, GError **error);
+void pfm_events__list(GPtrArray *names);
