@@ -33,9 +33,13 @@ def main():
     with scratch() as folder, background(command, cwd=folder, env=OPEN_MPI.environment()) as job:
         for _ in range(RANKS):
             assert job.stdout.readline(), job.stderr.read()
-        show("default interval", percent_of_a_core(folder, job, [], 10, 1), "%", at_most=1)
-        shares = percent_of_a_core(folder, job, ["--interval", "1s"], 2, 5)
-        show("--interval 1s", shares, "%", at_most=1)
+        for label, options, seconds, repetitions in [
+            ("default interval", [], 10, 1),
+            ("--interval 1s, epochs alone", ["--interval", "1s", "-o", "/dev/null"], 2, 5),
+            ("--interval 1s, with checkpoints", ["--interval", "1s"], 2, 5),
+        ]:
+            shares = percent_of_a_core(folder, job, options, seconds, repetitions)
+            show(label, shares, "%", at_most=1)
         (folder / "stop").touch()
         job.wait(60)
 

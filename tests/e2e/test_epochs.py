@@ -21,7 +21,8 @@ def check_sums(rank):
     for function in rank["calls"].keys() - UNTIMED:
         parts = [epoch["calls"][function] for epoch in epochs if function in epoch["calls"]]
         for name in "count", "time_ns", "bytes_sent", "bytes_received":
-            assert sum(part[name] for part in parts) == rank["calls"][function][name]
+            values = [part[name] for part in parts]
+            assert (None if None in values else sum(values)) == rank["calls"][function][name]
 
 
 def ending_within(rank, from_s, to_s):

@@ -3,7 +3,7 @@
 import subprocess
 
 from support.live import background, wait_until
-from support.mpis import ALL, MPITRACE
+from support.mpis import ALL, MPICH, MPITRACE
 from support.tracing import TIMEOUT_S, json_report, trace
 
 MPI = ALL[0]
@@ -44,7 +44,7 @@ def test_a_program_that_loads_mpi_and_never_begins_it(tmp_path):
 def test_a_singleton_that_loads_mpi_late_is_a_job(tmp_path):
     script = "import ctypes as c; m = c.CDLL('libmpich.so.12'); m.MPI_Init(0, 0); m.MPI_Finalize()"
     command = ["sh", "-c", f'exec /usr/bin/python3 -c "{script}"']
-    report = trace(tmp_path, command, ALL[1].environment()).report
+    report = trace(tmp_path, command, MPICH.environment()).report
     assert not report["job"]["serial"] and report["job"]["complete"]
     assert [path.name for path in tmp_path.iterdir()] == ["job.mpitrace"]
 
@@ -59,3 +59,11 @@ def test_a_script_that_starts_mpi_late_has_no_record_of_its_own(tmp_path, mpi):
     (record,) = tmp_path.iterdir()
     assert record.name.startswith("leak.") and json_report(record)["job"]["complete"]
     assert "serial" not in stderr
+
+
+def test_epochs_of_a_serial_program(tmp_path):
+    program = MPI.build("epochs/usage.c", "-DSERIAL")
+    options = ("--interval", "20ms")
+    rank = only_rank(trace(tmp_path, [program, "exit"], options=options))
+    assert len(rank["epochs"]) > 1
+    assert sum(epoch["wall_ns"] for epoch in rank["epochs"]) == rank["wall_ns"]

@@ -107,7 +107,7 @@ static void end_epoch(const struct session *session, const struct job *job, u64 
 {
     g_autoptr(GHashTable) readings = g_hash_table_new_full(NULL, NULL, NULL, free_reading);
     u32 view_count = session->kernel->state->views_used;
-    g_autofree struct thread_view *views = g_new(struct thread_view, view_count + 1);
+    struct thread_view *views = g_new(struct thread_view, view_count + 1);
     u64 now_ns;
 
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -128,6 +128,7 @@ static void end_epoch(const struct session *session, const struct job *job, u64 
         reading->memory_bytes = usage__resident_bytes(tracee->pid);
         history__add(tracee, number, now_ns, reading);
     }
+    g_free(views);
 }
 
 static void checkpoint(struct session *session, struct job *job)
@@ -137,9 +138,11 @@ static void checkpoint(struct session *session, struct job *job)
 
     if (!session->client.checkpoint_taken || now_ns < job->pace.next_checkpoint_ns)
         return;
-    jobs__checkpoint(session, job);
-    job->pace.next_checkpoint_ns =
-        now_ns + pause * (clock__read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
+    if (jobs__checkpoint(session, job))
+        job->pace.next_checkpoint_ns =
+            now_ns + pause * (clock__read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
+    else
+        job->pace.next_checkpoint_ns = G_MAXUINT64;
 }
 
 static void end_interval(struct session *session, struct job *job, u64 number)

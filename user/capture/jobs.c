@@ -142,10 +142,9 @@ void jobs__snapshot(struct session *session, struct job *job)
         session->client.snapshot_taken(record, session->client.context);
 }
 
-void jobs__checkpoint(struct session *session, struct job *job)
+bool jobs__checkpoint(struct session *session, struct job *job)
 {
     struct record *record = make_record(session, job);
 
-    if (record)
-        session->client.checkpoint_taken(record, session->client.context);
+    return !record || session->client.checkpoint_taken(record, session->client.context);
 }

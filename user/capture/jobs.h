@@ -11,4 +11,5 @@ void jobs__note_exit(struct tracee *tracee);
 void jobs__tick(struct session *session, u64 now_ns);
 void jobs__end(struct session *session, struct job *job);
 void jobs__snapshot(struct session *session, struct job *job);
-void jobs__checkpoint(struct session *session, struct job *job);
+/* Returns whether the client wants more of them. */
+bool jobs__checkpoint(struct session *session, struct job *job);

@@ -17,8 +17,8 @@ struct session_client {
     void (*snapshot_taken)(struct record *record, void *context);
     void *context;
     struct service *service; /* where ranks' variables go; if NULL, the session has its own */
-    /* Every interval, for each running job. May be NULL. */
-    void (*checkpoint_taken)(struct record *record, void *context);
+    /* Every interval, for each running job, until it returns false. May be NULL. */
+    bool (*checkpoint_taken)(struct record *record, void *context);
 };
 
 /* Names the capabilities that are missing, if any are. */

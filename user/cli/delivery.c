@@ -136,7 +136,7 @@ static void on_job_ended(struct record *record, void *context)
         clear_ended_job(&job);
 }
 
-static void on_checkpoint(struct record *record, void *context)
+static bool on_checkpoint(struct record *record, void *context)
 {
     struct delivery *delivery = context;
     const char *path;
@@ -150,6 +150,7 @@ static void on_checkpoint(struct record *record, void *context)
         checkpoints__save(delivery->checkpoints, record, path);
     else
         record__free(record);
+    return path != NULL;
 }
 
 static void on_snapshot(struct record *record, void *context)
