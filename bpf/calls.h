@@ -161,6 +161,8 @@ int on_entry(struct pt_regs *regs)
             find_partners(process, frame);
         if (frame->rule.freed_kind || takes_requests(frame))
             read_inputs(thread, process, frame);
+        if (checks_buffers(process))
+            check_entry(thread, process, frame);
     }
     frame->start_ns = bpf_ktime_get_ns();
     thread->depth++;
@@ -262,5 +264,7 @@ int on_return(struct pt_regs *regs)
     track_objects(process, frame, error);
     if (!frame->internal)
         book_returned_call(process, frame);
+    if (checks_buffers(process))
+        check_return(thread, process, frame, error);
     return 0;
 }

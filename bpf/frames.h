@@ -57,6 +57,7 @@ VERIFIED_ONCE int drop_frame(struct thread *thread, struct process *process)
     pop_frame(thread, process, frame);
     if (frame->internal || process->bystander)
         return 0;
+    check_lost_return(process, frame);
     frame->end_ns = abandoned_ns(process, frame) ?: frame->start_ns;
     booking = booking_for(process, frame->cookie.function, frame->place);
     booking.region = frame->region;

@@ -30,6 +30,10 @@ INLINE void apply_marker(struct thread *thread, struct process *process, u32 ope
     case MPITRACE_OP_TRACE:
         set_paused(process, (s32)arguments[0] == 0);
         break;
+    case MPITRACE_OP_WATCH:
+        if (settings.check_buffers)
+            ask_checker(thread, arguments[0]);
+        break;
     default:
         break;
     }

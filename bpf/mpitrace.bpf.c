@@ -1,4 +1,5 @@
 /* All BPF programs, as one object so that they share their maps. See docs/architecture.md. */
+#include "buffer_accesses.h"
 #include "calls.h"
 #include "discovery.h"
 #include "exits.h"

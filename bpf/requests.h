@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "buffer_calls.h"
 #include "bytes.h"
 #include "handles.h"
 #include "request_arrays.h"
@@ -148,6 +149,8 @@ VERIFIED_ONCE int act_on_request(struct process *process, const struct frame *fr
     if (request == process->layout.null_handle[HANDLE_REQUEST])
         return 0;
     variable = request_array(frame) + (u64)index * process->layout.handle_bytes;
+    if (checks_buffers(process))
+        note_request(process, frame, request, variable);
     key = request_key(process, request, variable);
     state = find_handle(process, frame, &key, variable);
     switch (frame->rule.action) {

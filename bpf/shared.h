@@ -2,6 +2,7 @@
 #pragma once
 
 #include "breakdown_types.h"
+#include "buffer_notes.h"
 #include "layout.h"
 #include "marks.h"
 #include "unwind_rule.h"
@@ -52,6 +53,7 @@ struct settings {
     u8 leaks;
     u8 breakdown;
     u8 pcontrol;
+    u8 check_buffers;
     u8 counter_events;
 };
 
@@ -71,6 +73,9 @@ enum loss_kind {
     LOSS_STACKS,
     LOSS_REGIONS,
     LOSS_COUNTERS,
+    LOSS_BUFFER_CALLS,
+    LOSS_BUFFER_ACCESSES,
+    LOSS_BUFFER_OVERLAPS,
     LOSS_KIND_COUNT
 };
 
@@ -125,6 +130,7 @@ struct process {
     struct mpi_layout layout;
     struct code_range ranges[MAX_CODE_RANGES];
     u64 losses[LOSS_KIND_COUNT];
+    struct buffer_filter buffers;
     struct exit_usage usage;
     struct marks marks;
     struct counted_time counted;
@@ -293,6 +299,7 @@ enum file_verdict {
 };
 
 enum event_kind {
+    EVENT_BUFFER_NOTE, /* a struct note, not a struct event */
     /* The process may be stopped. */
     EVENT_MAPPED,       /* a member mapped code that may be MPI */
     EVENT_FOREIGN_EXEC, /* a launcher's daemon started a task that may be the job's */
@@ -304,6 +311,8 @@ enum event_kind {
     EVENT_UNWIND, /* no unwind step is known for address */
     EVENT_ESCAPE, /* value, a true return address, must be put back at address */
     EVENT_DUMP,
+    EVENT_BUFFERS,       /* the notes before it must be dealt with now */
+    EVENT_WATCH,         /* address is a struct mpitrace_question */
     EVENT_PCONTROL_SITE, /* address is the return address, value the second argument */
 };
 

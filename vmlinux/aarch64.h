@@ -14,6 +14,8 @@ struct pt_regs {
 #define SYSCALL_WAIT4 260
 #define SYSCALL_WAITID 95
 #define SYSCALL_MMAP 222
+#define SYSCALL_MUNMAP 215
+#define USER_REGISTER_WORDS 34 /* of bpf_user_pt_regs_t */
 
 #define REGS_PC(r) ((r)->pc)
 #define REGS_SP(r) ((r)->sp)

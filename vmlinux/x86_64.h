@@ -14,6 +14,8 @@ struct pt_regs {
 #define SYSCALL_WAIT4 61
 #define SYSCALL_WAITID 247
 #define SYSCALL_MMAP 9
+#define SYSCALL_MUNMAP 11
+#define USER_REGISTER_WORDS 21 /* of bpf_user_pt_regs_t */
 
 #define REGS_PC(r) ((r)->ip)
 #define REGS_SP(r) ((r)->sp)

@@ -7,7 +7,8 @@
 /* Ids at the top of the range, for functions that are not MPI's. */
 #define CALIBRATION_FUNCTION (MAX_FUNCTIONS - 1)
 #define MARKER_FUNCTION (CALIBRATION_FUNCTION - 1)
-#define FIRST_PAIR_FUNCTION (MARKER_FUNCTION - 2 * MAX_PAIRS) /* make, free, make, ... */
+#define WATCH_FUNCTION (MARKER_FUNCTION - 1)
+#define FIRST_PAIR_FUNCTION (WATCH_FUNCTION - 2 * MAX_PAIRS) /* make, free, make, ... */
 
 struct catalog {
     const char *names[MAX_FUNCTIONS]; /* interned */

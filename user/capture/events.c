@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "capture/buffer_check.h"
 #include "capture/guardian.h"
 #include "capture/guards.h"
 #include "capture/inspect.h"
@@ -100,6 +101,7 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
         inspect__look(tracee);
         break;
     case EVENT_INITIALIZED:
+        buffer_check__note_library_threads(tracee);
         inspect__discover(tracee);
         inspect__look(tracee);
         break;
@@ -113,6 +115,10 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
         break;
     case EVENT_PCONTROL_SITE:
         pcontrol_sites__supply(tracee, event->address, event->value);
+        break;
+    case EVENT_BUFFERS:
+    case EVENT_WATCH:
+        buffer_check__take_event(tracee, event);
         break;
     case EVENT_DUMP:
         jobs__snapshot(tracee->session, tracee->job);
@@ -131,6 +137,11 @@ static int on_event(void *context, void *data, size_t size)
     (void)size;
     if (watch__take_event(session, event))
         return 0;
+    if (event->kind == EVENT_BUFFER_NOTE) {
+        if (tracee)
+            buffer_check__take_event(tracee, event);
+        return 0;
+    }
     if (event->kind == EVENT_MAPPED)
         on_mapped(session, event);
     else if (event->kind == EVENT_FOREIGN_EXEC)

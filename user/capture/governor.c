@@ -126,7 +126,8 @@ static bool can_come_off(const struct tracee *tracee, unsigned function)
     if (function == MARKER_FUNCTION)
         return markers__can_come_off(tracee);
     if (function == GUARD_FUNCTION)
-        return !tracee->session->options.leaks && tracee->guard_links->len;
+        return !tracee->session->options.leaks && !tracee->session->options.check_buffers &&
+               tracee->guard_links->len;
     return function < FIRST_PAIR_FUNCTION && !tracee->process->off[function] &&
            !selection__is_essential(&tracee->session->options, function);
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "capture/breakdown.h"
+#include "capture/buffer_check.h"
 #include "capture/epochs.h"
 #include "capture/governor.h"
 #include "capture/harvest_regions.h"
@@ -27,6 +28,9 @@ static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_THREADS] = "threads",
     [LOSS_SAMPLES] = "samples",
     [LOSS_STACKS] = "stacks",
+    [LOSS_BUFFER_CALLS] = "buffer_calls",
+    [LOSS_BUFFER_ACCESSES] = "buffer_accesses",
+    [LOSS_BUFFER_OVERLAPS] = "buffer_overlaps",
     [LOSS_REGIONS] = "regions",
     [LOSS_COUNTERS] = "counter_readings",
 };
@@ -135,6 +139,7 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
         record->size = MAX((s32)record->size, size);
         g_hash_table_insert(harvest.crops, GUINT_TO_POINTER(tracee->serial), crop);
         record__add_rank(record, crop->rank);
+        buffer_check__harvest(crop, record);
     }
     harvest__calls(&harvest);
     if (!record->serial)

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/buffer_check.h"
 #include "capture/code_roles.h"
 #include "capture/guards.h"
 #include "capture/markers.h"
@@ -121,6 +122,7 @@ void inspect__look(struct tracee *tracee)
         if (!tracee->from_start)
             start_late(tracee);
     }
+    buffer_check__look(tracee);
 }
 
 void inspect__supply_unwind_step(struct tracee *tracee, u64 return_address)

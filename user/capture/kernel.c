@@ -90,6 +90,15 @@ static void prepare_watching(struct kernel *kernel, const struct settings *setti
     bpf_map__set_max_entries(skeleton->maps.stacks, settings->stack_depth > 1 ? 65536 : 1);
 }
 
+static void prepare_buffer_checks(struct programs *skeleton)
+{
+    links__prepare_program(skeleton->progs.on_free);
+    bpf_program__set_autoload(skeleton->progs.on_free, true);
+    bpf_program__set_autoload(skeleton->progs.on_unmap, true);
+    bpf_program__set_autoload(skeleton->progs.on_watchpoint, true);
+    bpf_map__set_max_entries(skeleton->maps.events, NOTE_RING_BYTES);
+}
+
 static bool load(struct kernel *kernel, const struct settings *settings, GError **error)
 {
     struct programs *skeleton = kernel->skeleton = programs__open();
@@ -111,6 +120,8 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     prepare_counters(kernel, settings->counter_events);
     if (settings->watch_all)
         prepare_watching(kernel, settings);
+    if (settings->check_buffers)
+        prepare_buffer_checks(skeleton);
     status = programs__load(skeleton);
     if (status)
         return fail(error,
@@ -149,6 +160,12 @@ bool kernel__watch_processes(struct kernel *kernel, GError **error)
         (skeleton->links.on_mmap = bpf_program__attach(skeleton->progs.on_mmap)))
         return true;
     return fail(error, "cannot attach to the kernel's process tracepoints: %s", g_strerror(errno));
+}
+
+bool kernel__watch_unmappings(struct kernel *kernel)
+{
+    kernel->skeleton->links.on_unmap = bpf_program__attach(kernel->skeleton->progs.on_unmap);
+    return kernel->skeleton->links.on_unmap != NULL;
 }
 
 void kernel__free(struct kernel *kernel)

@@ -23,6 +23,8 @@ struct kernel {
 struct kernel *kernel__new(const struct settings *settings, GError **error);
 /* Attaches the programs that follow forks, mappings and exits. */
 bool kernel__watch_processes(struct kernel *kernel, GError **error);
+/* For --check-buffers. Sets errno on failure. */
+bool kernel__watch_unmappings(struct kernel *kernel);
 void kernel__free(struct kernel *kernel);
 
 /* By their names in bpf/. */

@@ -22,6 +22,8 @@ static u16 function_for(const struct capture_options *options, u32 operation)
     case MPITRACE_OP_EVENT:
     case MPITRACE_OP_TRACE:
         return options->mode == MODE_SAMPLE ? 0 : MARKER_FUNCTION;
+    case MPITRACE_OP_WATCH:
+        return options->check_buffers ? WATCH_FUNCTION : 0;
     default:
         return 0;
     }

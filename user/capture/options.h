@@ -30,6 +30,7 @@ struct capture_options {
     bool only[FIRST_UNLISTED_ID + 1]; /* by function id; the last stands for all without a row */
     bool watch_all;                   /* see watch.h */
     bool leaks;
+    bool check_buffers;
     bool no_breakdown; /* by communicator, lateness and awaited operation */
     u32 stack_depth;   /* up to MAX_STACK_DEPTH */
     u32 stack_skip;    /* frames to leave out, from the caller up */

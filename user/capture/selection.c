@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/spelling.h"
+#include "buffers/checker.h"
 #include "mpi/calls.h"
 
 #define UNLISTED FIRST_UNLISTED_ID
@@ -97,6 +98,7 @@ static bool tracks_handles(const struct call_rule *rule)
 bool selection__is_essential(const struct capture_options *options, unsigned function)
 {
     return class_of(function) == CLASS_INIT ||
+           (options->check_buffers && function < UNLISTED && checker__needs(function)) ||
            (options->leaks && function < UNLISTED && tracks_handles(&call_table[function].rule));
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/buffer_check.h"
 #include "capture/calibration.h"
 #include "capture/counters.h"
 #include "capture/epochs.h"
@@ -74,6 +75,7 @@ static bool start(struct session *session, GError **error)
         .stack_depth = MIN(options->stack_depth + options->stack_skip, MAX_STACK_DEPTH),
         .watch_all = options->watch_all,
         .leaks = options->leaks,
+        .check_buffers = options->check_buffers,
         .max_sites = options->max_sites,
         .breakdown = !options->no_breakdown,
         .pcontrol = options->pcontrol,
@@ -89,6 +91,8 @@ static bool start(struct session *session, GError **error)
     if (!session->kernel)
         return false;
     catalog__init(&session->catalog, session->kernel, options);
+    if (!buffer_check__start(session, error))
+        return false;
     session->guardian_fd = guardian__start(session->kernel, error);
     return session->guardian_fd >= 0 && events__start(session, error) &&
            variables__start(session, error) && kernel__watch_processes(session->kernel, error) &&

@@ -99,6 +99,7 @@ struct tracee {
     struct queue_watch *queues;
     struct subject *subject; /* while its variables can be read */
     struct sampling *sampling;
+    struct buffer_check *buffers;
     struct history *history;
     struct network_watch *network;
     s32 company;     /* how many ranks, itself included, are expected on its library */

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/buffer_check.h"
 #include "capture/governor.h"
 #include "capture/guards.h"
 #include "capture/history.h"
@@ -131,6 +132,7 @@ void tracee__detach(struct tracee *tracee)
     variables__withdraw(tracee);
     sampler__stop(tracee);
     scopes__leave(tracee);
+    buffer_check__detach(tracee);
     markers__detach(tracee);
     g_clear_pointer(&tracee->pair_probes, probe_set__free);
     guards__drop(tracee);
@@ -173,6 +175,7 @@ void tracee__free_all(struct session *session, const GPtrArray *tracees)
         g_ptr_array_remove(session->tracees, tracee);
         sampler__forget(tracee);
         queues__forget(tracee);
+        buffer_check__forget(tracee);
         history__free(tracee->history);
         g_free(tracee->account);
         g_hash_table_unref(tracee->examined);

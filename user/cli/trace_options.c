@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "capture/selection.h"
+#include "cli/buffer_options.h"
 #include "cli/pair_option.h"
 #include "cli/time_options.h"
 
@@ -229,6 +230,7 @@ static bool apply(struct trace_request *request, int key, char *value, GError **
 
 /* Each gets the same input. */
 static const struct argp_child children[] = {
+    {.argp = &buffer_options},
     {.argp = &ipm_options},
     {0},
 };

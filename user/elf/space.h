@@ -48,6 +48,8 @@ struct thread_snapshot {
 
 struct backtrace {
     u64 pc[MAX_STACK_DEPTH]; /* the thread's own, then return addresses */
+    u64 sp[MAX_STACK_DEPTH];
+    u64 pc_slot[MAX_STACK_DEPTH]; /* where on the stack each was; 0 if in a register */
     unsigned depth;
     bool complete; /* reached the outermost frame, or the frame that stop() accepted */
 };

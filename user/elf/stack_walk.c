@@ -5,7 +5,7 @@
 struct walk {
     struct space *space;
     const struct thread_snapshot *thread;
-    u64 pc, sp, cfa;
+    u64 pc, sp, cfa, pc_slot;
     u64 fp, link;     /* 0 if unknown */
     bool pc_is_exact; /* not a return address */
 };
@@ -58,6 +58,8 @@ static bool step(struct walk *walk, const struct frame_rule *rule)
             ? !return_address
             : !read_word(walk, address_of(walk, rule->return_address), &return_address))
         return false;
+    walk->pc_slot =
+        rule->return_address.base == PLACE_UNCHANGED ? 0 : address_of(walk, rule->return_address);
     if (!rule->is_signal || !read_word(walk, address_of(walk, rule->fp), &walk->fp))
         walk->fp = callers_fp(walk, rule->fp);
     walk->sp = walk->cfa;
@@ -91,6 +93,8 @@ void space__unwind(struct space *space, const struct thread_snapshot *thread,
 
     result->complete = false;
     for (result->depth = 0; result->depth < MAX_STACK_DEPTH && walk.pc;) {
+        result->sp[result->depth] = walk.sp;
+        result->pc_slot[result->depth] = walk.pc_slot;
         result->pc[result->depth++] = walk.pc;
         if (stop && stop(walk.pc, context)) {
             result->complete = true;

@@ -11,6 +11,7 @@
 #define MPITRACE_OP_REGION 1 /* 1 and a name to enter, or -1 to leave */
 #define MPITRACE_OP_EVENT 2  /* a name */
 #define MPITRACE_OP_TRACE 3  /* 0 for off, 1 for on */
+#define MPITRACE_OP_WATCH 4  /* a struct mpitrace_question, which gets the answer */
 
 #define MPITRACE_NOTE_SECTION ".note.mpitrace"
 #define MPITRACE_TEXT(token) MPITRACE_TEXT_(token)
@@ -82,5 +83,9 @@ MPITRACE_INLINE void mpitrace_trace(int on)
 {
     MPITRACE_MARK(MPITRACE_OP_TRACE, on, 0, 0, 0);
 }
+
+#ifndef __bpf__
+#include "mpitrace_watch.h"
+#endif
 
 #endif

@@ -127,6 +127,18 @@ struct finding {
     u64 count;
 };
 
+/* How much --check-buffers covered. A buffer counts each time that it is posted. */
+struct buffer_coverage {
+    bool checked;
+    u64 buffers, bytes;
+    u64 unchecked_buffers, unchecked_bytes; /* whose bytes could not be located */
+    u64 send_buffers, send_bytes;
+    u64 compared_buffers, compared_bytes; /* of the send buffers */
+    u64 watched_buffers, watched_bytes;   /* by a watchpoint, for some of their time in flight */
+    u64 partial_watches;                  /* of the program's own */
+    const char *watchpoint_problem;       /* why some or all watchpoints were lacking; or NULL */
+};
+
 struct loss {
     const char *kind; /* "call_sites", "peers", "handles", "events", ... */
     u64 count;
@@ -246,6 +258,7 @@ struct rank {
     struct overhead overhead;
     struct queue_samples queue_samples;
     GArray *queues;   /* struct queue; only the longest */
+    struct buffer_coverage buffers;
     GArray *calls;    /* struct call */
     GArray *sites;    /* struct site; one place may stand several times */
     GArray *peers;    /* struct peer */

@@ -150,6 +150,23 @@ static const struct field finding_fields[] = {
 };
 static SCHEMA(finding);
 
+static const struct field buffer_coverage_fields[] = {
+    VALUE(buffer_coverage, checked),
+    VALUE(buffer_coverage, buffers),
+    VALUE(buffer_coverage, bytes),
+    VALUE(buffer_coverage, unchecked_buffers),
+    VALUE(buffer_coverage, unchecked_bytes),
+    VALUE(buffer_coverage, send_buffers),
+    VALUE(buffer_coverage, send_bytes),
+    VALUE(buffer_coverage, compared_buffers),
+    VALUE(buffer_coverage, compared_bytes),
+    VALUE(buffer_coverage, watched_buffers),
+    VALUE(buffer_coverage, watched_bytes),
+    VALUE(buffer_coverage, partial_watches),
+    VALUE(buffer_coverage, watchpoint_problem),
+};
+static SCHEMA(buffer_coverage);
+
 static const struct field loss_fields[] = {
     VALUE(loss, kind),
     VALUE(loss, count),
@@ -312,6 +329,7 @@ static const struct field rank_fields[] = {
     OBJECT(rank, overhead, overhead),
     OBJECT(rank, queue_samples, queue_samples),
     ARRAY(rank, queues, queue),
+    OBJECT(rank, buffers, buffer_coverage),
     ARRAY(rank, calls, call),
     ARRAY(rank, sites, site),
     ARRAY(rank, peers, peer),

@@ -1,5 +1,6 @@
 /* Written a rank at a time, so that memory does not grow with the size of the report. */
 #include "base/emit.h"
+#include "report/buffer_coverage.h"
 #include "report/formats.h"
 #include "report/json_analysis.h"
 #include "report/json_epochs.h"
@@ -171,6 +172,7 @@ void format__json(FILE *stream, const struct summary *summary,
     json_analysis__write(json, summary);
     json_epochs__nodes(json, summary->record);
     write_problems(json, summary);
+    buffer_coverage__json(json, summary->record);
     write_losses(json, groups__items(summary->losses));
     write_texts(json, "notes", summary->record->notes);
     write_texts(json, "unprobed", summary->record->unprobed);

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "report/buffer_coverage.h"
 #include "report/formats.h"
 #include "report/queues.h"
 #include "report/sections.h"
@@ -33,6 +34,7 @@ static const struct {
     {section__handles, REPORT_TERSE},
     {section__leaks, REPORT_TERSE},
     {section__findings, REPORT_TERSE},
+    {section__buffers, REPORT_TERSE},
     {section__caveats, REPORT_TERSE},
     // clang-format on
 };

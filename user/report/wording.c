@@ -8,6 +8,19 @@ struct sentence {
 };
 
 static const struct sentence findings[] = {
+    {"buffer_freed", "Memory was freed or reallocated while an operation on it was pending."},
+    {"buffer_out_of_scope", "The function called here returned while an operation on one of its "
+                            "local variables was pending."},
+    {"buffer_overlap", "The call uses memory that belongs to a pending operation."},
+    {"buffer_unmapped", "Memory was unmapped while an operation on it was pending."},
+    {"receive_buffer_accessed", "A receive buffer was used before its operation completed."},
+    {"receive_buffer_read", "A receive buffer was read before its operation completed."},
+    {"receive_buffer_written", "A receive buffer was written before its operation completed."},
+    {"send_buffer_changed",
+     "A send buffer changed at some point between its posting and this call."},
+    {"send_buffer_written", "A send buffer was written before its operation completed."},
+    {"watched_memory_read", "Memory that the program asked to have watched was read."},
+    {"watched_memory_written", "Memory that the program asked to have watched was written."},
     {"double_free", "A handle was freed that had been freed already."},
     {"persistent_never_completed",
      "A persistent request was started, and no wait or test ever completed it."},
@@ -21,6 +34,10 @@ static const struct sentence findings[] = {
 };
 
 static const struct sentence losses[] = {
+    {"buffer_accesses", "These loads, stores and frees were not checked against pending buffers."},
+    {"buffer_calls",
+     "The buffer checks missed these calls, and each time forgot what was pending."},
+    {"buffer_overlaps", "These buffers of calls were not checked for overlap with pending ones."},
     {"counter_readings", "These readings found no room, so the counters are lower bounds."},
     {"regions",
      "These entries, tags or calls went past a limit, and are missing from their region."},

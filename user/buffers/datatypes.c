@@ -1,0 +1,121 @@
+#include "buffers/datatypes.h"
+
+#include "mpi/calls.h"
+
+#define MAX_DATATYPES 65536
+
+struct datatypes {
+    const struct subject *subject;
+    GHashTable *by_handle;
+};
+
+static void free_type(gpointer data)
+{
+    struct datatype *type = data;
+
+    footprint__free(type->map);
+    g_free(type);
+}
+
+struct datatypes *datatypes__new(const struct subject *subject)
+{
+    struct datatypes *types = g_new(struct datatypes, 1);
+
+    *types = (struct datatypes){subject, g_hash_table_new_full(NULL, NULL, NULL, free_type)};
+    return types;
+}
+
+void datatypes__free(struct datatypes *types)
+{
+    g_hash_table_unref(types->by_handle);
+    g_free(types);
+}
+
+static struct datatype *keep(struct datatypes *types, u64 handle, const struct type_bounds *bounds,
+                             struct footprint *map)
+{
+    struct datatype *type = g_new0(struct datatype, 1);
+
+    footprint__seal(map);
+    *type = (struct datatype){.map = map, .size = bounds->size, .extent = bounds->extent};
+    g_hash_table_insert(types->by_handle, GSIZE_TO_POINTER(handle), type);
+    return type;
+}
+
+/* Only the pairs for MPI_MINLOC have sizes that are no power of two, and they are padded to one. */
+static void map_predefined(struct type_bounds *bounds, struct footprint *map)
+{
+    bounds->extent = bounds->size > 1 ? 1LL << g_bit_storage(bounds->size - 1) : bounds->size;
+    if (bounds->size == sizeof(short) + sizeof(int)) {
+        footprint__add(map, 0, sizeof(short));
+        footprint__add(map, sizeof(int), sizeof(int));
+    } else {
+        footprint__add(map, 0, bounds->size);
+    }
+}
+
+const struct datatype *datatypes__find(struct datatypes *types, u64 handle)
+{
+    struct datatype *type;
+    struct type_bounds bounds;
+
+    handle = subject__handle(types->subject, handle);
+    type = g_hash_table_lookup(types->by_handle, GSIZE_TO_POINTER(handle));
+    if (type || g_hash_table_size(types->by_handle) >= 2 * MAX_DATATYPES ||
+        !subject__read_type(types->subject, handle, &bounds))
+        return type;
+
+    struct footprint *map = footprint__new();
+
+    if (bounds.predefined)
+        map_predefined(&bounds, map);
+    else if (!bounds.size || footprint__offset(bounds.low, 1, bounds.size) == bounds.high)
+        footprint__add(map, bounds.low, bounds.size);
+    else
+        footprint__give_up(map);
+    type = keep(types, handle, &bounds, map);
+    type->only_for_receives = !bounds.predefined && bounds.size;
+    return type;
+}
+
+/* Guards against a constructor that was misread, and a library that keeps its bounds elsewhere. */
+static bool agrees(const struct footprint *map, const struct type_bounds *bounds)
+{
+    return !map->unknown && map->bytes && map->low >= bounds->low && map->high <= bounds->high &&
+           (map->low == bounds->low || map->high == bounds->high);
+}
+
+void datatypes__learn(struct datatypes *types, const struct call_note *call)
+{
+    const struct call_rule *rule = &call_table[call->note.function].rule;
+    u64 handle = subject__read_handle(types->subject, call->args[rule->position[ROLE_MADE]]);
+    struct construction construction = {
+        .types = types,
+        .subject = types->subject,
+        .args = call->args,
+        .count_bytes = rule->flags & CALL_LARGE_COUNT ? sizeof(s64) : sizeof(s32),
+    };
+    struct type_bounds bounds;
+
+    datatypes__forget(types, handle);
+    if (g_hash_table_size(types->by_handle) >= MAX_DATATYPES ||
+        !subject__read_type(types->subject, handle, &bounds) || bounds.predefined)
+        return;
+    construction.map = footprint__new();
+    constructors__apply(&construction, call->note.function);
+    footprint__seal(construction.map);
+    if (agrees(construction.map, &bounds))
+        keep(types, handle, &bounds, construction.map);
+    else
+        footprint__free(construction.map);
+}
+
+void datatypes__forget(struct datatypes *types, u64 handle)
+{
+    g_hash_table_remove(types->by_handle, GSIZE_TO_POINTER(handle));
+}
+
+void datatypes__forget_all(struct datatypes *types)
+{
+    g_hash_table_remove_all(types->by_handle);
+}

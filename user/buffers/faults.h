@@ -1,0 +1,45 @@
+/* Counts a process's findings by code address. Source lines are looked up only for the report. */
+#pragma once
+
+#include <glib.h>
+
+#include "bpf/types.h"
+
+enum fault_kind {
+    FAULT_OVERLAP,
+    FAULT_SEND_CHANGED,
+    FAULT_SEND_WRITTEN,
+    FAULT_RECEIVE_READ,
+    FAULT_RECEIVE_WRITTEN,
+    FAULT_RECEIVE_ACCESSED,
+    FAULT_FREED,
+    FAULT_UNMAPPED,
+    FAULT_FRAME_RETURNED,
+    /* On the program's own watches. */
+    FAULT_WATCH_READ,
+    FAULT_WATCH_WRITTEN,
+    FAULT_KIND_COUNT
+};
+
+/* An MPI call, or with function 0 any other call. */
+struct call_site {
+    u64 function, place;
+};
+
+struct fault {
+    u64 count;
+    u64 kind; /* from here on, the key */
+    struct call_site origin;
+    struct call_site call; /* all 0 if there are return addresses instead */
+    u32 depth;
+    u32 application; /* the index of the first that lies in the application's own code */
+    u64 return_addresses[MAX_STACK_DEPTH];
+};
+
+guint fault__hash(gconstpointer fault);
+const char *fault__name(const struct fault *fault);
+
+/* A set of struct fault. */
+GHashTable *faults__new(void);
+/* Returns false if the set is full. */
+bool faults__count(GHashTable *faults, const struct fault *fault);

@@ -1,0 +1,108 @@
+#include "buffers/memory.h"
+
+#include <sys/uio.h>
+
+static pid_t object_owner; /* whom the readers of objects.h read */
+
+static long target_read(void *to, u32 size, u64 address)
+{
+    return memory__read(object_owner, address, to, size) ? 0 : -1;
+}
+
+#include "bpf/objects.h"
+
+size_t memory__read_some(pid_t pid, u64 address, void *buffer, size_t size)
+{
+    struct iovec local = {buffer, size}, remote = {(void *)address, size};
+    ssize_t got = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+
+    return MAX(got, 0);
+}
+
+bool memory__read(pid_t pid, u64 address, void *buffer, size_t size)
+{
+    return memory__read_some(pid, address, buffer, size) == size;
+}
+
+s64 *memory__read_numbers(pid_t pid, u64 address, s64 count, size_t width)
+{
+    if (count < 0 || count > MAX_ARRAY_ENTRIES)
+        return NULL;
+
+    s64 *numbers = g_new0(s64, count + 1);
+
+    if (!memory__read(pid, address, numbers, count * width)) {
+        g_free(numbers);
+        return NULL;
+    }
+    /* Widened in place, from the end. */
+    for (s64 i = count; width == sizeof(s32) && i-- > 0;) {
+        s32 narrow;
+
+        memcpy(&narrow, (char *)numbers + i * width, sizeof(narrow));
+        numbers[i] = narrow;
+    }
+    return numbers;
+}
+
+u64 subject__read_handle(const struct subject *subject, u64 variable)
+{
+    u64 handle = 0;
+
+    return memory__read(subject->pid, variable, &handle, subject->layout->handle_bytes) ? handle
+                                                                                        : 0;
+}
+
+bool subject__is_shared_request(const struct subject *subject, u64 request)
+{
+    object_owner = subject->pid;
+    return object_request_is_shared(subject->layout, request);
+}
+
+bool subject__is_predefined(const struct subject *subject, enum handle_kind kind, u64 handle)
+{
+    object_owner = subject->pid;
+    return object_is_predefined(subject->layout, kind, handle);
+}
+
+/* In both libraries the bounds follow the size. */
+static bool read_derived_bounds(const struct subject *subject, u64 handle,
+                                struct type_bounds *bounds)
+{
+    if (subject->layout->family == FAMILY_OPEN_MPI) {
+        struct {
+            struct openmpi_type head;
+            s64 true_lb, true_ub, lb, ub;
+        } type;
+
+        if (target_read(&type, sizeof(type), handle))
+            return false;
+        bounds->low = type.true_lb;
+        bounds->high = type.true_ub;
+        return !__builtin_sub_overflow(type.ub, type.lb, &bounds->extent);
+    }
+
+    struct {
+        u64 header;
+        s64 size, extent, ub, lb, true_ub, true_lb;
+    } type;
+
+    if (target_read(&type, sizeof(type), mpich_type_address(subject->layout, handle)))
+        return false;
+    bounds->low = type.true_lb;
+    bounds->high = type.true_ub;
+    return !__builtin_sub_overflow(type.ub, type.lb, &bounds->extent) &&
+           bounds->extent == type.extent;
+}
+
+bool subject__read_type(const struct subject *subject, u64 handle, struct type_bounds *bounds)
+{
+    u64 size;
+
+    object_owner = subject->pid;
+    if (object_type_size(subject->layout, handle, &size))
+        return false;
+    *bounds = (struct type_bounds){.size = (s64)size};
+    bounds->predefined = subject__is_predefined(subject, HANDLE_DATATYPE, handle);
+    return bounds->predefined || read_derived_bounds(subject, handle, bounds);
+}

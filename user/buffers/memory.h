@@ -1,0 +1,41 @@
+/* Reads a rank's memory. Unlike /proc/PID/mem, this way never reaches into a device's. */
+#pragma once
+
+#include <glib.h>
+#include <sys/types.h>
+
+#include "bpf/layout.h"
+
+#define MAX_ARRAY_ENTRIES (1 << 22)
+
+/* Returns how many bytes could be read. */
+size_t memory__read_some(pid_t pid, u64 address, void *buffer, size_t size);
+bool memory__read(pid_t pid, u64 address, void *buffer, size_t size);
+/* A new array of signed numbers, each 4 or 8 bytes wide there; NULL if it cannot be read. */
+s64 *memory__read_numbers(pid_t pid, u64 address, s64 count, size_t width);
+
+/* A process and its MPI library. */
+struct subject {
+    pid_t pid;
+    const struct mpi_layout *layout;
+};
+
+/* The upper half of a register that holds an int is junk. */
+static inline u64 subject__handle(const struct subject *subject, u64 value)
+{
+    return subject->layout->handle_bytes == sizeof(u32) ? (u32)value : value;
+}
+
+/* Returns 0, which is no handle, if the variable cannot be read. */
+u64 subject__read_handle(const struct subject *subject, u64 variable);
+bool subject__is_shared_request(const struct subject *subject, u64 request);
+bool subject__is_predefined(const struct subject *subject, enum handle_kind kind, u64 handle);
+
+/* What the library says of a datatype. */
+struct type_bounds {
+    s64 size, extent;
+    s64 low, high; /* of its data */
+    bool predefined;
+};
+
+bool subject__read_type(const struct subject *subject, u64 handle, struct type_bounds *bounds);
