@@ -46,6 +46,7 @@ def test_variables_in_any_letter_case(tmp_path):
         IPM_LOGDIR=str(logs),
         IPM_MPI_PASS="mpi_bcast+MPI_BARRIER",
         IPM_OPTS="BreakWaits",
+        IPM_HPM="Page-Faults",
         IPM_DEBUG="*",
     )
     (log,) = logs.iterdir()
@@ -54,6 +55,8 @@ def test_variables_in_any_letter_case(tmp_path):
     kept = dict.fromkeys(["MPI_Init", "MPI_Allreduce", "MPI_Finalize"], 1)
     assert [counts_of(task) for task in tasks] == [kept, kept]
     assert tasks[0].find("hash/hent[@call='MPI_Allreduce']").get("bytes") == "4"
+    faults = job.report["ranks"][0]["counters"]["page-faults"]["total"]
+    assert int(tasks[0].find(".//counter[@name='page-faults']").text) == faults
     assert re.search(r"^# MPI_Allreduce +[\d.]+ +2 ", job.stderr, re.MULTILINE)
     assert f"IPM log saved as {log}" in job.stderr
 
@@ -82,6 +85,7 @@ def test_a_bad_value_names_its_variable(tmp_path):
         ("IPM_MPI_PASS", "MPI_Send+MPI_Sned", 2, "did you mean MPI_Send?"),
         ("IPM_MPI_NOOP", "MPI_Send+MPI_Init", 2, "MPI_Init starts or ends MPI"),
         ("IPM_OPTS", "breakwaits,fast", 2, "no option 'fast'"),
+        ("IPM_HPM", "PAPI_TOT_CYK", 2, "PAPI_TOT_CYC"),
         ("IPM_HASHSIZE", "-3", 2, "not a whole number"),
         ("IPM_DEBUG", "loud", 2, "not *, a rank"),
         ("IPM_OUTFILE", "missing/log.xml", 125, "missing/log.xml"),

@@ -129,6 +129,14 @@ def test_full_log_has_each_peers_messages(tmp_path):
     assert terse[0].find("hash") is None
 
 
+def test_flops(tmp_path):
+    counters = [{"name": "PAPI_FP_OPS", "total": 25 * 10**9}]
+    ranks = [job_rank(number, counters=counters) for number in range(2)]
+    assert banner(tmp_path, ranks)[6].endswith("gflop/sec : 5.00")
+    perf = read_log(report(tmp_path, ranks, "--format", "ipm-xml"))[0].find("perf")
+    assert float(perf.get("gflop")) == 25 and "gflop" not in perf.get("unknown")
+
+
 def test_one_line(tmp_path):
     line = report(tmp_path, [job_rank(0), job_rank(1)], "--format", "line", command='a"\nb=1')
     assert line == (

@@ -63,6 +63,15 @@ static bool read_logdir(struct trace_request *request, const char *value,
     return true;
 }
 
+static bool read_hpm(struct trace_request *request, const char *value, GError **error)
+{
+    struct counter_list *counters = &request->capture.counters;
+
+    return counters->counter_count ||
+           is_one_of(value, (const char *const[]){"no", "none", "off", NULL}) ||
+           counter_list__add(counters, value, error);
+}
+
 static bool read_pass(struct trace_request *request, const char *value, GError **error)
 {
     g_autofree char *list = g_strdelimit(g_strdup(value), "+", ',');
@@ -123,6 +132,7 @@ static const struct {
     {"IPM_DEBUG", read_debug},     {"IPM_REPORT", read_report},      {"IPM_LOG", read_log},
     {"IPM_OUTFILE", read_outfile}, {"IPM_LOGDIR", read_logdir},      {"IPM_MPI_PASS", read_pass},
     {"IPM_OPTS", read_opts},       {"IPM_HASHSIZE", read_hash_size}, {"IPM_MPI_NOOP", read_noop},
+    {"IPM_HPM", read_hpm},
 };
 
 /* By its name in any letter case, the upper first; NULL if it is unset or blank. */

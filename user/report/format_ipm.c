@@ -26,6 +26,7 @@ struct function_row {
 struct block {
     struct column wall, mpi, mpi_percent, calls, memory;
     struct groups *functions;
+    double gflop;
     bool partial;
 };
 
@@ -51,6 +52,7 @@ static void add_region(struct block *block, const struct region *region)
         calls += (double)call->figures.count;
     }
     add_value(&block->calls, calls);
+    block->gflop += ipm_view__gflop(region);
     add_value(&block->wall, ipm_view__seconds((double)region->wall_ns));
     add_value(&block->mpi, ipm_view__seconds((double)region->mpi_ns));
     if (region->wall_ns)
@@ -164,7 +166,8 @@ static void print_header(FILE *stream, const struct summary *summary, const stru
     fprintf(stream, "# mpi_tasks : %-26s %%comm     : %s\n", tasks,
             number(100 * whole->mpi.total / whole->wall.total, 2).text);
     fprintf(stream, "# mem [GB]  : %-26s gflop/sec : %s\n#\n",
-            number(whole->memory.count ? whole->memory.total : NAN, 2).text, "n/a");
+            number(whole->memory.count ? whole->memory.total : NAN, 2).text,
+            number(whole->gflop / whole->wall.max, 2).text);
 }
 
 static void print_notes(FILE *stream, const struct summary *summary)

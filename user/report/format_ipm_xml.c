@@ -2,6 +2,8 @@
  * IPM's XML log. Its own reader, ipm_parse, matches lines with patterns, so the line breaks, the
  * order of attributes and even the spaces matter here; docs/migrating.md lists the rules.
  */
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "report/formats.h"
@@ -145,14 +147,16 @@ static void write_times(FILE *stream, const struct region *region)
 static void write_totals(const struct ipm_log *log, const struct rank *rank)
 {
     struct region whole = ipm_view__region(rank, log->region_names, IPM_WHOLE_RUN);
+    double gflop = ipm_view__gflop(&whole);
 
     fputs("<perf ", log->stream);
     write_times(log->stream, &whole);
     fprintf(log->stream,
-            " gflop=\"0\" gbyte=\"%.6e\" omp_num_threads=\"1\" "
-            "unknown=\"gflop,omp_num_threads%s\" ></perf>\n",
+            " gflop=\"%.6e\" gbyte=\"%.6e\" omp_num_threads=\"1\" "
+            "unknown=\"omp_num_threads%s%s\" ></perf>\n",
+            isfinite(gflop) ? gflop : 0,
             ipm_view__gibibytes((double)rank->resources.peak_memory_bytes),
-            rank->resources.known ? "" : ",utime,stime,gbyte");
+            isfinite(gflop) ? "" : ",gflop", rank->resources.known ? "" : ",utime,stime,gbyte");
     write_modules(log->stream, whole.mpi_ns);
     fprintf(log->stream, "<switch bytes_tx=\"%llu\" bytes_rx=\"%llu\"%s ></switch>\n",
             rank->network.sent_bytes, rank->network.received_bytes,
@@ -162,15 +166,18 @@ static void write_totals(const struct ipm_log *log, const struct rank *rank)
     ipm_view__clear(&whole);
 }
 
-static void write_counters(FILE *stream, const GArray *counters)
+static void write_counters(FILE *stream, const struct region *region)
 {
+    const GArray *counters = region->counters;
+    double gflop = ipm_view__gflop(region);
     guint available = 0;
 
     FOR_EACH (struct counter, counter, counters)
         available += !counter->unavailable;
     if (!available)
         return;
-    fprintf(stream, "<hpm api=\"PAPI\" ncounter=\"%u\" eventset=\"0\" gflop=\"0\" >\n", available);
+    fprintf(stream, "<hpm api=\"PAPI\" ncounter=\"%u\" eventset=\"0\" gflop=\"%.6e\" >\n",
+            available, isfinite(gflop) ? gflop : 0);
     FOR_EACH (struct counter, counter, counters)
         if (!counter->unavailable)
             fprintf(stream, "<counter name=\"%s\" > %llu </counter>%s\n", word(counter->name).text,
@@ -187,7 +194,7 @@ static void write_region(const struct ipm_log *log, const struct region *region,
     write_times(stream, region);
     fprintf(stream, " id=\"%u\" >\n", position);
     write_modules(stream, region->mpi_ns);
-    write_counters(stream, region->counters);
+    write_counters(stream, region);
     FOR_EACH (struct call, call, region->calls) {
         const struct figures *figures = &call->figures;
         bool lacks_bytes = figures->unsized || (figures->hidden_receives && !figures->bytes_sent);

@@ -1,5 +1,8 @@
 #include "report/ipm_view.h"
 
+#include "base/clock.h"
+#include "report/rates.h"
+
 #define SUBTRACT(whole, part, member) ((whole)->member -= MIN((whole)->member, (part)->member))
 
 GPtrArray *ipm_view__region_names(const struct record *record)
@@ -103,6 +106,11 @@ void ipm_view__clear(struct region *region)
 {
     g_array_unref(region->calls);
     g_array_unref(region->counters);
+}
+
+double ipm_view__gflop(const struct region *region)
+{
+    return rates__find(RATE_GFLOPS, region->counters, SECOND_NS).value;
 }
 
 void ipm_view__span(const struct record *record, u64 *start_ns, u64 *end_ns)

@@ -18,6 +18,9 @@ GPtrArray *ipm_view__region_names(const struct record *record);
 struct region ipm_view__region(const struct rank *rank, const GPtrArray *names, guint position);
 void ipm_view__clear(struct region *region);
 
+/* The region's floating-point operations, in units of 10^9; NAN if they were not counted. */
+double ipm_view__gflop(const struct region *region);
+
 static inline double ipm_view__seconds(double ns)
 {
     return ns / 1e9;
