@@ -12,7 +12,8 @@ COUNTERS = [
     {"name": "branch-misses", "total": 10},
     {"name": "cache-references", "total": 10},
     {"name": "cache-misses", "unavailable": "not here"},
-    {"name": "flops", "total": 25 * SECOND},
+    {"name": "PAPI_DP_OPS", "total": 20 * SECOND},
+    {"name": "PAPI_SP_OPS", "total": 5 * SECOND},
 ]
 
 

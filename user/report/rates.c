@@ -30,10 +30,7 @@ static const struct {
                             "Branch misses",
                             {"branch-misses", "PAPI_BR_MSP"},
                             {"branches", "branch-instructions", "PAPI_BR_INS"}},
-    [RATE_GFLOPS] = {"gflops",
-                     "GFLOP/s",
-                     {"flops", "PAPI_FP_OPS", "PAPI_DP_OPS", "PAPI_SP_OPS"},
-                     {0}},
+    [RATE_GFLOPS] = {"gflops", "GFLOP/s", {"flops", "PAPI_FP_OPS"}, {0}},
 };
 
 static const struct counter *find(const GArray *counters, const char *const *names)
@@ -46,10 +43,27 @@ static const struct counter *find(const GArray *counters, const char *const *nam
     return NULL;
 }
 
+/* For PAPI's counters by precision, which together are all the operations. */
+static const struct counter *sum_precisions(const GArray *counters, struct counter *sum)
+{
+    const struct counter *doubles = find(counters, (const char *[]){"PAPI_DP_OPS", NULL});
+    const struct counter *singles = find(counters, (const char *[]){"PAPI_SP_OPS", NULL});
+
+    if (!doubles || !singles)
+        return doubles ?: singles;
+    sum->total = capped_sum(doubles->total, singles->total);
+    sum->scaled = doubles->scaled || singles->scaled;
+    sum->unavailable = doubles->unavailable ?: singles->unavailable;
+    return sum;
+}
+
 struct rate rates__find(enum rate_kind kind, const GArray *counters, u64 wall_ns)
 {
     const struct counter time = {.total = wall_ns};
-    const struct counter *above = find(counters, rates[kind].above);
+    struct counter sum = {0};
+    const struct counter *above = find(counters, rates[kind].above)
+                                      ?: kind == RATE_GFLOPS ? sum_precisions(counters, &sum)
+                                                             : NULL;
     const struct counter *below = rates[kind].below[0] ? find(counters, rates[kind].below) : &time;
     struct rate rate = {.key = rates[kind].key,
                         .label = rates[kind].label,
