@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "capture/procfs.h"
 #include "capture/slots.h"
+#include "capture/slurm.h"
 #include "capture/tracee.h"
 
 static bool find_rank(pid_t pid, bool with_children, GArray *adoptions)
@@ -34,6 +35,10 @@ static bool is_launcher(const char *name)
     return false;
 }
 
+static bool find_ranks_of_tasks(struct session *session, const GArray *tasks, GArray *adoptions);
+
+// NOLINTBEGIN(misc-no-recursion): each task is entered once
+
 static bool find_ranks_below(struct session *session, pid_t launcher, GArray *adoptions)
 {
     g_autoptr(GArray) before = procfs__family(launcher);
@@ -52,9 +57,28 @@ static bool find_ranks_below(struct session *session, pid_t launcher, GArray *ad
         slots__bind(session, pid, NULL, true);
         /* A launcher that has yet to start its ranks is worth waiting for. */
         found |= (i && find_rank(pid, true, adoptions)) || (name && is_launcher(name));
+        if (!g_strcmp0(name, "srun\n")) {
+            g_autoptr(GArray) tasks = slurm__tasks_of_srun(pid);
+
+            found |= find_ranks_of_tasks(session, tasks, adoptions);
+        }
     }
     return found;
 }
+
+/* A task that has yet to start MPI is worth waiting for. */
+static bool find_ranks_of_tasks(struct session *session, const GArray *tasks, GArray *adoptions)
+{
+    for (guint i = 0; i < tasks->len; i++) {
+        pid_t task = g_array_index(tasks, pid_t, i);
+
+        if (!slots__is_in_job(session, task) && !find_rank(task, true, adoptions))
+            find_ranks_below(session, task, adoptions);
+    }
+    return tasks->len > 0;
+}
+
+// NOLINTEND(misc-no-recursion)
 
 static bool find_ranks(struct session *session, pid_t pid, GArray *adoptions, GError **error)
 {
@@ -69,13 +93,9 @@ static bool find_ranks(struct session *session, pid_t pid, GArray *adoptions, GE
                 pid, g_strchomp(name));
 }
 
-bool session__attach(struct session *session, const GArray *pids, GError **error)
+/* If attached is false already, it only frees them. */
+static bool adopt_all(struct session *session, GArray *adoptions, bool attached, GError **error)
 {
-    g_autoptr(GArray) adoptions = g_array_new(FALSE, FALSE, sizeof(struct adoption));
-    bool attached = true;
-
-    for (guint i = 0; attached && i < pids->len; i++)
-        attached = find_ranks(session, g_array_index(pids, pid_t, i), adoptions, error);
     for (guint i = 0; i < adoptions->len; i++) {
         struct adoption *adoption = &g_array_index(adoptions, struct adoption, i);
 
@@ -86,4 +106,27 @@ bool session__attach(struct session *session, const GArray *pids, GError **error
             space__free(adoption->space);
     }
     return attached;
+}
+
+bool session__attach(struct session *session, const GArray *pids, GError **error)
+{
+    g_autoptr(GArray) adoptions = g_array_new(FALSE, FALSE, sizeof(struct adoption));
+    bool found = true;
+
+    for (guint i = 0; found && i < pids->len; i++)
+        found = find_ranks(session, g_array_index(pids, pid_t, i), adoptions, error);
+    return adopt_all(session, adoptions, found, error);
+}
+
+bool session__attach_slurm_job(struct session *session, const char *id, GError **error)
+{
+    g_autoptr(GArray) adoptions = g_array_new(FALSE, FALSE, sizeof(struct adoption));
+
+    session->slurm_job = g_intern_string(id);
+    session->kernel->state->watch_daemons = true;
+
+    g_autoptr(GArray) tasks = slurm__tasks_of_job(id);
+
+    find_ranks_of_tasks(session, tasks, adoptions);
+    return adopt_all(session, adoptions, true, error);
 }

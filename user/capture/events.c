@@ -71,10 +71,12 @@ static void on_mapped(struct session *session, const struct event *event)
 static void on_foreign_exec(struct session *session, const struct event *event)
 {
     g_autofree char *marker = launcher__getenv((pid_t)event->pid, SESSION_MARKER_VARIABLE);
+    g_autofree char *job = launcher__getenv((pid_t)event->pid, "SLURM_JOB_ID");
     struct adoption adoption = {
         .pid = (pid_t)event->pid, .from_start = event->stopped, .with_children = true};
 
-    if (marker && !g_strcmp0(marker, session->marker)) {
+    if ((marker && !g_strcmp0(marker, session->marker)) ||
+        (job && !g_strcmp0(job, session->slurm_job))) {
         slots__bind(session, adoption.pid, NULL, true);
         consider(session, adoption);
     }

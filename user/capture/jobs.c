@@ -31,6 +31,10 @@ static struct record *new_header(const struct tracee *first)
     record->job_key = first->identity.job_key;
     record->command = first->identity.command;
     record->user = user_name(first->identity.uid);
+    record->node_list = first->identity.node_list;
+    record->node_count = first->identity.node_count;
+    if (record->node_list)
+        g_ptr_array_add(record->seen_nodes, (gpointer)first->identity.node_name);
     record->tracer_version = g_intern_static_string(MPITRACE_VERSION);
     record->mode = g_intern_static_string(modes[mode]);
     record->budget_percent =

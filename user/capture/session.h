@@ -33,6 +33,8 @@ bool session__follow(struct session *session, pid_t pid, const char *marker, GEr
 void session__follow_serial(struct session *session, pid_t pid, char **command);
 /* Each pid_t is a running rank, or a launcher for every rank below it. */
 bool session__attach(struct session *session, const GArray *pids, GError **error);
+/* Traces the ranks that a Slurm job has on this node, and those that it starts later. */
+bool session__attach_slurm_job(struct session *session, const char *id, GError **error);
 
 struct session_status {
     unsigned ranks; /* that are running */

@@ -39,7 +39,8 @@ struct session {
     guint queue_turn; /* the tracee whose queues are sampled next */
     u32 last_serial;
     bool saw_rank;
-    const char *marker; /* in the environment of the traced command; NULL under attach */
+    const char *slurm_job; /* whose tasks are traced as they start; else NULL */
+    const char *marker;    /* in the environment of the traced command; NULL under attach */
 };
 
 /* The probes on one MPI library, and the processes that they trap. */

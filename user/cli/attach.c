@@ -15,11 +15,13 @@
 #include "cli/signals.h"
 
 #define STATUS_INTERVAL_MS 500
+#define OPTION_SLURM_JOB 0x1000
 #define ERASE_LINE "\r\033[K"
 
 struct attach {
     struct trace_request request;
     GArray *pids;
+    const char *slurm_job;
     struct session *session;
     unsigned running; /* of the processes that were named */
     bool stop;
@@ -59,7 +61,15 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
         return 0;
     case ARGP_KEY_ARG:
         return add_pids(attach->pids, value) ? 0 : EINVAL;
+    case OPTION_SLURM_JOB:
+        attach->slurm_job = g_strstrip(value);
+        if (g_ascii_string_to_unsigned(value, 10, 1, G_MAXUINT32, NULL, NULL))
+            return 0;
+        log__error("'%s' is not a Slurm job's number; `squeue -o %%A` lists them", value);
+        return EINVAL;
     case ARGP_KEY_END:
+        if (attach->slurm_job)
+            return 0;
         if (!attach->pids->len)
             log__error("give the PID of a rank or a launcher, as in: mpitrace attach 4711");
         return attach->pids->len ? 0 : EINVAL;
@@ -69,8 +79,13 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
 }
 
 static const struct argp parser = {
+    .options =
+        (const struct argp_option[]){
+            {"slurm-job", OPTION_SLURM_JOB, "ID", 0,
+             "Trace this Slurm job's present and future steps on this node, until interrupted", 0},
+            {0}},
     .parser = parse_argument,
-    .args_doc = "PID...",
+    .args_doc = "PID...\n--slurm-job ID",
     .doc =
         "Profile a running job, until Ctrl-C or its end. PID is a rank, or a launcher for all the "
         "ranks below it.\n\n"
@@ -125,7 +140,9 @@ static bool start(struct attach *attach, struct delivery *delivery, GError **err
 
     signals__watch(on_signal, attach);
     attach->session = session__new(&attach->request.capture, &client, error);
-    if (!attach->session || !session__attach(attach->session, attach->pids, error)) {
+    if (!attach->session || !session__attach(attach->session, attach->pids, error) ||
+        (attach->slurm_job &&
+         !session__attach_slurm_job(attach->session, attach->slurm_job, error))) {
         g_clear_pointer(&attach->session, session__free);
         return false;
     }
@@ -145,12 +162,15 @@ static void trace_until_stopped(struct attach *attach)
 
     attach->began_ns = clock__now_ns();
     log__info("attached to %u rank%s", ranks, ranks == 1 ? "" : "s");
+    if (attach->slurm_job)
+        log__info("waiting for the tasks of Slurm job %s", attach->slurm_job);
     if (shows_status)
         g_timeout_add(STATUS_INTERVAL_MS, show_status, attach);
     if (attach->request.duration_ns)
         g_timeout_add(MIN(attach->request.duration_ns / MILLISECOND_NS, G_MAXUINT),
                       on_duration_over, attach);
-    while (!attach->stop && (attach->running || session__status(attach->session).ranks))
+    while (!attach->stop &&
+           (attach->running || attach->slurm_job || session__status(attach->session).ranks))
         g_main_context_iteration(NULL, TRUE);
     if (shows_status)
         fputs(ERASE_LINE, stderr);

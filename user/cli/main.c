@@ -22,6 +22,7 @@ static const struct command commands[] = {
      "mpitrace report app.mpitrace"},
     {"pvar", command_pvar, "List or read a running rank's performance variables",
      "mpitrace pvar read PID 'pml_ob1_*'"},
+    {"jobs", command_jobs, "List past jobs from their records", "mpitrace jobs --since 12h"},
     {0},
 };
 

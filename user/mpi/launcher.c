@@ -11,6 +11,7 @@
 #define MAX_VALUE_BYTES 256
 #define MAX_JOB_ID_BYTES 64
 #define MAX_ANCESTORS 32
+#define MAX_NODE_LIST_BYTES 16384
 
 struct launch {
     pid_t pid;
@@ -262,6 +263,21 @@ static const char *short_id(const struct launch *launch, const char *job)
     return g_intern_string(g_strcanon(id->str, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS ".-", '_'));
 }
 
+/* Only srun says which nodes have ranks: mpirun may use but a part of its allocation. */
+static void describe_nodes(const struct launch *launch)
+{
+    const char *list = variable(launch, "SLURM_STEP_NODELIST");
+    const char *name = variable(launch, "SLURMD_NODENAME");
+    struct identity *identity = launch->identity;
+    s32 count = number(launch, launch->step ? "SLURM_STEP_NUM_NODES" : "OMPI_MCA_orte_num_nodes");
+
+    identity->node_count = is_on_one_node(identity) ? 1 : MAX(count, 0);
+    if (launch->step && list && name && strlen(list) + strlen(name) <= MAX_NODE_LIST_BYTES) {
+        identity->node_list = g_intern_string(list);
+        identity->node_name = g_intern_string(name);
+    }
+}
+
 static int describe_command(pid_t pid, struct identity *identity)
 {
     g_auto(GStrv) arguments = process__arguments(pid);
@@ -297,6 +313,7 @@ int launcher__identify(pid_t pid, struct identity *identity)
     const char *job = scheduler_job(&launch);
 
     describe_launch(&launch);
+    describe_nodes(&launch);
     /* A shell that was launched as a one-task job may run many programs. */
     if (identity->size == 1)
         add_process_to_key(&launch, pid);
@@ -311,4 +328,12 @@ char *launcher__getenv(pid_t pid, const char *name)
     g_auto(GStrv) environment = process__environment(pid);
 
     return environment ? g_strdup(g_environ_getenv(environment, name)) : NULL;
+}
+
+bool launcher__names_job(const char *text, const char *job_id, const char *job_key)
+{
+    size_t length = strlen(text);
+
+    return !g_strcmp0(text, job_key) || (job_id && !g_ascii_strncasecmp(text, job_id, length) &&
+                                         (!job_id[length] || job_id[length] == '.'));
 }

@@ -1,6 +1,7 @@
 /* Which job a process belongs to, from what its launcher left in /proc. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "bpf/types.h"
@@ -12,6 +13,9 @@ struct identity {
     const char *command;
     const char *program;        /* without its folder */
     s32 rank, size, local_size; /* -1 if unknown */
+    const char *node_list;      /* the launch's nodes, as Slurm writes them; NULL if unknown */
+    const char *node_name;      /* this one's name in that list */
+    u32 node_count;             /* 0 if unknown */
     uid_t uid;
     gid_t gid;
 };
@@ -21,3 +25,6 @@ int launcher__identify(pid_t pid, struct identity *identity);
 
 /* A variable that the process was started with, to be freed with g_free(); or NULL. */
 char *launcher__getenv(pid_t pid, const char *name);
+
+/* Whether the text is a job's id or key, or the id of the Slurm job of which it is a step. */
+bool launcher__names_job(const char *text, const char *job_id, const char *job_key);

@@ -210,6 +210,7 @@ static void take_ranks_and_notes(struct record *job, struct record *node)
     job->suppressed_findings += node->suppressed_findings;
     add_missing_strings(job->unprobed, node->unprobed);
     add_missing_strings(job->notes, node->notes);
+    g_ptr_array_extend(job->seen_nodes, node->seen_nodes, NULL, NULL);
     for (guint i = 0; i < node->ranks->len; i++)
         g_ptr_array_add(job->ranks, g_steal_pointer(&node->ranks->pdata[i]));
 }
@@ -227,7 +228,7 @@ static bool covers_more(const struct rank *a, const struct rank *b)
     return a->wall_ns != b->wall_ns ? a->wall_ns > b->wall_ns : a->end > b->end;
 }
 
-static void drop_duplicates(struct record *job)
+void merge__drop_duplicates(struct record *job)
 {
     g_autoptr(GHashTable) slots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct rank **ranks = (struct rank **)job->ranks->pdata;
@@ -306,7 +307,7 @@ struct record *merge__load(struct merge *merge, const char *job, GError **error)
     if (!read_headers(merge, error) || !choose_job(merge, job, &key, error) ||
         !load_nodes(merge, key, error) || !join_nodes(merge, &record, error))
         return NULL;
-    drop_duplicates(record);
+    merge__drop_duplicates(record);
     record__sort_ranks(record);
     if (merge->skipped)
         record__add_note(record, "Files left out because they could not be read: %u.",

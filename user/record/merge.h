@@ -21,5 +21,8 @@ bool merge__has_input(const struct merge *merge, const char *path);
  */
 struct record *merge__load(struct merge *merge, const char *job, GError **error);
 
+/* Of several sightings of one rank, keeps the longest. */
+void merge__drop_duplicates(struct record *job);
+
 typedef struct merge merge_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(merge_t, merge__free)

@@ -257,7 +257,7 @@ struct rank {
     struct series series;
     struct overhead overhead;
     struct queue_samples queue_samples;
-    GArray *queues;   /* struct queue; only the longest */
+    GArray *queues; /* struct queue; only the longest */
     struct buffer_coverage buffers;
     GArray *calls;    /* struct call */
     GArray *sites;    /* struct site; one place may stand several times */
@@ -307,9 +307,12 @@ struct record {
     bool leaks_listed;
     u64 suppressed_leaks; /* handles that a suppression file took out of the ranks' lists */
     u64 suppressed_findings;
-    GPtrArray *unprobed; /* classes and functions left out by default or by choice */
-    GPtrArray *notes;    /* sentences for the reader, such as why bytes are unavailable */
-    GPtrArray *ranks;    /* struct rank, sorted by world rank */
+    const char *node_list; /* all the job's nodes, as Slurm writes them; NULL if unknown */
+    u32 node_count;        /* 0 if unknown */
+    GPtrArray *seen_nodes; /* that list's names for those that the ranks here ran on */
+    GPtrArray *unprobed;   /* classes and functions left out by default or by choice */
+    GPtrArray *notes;      /* sentences for the reader, such as why bytes are unavailable */
+    GPtrArray *ranks;      /* struct rank, sorted by world rank */
 };
 
 struct rank *rank__new(void);
@@ -336,6 +339,11 @@ GArray *rank_ranges__new(void);
 void rank_ranges__add(GArray *ranges, s32 rank);
 /* The ranks of the job that the record lacks, as a new array of struct rank_range. */
 GArray *record__missing_ranks(const struct record *record);
+
+/* A new array of the names of the job's nodes that the record lacks; NULL if they are unknown. */
+GPtrArray *record__missing_nodes(const struct record *record);
+/* -1 if unknown. It may be known where the names are not. */
+s64 record__count_missing_nodes(const struct record *record);
 
 /* Every rank of the job was seen from init to finalize; a serial command, to its exit. */
 bool record__is_complete(const struct record *record);

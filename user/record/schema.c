@@ -363,6 +363,9 @@ static const struct field record_fields[] = {
     VALUE(record, leaks_listed),
     VALUE(record, suppressed_leaks),
     VALUE(record, suppressed_findings),
+    VALUE(record, node_list),
+    VALUE(record, node_count),
+    VALUE(record, seen_nodes),
     VALUE(record, unprobed),
     VALUE(record, notes),
 };

@@ -9,6 +9,22 @@
 
 #define SCHEMA_VERSION 1
 
+static void write_missing_nodes(GString *json, const struct record *record)
+{
+    g_autoptr(GPtrArray) names = record__missing_nodes(record);
+    s64 count = record__count_missing_nodes(record);
+
+    emit__u64_or_null(json, "missing_node_count", count, count >= 0);
+    if (!names && count) {
+        emit__null(json, "missing_nodes");
+        return;
+    }
+    emit__open(json, "missing_nodes", '[');
+    for (guint i = 0; names && i < names->len; i++)
+        emit__string(json, NULL, names->pdata[i]);
+    emit__close(json, ']');
+}
+
 static void write_job(GString *json, const struct summary *summary)
 {
     const struct record *record = summary->record;
@@ -23,6 +39,7 @@ static void write_job(GString *json, const struct summary *summary)
     json_epochs__window(json, &record->window);
     emit__bool(json, "complete", summary->complete);
     json_parts__ranks(json, "missing_ranks", summary->missing_ranks);
+    write_missing_nodes(json, record);
     emit__u64_or_null(json, "wall_ns", summary->wall_ns.max, record->ranks->len > 0);
     emit__double(json, "mpi_share", summary__share(summary, summary->mpi_ns.total));
     emit__double(json, "imbalance", summary__imbalance(summary));

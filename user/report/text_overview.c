@@ -104,6 +104,21 @@ static void append_late_ranks(GString *text, const GPtrArray *ranks)
     g_string_append_printf(text, "; attached to %s after MPI_Init", names);
 }
 
+static void append_missing_nodes(GString *text, const struct record *record)
+{
+    const guint most_shown = 16;
+    g_autoptr(GPtrArray) names = record__missing_nodes(record);
+    s64 count = record__count_missing_nodes(record);
+    g_autofree char *nodes = phrase__counted(MAX(count, 0), "node");
+
+    if (count > 0)
+        g_string_append_printf(text, "; no record from %s", nodes);
+    for (guint i = 0; names && i < MIN(names->len, most_shown); i++)
+        g_string_append_printf(text, "%s %s", i ? "," : ":", (char *)names->pdata[i]);
+    if (names && names->len > most_shown)
+        g_string_append_printf(text, " and %u more", names->len - most_shown);
+}
+
 static void print_status(struct page *page, const struct summary *summary)
 {
     const struct record *record = summary->record;
@@ -117,6 +132,7 @@ static void print_status(struct page *page, const struct summary *summary)
         g_autofree char *missing = phrase__ranks(summary->missing_ranks);
 
         g_string_append_printf(reasons, "; %s missing", missing);
+        append_missing_nodes(reasons, record);
     }
     if (summary->attached_late)
         append_late_ranks(reasons, record->ranks);

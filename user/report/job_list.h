@@ -1,0 +1,9 @@
+/* A list of past jobs. Each array holds struct past_job. */
+#pragma once
+
+#include <stdio.h>
+
+#include "record/history.h"
+
+void job_list__write_text(FILE *stream, const GPtrArray *jobs);
+void job_list__write_json(FILE *stream, const GPtrArray *jobs);
