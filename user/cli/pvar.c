@@ -184,7 +184,7 @@ static bool read_once(const struct request *request, const struct choice *choice
 {
     g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(struct reading));
     g_autoptr(GString) text = g_string_new(NULL);
-    guint failures = 0;
+    g_autoptr(GPtrArray) causes = g_ptr_array_new_with_free_func(g_free);
 
     g_array_set_clear_func(readings, clear_reading);
     for (guint i = 0; i < choice->variables->len; i++) {
@@ -196,11 +196,14 @@ static bool read_once(const struct request *request, const struct choice *choice
         g_array_append_val(readings, reading);
         if (!cause)
             continue;
-        if (++failures == choice->variables->len ||
+        if (causes->len + 1 == choice->variables->len ||
             g_ptr_array_find(choice->required, variable, NULL))
             return fail(error, "%s", cause->message);
-        if (i + 1 > failures && g_hash_table_add(warned, g_strdup(cause->message)))
-            log__warning("%s", cause->message);
+        g_ptr_array_add(causes, g_strdup(cause->message));
+    }
+    for (guint i = 0; i < causes->len; i++) {
+        if (g_hash_table_add(warned, g_strdup(causes->pdata[i])))
+            log__warning("%s", (const char *)causes->pdata[i]);
     }
     (request->json ? pvar_output__json : pvar_output__text)(text, readings);
     if (request->watch_ns && !request->json)

@@ -72,6 +72,16 @@ static const struct reader *find_reader(const char *name)
     return NULL;
 }
 
+/* Open MPI 4 closes its monitoring component, and so its variables, but goes on counting. */
+static bool is_valid(const struct opal *opal, const struct opal_variable *variable)
+{
+    const struct reader *reader = find_reader(variable->name);
+
+    return !(variable->raw.flags & OPAL_INVALID) ||
+           (reader && reader->read != read_queue &&
+            monitoring__is_enabled(opal, variable->raw.getter));
+}
+
 static bool read_plain(const struct opal *opal, const struct pvar *variable, u64 address,
                        GArray *numbers, GError **error)
 {
@@ -93,7 +103,7 @@ static bool read_variable(const struct pvar *variable, const char *object, GArra
     g_autoptr(GError) cause = NULL;
     struct opal_variable now;
 
-    if (!opal_variables__describe(opal, variable->key, &now) || (now.raw.flags & OPAL_INVALID))
+    if (!opal_variables__describe(opal, variable->key, &now) || !is_valid(opal, &now))
         return pvar__fail(error, MPITRACE_PVAR_ERR_GONE,
                           "%s is no longer valid: its process or component has gone away",
                           variable->name);
@@ -174,7 +184,7 @@ static void add(struct library_variables *library, struct registry *registry,
     };
 
     /* The process must not be able to pass its own figures off as ours. */
-    if ((raw->flags & OPAL_INVALID) || pvar__has_labels(&variable) ||
+    if (!is_valid(library->opal, found) || pvar__has_labels(&variable) ||
         !g_ascii_strncasecmp(found->name, OWN_FRAMEWORK, strlen(OWN_FRAMEWORK)) ||
         (namesake && namesake->source != library))
         return;
