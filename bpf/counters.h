@@ -22,6 +22,7 @@ struct {
 struct readings {
     u64 task; /* since whose arrival the readings have been kept up; 0 if it is not traced */
     struct bpf_perf_event_value last[MAX_COUNTER_EVENTS];
+    u64 unbooked[MAX_COUNTER_EVENTS];
 };
 
 struct {
@@ -39,9 +40,41 @@ INLINE struct readings *own_readings(void)
     return bpf_map_lookup_elem(&counter_readings, &(u32){0});
 }
 
-/* With no process, it only moves the event's last reading on. */
-VERIFIED_ONCE int read_event(struct readings *readings, u32 event, struct process *process,
-                             struct counts *sums)
+INLINE bool is_event(u32 event)
+{
+    return event < MAX_COUNTER_EVENTS && event < settings.counter_events;
+}
+
+INLINE u32 key_of_event(u32 event)
+{
+    return bpf_get_smp_processor_id() * settings.counter_events + event;
+}
+
+/* A switch may have come since before was read, and taken these counts itself. */
+INLINE bool take_count(struct readings *readings, u64 index, u64 before, u64 now)
+{
+    if (now == before ||
+        __sync_val_compare_and_swap(&readings->last[index].counter, before, now) != before)
+        return false;
+    ADD(readings->unbooked[index], now - before);
+    return true;
+}
+
+/* Returns whether the event has counted anything. */
+VERIFIED_ONCE int read_count(struct readings *readings, u32 event)
+{
+    u64 index = bounded(event, MAX_COUNTER_EVENTS), before, now;
+
+    if (!readings)
+        return false;
+    before = READ_ONCE(readings->last[index].counter);
+    now = bpf_perf_event_read(&counter_events, key_of_event(event));
+    return (s64)now >= 0 && take_count(readings, index, before, now);
+}
+
+/* Also for how long the event was counted. With no process, it forgets all that came before. */
+VERIFIED_ONCE int read_count_and_times(struct readings *readings, u32 event,
+                                       struct process *process)
 {
     u64 index = bounded(event, MAX_COUNTER_EVENTS);
     struct bpf_perf_event_value now, *last;
@@ -51,19 +84,14 @@ VERIFIED_ONCE int read_event(struct readings *readings, u32 event, struct proces
         return 0;
     last = &readings->last[index];
     before = READ_ONCE(last->counter);
-    if (bpf_perf_event_read_value(&counter_events,
-                                  bpf_get_smp_processor_id() * settings.counter_events + event,
-                                  &now, sizeof(now))) {
+    if (bpf_perf_event_read_value(&counter_events, key_of_event(event), &now, sizeof(now))) {
         if (process)
             process->counted.failed |= 1U << index;
         return 0;
     }
-    /* A switch may have come between, and booked these counts itself. */
-    if (now.counter != before &&
-        __sync_val_compare_and_swap(&last->counter, before, now.counter) != before)
-        return 0;
-    if (sums && now.counter != before)
-        ADD(sums->value[index], now.counter - before);
+    take_count(readings, index, before, now.counter);
+    if (!process)
+        readings->unbooked[index] = 0;
     enabled_ns = now.enabled - last->enabled;
     running_ns = now.running - last->running;
     if ((s64)enabled_ns < 0)
@@ -91,15 +119,14 @@ INLINE struct process *counted_process(struct task_struct *task, const struct th
     return process && !process->bystander ? process : NULL;
 }
 
-/* Books what the current task has caused since the last reading. */
-VERIFIED_ONCE int settle_counts(void)
+/* Books what has been read to what the current task is doing. */
+VERIFIED_ONCE int book_counts(struct readings *readings)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = thread_of(task);
     struct process *process = counted_process(task, thread);
-    struct readings *readings = own_readings();
     struct place_key key = {0};
-    struct counts *sums = NULL;
+    struct counts *sums;
 
     if (!process || !readings)
         return false;
@@ -112,15 +139,33 @@ VERIFIED_ONCE int settle_counts(void)
         if (view && is_in_probed_call(process, view))
             key.function = view->function;
     }
-    if (readings->task == (u64)task) {
-        sums = find_or_add(&counts, &key);
-        if (!sums)
-            ADD(process->losses[LOSS_COUNTERS], 1);
+    sums = find_or_add(&counts, &key);
+    if (!sums)
+        ADD(process->losses[LOSS_COUNTERS], 1);
+    for (u32 event = 0; is_event(event); event++) {
+        u64 count = __sync_lock_test_and_set(&readings->unbooked[event], 0);
+
+        if (sums)
+            ADD(sums->value[event], count);
     }
-    for (u32 event = 0; event < MAX_COUNTER_EVENTS && event < settings.counter_events; event++)
-        read_event(readings, event, sums ? process : NULL, sums);
-    readings->task = (u64)task;
     return true;
+}
+
+/* Books all that the current task has caused. Returns false if it is not being measured. */
+VERIFIED_ONCE int settle_counts(void)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct process *process = counted_process(task, thread_of(task));
+    struct readings *readings = own_readings();
+
+    if (!process || !readings)
+        return false;
+    if (readings->task != (u64)task)
+        process = NULL;
+    for (u32 event = 0; is_event(event); event++)
+        read_count_and_times(readings, event, process);
+    readings->task = (u64)task;
+    return book_counts(readings);
 }
 
 /* As with perf stat, the teardown of an exiting thread is not counted. */
@@ -132,8 +177,19 @@ INLINE bool is_exiting(const struct task_struct *task)
 SEC("uprobe")
 int read_counters(void *context)
 {
+    struct readings *readings = own_readings();
+    int any_counted = 0;
+
     (void)context;
-    settle_counts();
+    if (!readings || readings->task != (u64)bpf_get_current_task_btf()) {
+        settle_counts();
+        return 0;
+    }
+    /* The times can wait for the next switch or tick, and most software events are rare. */
+    for (u32 event = 0; is_event(event); event++)
+        any_counted |= read_count(readings, event);
+    if (any_counted)
+        book_counts(readings);
     return 0;
 }
 
@@ -166,9 +222,10 @@ int on_counter_switch(u64 *context)
     readings->task = 0;
     if (!counted_process(arriving, thread_of(arriving)))
         return 0;
-    for (u32 event = 0; !is_fresh && event < MAX_COUNTER_EVENTS && event < settings.counter_events;
-         event++)
-        read_event(readings, event, NULL, NULL);
+    if (!is_fresh) {
+        for (u32 event = 0; is_event(event); event++)
+            read_count_and_times(readings, event, NULL);
+    }
     readings->task = (u64)arriving;
     return 0;
 }
