@@ -94,7 +94,7 @@ def test_queues_and_plain_variables_without_a_tracer(open_mpi):
         assert f"did you mean {UNEXPECTED}?" in refusal("read", job.pid, "unexpected_msgq")
         assert f"mpitrace attach {job.pid}" in refusal("read", job.pid, "mpitrace_time_mpi_ns")
         assert "only code in the process" in refusal("read", job.pid, "osc_rdma_put_retry_count")
-        assert "does not use Open MPI" in refusal("read", os.getpid(), POSTED)
+        assert "no Open MPI rank" in refusal("read", os.getpid(), POSTED)
 
         watch = [MPITRACE, "pvar", "read", "--watch", "20ms", "-f", "json", job.pid, POSTED]
         with background(watch) as watcher:

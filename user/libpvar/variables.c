@@ -8,9 +8,13 @@
 static int ask_number(mpitrace_pvar_process process, const struct message *request, int *number)
 {
     SCOPED_MESSAGE(reply);
-    int status = number ? call__exchange(process, request, &reply) : call__refuse_null();
 
-    if (status || !number)
+    if (!number)
+        return call__refuse_null();
+
+    int status = call__exchange(process, request, &reply);
+
+    if (status)
         return status;
     *number = (int)message__number(&reply);
     return call__check(&reply);
@@ -105,7 +109,11 @@ int mpitrace_pvar_get_info(mpitrace_pvar_process process, int index,
                            struct mpitrace_pvar_info *info)
 {
     struct message fields = {0};
-    int status = info ? describe(process, index, info, &fields) : call__refuse_null();
+
+    if (!info)
+        return call__refuse_null();
+
+    int status = describe(process, index, info, &fields);
 
     for (; !status && message__has_more(&fields); info->enum_items++) {
         message__number(&fields);
@@ -119,7 +127,11 @@ int mpitrace_pvar_enum_get_item(mpitrace_pvar_process process, int index, int it
 {
     struct mpitrace_pvar_info info;
     struct message fields = {0};
-    int status = value && name ? describe(process, index, &info, &fields) : call__refuse_null();
+
+    if (!value || !name)
+        return call__refuse_null();
+
+    int status = describe(process, index, &info, &fields);
 
     for (int i = 0; !status && message__has_more(&fields); i++) {
         *value = (int)message__number(&fields);

@@ -7,7 +7,8 @@
 #define MAX_TAIL_AT 160
 #define MAX_NAME_AT 320
 #define MAX_COMMS (1 << 17)
-#define MAX_PEERS (1 << 20)
+#define MAX_PEERS (1 << 18)
+#define MAX_COMMS_BY_NAME 8192
 #define MAX_NAMES_SHOWN 12
 
 bool opal__find_module(struct space *space, const char *symbol, struct target *target)
@@ -120,7 +121,8 @@ static bool discover(struct opal *opal, struct space *space, GError **error)
     struct world world;
 
     if (!opal__find_module(space, "ompi_comm_f_to_c_table", &opal->mpi))
-        return fail(error, "it does not use Open MPI, whose variables alone can be read");
+        return fail(error,
+                    "it is no Open MPI rank, and only those have variables that can be read");
     if (!library__is_initialized(opal->mpi.module, space))
         return fail(error, "it has not finished MPI_Init");
     library__discover(opal->mpi.module, space, &opal->layout, &world, NULL);
@@ -169,7 +171,7 @@ static u64 find_named_comm(const struct opal *opal, const char *typed, GError **
     u32 size = opal__table_size(opal, opal->comm_table), seen = 0, matches = 0;
     u64 found = 0;
 
-    for (u32 handle = 0; handle < size; handle++) {
+    for (u32 handle = 0; handle < MIN(size, MAX_COMMS_BY_NAME); handle++) {
         u64 comm = opal__table_item(opal, opal->comm_table, handle);
         char name[OPAL_NAME_BYTES];
 

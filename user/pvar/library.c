@@ -7,8 +7,12 @@
 #include "pvar/figures.h"
 #include "pvar/types.h"
 
+/* Of all variables together, so that a hostile registry cannot hold the tracer up. */
+#define MAX_ENUMERATORS 4096
+
 struct library_variables {
     struct opal *opal;
+    unsigned enumerators_left;
 };
 
 enum queue_kind {
@@ -112,8 +116,11 @@ static bool read_variable(const struct pvar *variable, const char *object, GArra
 
     if (cause)
         return pvar__fail(error, MPITRACE_PVAR_ERR_INVALID_OBJECT, "%s", cause->message);
-    if (reader ? !reader->read(opal, now.raw.getter, comm, reader->which, numbers, &cause)
-               : !read_plain(opal, variable, now.raw.context, numbers, &cause))
+    if (reader)
+        reader->read(opal, now.raw.getter, comm, reader->which, numbers, &cause);
+    else
+        read_plain(opal, variable, now.raw.context, numbers, &cause);
+    if (cause)
         return pvar__fail(error, MPITRACE_PVAR_ERR_UNAVAILABLE, "%s cannot be read: %s",
                           variable->name, cause->message);
     for (guint i = 0; i < numbers->len; i++)
@@ -137,12 +144,15 @@ static const char *why_unreadable(const struct opal *opal, const struct opal_var
     return NULL;
 }
 
-static GArray *read_enumeration(const struct opal *opal, const struct opal_variable *variable)
+static GArray *read_enumeration(struct library_variables *library,
+                                const struct opal_variable *variable)
 {
     GArray *enumeration = variable->raw.enumerator ? pvar__new_enumeration() : NULL;
     struct opal_enumerator item;
 
-    for (u32 i = 0; opal_variables__enumerator(opal, variable, i, &item); i++)
+    for (u32 i = 0;
+         library->enumerators_left && opal_variables__enumerator(library->opal, variable, i, &item);
+         i++, library->enumerators_left--)
         pvar__add_enumerator(enumeration, item.value, item.name);
     return enumeration;
 }
@@ -163,7 +173,7 @@ static void add(struct library_variables *library, struct registry *registry,
     const struct pvar *namesake = registry__find(registry, found->name, NULL);
     static const struct pvar_access access = {.read = read_variable, .can_restart = true};
     const struct opal_pvar *raw = &found->raw;
-    g_autoptr(GArray) enumeration = read_enumeration(library->opal, found);
+    g_autoptr(GArray) enumeration = read_enumeration(library, found);
     struct pvar variable = {
         .name = found->name,
         .framework = found->framework,
@@ -200,6 +210,7 @@ bool library_variables__register(struct library_variables *library, struct regis
     struct opal_variable found;
 
     registry__invalidate(registry, library);
+    library->enumerators_left = MAX_ENUMERATORS;
     for (u32 i = 0; i < count; i++) {
         if (opal_variables__describe(library->opal, i, &found))
             add(library, registry, &found, plain_getter);
@@ -214,7 +225,7 @@ bool library_variables__register(struct library_variables *library, struct regis
 
 struct library_variables *library_variables__new(struct space *space, GError **error)
 {
-    struct library_variables library = {opal__new(space, error)};
+    struct library_variables library = {.opal = opal__new(space, error)};
 
     return library.opal ? g_memdup2(&library, sizeof(library)) : NULL;
 }

@@ -272,13 +272,14 @@ static void apply_to_one(struct exchange *exchange, struct pvar_handle *handle,
                          enum handle_operation operation)
 {
     guint length = pvar_handle__count(handle);
-    g_autofree struct pvar_value *values = g_new0(struct pvar_value, length);
+    struct pvar_value *values = g_new0(struct pvar_value, length);
 
     for (guint i = 0; operation == OPERATION_WRITE && i < length; i++)
         values[i].whole = message__number(exchange->request);
     if (is_sound(exchange) && pvar_handle__apply(handle, operation, values, &exchange->error) &&
         (operation == OPERATION_READ || operation == OPERATION_READ_RESET))
         add_values(&exchange->reply, pvar_handle__variable(handle), values, length);
+    g_free(values);
 }
 
 static void apply(struct exchange *exchange)
@@ -309,6 +310,12 @@ static void serve(struct connection *connection, struct message *request,
     exchange.visit = g_datalist_get_data(connection__data(connection), "pvar");
     if (!exchange.visit) {
         connection__refuse(connection, MPITRACE_PVAR_ERR_REFUSED, "open a process first");
+        return;
+    }
+    if (exchange.visit->subject->source &&
+        !connection__may_see(connection, exchange.visit->subject->pid)) {
+        connection__refuse(connection, MPITRACE_PVAR_ERR_GONE,
+                           "the process has ended, or is no longer yours");
         return;
     }
     subject__refresh(exchange.visit->subject);

@@ -1,8 +1,11 @@
 #include "pvar/session.h"
 
+#include "base/clock.h"
+
 /* One request can act on them all, and must not hold the tracer up. */
 #define MAX_HANDLES 1024
 #define MAX_ELEMENTS (1 << 18)
+#define MAX_ALL_HANDLES_NS SECOND_NS
 
 struct pvar_session {
     GHashTable *handles;
@@ -73,10 +76,15 @@ bool pvar_session__apply_to_all(struct pvar_session *session, enum handle_operat
 {
     GHashTableIter handles;
     gpointer handle;
+    u64 end_ns = clock__now_ns() + MAX_ALL_HANDLES_NS;
     bool all_done = true;
 
     g_hash_table_iter_init(&handles, session->handles);
     while (g_hash_table_iter_next(&handles, NULL, &handle)) {
+        if (clock__now_ns() > end_ns)
+            return all_done &&
+                   pvar__fail(error, MPITRACE_PVAR_ERR_REFUSED,
+                              "the session's handles take too long together; name them one by one");
         if (pvar_handle__allows(handle, operation, NULL))
             all_done &= pvar_handle__apply(handle, operation, NULL, all_done ? error : NULL);
     }

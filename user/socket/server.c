@@ -118,8 +118,8 @@ static bool is_dead_socket(const struct sockaddr_un *address, socklen_t length)
 
 static int bind_and_listen(struct listener *listener, const char *text)
 {
-    struct sockaddr_un address;
-    socklen_t length;
+    struct sockaddr_un address = {0};
+    socklen_t length = 0;
     int fd = listener->endpoint.fd;
     int status = fd < 0 ? -errno : address__parse(text, &address, &length);
     bool is_path = text[0] != '@';
