@@ -2,6 +2,7 @@
 #include "base/emit.h"
 #include "report/buffer_coverage.h"
 #include "report/formats.h"
+#include "report/json_advice.h"
 #include "report/json_analysis.h"
 #include "report/json_epochs.h"
 #include "report/json_parts.h"
@@ -185,6 +186,7 @@ void format__json(FILE *stream, const struct summary *summary,
     emit__open(json, NULL, '{');
     emit__u64(json, "schema", SCHEMA_VERSION);
     write_job(json, summary);
+    json_advice__write(json, summary);
     write_ranks(json, summary->record, stream);
     json_analysis__write(json, summary);
     json_epochs__nodes(json, summary->record);

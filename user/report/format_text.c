@@ -15,6 +15,7 @@ static const struct {
     {section__window, REPORT_TERSE},
     {section__sharing, REPORT_TERSE},
     {section__efficiency, REPORT_TERSE},
+    {section__advice, REPORT_TERSE},
     {section__open_calls, REPORT_TERSE},
     {section__functions, REPORT_TERSE},
     {section__sites, REPORT_TERSE},

@@ -1,0 +1,65 @@
+"""Each rule fires on a program with its bad habit, and not on that program's cure."""
+
+import os
+
+import pytest
+
+from support.mpis import OPEN_MPI, PROGRAMS
+from support.tracing import trace
+
+SOURCE = "advice/habits.c"
+EXACT = ("--exact",)
+GROWTH = ("--leaks", "--epoch", "100ms")
+
+
+def advice_for(folder, habit, form, options=EXACT):
+    environment = {"OMPI_MCA_hwloc_base_binding_policy": "none"} if habit == "shared_cores" else {}
+    command = OPEN_MPI.launch(2, OPEN_MPI.build(SOURCE), habit, form)
+    report = trace(folder, command, OPEN_MPI.environment(**environment), options).report
+    return {advice["rule"]: advice for advice in report["advice"]}
+
+
+def line_of(marker):
+    lines = (PROGRAMS / SOURCE).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if f"/* {marker} */" in line)
+
+
+@pytest.mark.parametrize(
+    "rule, options, title, call, ranks",
+    [
+        ("load_imbalance", EXACT, "Load imbalance: rank 1 is late", "MPI_Allreduce", [1]),
+        ("late_sender", EXACT, "Late sender: receives wait for rank 1", "MPI_Recv", [1]),
+        ("small_messages", EXACT, "A flood of small messages", "MPI_Send", []),
+        ("busy_polling", EXACT, "Busy polling with MPI_Test", "MPI_Test", []),
+        ("shared_cores", EXACT, "Cores are shared by ranks 0-1", None, [0, 1]),
+        (
+            "growing_handles",
+            GROWTH,
+            "The number of datatype handles keeps growing",
+            "MPI_Type_contiguous",
+            [0, 1],
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) and value.islower() else "",
+)
+def test_a_habit_is_named_and_its_cure_is_not(tmp_path, rule, options, title, call, ranks):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("two ranks need two cores to behave well")
+    advice = advice_for(tmp_path, rule, "bad", options)[rule]
+    assert (advice["title"], advice["call"], advice["ranks"]) == (title, call, ranks)
+    assert advice["line"] == (line_of(rule) if call else None)
+    assert advice["evidence"] and advice["remedy"]
+    assert rule not in advice_for(tmp_path, rule, "good", options)
+
+
+def test_ranks_that_take_turns_at_being_late_have_no_culprit(tmp_path):
+    advice = advice_for(tmp_path, "turns", "bad")["load_imbalance"]
+    assert advice["title"] == "Load imbalance: ranks take turns at being late"
+    assert (advice["line"], advice["ranks"]) == (line_of("turns"), [])
+    assert advice["time_at_stake_ns"] == pytest.approx(200e6, rel=0.3)
+
+
+@pytest.mark.parametrize("rule", ["small_messages", "busy_polling"])
+def test_hot_calls_are_found_within_the_default_budget(tmp_path, rule):
+    advice = advice_for(tmp_path, rule, "bad", options=())[rule]
+    assert (advice["line"], advice["estimated"]) == (line_of(rule), True)

@@ -1,0 +1,150 @@
+/* Two ranks with the bad habit that the argument names, or with its cure. */
+#define _GNU_SOURCE
+#include <mpi.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define STEPS 10
+#define STEP_US 50000
+#define MESSAGES 4000
+#define HANDLES_PER_STEP 50
+
+static int rank, value, result, values[MESSAGES];
+static bool bad;
+
+/* Sleep stands for work where it can, since it takes as long on a busy machine. */
+static void imbalance(void)
+{
+    usleep(bad && rank == 0 ? STEP_US / 5 : STEP_US);
+    MPI_Allreduce(&value, &result, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); /* load_imbalance */
+}
+
+static void turns(void)
+{
+    static int step;
+
+    usleep(step++ % 2 == rank ? STEP_US / 5 : STEP_US);
+    MPI_Barrier(MPI_COMM_WORLD); /* turns */
+}
+
+/* Both ranks have the same work either way. */
+static void sender(void)
+{
+    if (rank == 1 && bad)
+        usleep(STEP_US);
+    if (rank == 1)
+        MPI_Send(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    else
+        MPI_Recv(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); /* late_sender */
+    if (rank == 0 || !bad)
+        usleep(STEP_US);
+    if (bad)
+        MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void flood(void)
+{
+    int length = bad ? 1 : MESSAGES;
+
+    for (int i = 0; i < MESSAGES; i += length) {
+        if (rank == 0)
+            MPI_Send(&values[i], length, MPI_INT, 1, 0, MPI_COMM_WORLD); /* small_messages */
+        else
+            MPI_Recv(&values[i], length, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    usleep(STEP_US / 10);
+}
+
+static void polling(void)
+{
+    MPI_Request request;
+    int done = 0;
+
+    if (rank == 1) {
+        usleep(STEP_US);
+        MPI_Send(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+        return;
+    }
+    MPI_Irecv(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+    while (!done) {
+        if (!bad)
+            usleep(STEP_US / 10);
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE); /* busy_polling */
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void bind_to(int index)
+{
+    cpu_set_t allowed, chosen;
+
+    sched_getaffinity(0, sizeof(allowed), &allowed);
+    CPU_ZERO(&chosen);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &allowed) && index-- == 0)
+            CPU_SET(cpu, &chosen);
+    sched_setaffinity(0, sizeof(chosen), &chosen);
+}
+
+static void cores(void)
+{
+    clock_t end = clock() + STEP_US;
+
+    bind_to(bad ? 0 : rank);
+    while (clock() < end)
+        ;
+}
+
+static void handles(void)
+{
+    for (int i = 0; i < HANDLES_PER_STEP; i++) {
+        MPI_Datatype type;
+
+        MPI_Type_contiguous(i + 2, MPI_INT, &type); /* growing_handles */
+        if (!bad)
+            MPI_Type_free(&type);
+    }
+    usleep(STEP_US);
+}
+
+/* Rank 1 takes in messages at each barrier, but in the bad form receives them only at the end. */
+static void queue(void)
+{
+    static int step, unreceived;
+
+    for (int i = 0; rank == 0 && i < HANDLES_PER_STEP; i++)
+        MPI_Send(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    MPI_Barrier(MPI_COMM_WORLD);
+    unreceived += rank == 1 ? HANDLES_PER_STEP : 0;
+    if (bad)
+        usleep(2 * STEP_US);
+    if (!bad || ++step == STEPS)
+        for (; unreceived > 0; unreceived--)
+            MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, /* growing_queue */
+                     MPI_STATUS_IGNORE);
+    if (!bad)
+        usleep(2 * STEP_US);
+}
+
+static const struct {
+    const char *name;
+    void (*step)(void);
+} habits[] = {
+    {"load_imbalance", imbalance}, {"turns", turns},          {"late_sender", sender},
+    {"small_messages", flood},     {"busy_polling", polling}, {"shared_cores", cores},
+    {"growing_handles", handles},  {"growing_queue", queue},
+};
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    bad = argc == 3 && strcmp(argv[2], "bad") == 0;
+    for (size_t i = 0; argc == 3 && i < sizeof(habits) / sizeof(*habits); i++)
+        for (int step = 0; step < STEPS && strcmp(argv[1], habits[i].name) == 0; step++)
+            habits[i].step();
+    return MPI_Finalize();
+}

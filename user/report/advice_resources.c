@@ -1,0 +1,164 @@
+/* Advice on what runs short: cores, and the memory that handles and queues take. */
+#include "report/advice_rules.h"
+#include "report/nodes.h"
+#include "report/phrases.h"
+
+#define LEAST_PREEMPTIONS_PER_S 10
+#define STRETCHES 3
+#define LEAST_GROWTH 100
+
+static bool is_among(const GArray *ranges, s32 rank)
+{
+    FOR_EACH (struct rank_range, range, ranges)
+        if (range->first <= (u32)rank && (u32)rank <= range->last)
+            return true;
+    return false;
+}
+
+/* The time that the rank had no CPU, unless it mostly slept by choice. */
+static double starved_ns(const struct rank *rank)
+{
+    const struct resources *used = &rank->resources;
+    double idle_ns = rank__thread_ns(rank) - (double)used->user_ns - (double)used->system_ns;
+    double least_preemptions = LEAST_PREEMPTIONS_PER_S * (double)rank->wall_ns / 1e9;
+
+    return (double)used->involuntary_switches >= least_preemptions ? MAX(idle_ns, 0) : 0;
+}
+
+static int compare_numbers(gconstpointer left, gconstpointer right)
+{
+    return (*(const s32 *)left > *(const s32 *)right) - (*(const s32 *)left < *(const s32 *)right);
+}
+
+bool rule__shared_cores(struct advice *advice, const struct advice_input *input)
+{
+    g_autoptr(GPtrArray) nodes = nodes__new(input->summary->record);
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(s32));
+    const struct rank *worst = NULL;
+
+    advice->stake_ns = 0;
+    for (guint i = 0; i < nodes->len; i++) {
+        const struct node *node = nodes->pdata[i];
+
+        for (guint j = 0; j < node->ranks->len; j++) {
+            const struct rank *rank = node->ranks->pdata[j];
+
+            if (!is_among(node->sharing, rank->rank))
+                continue;
+            g_array_append_val(numbers, rank->rank);
+            advice->stake_ns += starved_ns(rank);
+            worst = worst && starved_ns(worst) >= starved_ns(rank) ? worst : rank;
+        }
+    }
+    if (!worst)
+        return false;
+    g_array_sort(numbers, compare_numbers);
+    FOR_EACH (s32, number, numbers)
+        rank_ranges__add(advice->ranks, *number);
+
+    g_autofree char *ranks = phrase__ranks(advice->ranks);
+    const struct resources *used = &worst->resources;
+
+    advice->title = g_strdup_printf("Cores are shared by %s", ranks);
+    advice->estimated = true;
+    advice__add_evidence(advice,
+                         "Rank %d, on CPUs %s of %s, had %s of CPU time in %s, and was preempted "
+                         "%s times.",
+                         worst->rank, phrase__or_unknown(used->cpus),
+                         phrase__or_unknown(worst->host),
+                         units__time(capped_sum(used->user_ns, used->system_ns)).text,
+                         units__time(worst->wall_ns).text,
+                         units__count(used->involuntary_switches).text);
+    advice->remedy = "Run no more ranks on a node than it has cores, and give each its own: "
+                     "mpirun --bind-to core, or srun --cpu-bind=cores.";
+    return true;
+}
+
+/* The rank, among those where a figure keeps rising, on which it rises most. */
+struct growth {
+    const struct rank *rank;
+    const char *kind;
+    u64 from, to;
+};
+
+/* Each stretch must bring a fair part of the rise, so that one step at start-up is no trend. */
+static bool keeps_rising(const GArray *column, guint last)
+{
+    u64 from = series__at(column, 0), to = series__at(column, last), previous = from;
+
+    if (last < STRETCHES || to < from || to - from < LEAST_GROWTH)
+        return false;
+    for (guint i = 1; i <= STRETCHES; i++) {
+        u64 next = series__at(column, (guint)((u64)last * i / STRETCHES));
+
+        if (next < previous || next - previous < (to - from) / STRETCHES / 10)
+            return false;
+        previous = next;
+    }
+    return true;
+}
+
+static void watch_growth(struct advice *advice, struct growth *worst, const struct rank *rank,
+                         const char *kind, const GArray *column, guint last)
+{
+    struct growth growth = {rank, kind, series__at(column, 0), series__at(column, last)};
+
+    if (!keeps_rising(column, last))
+        return;
+    rank_ranges__add(advice->ranks, rank->rank);
+    if (growth.to - growth.from > worst->to - worst->from)
+        *worst = growth;
+}
+
+static void point_at_leak(struct advice *advice, const struct growth *growth)
+{
+    const struct leak *largest = NULL;
+
+    FOR_EACH (struct leak, leak, growth->rank->leaks)
+        if (leak->kind == growth->kind && (!largest || leak->count > largest->count))
+            largest = leak;
+    if (!largest)
+        return;
+    advice->call = largest->call;
+    advice->stack = largest->stack;
+    advice__add_evidence(advice, "%s of them were made at %s line.",
+                         units__count(largest->count).text,
+                         largest->uncertain ? "this or a like" : "this");
+}
+
+/* The last epoch is a part of one, and may be too short to show a rise. */
+static guint last_rising_epoch(const GArray *column, guint epochs)
+{
+    guint last = MAX(epochs, 1) - 1;
+
+    return last > STRETCHES && series__at(column, last) == series__at(column, last - 1) ? last - 1
+                                                                                        : last;
+}
+
+bool rule__growing_handles(struct advice *advice, const struct advice_input *input)
+{
+    const struct record *record = input->summary->record;
+    struct growth worst = {0};
+
+    for (guint i = 0; i < record->ranks->len; i++) {
+        const struct rank *rank = record->ranks->pdata[i];
+
+        FOR_EACH (struct handle_series, kind, rank->series.handles)
+            watch_growth(advice, &worst, rank, kind->kind, kind->live,
+                         last_rising_epoch(kind->live, series__length(&rank->series)));
+    }
+    if (!worst.rank)
+        return false;
+    advice->title =
+        g_strdup_printf("The number of %s handles keeps growing", phrase__or_unknown(worst.kind));
+    advice__add_evidence(advice, "On rank %s it rose throughout the run, from %s to %s.",
+                         phrase__rank(worst.rank->rank).text, units__count(worst.from).text,
+                         units__count(worst.to).text);
+    point_at_leak(advice, &worst);
+    advice->remedy = record->leaks_listed
+                         ? "Free or complete each handle after use, or make it once and reuse it. "
+                           "A longer run may use up memory or the library's handles."
+                         : "Run with --leaks to see the line that makes them. A longer run may "
+                           "use up memory or the library's handles.";
+    return true;
+}

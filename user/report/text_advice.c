@@ -1,0 +1,38 @@
+/* The advice, most time at stake first. */
+#include "report/advice.h"
+#include "report/phrases.h"
+#include "report/sections.h"
+
+#define ADVICE_TERSE 3
+#define DETAIL_INDENT 5
+
+static void print_advice(struct page *page, const struct summary *summary, guint number,
+                         const struct advice *advice, bool terse)
+{
+    g_autofree char *stake = advice__stake_phrase(advice, summary);
+    g_autofree char *place = phrase__place(advice->stack ? advice->stack->frames : NULL);
+
+    page__paragraph(page, PAGE_INDENT, STYLE_WARNING, "%u. %s%s%s%s", number, advice->title,
+                    stake ? " (" : "", stake ?: "", stake ? ")" : "");
+    for (guint i = 0; !terse && i < advice->evidence->len; i++)
+        page__paragraph(page, DETAIL_INDENT, STYLE_PLAIN, "%s",
+                        (const char *)advice->evidence->pdata[i]);
+    if (advice->call)
+        page__paragraph(page, DETAIL_INDENT, STYLE_PLAIN, "%s at %s", advice->call, place);
+    if (!terse)
+        page__paragraph(page, DETAIL_INDENT, STYLE_PLAIN, "Try: %s", advice->remedy);
+}
+
+void section__advice(struct page *page, const struct summary *summary, bool terse)
+{
+    g_autoptr(GPtrArray) list = advice__new(summary);
+    guint shown = terse ? MIN(list->len, ADVICE_TERSE) : list->len;
+
+    if (shown == 0)
+        return;
+    page__heading(page, STYLE_STRONG, "Advice (by time at stake%s)",
+                  terse ? "; the full report has the evidence and what to try" : "");
+    for (guint i = 0; i < shown; i++)
+        print_advice(page, summary, i + 1, list->pdata[i], terse);
+    section__say_more(page, list->len, shown, terse);
+}
