@@ -11,6 +11,7 @@ TRIPLET := $(shell $(CC) -dumpmachine)
 ARCH := $(firstword $(subst -, ,$(TRIPLET)))
 LIBRARIES := glib-2.0 jansson libzstd libdw libelf zlib libbpf
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes
+PAGE_SCRIPT := $(BUILD)/generated/page.js
 INCLUDES = -D_GNU_SOURCE -DMPITRACE_VERSION='"$(VERSION)"' -iquote . -iquote user \
 	-isystem $(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
@@ -61,6 +62,13 @@ $(SKELETON): $(BUILD)/generated/mpitrace.bpf.o
 	$(BPFTOOL) gen skeleton $< name programs > $@
 
 $(BUILD)/user/capture/kernel.o: $(SKELETON)
+
+$(PAGE_SCRIPT): $(sort $(wildcard user/report/web/*.js))
+	@mkdir -p $(@D)
+	{ echo '"use strict";'; cat $^; } > $@
+
+$(BUILD)/user/report/format_html.o: USER_FLAGS += -Wa,-I$(dir $(PAGE_SCRIPT))
+$(BUILD)/user/report/format_html.o: $(PAGE_SCRIPT) $(wildcard user/report/web/page.*)
 
 $(BUILD)/internal.a: $(filter-out %/cli/main.o,$(OBJECTS))
 	$(RM) $@

@@ -46,6 +46,7 @@ lint: $(TIDIED)
 	$(PYTHON) -m flake8 gen tests
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy gen
 	shellcheck $(SHELL_SCRIPTS)
+	NODE_PATH=/usr/share/nodejs eslint -c user/report/web/.eslintrc.json --stdin < $(PAGE_SCRIPT)
 
 TIDY_FLAGS = $(USER_FLAGS)
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS) -O2

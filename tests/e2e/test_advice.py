@@ -5,17 +5,18 @@ import os
 import pytest
 
 from support.mpis import OPEN_MPI, PROGRAMS
-from support.tracing import trace
+from support.tracing import trace_job
 
 SOURCE = "advice/habits.c"
 EXACT = ("--exact",)
-GROWTH = ("--leaks", "--epoch", "100ms")
+GROWTH = ("--leaks", "--interval", "100ms")
 
 
 def advice_for(folder, habit, form, options=EXACT):
-    environment = {"OMPI_MCA_hwloc_base_binding_policy": "none"} if habit == "shared_cores" else {}
-    command = OPEN_MPI.launch(2, OPEN_MPI.build(SOURCE), habit, form)
-    report = trace(folder, command, OPEN_MPI.environment(**environment), options).report
+    program = OPEN_MPI.build(SOURCE, "-fno-optimize-sibling-calls")
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    prefix = one_core if (habit, form) == ("shared_cores", "bad") else []
+    report = trace_job(folder, OPEN_MPI, 2, *prefix, program, habit, form, options=options).report
     return {advice["rule"]: advice for advice in report["advice"]}
 
 
@@ -32,6 +33,7 @@ def line_of(marker):
         ("small_messages", EXACT, "A flood of small messages", "MPI_Send", []),
         ("busy_polling", EXACT, "Busy polling with MPI_Test", "MPI_Test", []),
         ("shared_cores", EXACT, "Cores are shared by ranks 0-1", None, [0, 1]),
+        ("growing_queue", EXACT, "Unexpected messages pile up on rank 1", "MPI_Recv", [1]),
         (
             "growing_handles",
             GROWTH,

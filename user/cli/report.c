@@ -30,7 +30,7 @@ struct request {
 };
 
 static const struct argp_option options[] = {
-    {"format", 'f', "FORMAT", 0, "text (the default), json, ipm, ipm-xml or line", 0},
+    {"format", 'f', "FORMAT", 0, "text (the default), json, html, ipm, ipm-xml or line", 0},
     {"report", OPTION_REPORT, "DETAIL", 0, "full (the default), terse or none", 0},
     {"output", 'o', "FILE", 0, "Write to FILE instead of stdout", 0},
     {"job", OPTION_JOB, "ID", 0, "Choose one job among the records of several", 0},

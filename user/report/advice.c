@@ -13,6 +13,7 @@ static const struct {
     {"load_imbalance", rule__load_imbalance}, {"late_sender", rule__late_sender},
     {"small_messages", rule__small_messages}, {"busy_polling", rule__busy_polling},
     {"shared_cores", rule__shared_cores},     {"growing_handles", rule__growing_handles},
+    {"growing_queue", rule__growing_queue},
 };
 
 void advice__add_evidence(struct advice *advice, const char *format, ...)
@@ -52,8 +53,8 @@ static void free_advice(gpointer data)
 
 u64 advice__stake_per_rank_ns(const struct advice *advice, const struct summary *summary)
 {
-    double ns = summary__share(summary, advice->stake_ns) * summary->wall_ns.total /
-                summary->wall_ns.ranks;
+    double ns =
+        summary__share(summary, advice->stake_ns) * summary->wall_ns.total / summary->wall_ns.ranks;
 
     return ns < (double)summary->wall_ns.max ? (u64)(ns + 0.5) : summary->wall_ns.max;
 }

@@ -2,6 +2,7 @@
 #include "report/advice_rules.h"
 #include "report/nodes.h"
 #include "report/phrases.h"
+#include "report/queues.h"
 
 #define LEAST_PREEMPTIONS_PER_S 10
 #define STRETCHES 3
@@ -61,14 +62,13 @@ bool rule__shared_cores(struct advice *advice, const struct advice_input *input)
 
     advice->title = g_strdup_printf("Cores are shared by %s", ranks);
     advice->estimated = true;
-    advice__add_evidence(advice,
-                         "Rank %d, on CPUs %s of %s, had %s of CPU time in %s, and was preempted "
-                         "%s times.",
-                         worst->rank, phrase__or_unknown(used->cpus),
-                         phrase__or_unknown(worst->host),
-                         units__time(capped_sum(used->user_ns, used->system_ns)).text,
-                         units__time(worst->wall_ns).text,
-                         units__count(used->involuntary_switches).text);
+    advice__add_evidence(
+        advice,
+        "Rank %d, on CPUs %s of %s, had %s of CPU time in %s, and was preempted "
+        "%s times.",
+        worst->rank, phrase__or_unknown(used->cpus), phrase__or_unknown(worst->host),
+        units__time(capped_sum(used->user_ns, used->system_ns)).text,
+        units__time(worst->wall_ns).text, units__count(used->involuntary_switches).text);
     advice->remedy = "Run no more ranks on a node than it has cores, and give each its own: "
                      "mpirun --bind-to core, or srun --cpu-bind=cores.";
     return true;
@@ -160,5 +160,51 @@ bool rule__growing_handles(struct advice *advice, const struct advice_input *inp
                            "A longer run may use up memory or the library's handles."
                          : "Run with --leaks to see the line that makes them. A longer run may "
                            "use up memory or the library's handles.";
+    return true;
+}
+
+static void point_at_receive(struct advice *advice, const struct rank *rank, s32 sender)
+{
+    u64 most = 0;
+
+    FOR_EACH (struct awaited, awaited, rank->awaited) {
+        if (awaited->receives && awaited->count > most &&
+            (awaited->source == sender || awaited->source == RANK_ANY)) {
+            most = awaited->count;
+            advice->call = awaited->call;
+            advice->stack = awaited->stack;
+        }
+    }
+}
+
+bool rule__growing_queue(struct advice *advice, const struct advice_input *input)
+{
+    const GPtrArray *ranks = input->summary->record->ranks;
+    const struct rank *receiver = NULL;
+    const struct queue *longest = NULL;
+
+    for (guint i = 0; i < ranks->len; i++) {
+        const struct rank *rank = ranks->pdata[i];
+
+        FOR_EACH (struct queue, queue, rank->queues) {
+            if (queue->most_unexpected < FLOOD_MESSAGES)
+                continue;
+            rank_ranges__add(advice->ranks, rank->rank);
+            if (!longest || queue->most_unexpected > longest->most_unexpected) {
+                longest = queue;
+                receiver = rank;
+            }
+        }
+    }
+    if (!longest)
+        return false;
+    advice->title = g_strdup_printf("Unexpected messages pile up on rank %s",
+                                    phrase__rank(receiver->rank).text);
+    advice__add_evidence(advice, "The queue grew to ≥%s messages from rank %s on %s.",
+                         units__count(longest->most_unexpected).text,
+                         phrase__rank(longest->peer).text, phrase__or_unknown(longest->comm));
+    point_at_receive(advice, receiver, longest->peer);
+    advice->remedy = "Each takes memory and slows the matching of receives. Post receives before "
+                     "the messages come, or pace the sender with an occasional MPI_Ssend.";
     return true;
 }

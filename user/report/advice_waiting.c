@@ -85,8 +85,8 @@ static void explain_collective_waits(struct advice *advice, const struct advice_
 {
     const struct collective_summary *worst = groups__items(input->analysis->collectives)->pdata[0];
     g_autofree char *comm = comm_summary__label(worst->comm);
-    bool partial = worst->sum.partial || worst->sum.split_count < worst->sum.count ||
-                   !worst->comm->one_clock;
+    bool partial =
+        worst->sum.partial || worst->sum.split_count < worst->sum.count || !worst->comm->one_clock;
 
     advice__add_evidence(advice, "%s on %s waits %s%s per rank for the last rank to arrive.",
                          phrase__or_unknown(worst->sum.call), comm, partial ? "≥" : "",

@@ -59,7 +59,7 @@ static bool wants_colour(FILE *stream)
 void format__text(FILE *stream, const struct summary *summary, enum report_detail detail)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    struct page page = {text, wants_colour(stream)};
+    struct page page = {.text = text, .coloured = wants_colour(stream)};
 
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
         if (detail >= sections[i].least_detail)

@@ -1,5 +1,6 @@
 #include "report/page.h"
 
+#include "base/emit.h"
 #include "base/text.h"
 
 #define ELLIPSIS "…"
@@ -80,6 +81,16 @@ void page__line(struct page *page, enum style style, const char *printable)
     add_line(page, style, printable, strchr(printable, '\0'));
 }
 
+static void emit_paragraph(GString *json, const char *label, bool is_heading, enum style style,
+                           const char *printable)
+{
+    emit__open(json, NULL, '{');
+    emit__string(json, is_heading ? "heading" : "text", printable);
+    emit__string(json, "label", label + strspn(label, " "));
+    emit__bool(json, "warns", style == STYLE_WARNING || style == STYLE_BAD);
+    emit__close(json, '}');
+}
+
 static void G_GNUC_PRINTF(5, 0) wrap(struct page *page, const char *label, int indent,
                                      enum style style, const char *format, va_list arguments)
 {
@@ -87,6 +98,10 @@ static void G_GNUC_PRINTF(5, 0) wrap(struct page *page, const char *label, int i
     g_autofree char *text = text__printable(raw);
     const char *start = text;
 
+    if (page->json) {
+        emit_paragraph(page->json, label, indent == 0, style, text);
+        return;
+    }
     do {
         const char *end = end_of_head(start, PAGE_COLUMNS - indent);
         const char *space = *end ? memrchr(start, ' ', end + 1 - start) : NULL;

@@ -20,6 +20,8 @@ enum style {
 struct page {
     GString *text;
     bool coloured;
+    /* If set, headings, paragraphs and tables go here as objects, and are not laid out. */
+    GString *json;
 };
 
 /* The columns that printable text takes on a terminal. */

@@ -4,8 +4,6 @@
 #include "report/phrases.h"
 #include "report/table.h"
 
-/* Each receive searches the queue from its start, which shows from about this length. */
-#define FLOOD_MESSAGES 100
 /* A few messages and receives in waiting are how every program works. */
 #define NOTABLE_LENGTH 10
 #define MAX_ROWS 10

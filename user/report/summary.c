@@ -23,6 +23,13 @@ u64 spread__mean(const struct spread *spread)
     return mean < (double)spread->max ? (u64)mean : spread->max;
 }
 
+bool call_summary__is_outside_wall_time(const struct call_summary *call)
+{
+    static const char *const names[] = {"MPI_Init", "MPI_Init_thread", "MPI_Finalize", NULL};
+
+    return call->name && g_strv_contains(names, call->name);
+}
+
 static void add_times(struct summary *summary, const struct rank *rank)
 {
     u64 mpi_per_thread_ns = rank__mpi_ns(rank) / MAX(rank->mpi_threads, 1);

@@ -24,6 +24,10 @@ struct call_summary {
     struct spread time_ns;
 };
 
+/* MPI_Init and MPI_Finalize: wall time runs from the return of the one to the entry of the other.
+ */
+bool call_summary__is_outside_wall_time(const struct call_summary *call);
+
 struct function_summary {
     struct call_summary call;
     u64 latency_ns[HISTOGRAM_BUCKETS];

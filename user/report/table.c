@@ -1,5 +1,6 @@
 #include "report/table.h"
 
+#include "base/emit.h"
 #include "base/text.h"
 
 #define GAP PAGE_INDENT /* before each column, the first too */
@@ -122,8 +123,37 @@ static void print_row(struct page *page, enum style style, char **cells,
     page__line(page, style, line->str);
 }
 
+static void emit_table(const struct table *table, GString *json)
+{
+    emit__open(json, NULL, '{');
+    emit__open(json, "is_text", '[');
+    for (guint i = 0; i < table->column_count; i++)
+        emit__bool(json, NULL, table->columns[i].is_left);
+    emit__close(json, ']');
+    emit__open(json, "cells", '[');
+    for (guint i = 0; i < table->cells->len; i++)
+        emit__string(json, NULL, table->cells->pdata[i]);
+    emit__close(json, ']');
+    emit__open(json, "remarks", '[');
+    for (guint i = 0; i < table->remarks->len; i++) {
+        const struct remark *remark = &g_array_index(table->remarks, struct remark, i);
+
+        emit__open(json, NULL, '[');
+        emit__u64(json, NULL, remark->after_cell);
+        emit__string(json, NULL, remark->text);
+        emit__close(json, ']');
+    }
+    emit__close(json, ']');
+    emit__close(json, '}');
+}
+
 void table__print(const struct table *table, struct page *page)
 {
+    if (page->json) {
+        emit_table(table, page->json);
+        return;
+    }
+
     struct column *columns = g_new(struct column, table->column_count);
     guint count = table->column_count + 1, next_remark = 0;
 

@@ -8,14 +8,6 @@
 #define SITES_FULL 30
 #define TIME_TITLES "Share|Calls|Min|Mean|Max"
 
-/* Wall time runs from the return of the one to the entry of the other. */
-static bool is_outside_wall_time(const struct call_summary *call)
-{
-    static const char *const names[] = {"MPI_Init", "MPI_Init_thread", "MPI_Finalize", NULL};
-
-    return call->name && g_strv_contains(names, call->name);
-}
-
 static void add_times(struct table *table, const struct summary *summary,
                       const struct call_summary *call)
 {
@@ -24,7 +16,7 @@ static void add_times(struct table *table, const struct summary *summary,
     const char *mark = estimated ? "~" : call->figures.untimed ? "≥" : "";
     u64 mean_error_ns = call->figures.sampled_error_ns / time_ns->ranks;
 
-    if (is_outside_wall_time(call))
+    if (call_summary__is_outside_wall_time(call))
         table__add(table, "-");
     else
         table__addf(table, "%s%s", mark,
@@ -46,7 +38,7 @@ static GPtrArray *choose_calls(const struct groups *groups, bool terse, guint li
 
     for (int outside = 0; outside <= 1 && !(terse && chosen->len > 0); outside++)
         for (guint i = 0; i < all->len && chosen->len < limit; i++)
-            if (is_outside_wall_time(all->pdata[i]) == outside)
+            if (call_summary__is_outside_wall_time(all->pdata[i]) == outside)
                 g_ptr_array_add(chosen, all->pdata[i]);
     return chosen;
 }
@@ -121,7 +113,7 @@ void section__latencies(struct page *page, const struct summary *summary, bool t
         g_autofree char *histogram = phrase__histogram(function->latency_ns, units__time);
         bool partial = figures__is_estimated(figures);
 
-        if (!figures__has_latency(figures) || is_outside_wall_time(&function->call))
+        if (!figures__has_latency(figures) || call_summary__is_outside_wall_time(&function->call))
             continue;
         table__add(table, function->call.name);
         table__addf(table, "%s%s", partial ? "≤" : "", units__time(figures->min_ns).text);

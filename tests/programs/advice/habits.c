@@ -1,7 +1,5 @@
 /* Two ranks with the bad habit that the argument names, or with its cure. */
-#define _GNU_SOURCE
 #include <mpi.h>
-#include <sched.h>
 #include <stdbool.h>
 #include <string.h>
 #include <time.h>
@@ -77,23 +75,11 @@ static void polling(void)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-static void bind_to(int index)
-{
-    cpu_set_t allowed, chosen;
-
-    sched_getaffinity(0, sizeof(allowed), &allowed);
-    CPU_ZERO(&chosen);
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, &allowed) && index-- == 0)
-            CPU_SET(cpu, &chosen);
-    sched_setaffinity(0, sizeof(chosen), &chosen);
-}
-
+/* The launcher makes this one good or bad. */
 static void cores(void)
 {
     clock_t end = clock() + STEP_US;
 
-    bind_to(bad ? 0 : rank);
     while (clock() < end)
         ;
 }

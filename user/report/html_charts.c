@@ -1,0 +1,180 @@
+/* The data of the charts, at a resolution that does not grow with the job. */
+#include "record/window.h"
+#include "report/html_parts.h"
+#include "report/matrix.h"
+
+#define MAX_BINS 100
+#define MAX_BLOCKS 128
+
+struct bin {
+    double thread_ns, mpi_ns, io_ns;
+    bool estimated, handles_known;
+    u64 memory_bytes, handles; /* the most of any rank */
+    double block_thread_ns[MAX_BLOCKS], block_mpi_ns[MAX_BLOCKS];
+};
+
+struct timeline {
+    u64 start_unix_ns, bin_ns;
+    u32 bin_count, ranks, ranks_per_block;
+    struct bin bins[MAX_BINS];
+};
+
+static void add_epoch(struct bin *bin, u32 block, const struct rank *rank, guint epoch)
+{
+    const struct series *series = &rank->series;
+    double thread_ns = (double)series__at(series->wall_ns, epoch) * MAX(rank->mpi_threads, 1);
+    double mpi_ns = (double)series__at(series->mpi_ns, epoch) +
+                    (double)series__at(series->mpi_sampled_ns, epoch);
+    u64 handles = 0;
+
+    bin->thread_ns += thread_ns;
+    bin->mpi_ns += mpi_ns;
+    bin->io_ns += (double)series__class_time(series, g_intern_static_string("io"), epoch).time_ns;
+    bin->estimated |= series__is_estimated(series, epoch);
+    bin->memory_bytes = MAX(bin->memory_bytes, series__at(series->memory_bytes, epoch));
+    FOR_EACH (struct handle_series, kind, series->handles)
+        handles = capped_sum(handles, series__at(kind->live, epoch));
+    bin->handles = MAX(bin->handles, handles);
+    bin->handles_known |= series->handles->len > 0;
+    if (block < MAX_BLOCKS) {
+        bin->block_thread_ns[block] += thread_ns;
+        bin->block_mpi_ns[block] += mpi_ns;
+    }
+}
+
+static u64 start_of(const struct timeline *timeline, const struct rank *rank)
+{
+    return rank->start_unix_ns - MIN(rank->start_unix_ns, timeline->start_unix_ns);
+}
+
+/* An epoch goes whole to the bin that has its middle. */
+static void add_rank(struct timeline *timeline, const struct rank *rank)
+{
+    u32 block = rank->rank < 0 ? MAX_BLOCKS : (u32)rank->rank / timeline->ranks_per_block;
+    u64 start_ns = start_of(timeline, rank);
+
+    for (guint epoch = 0; epoch < series__length(&rank->series); epoch++) {
+        u64 wall_ns = series__at(rank->series.wall_ns, epoch);
+        u32 bin = MIN(capped_sum(start_ns, wall_ns / 2) / timeline->bin_ns, MAX_BINS - 1);
+
+        add_epoch(&timeline->bins[bin], block, rank, epoch);
+        timeline->bin_count = MAX(timeline->bin_count, bin + 1);
+        start_ns = capped_sum(start_ns, wall_ns);
+    }
+}
+
+/* A bin is a whole number of the longest epochs. */
+static void choose_scale(struct timeline *timeline, const struct record *record)
+{
+    u64 epoch_ns = 1, span_ns = 0;
+
+    timeline->start_unix_ns = record->window.is_set
+                                  ? record->window.origin_unix_ns + record->window.from_ns
+                                  : window__origin_unix_ns(record);
+    timeline->ranks = MAX(record->size, 1);
+    for (guint i = 0; i < record->ranks->len; i++) {
+        const struct rank *rank = record->ranks->pdata[i];
+
+        timeline->ranks = MAX(timeline->ranks, (u32)MAX(rank->rank, 0) + 1);
+        if (series__length(&rank->series)) {
+            epoch_ns = MAX(epoch_ns, rank->series.epoch_ns);
+            span_ns = MAX(span_ns, capped_sum(start_of(timeline, rank), rank->wall_ns));
+        }
+    }
+    timeline->bin_ns = epoch_ns * (span_ns / epoch_ns / MAX_BINS + 1);
+    timeline->ranks_per_block = (timeline->ranks - 1) / MAX_BLOCKS + 1;
+}
+
+static void write_bin(GString *json, const struct timeline *timeline, const struct bin *bin)
+{
+    emit__open(json, NULL, '{');
+    emit__double(json, "mpi", MAX(bin->mpi_ns - bin->io_ns, 0) / bin->thread_ns);
+    emit__double(json, "io", bin->io_ns / bin->thread_ns);
+    emit__bool(json, "estimated", bin->estimated);
+    emit__u64_or_null(json, "memory", bin->memory_bytes, bin->memory_bytes > 0);
+    emit__u64_or_null(json, "handles", bin->handles, bin->handles_known);
+    emit__open(json, "permille", '[');
+    for (u32 block = 0; block * timeline->ranks_per_block < timeline->ranks; block++) {
+        double thread_ns = bin->block_thread_ns[block];
+        double share = thread_ns > 0 ? MIN(bin->block_mpi_ns[block] / thread_ns, 1) : 0;
+
+        emit__u64_or_null(json, NULL, (u64)(share * 1000 + 0.5), thread_ns > 0);
+    }
+    emit__close(json, ']');
+    emit__close(json, '}');
+}
+
+void html__timeline(GString *json, const struct summary *summary)
+{
+    const struct record *record = summary->record;
+    g_autofree struct timeline *timeline = g_new0(struct timeline, 1);
+
+    choose_scale(timeline, record);
+    for (guint i = 0; i < record->ranks->len; i++)
+        add_rank(timeline, record->ranks->pdata[i]);
+    emit__open(json, "timeline", '{');
+    emit__u64(json, "from_ns", record->window.from_ns);
+    emit__u64(json, "bin_ns", timeline->bin_ns);
+    emit__u64(json, "ranks", timeline->ranks);
+    emit__u64(json, "per_block", timeline->ranks_per_block);
+    emit__open(json, "bins", '[');
+    for (u32 i = 0; i < timeline->bin_count; i++)
+        write_bin(json, timeline, &timeline->bins[i]);
+    emit__close(json, ']');
+    emit__close(json, '}');
+}
+
+void html__matrix(GString *json, const struct summary *summary)
+{
+    g_autofree struct matrix *matrix = matrix__new(summary->record, MAX_BLOCKS);
+
+    emit__open(json, "matrix", '{');
+    emit__u64(json, "ranks", matrix->ranks);
+    emit__u64(json, "per_block", matrix->ranks_per_block);
+    emit__u64(json, "blocks", matrix->blocks);
+    emit__bool(json, "is_lower_bound", matrix->is_lower_bound);
+    emit__u64(json, "unresolved", matrix->unresolved.messages);
+    emit__open(json, "cells", '[');
+    for (u32 i = 0; i < matrix->blocks * matrix->blocks; i++) {
+        if (!matrix->cells[i].messages && !matrix->cells[i].bytes)
+            continue;
+        emit__open(json, NULL, '[');
+        emit__u64(json, NULL, i);
+        emit__u64(json, NULL, matrix->cells[i].bytes);
+        emit__u64(json, NULL, matrix->cells[i].messages);
+        emit__close(json, ']');
+    }
+    emit__close(json, ']');
+    emit__close(json, '}');
+}
+
+static void write_buckets(GString *json, const char *key, const u64 buckets[HISTOGRAM_BUCKETS])
+{
+    emit__open(json, key, '[');
+    for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++)
+        emit__u64(json, NULL, buckets[i]);
+    emit__close(json, ']');
+}
+
+void html__histograms(GString *json, const struct summary *summary)
+{
+    const GPtrArray *functions = groups__items(summary->functions);
+
+    emit__open(json, "histograms", '[');
+    for (guint i = 0; i < MIN(functions->len, HTML_MAX_ROWS); i++) {
+        const struct function_summary *function = functions->pdata[i];
+        const struct figures *figures = &function->call.figures;
+        bool partial = figures__is_estimated(figures) || figures->untimed;
+
+        if (call_summary__is_outside_wall_time(&function->call))
+            continue;
+        emit__open(json, NULL, '{');
+        html__text(json, "name", function->call.name ?: "n/a");
+        emit__bool(json, "latency_partial", partial);
+        emit__bool(json, "size_partial", partial || figures->unsized || figures->hidden_receives);
+        write_buckets(json, "latency", function->latency_ns);
+        write_buckets(json, "size", function->message_bytes);
+        emit__close(json, '}');
+    }
+    emit__close(json, ']');
+}
