@@ -48,6 +48,8 @@ lint: $(TIDIED)
 	shellcheck $(SHELL_SCRIPTS)
 	NODE_PATH=/usr/share/nodejs eslint -c user/report/web/.eslintrc.json --stdin < $(PAGE_SCRIPT)
 
+# A seventh of the default, which keeps the linters to a few minutes on two cores.
+ANALYZER_EFFORT := -Xclang -analyzer-config -Xclang max-nodes=32000
 TIDY_FLAGS = $(USER_FLAGS)
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS) -O2
 $(BUILD)/tidy/tests/programs/%: TIDY_FLAGS = -Wall -Wextra -Itests/programs -isystem $(BUILD)/include \
@@ -55,7 +57,7 @@ $(BUILD)/tidy/tests/programs/%: TIDY_FLAGS = -Wall -Wextra -Itests/programs -isy
 
 $(BUILD)/tidy/%: % .clang-tidy $(filter %.h,$(ALL_C)) | all
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	clang-tidy --quiet $< -- $(TIDY_FLAGS) $(ANALYZER_EFFORT) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
 BENCH ?= *

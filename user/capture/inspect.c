@@ -102,9 +102,8 @@ static void start_late(struct tracee *tracee)
     process->start_ns = clock__now_ns();
 }
 
-void inspect__look(struct tracee *tracee)
+static void look(struct tracee *tracee)
 {
-    tracee->process->needs_look = false;
     if (space__refresh(tracee->space))
         return;
     code_roles__publish(tracee);
@@ -123,6 +122,17 @@ void inspect__look(struct tracee *tracee)
             start_late(tracee);
     }
     buffer_check__look(tracee);
+}
+
+void inspect__look(struct tracee *tracee)
+{
+    /* Calls go on being held until the look is over, and code mapped meanwhile asks for another. */
+    u8 looking = 2;
+
+    __atomic_store_n(&tracee->process->needs_look, looking, __ATOMIC_SEQ_CST);
+    look(tracee);
+    __atomic_compare_exchange_n(&tracee->process->needs_look, &looking, false, false,
+                                __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
 void inspect__supply_unwind_step(struct tracee *tracee, u64 return_address)

@@ -117,5 +117,5 @@ struct tracee {
 /* Iterates over a GPtrArray that the body does not shorten. */
 #define FOR_EACH(type, item, array)                                                                \
     for (guint item##_index = 0; item##_index < (array)->len; item##_index++)                      \
-        for (type *item = (array)->pdata[item##_index], *item##_once = item; item##_once;          \
-             item##_once = NULL)
+        for (__typeof__(type) *(item) = (array)->pdata[item##_index], *item##_once = (item);       \
+             item##_once; item##_once = NULL)

@@ -29,7 +29,7 @@ bool pair_option__parse(const char *text, struct capture_options *options, GErro
         g_regex_new("^\\s*([^:]+?)\\s*:" FUNCTION_PATTERN "," FUNCTION_PATTERN "$",
                     G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    struct pair pair;
+    struct pair pair = {0};
 
     if (options->pair_count == MAX_PAIRS)
         return fail(error, "at most %d can be tracked at once", MAX_PAIRS);

@@ -246,7 +246,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     if (!error)
         return 0;
     for (const struct argp_option *option = options; option->name || option->doc; option++) {
-        if (option->key == key && !strstr(error->message, option->name))
+        if (option->name && option->key == key && !strstr(error->message, option->name))
             g_prefix_error(&error, "--%s: ", option->name);
     }
     log__error("%s", error->message);
