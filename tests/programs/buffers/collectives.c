@@ -50,10 +50,9 @@ CASE(gather)
 
 CASE(gap_of_a_gatherv)
 {
-    static const int counts[] = {2, 2}, places[] = {0, 5};
+    static const int twos[] = {2, 2}, at[] = {0, 5};
 
-    MPI_Igatherv(in, 2, MPI_DOUBLE, out, counts, places, MPI_DOUBLE, 0, WORLD,
-                 &request);                               /* posts */
+    MPI_Igatherv(in, 2, MPI_DOUBLE, out, twos, at, MPI_DOUBLE, 0, WORLD, &request); /* posts */
     MPI_Bcast(&out[4 + faulty], 1, MPI_DOUBLE, 1, WORLD); /* buffer_overlap x1 */
     WAIT(request);
 }

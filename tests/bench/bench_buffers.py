@@ -1,0 +1,60 @@
+"""LAMMPS melt under --check-buffers, against the plain job and the job under Valgrind's memcheck."""
+
+import os
+import re
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+from harness import REPETITIONS, heading, interleave, launch, ratios, scratch, show
+
+from support.mpis import MPITRACE, OPEN_MPI
+from support.tracing import json_report
+
+MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+# Long enough for the start of mpirun and of the tracer not to dominate.
+STEPS = int(os.environ.get("BENCH_BUFFER_STEPS", "1500"))
+# Memcheck gets fewer steps, and only its loop time is scaled up.
+MEMCHECK_STEPS = 100
+
+
+def melt(folder, steps, before=(), around_rank=()):
+    """Seconds of the whole command, and of LAMMPS's time-step loop."""
+    (folder / "in.melt").write_text(re.sub(r"(?m)^run.*", f"run {steps}", MELT.read_text()))
+    command = [*before, *launch(2, *around_rank, "lmp", "-in", "in.melt", "-log", "none")]
+    began = time.monotonic()
+    result = subprocess.run(
+        [*map(str, command)], cwd=folder, env=OPEN_MPI.environment(), capture_output=True, text=True
+    )
+    elapsed = time.monotonic() - began
+    assert result.returncode == 0, result.stderr
+    return elapsed, float(re.search(r"Loop time of (\S+)", result.stdout)[1])
+
+
+def main():
+    with scratch() as folder:
+        record = folder / "melt.mpitrace"
+        tracer = (MPITRACE, "run", "--check-buffers", "--report", "none", "-o", record, "--")
+        results = interleave(
+            {"plain": lambda: melt(folder, STEPS), "checked": lambda: melt(folder, STEPS, tracer)},
+            min(REPETITIONS, 5),
+        )
+        report = json_report(record)
+        assert report["buffers"]["watched_buffers"] and not report["lost"], report["lost"]
+        (plain, plain_loop), (checked, checked_loop) = (zip(*runs) for runs in results.values())
+
+        heading(f"--check-buffers on LAMMPS melt, 2 ranks, {STEPS} steps")
+        show("plain job", plain, " s")
+        show("checked job over plain job", ratios(checked, plain), "x", at_most=1.5)
+        show("the same, time-step loop only", ratios(checked_loop, plain_loop), "x", at_most=1.5)
+
+        whole, loop = melt(folder, MEMCHECK_STEPS, around_rank=("valgrind", "-q"))
+        memcheck = whole + loop * (STEPS / MEMCHECK_STEPS - 1)
+        show(f"memcheck job, scaled from {MEMCHECK_STEPS} steps", [memcheck], " s")
+        share = statistics.median(checked) / memcheck
+        show("checked job over memcheck job", [share], "x", at_most=0.1, digits=3)
+
+
+if __name__ == "__main__":
+    main()
