@@ -109,7 +109,7 @@ def test_a_function_taken_off_spoils_only_its_own_split(tmp_path):
     traced = trace_job(tmp_path, mpi, 2, mpi.build("analysis/hot.c"), options=["--overhead", "0.1"])
     analysis = traced.report["analysis"]
     split = collectives(analysis)
-    assert split["MPI_Allreduce", "MPI_COMM_WORLD"]["is_lower_bound"]
+    assert split["MPI_Allreduce", "MPI_COMM_SELF"]["is_lower_bound"]
     assert analysis["times_are_lower_bounds"] and analysis["estimated"]
     barrier = split["MPI_Barrier", "MPI_Comm_dup"]
     assert not barrier["is_lower_bound"]
