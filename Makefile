@@ -9,7 +9,7 @@ CFLAGS ?= -O2 -g
 
 TRIPLET := $(shell $(CC) -dumpmachine)
 ARCH := $(firstword $(subst -, ,$(TRIPLET)))
-LIBRARIES := glib-2.0 jansson libzstd libdw libelf zlib libbpf
+LIBRARIES := glib-2.0 jansson libzstd libdw libelf zlib libbpf libmicrohttpd
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes
 PAGE_SCRIPT := $(BUILD)/generated/page.js
 INCLUDES = -D_GNU_SOURCE -DMPITRACE_VERSION='"$(VERSION)"' -iquote . -iquote user \

@@ -18,6 +18,8 @@ static const struct command commands[] = {
      "sudo mpitrace run -- mpirun -np 2 ./app"},
     {"attach", command_attach, "Profile a job that is running, slow or hung",
      "sudo mpitrace attach --duration 10s PID"},
+    {"monitor", command_monitor, "Profile every MPI job on this node, as a service",
+     "sudo mpitrace monitor --dir /var/lib/mpitrace --listen 9464"},
     {"report", command_report, "Print the report of a saved record",
      "mpitrace report app.mpitrace"},
     {"pvar", command_pvar, "List or read a running rank's performance variables",

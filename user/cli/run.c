@@ -88,6 +88,16 @@ static bool start(struct run *run, GError **error)
     return false;
 }
 
+static bool choose_tracer(struct run *run, char **argv, GError **error)
+{
+    g_autoptr(GError) lack_of_privilege = NULL;
+
+    if (session__check_privilege(&lack_of_privilege))
+        return true;
+    run->tracing.delegate = delegate__connect(lack_of_privilege, error);
+    return run->tracing.delegate && delegate__check_options(argv + 1, run->command, error);
+}
+
 static int fail_to_start(const GError *error)
 {
     log__error("%s", error->message);
@@ -100,13 +110,15 @@ int command_run(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     struct delivery_outcome outcome;
     struct identity identity;
+    bool is_one_of_many;
     int status;
 
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &run))
         return EXIT_USAGE;
-    if (!session__check_privilege(&error) || !invoker__identify(&error))
+    if (!choose_tracer(&run, argv, &error) || !invoker__identify(&error))
         return fail_to_start(error);
-    if (wrapper__is_needed(&identity))
+    is_one_of_many = wrapper__is_needed(&identity);
+    if (is_one_of_many && !run.tracing.delegate)
         return wrapper__run(&run.request, &identity, argv, run.command);
     if (!start(&run, &error))
         return fail_to_start(error);
@@ -114,7 +126,7 @@ int command_run(int argc, char **argv)
         g_main_context_iteration(NULL, TRUE);
     outcome = tracing__finish(&run.tracing);
     status = launch__shell_status(run.wait_status);
-    if (!outcome.jobs && status != 126 && status != 127)
+    if (!outcome.jobs && !is_one_of_many && status != 126 && status != 127)
         log__warning("nothing of %s was traced, so there is no record", run.command[0]);
     return !status && outcome.found_errors ? run.request.error_exit_code : status;
 }

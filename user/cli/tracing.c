@@ -9,6 +9,8 @@ static gboolean stop(gpointer data)
 {
     struct tracing *tracing = data;
 
+    if (tracing->delegate)
+        delegate__end(tracing->delegate, false);
     if (tracing->session)
         session__finish(tracing->session);
     g_clear_pointer(&tracing->session, session__free);
@@ -19,12 +21,14 @@ bool tracing__start(struct tracing *tracing, const struct trace_request *request
 {
     struct session_client client;
 
+    tracing->request = request;
     tracing->delivery = delivery__new(request, error);
     if (!tracing->delivery)
         return false;
     client = delivery__client(tracing->delivery);
-    tracing->session = session__new(&request->capture, &client, error);
-    if (!tracing->session) {
+    if (!tracing->delegate)
+        tracing->session = session__new(&request->capture, &client, error);
+    if (!tracing->delegate && !tracing->session) {
         g_clear_pointer(&tracing->delivery, delivery__free);
         return false;
     }
@@ -36,6 +40,11 @@ bool tracing__start(struct tracing *tracing, const struct trace_request *request
 bool tracing__follow(struct tracing *tracing, pid_t pid, char **command, const char *marker,
                      GError **error)
 {
+    if (tracing->delegate) {
+        struct session_client client = delivery__client(tracing->delivery);
+
+        return delegate__begin(tracing->delegate, tracing->request, marker, &client, error);
+    }
     if (!tracing->session)
         return true;
     if (!session__follow(tracing->session, pid, marker, error))
@@ -46,6 +55,8 @@ bool tracing__follow(struct tracing *tracing, pid_t pid, char **command, const c
 
 void tracing__snapshot(struct tracing *tracing)
 {
+    if (tracing->delegate)
+        delegate__snapshot(tracing->delegate);
     if (tracing->session)
         session__snapshot(tracing->session);
 }
@@ -63,6 +74,9 @@ struct delivery_outcome tracing__finish(struct tracing *tracing)
     g_timeout_add(STRAGGLER_WAIT_MS, on_stragglers_late, tracing);
     while (tracing->session && session__status(tracing->session).ranks && !tracing->stop_waiting)
         g_main_context_iteration(NULL, TRUE);
+    if (tracing->delegate)
+        delegate__end(tracing->delegate, true);
+    g_clear_pointer(&tracing->delegate, delegate__free);
     stop(tracing);
     outcome = delivery__print_summaries(tracing->delivery, stderr);
     g_clear_pointer(&tracing->delivery, delivery__free);

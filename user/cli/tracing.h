@@ -1,13 +1,16 @@
 /* The tracer's side of `run`: a session that follows commands, and the delivery of its records. */
 #pragma once
 
+#include "cli/delegate.h"
 #include "cli/delivery.h"
 
 #define EXIT_TRACER_FAILED 125
 
 struct tracing {
+    const struct trace_request *request;
     struct delivery *delivery;
-    struct session *session; /* NULL once tracing has stopped */
+    struct delegate *delegate; /* if set before the start, a monitor stands in for the session */
+    struct session *session;   /* NULL once tracing has stopped */
     bool stop_waiting;
 };
 

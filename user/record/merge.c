@@ -1,8 +1,10 @@
 #include "record/merge.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/log.h"
+#include "record/parts.h"
 
 #define JOBS_LISTED 50
 #define MOST_THREADS 8
@@ -35,6 +37,15 @@ static int compare_inputs(gconstpointer a, gconstpointer b)
     return strcmp(((const struct input *)a)->path, ((const struct input *)b)->path);
 }
 
+/* A monitor's directory holds everyone's records, each closed to the other users. */
+static bool is_anothers(const char *directory, const char *name)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    struct stat file;
+
+    return access(path, R_OK) != 0 && stat(path, &file) == 0 && file.st_uid != getuid();
+}
+
 static bool add_directory(GArray *inputs, const char *path, GError **error)
 {
     g_autoptr(GDir) directory = g_dir_open(path, 0, error);
@@ -44,12 +55,13 @@ static bool add_directory(GArray *inputs, const char *path, GError **error)
     if (!directory)
         return false;
     while ((name = g_dir_read_name(directory)))
-        if (g_str_has_suffix(name, RECORD_SUFFIX))
+        if (g_str_has_suffix(name, RECORD_SUFFIX) && !is_anothers(path, name))
             g_array_append_vals(inputs, &(struct input){.path = g_build_filename(path, name, NULL)},
                                 1);
-    return inputs->len > before ||
-           fail(error, "%s holds no file ending in " RECORD_SUFFIX "; name the records themselves",
-                path);
+    return inputs->len > before || fail(error,
+                                        "%s holds no file ending in " RECORD_SUFFIX
+                                        " that is open to you; name the records themselves",
+                                        path);
 }
 
 struct merge *merge__new(char *const *paths, GError **error)
@@ -234,6 +246,7 @@ void merge__drop_duplicates(struct record *job)
     struct rank **ranks = (struct rank **)job->ranks->pdata;
     guint kept = 0;
 
+    parts__join(job);
     for (guint i = 0; i < job->ranks->len; i++) {
         struct rank *rank = g_steal_pointer(&ranks[i]);
         g_autofree char *identity = identity_of(rank);

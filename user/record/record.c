@@ -127,6 +127,15 @@ GArray *record__missing_ranks(const struct record *record)
     return missing;
 }
 
+static bool has_gaps(const struct rank *rank)
+{
+    for (guint i = 0; i < rank->losses->len; i++) {
+        if (!g_strcmp0(g_array_index(rank->losses, struct loss, i).kind, LOSS_GAPS))
+            return true;
+    }
+    return false;
+}
+
 bool record__is_complete(const struct record *record)
 {
     g_autoptr(GArray) missing = record__missing_ranks(record);
@@ -134,7 +143,8 @@ bool record__is_complete(const struct record *record)
     for (guint i = 0; i < record->ranks->len; i++) {
         const struct rank *rank = record->ranks->pdata[i];
 
-        if (record->serial ? rank->end != END_EXITED : !rank->saw_init || !rank->saw_finalize)
+        if (record->serial ? rank->end != END_EXITED
+                           : !rank->saw_init || !rank->saw_finalize || has_gaps(rank))
             return false;
     }
     return record->size > 0 && missing->len == 0;

@@ -139,6 +139,8 @@ struct buffer_coverage {
     const char *watchpoint_problem;       /* why some or all watchpoints were lacking; or NULL */
 };
 
+#define LOSS_GAPS "gaps" /* times that tracing stopped and began again */
+
 struct loss {
     const char *kind; /* "call_sites", "peers", "handles", "events", ... */
     u64 count;

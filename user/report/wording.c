@@ -45,6 +45,7 @@ static const struct sentence losses[] = {
     {"collectives", "These calls are not split into waiting and transfer."},
     {"communicators", "These communicators are missing from the time per communicator."},
     {"events", "The tracer did not read these events in time."},
+    {"gaps", "The monitor restarted, so counts, bytes and peers are lower bounds."},
     {"handles", "These handles were not followed, so handle counts and leaks are partial."},
     {"waits", "These waits count under their function, but under no operation or sender."},
     {"peers", "These messages count under their function, but under no peer."},

@@ -1,0 +1,15 @@
+/* The monitor's figures about itself. */
+#pragma once
+
+#include "capture/watch.h"
+#include "monitor/exposition.h"
+#include "monitor/store.h"
+
+struct health {
+    struct watch_health watch;
+    struct store_health store;
+    u64 ended_jobs;
+    unsigned user_runs;
+};
+
+void health__write(const struct health *health, struct exposition *page);

@@ -1,0 +1,25 @@
+/* What `mpitrace run` asks of a monitor, in the messages of socket/message.h. */
+#pragma once
+
+#define DEFAULT_MONITOR_SOCKET "/run/mpitrace/monitor.sock"
+
+/*
+ * marker, whether exact, budget in millionths of a percent or 0 for the default, whether leaks.
+ * It names no process: the jobs are those of the caller's user that descend from the caller or
+ * carry the marker. After the first reply, each of their records comes as an enum run_news and the
+ * record's bytes.
+ */
+#define REQUEST_RUN_BEGIN "run.begin"
+#define REQUEST_RUN_SNAPSHOT "run.snapshot"
+/* whether to give ranks a moment to exit -> the jobs that go on, as ended, then NEWS_NO_MORE */
+#define REQUEST_RUN_END "run.end"
+
+#define BUDGET_UNITS_PER_PERCENT 1e6
+
+enum run_news {
+    NEWS_NOTHING,
+    NEWS_JOB_ENDED,
+    NEWS_CHECKPOINT,
+    NEWS_SNAPSHOT,
+    NEWS_NO_MORE,
+};
