@@ -26,8 +26,12 @@ def child_of(pid):
 
 def unit_capabilities():
     """What the shipped unit allows, as setpriv takes it."""
-    lines = re.findall(r"(?m)^CapabilityBoundingSet=.*", (PACKAGING / "mpitrace.service").read_text())
-    return ",".join(["-all", *("+" + name.lower() for name in re.findall(r"CAP_(\w+)", str(lines)))])
+    lines = re.findall(
+        r"(?m)^CapabilityBoundingSet=.*", (PACKAGING / "mpitrace.service").read_text()
+    )
+    return ",".join(
+        ["-all", *("+" + name.lower() for name in re.findall(r"CAP_(\w+)", str(lines)))]
+    )
 
 
 class Monitor:
@@ -92,7 +96,9 @@ class Node:
         return [*map(str, [*enter, *(become if user else []), *command])]
 
     def start(self, command, user=0, cwd=None, **options):
-        return self.keep(self.command(command, user, cwd), **{"stdin": subprocess.DEVNULL, **options})
+        return self.keep(
+            self.command(command, user, cwd), **{"stdin": subprocess.DEVNULL, **options}
+        )
 
     def run(self, command, user=0, cwd=None, status=0, **options):
         options = {"stdin": subprocess.DEVNULL, "timeout": TIMEOUT_S, **PIPES, **options}
@@ -148,5 +154,7 @@ def map_entries(pid):
         return json.loads(subprocess.run(command, check=True, **PIPES).stdout)
 
     maps = {ask("show", map_id)["name"]: map_id for map_id in bpf_facts(pid, "map_id")}
-    hashes = {name: map_id for name, map_id in maps.items() if ask("show", map_id)["type"] == "hash"}
+    hashes = {
+        name: map_id for name, map_id in maps.items() if ask("show", map_id)["type"] == "hash"
+    }
     return {name: count for name, map_id in hashes.items() if (count := len(ask("dump", map_id)))}

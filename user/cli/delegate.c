@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "monitor/protocol.h"
+#include "pvar/protocol.h"
 #include "socket/client.h"
 
 struct delegate {
@@ -18,7 +19,7 @@ struct delegate {
 
 struct delegate *delegate__connect(const GError *lack_of_privilege, GError **error)
 {
-    const char *path = g_getenv("MPITRACE_SOCKET");
+    const char *path = g_getenv(SOCKET_VARIABLE);
     struct delegate *delegate;
     int fd;
 

@@ -1,0 +1,78 @@
+"""One job over TCP across three hosts made of namespaces, with a monitor on each."""
+
+import subprocess
+
+from support.live import wait_until
+from support.nodes import cluster
+from support.tracing import TIMEOUT_S, json_report, mpitrace
+
+SUBNET = "10.77.0"  # seen only within the test's namespaces
+HOSTS, RANKS, ROUNDS = 3, 6, 9
+
+
+def in_network(node, script):
+    subprocess.run(["nsenter", "-t", str(node.pid), "--net", "sh", "-ec", script], check=True)
+
+
+def wire(head, nodes):
+    in_network(head, "ip link add eth0 type bridge; ip link set eth0 up")
+    in_network(head, f"ip address add {SUBNET}.100/24 dev eth0")
+    for number, node in enumerate(nodes, 1):
+        in_network(head, f"ip link add port{number} type veth peer name eth0 netns {node.pid}")
+        in_network(head, f"ip link set port{number} master eth0 up")
+        in_network(node, f"ip address add {SUBNET}.{number}/24 dev eth0; ip link set eth0 up")
+
+
+def write_remote_shell(nodes):
+    file = nodes[0].folder / "enter"
+    cases = [f"{SUBNET}.{number}) pid={node.pid};;" for number, node in enumerate(nodes, 1)]
+    file.write_text(
+        f"#!/bin/sh\ncase $1 in {' '.join(cases)} *) exit 1;; esac\nshift\n"
+        'exec nsenter -t "$pid" --pid --mount --net --uts sh -c "$*"\n'
+    )
+    file.chmod(0o755)
+    return file
+
+
+def launch(mpi, shell):
+    hosts = ",".join(f"{SUBNET}.{number}:2" for number in range(1, HOSTS + 1))
+    if mpi.family == "mpich":
+        options = ["-launcher", "rsh", "-launcher-exec", shell, "-localhost", f"{SUBNET}.100"]
+        variables = {"UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "eth0"}
+        return [mpi.launcher[0], *options, "-hosts", hosts], variables
+    variables = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_mpi_yield_when_idle": "1"}
+    for prefix in ("OMPI_MCA", "PRTE_MCA"):
+        variables[f"{prefix}_plm_rsh_agent"] = variables[f"{prefix}_plm_ssh_agent"] = str(shell)
+        variables[f"{prefix}_plm_rsh_no_tree_spawn"] = "1"
+        variables[f"{prefix}_oob_tcp_if_include"] = "eth0"
+    return [mpi.launcher[0], "--map-by", "node", "--bind-to", "none", "--host", hosts], variables
+
+
+def test_world_ranks_and_matrix_are_exact(mpi):
+    program = mpi.build("monitor/stages.c")
+    with cluster() as make_node:
+        head, nodes = make_node("head"), [make_node(f"node{n}") for n in range(1, HOSTS + 1)]
+        wire(head, nodes)
+        monitors = [node.monitor() for node in nodes]
+        launcher, variables = launch(mpi, write_remote_shell(nodes))
+        # The launcher stays in the outer PID namespace, from which it can enter the nodes'.
+        command = ["nsenter", "-t", head.pid, "--net", "--uts", *launcher, "-np", RANKS]
+        options = {"env": mpi.environment(**variables), "cwd": head.folder}
+        job = head.keep([*command, program, ROUNDS], stdin=subprocess.DEVNULL, **options)
+        _, stderr = job.communicate(timeout=TIMEOUT_S / 2)
+        assert job.returncode == 0, stderr
+        wait_until(lambda: len(monitors[0].files()) == HOSTS, "each node has a record")
+        files = sorted(monitors[0].files(), key=lambda file: file.name.partition("@")[2])
+        report = json_report(monitors[0].records, head.share(files[0]))
+        partial = mpitrace("report", *files[:2]).stdout
+
+    by_node = mpi.family == "openmpi"
+    assert (report["job"]["size"], report["job"]["complete"], report["lost"]) == (RANKS, True, {})
+    assert [(rank["rank"], rank["host"]) for rank in report["ranks"]] == [
+        (rank, f"node{(rank % HOSTS if by_node else rank // 2) + 1}") for rank in range(RANKS)
+    ]
+    assert [rank["peers"] for rank in report["ranks"]] == [
+        [{"rank": (rank + 1) % RANKS, "messages": ROUNDS, "bytes": ROUNDS * 4 * (rank + 1)}]
+        for rank in range(RANKS)
+    ]
+    assert ("ranks 2, 5" if by_node else "ranks 4-5") in partial.replace("2,5", "2, 5")
