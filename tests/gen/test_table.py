@@ -61,6 +61,8 @@ def declared(mpi):
 
 
 def allowed_types(row, role):
+    if (row.name, role) == ("MPI_Type_get_envelope_c", "array"):
+        return {"MPI_Count*"}  # of which the low half is read
     large = "large_count" in row.flags
     if role in ("send_count", "recv_count", "size"):
         return {"MPI_Count", "MPI_Aint"} if large else {"int"}
