@@ -1,0 +1,288 @@
+"""The page as a browser shows it."""
+
+import shutil
+
+import pytest
+from selenium.webdriver import Keys
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+
+from support.browser import chromium, open_page, prefer_scheme, write_page
+from support.mpis import ROOT
+from support.records import SECOND, call, frame, rank
+
+HOSTILE = '</script><!--<img src=x onerror=alert(1)>"\'&amp;@@data@@=1+1\x1b[31m\u202e'
+SHOWN = '</script><!--<img src=x onerror=alert(1)>"\'&amp;@@data@@=1+1\\x1b[31m\\u202e'
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def find(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map(n => n.textContent)"
+        return self.driver.execute_script(script, selector)
+
+    def rows(self, table):
+        script = """return [...document.querySelector(arguments[0]).tBodies[0].rows].map(
+            row => [...row.cells].map(cell => (cell.querySelector("summary") || cell).textContent))"""
+        return self.driver.execute_script(script, f'table[aria-label^="{table}"]')
+
+    def column(self, table, index=0):
+        return [row[index] for row in self.rows(table)]
+
+    def press_head(self, table, title):
+        path = f'//table[starts-with(@aria-label, "{table}")]//button[.="{title}"]'
+        self.driver.find_element(By.XPATH, path).send_keys(Keys.ENTER)
+
+    def read_out(self, chart, *keys):
+        plot = self.find(f'.plot[aria-label="{chart}"]')
+        plot.send_keys(Keys.HOME, *keys)
+        return plot.find_element(By.XPATH, '../div[@class="readout"]').text
+
+
+@pytest.fixture(scope="module")
+def driver():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def show(driver):
+    def open_record(path, *options):
+        open_page(driver, write_page(path, *options))
+        page = Page(driver)
+        for word in ("NaN", "undefined", "null", "Infinity", "[object"):
+            assert word not in page.texts("main")[0]
+        return page
+
+    yield open_record
+    assert driver.get_log("browser") == []
+
+
+@pytest.fixture
+def sample(show, tmp_path):
+    copy = tmp_path / "sample.mpitrace"
+    shutil.copy(ROOT / "tests/records/version-1.mpitrace", copy)
+    return show(copy)
+
+
+def test_the_verdict_and_the_advice_come_first(sample):
+    assert sample.texts("h1") == ["Mostly compute, slowed by MPI"]
+    assert sample.texts("header .legend > span") == ["Compute ~69.9%", "MPI ~30.1%", "MPI-IO ~0.0%"]
+    assert sample.texts("header dd") == ["10.0 s", "~69.9%", "~96.3%", "~72.6%", "227 MiB"]
+    assert sample.texts("header .error") == ["The job has errors or leaks."]
+    assert sample.texts("#advice .head > *") == [
+        "1. Busy polling with MPI_Test",
+        "~1.20 s per rank, ~12.0% of the run",
+    ]
+    assert sample.texts("#advice summary") == ["MPI_Test at libpart.so.1+0x1a2b"]
+
+
+def test_tables_sort_by_value_from_the_keyboard(sample):
+    names = ["MPI_Recv", "MPI_Test", "MPI_Allreduce", "MPI_Send", "MPI_Init"]
+    assert sample.column("Functions") == names
+    sample.press_head("Functions", "Max")
+    assert sample.column("Functions", 5) == ["2.00 s", "~1.20 s", "1.00 s", "230 ms", "41.0 ms"]
+    sample.press_head("Functions", "Max")
+    assert sample.column("Functions", 5) == ["41.0 ms", "230 ms", "1.00 s", "~1.20 s", "2.00 s"]
+    assert sample.texts('th[aria-sort="ascending"]') == ["Max"]
+    for _ in range(2):
+        sample.press_head("Call sites", "Received")
+        assert sample.rows("Call sites")[-1][-1] == "n/a"
+
+
+def test_estimates_and_gaps_look_different(sample):
+    assert sample.texts('[aria-label="Functions"] .inexact') == [
+        *["~12.0%", "≥324,936", "~1.20 s", "~1.20 s ±0.05", "~1.20 s"]
+    ]
+    assert sample.texts('[aria-label="Handles"] .unknown') == ["n/a"] * 4
+    assert sample.find("td .inexact").value_of_css_property("font-style") == "italic"
+    assert "gradient" in sample.find(".hatched > .mpi").value_of_css_property("background-image")
+
+
+def test_charts_read_out_their_figures(sample):
+    assert sample.read_out("Time by rank", Keys.END) == (
+        "rank 3: Compute ~6.51 s, MPI ~3.49 s, MPI-IO ~0 ns"
+    )
+    assert sample.read_out("Rank to rank", Keys.DOWN, Keys.RIGHT, Keys.RIGHT) == (
+        "rank 1 to rank 2: 11.7 MiB in 2,000 messages"
+    )
+    Select(sample.find("#histograms select")).select_by_visible_text("MPI_Allreduce")
+    assert sample.texts("#histograms .readout")[1] == "8 B to under 16 B: 4,000"
+
+
+def test_leaks_and_findings_have_their_stacks(sample):
+    place = "mesh.c:120 in split_mesh"
+    assert sample.rows("Leaks") == [
+        ["datatype", "leaked", "MPI_Type_vector", place, "ranks 0-3", "8", "20", "–"]
+    ]
+    sample.find('[aria-label="Leaks"] summary').send_keys(Keys.ENTER)
+    assert sample.find('[aria-label="Leaks"] ol').text.splitlines() == [
+        "at /home/ada/heat/src/mesh.c:120 in split_mesh",
+        "from /home/ada/heat/src/main.c:41 in main",
+    ]
+    assert sample.texts("#problems h3")[0] == "1 × double_free on rank 1"
+    assert "Origin: MPI_Comm_dup at libpart.so.1+0x1a2b" in sample.texts("#problems summary")
+
+
+def luminance(colour):
+    parts = [int(colour.strip("#")[i : i + 2], 16) / 255 for i in (0, 2, 4)]  # noqa: E203
+    linear = [p / 12.92 if p <= 0.04045 else ((p + 0.055) / 1.055) ** 2.4 for p in parts]
+    return sum(weight * part for weight, part in zip((0.2126, 0.7152, 0.0722), linear))
+
+
+@pytest.mark.parametrize("scheme, other", [("dark", "light"), ("light", "dark")])
+def test_both_themes_are_legible_without_hue(driver, sample, scheme, other):
+    def style(name):
+        script = "return getComputedStyle(document.documentElement).getPropertyValue(arguments[0])"
+        return driver.execute_script(script, name).strip()
+
+    def contrast(*names):
+        low, high = sorted(luminance(style(f"--{name}")) for name in names)
+        return (high + 0.05) / (low + 0.05)
+
+    prefer_scheme(driver, scheme)
+    driver.refresh()
+    assert style("color-scheme") == scheme
+    for ink in ("ink", "faint", "warn", "bad"):
+        assert min(contrast(ink, "card"), contrast(ink, "page")) >= 4.5
+    assert min(contrast("ink", "bar"), contrast("warn", "bar")) >= 4.5
+    assert min(contrast("compute", "mpi"), contrast("mpi", "io"), contrast("io", "compute")) > 1.7
+    sample.find("#theme").send_keys(Keys.SPACE)
+    assert style("color-scheme") == other
+
+
+def test_a_phone_needs_no_sideways_scrolling(driver, sample):
+    size = {"width": 380, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+    driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+    width = driver.execute_script("return document.documentElement.scrollWidth")
+    driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert width <= 380
+
+
+def test_without_scripts_the_summary_stands(driver, sample):
+    driver.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": True})
+    driver.refresh()
+    text = sample.find("pre").get_attribute("textContent")
+    driver.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": False})
+    assert text.startswith("mpitrace: ./heat --steps 1000\n") and "Busy polling" in text
+
+
+def two_phases(number):
+    series = {
+        "epoch_ns": 5 * SECOND,
+        "wall_ns": [5 * SECOND] * 2,
+        "mpi_ns": [number * SECOND, 4 * SECOND],
+        "memory_bytes": [2**20, 2**21 + number * 2**20],
+        "calls": [{"name": "MPI_File_write", "class_name": "io", "time_ns": [0, 3 * SECOND]}],
+    }
+    calls = [call("MPI_File_write", 1, 3 * SECOND, class_name="io")]
+    mpi_ns = (4 + number) * SECOND
+    return rank(number, start_unix_ns=SECOND, mpi_ns=mpi_ns, calls=calls, series=series)
+
+
+def test_the_split_over_time(show, record):
+    path = record(two_phases(0), two_phases(1))
+    page = show(path)
+    assert page.texts("h1") == ["Mostly compute, slowed by MPI-IO"]
+    assert page.read_out("Over time") == "0 to 5.00 s: Compute 90.0%, MPI 10.0%, MPI-IO 0.0%"
+    assert page.read_out("Over time", Keys.RIGHT) == (
+        "5.00 s to 10.0 s: Compute 20.0%, MPI 20.0%, MPI-IO 60.0%"
+    )
+    assert page.read_out("Share in MPI, by rank and time", Keys.DOWN) == (
+        "rank 1, 0 to 5.00 s: in MPI 20.0%"
+    )
+    assert page.read_out("Memory of the highest rank", Keys.END) == "5.00 s to 10.0 s: 3.00 MiB"
+    page = show(path, "--from", "5s")
+    assert page.texts("h1") == ["Bound by MPI-IO"]
+    assert "only from 5.00 s to 10.0 s" in page.find("header").text
+
+
+def test_regions_counters_and_queues(show, record):
+    regions = [
+        {"path": path, "name": path, "entries": 2, "wall_ns": ns}
+        for path, ns in (("setup", 900_000_000), ("solve", 2 * SECOND))
+    ]
+    counters = [
+        {"name": "page-faults", "total": 5000, "in_mpi": 1000},
+        {"name": "cycles", "unavailable": "no PMU"},
+    ]
+    queues = [{"comm": "MPI_COMM_WORLD", "peer": 0, "most_unexpected": 500}]
+    page = show(record(rank(0, regions=regions, counters=counters, queues=queues)))
+    page.press_head("Regions", "Mean wall")
+    assert page.column("Regions") == ["solve", "setup"]
+    assert page.rows("Counters") == [
+        ["page-faults", "5,000", "1,000", "4,000", ""],
+        ["cycles", "n/a", "n/a", "n/a", "no PMU"],
+    ]
+    assert page.texts("#queues .inexact") == ["≥500", "≥0"]
+
+
+def test_many_ranks_hide_neither_a_straggler_nor_a_gap(show, record):
+    ranks = [rank(n, mpi_ns=SECOND if n == 777 else 6 * SECOND) for n in range(5, 1000)]
+    page = show(record(*ranks, size=1000))
+    assert page.texts("#time .readout") == [
+        "rank 777, of ranks 775–779: Compute 9.00 s, MPI 1.00 s, MPI-IO 0 ns"
+    ]
+    assert page.read_out("Time by rank") == "ranks 0–4: missing"
+    assert page.texts("header .warning") == ["Status: incomplete: ranks 0-4 missing"]
+    assert len(page.rows("Ranks")) == 12
+    page.find("#processes .more").send_keys(Keys.ENTER)
+    assert len(page.rows("Ranks")) == 212
+    page.find('[aria-label="Filter Ranks"]').send_keys(" 777 ")
+    assert page.column("Ranks") == ["777"]
+
+
+LARGEST = str(2**64 - 1)
+HUGE = {"wall_ns": LARGEST, "mpi_ns": LARGEST, "start_unix_ns": LARGEST}
+HUGE["series"] = {"epoch_ns": LARGEST, "wall_ns": [LARGEST] * 3, "mpi_ns": [LARGEST] * 3}
+KILLED = {"saw_finalize": False, "end": "signalled", "end_code": 9}
+
+
+@pytest.mark.parametrize(
+    "ranks, header, verdict, phrase",
+    [
+        ([], {}, "No time was measured", "no MPI process was seen"),
+        ([rank(0, wall_ns=0)], {}, "No time was measured", "1 rank on 1 host"),
+        ([rank(0)], {}, "Bound by compute", "No rule found anything"),
+        ([rank(0), rank(1)], {}, "Bound by compute", "2 ranks on 1 host"),
+        ([rank(0)], {"serial": True}, "A serial run: no MPI process was seen", "status 0"),
+        ([rank(-1)], {"size": 0}, "Bound by compute", "size of the job is unknown"),
+        ([rank(0, **KILLED, open_call={"name": "MPI_Ssend"})], {}, "Bound by compute", "MPI_Ssend"),
+        ([rank(0, **HUGE), rank(1, **HUGE)], {}, "Bound by MPI", "100.0%"),
+    ],
+    ids=["empty", "instant", "one", "silent", "serial", "unranked", "killed", "huge"],
+)
+def test_every_record_renders(show, record, ranks, header, verdict, phrase):
+    page = show(record(*ranks, **header))
+    assert page.texts("h1") == [verdict]
+    assert phrase in page.find("main").text
+    assert page.texts("#messages") == []
+
+
+def test_hostile_labels_stay_text(driver, show, record):
+    where = {"call": HOSTILE, "stack": 0, "count": 1}
+    hostile = rank(
+        0,
+        host=HOSTILE,
+        calls=[call(HOSTILE, 1, SECOND, latency_ns=[3, 1])],
+        sites=[where],
+        leaks=[{"kind": HOSTILE, **where}],
+        findings=[{"kind": HOSTILE, "origin_call": HOSTILE, **where}],
+        regions=[{"path": HOSTILE, "name": HOSTILE, "entries": 1}],
+        counters=[{"name": HOSTILE, "unavailable": HOSTILE}],
+        communicators=[{"id": 5, "name": HOSTILE}],
+        queues=[{"comm": HOSTILE, "peer": 0, "most_unexpected": 500}],
+    )
+    frames = [frame(HOSTILE, 1, HOSTILE)]
+    invalid = {"base64": "Yf9i"}
+    page = show(record(hostile, command=HOSTILE, user=invalid, notes=[HOSTILE], frames=frames))
+    assert driver.title == f"mpitrace: {SHOWN}"
+    for table in ("Functions", "Call sites", "Leaks", "Regions", "Counters", "Communicators"):
+        assert page.column(table) == [SHOWN]
+    assert SHOWN in page.find("#advice").text and "a\ufffdb" in page.find("header").text
+    assert (len(page.texts("script")), page.texts("img")) == (2, [])
