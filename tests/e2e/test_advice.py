@@ -31,6 +31,7 @@ def line_of(marker):
         ("load_imbalance", EXACT, "Load imbalance: rank 1 is late", "MPI_Allreduce", [1]),
         ("late_sender", EXACT, "Late sender: receives wait for rank 1", "MPI_Recv", [1]),
         ("small_messages", EXACT, "A flood of small messages", "MPI_Send", []),
+        ("small_io", EXACT, "Files are read or written in small pieces", "MPI_File_write", []),
         ("busy_polling", EXACT, "Busy polling with MPI_Test", "MPI_Test", []),
         ("shared_cores", EXACT, "Cores are shared by ranks 0-1", None, [0, 1]),
         ("growing_queue", EXACT, "Unexpected messages pile up on rank 1", "MPI_Recv", [1]),

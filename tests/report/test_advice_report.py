@@ -60,6 +60,12 @@ def test_ranks_watched_for_different_times_are_not_imbalanced(record):
     assert advice(record(rank(0, saw_init=False, wall_ns=SECOND), rank(1, saw_init=False))) == []
 
 
+def test_imbalance_is_an_estimate_if_calls_went_unprobed(record):
+    (only,) = advice(record(rank(0, mpi_ns=4 * SECOND), rank(1), unprobed=["local", "p2p"]))
+    assert only["estimated"]
+    assert only["evidence"][1] == "Calls that were not probed count as outside MPI."
+
+
 def test_a_long_transfer_is_not_a_late_sender(record):
     sender = rank(1, mpi_ns=4 * SECOND, peers=[{"rank": 0, "messages": 1, "bytes": 10**9}])
     receiver = rank(0, mpi_ns=4 * SECOND, **receiving(4 * SECOND))

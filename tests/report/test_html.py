@@ -11,8 +11,8 @@ from support.browser import chromium, open_page, prefer_scheme, write_page
 from support.mpis import ROOT
 from support.records import SECOND, call, frame, rank
 
-HOSTILE = '</script><!--<img src=x onerror=alert(1)>"\'&amp;@@data@@=1+1\x1b[31m\u202e'
-SHOWN = '</script><!--<img src=x onerror=alert(1)>"\'&amp;@@data@@=1+1\\x1b[31m\\u202e'
+HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'&amp;@@data@@=1+1\x1b[31m\u202e"
+SHOWN = "</script><!--<img src=x onerror=alert(1)>\"'&amp;@@data@@=1+1\\x1b[31m\\u202e"
 
 
 class Page:
@@ -28,7 +28,7 @@ class Page:
 
     def rows(self, table):
         script = """return [...document.querySelector(arguments[0]).tBodies[0].rows].map(
-            row => [...row.cells].map(cell => (cell.querySelector("summary") || cell).textContent))"""
+            row => [...row.cells].map(td => (td.querySelector("summary") || td).textContent))"""
         return self.driver.execute_script(script, f'table[aria-label^="{table}"]')
 
     def column(self, table, index=0):
@@ -220,6 +220,14 @@ def test_regions_counters_and_queues(show, record):
         ["cycles", "n/a", "n/a", "n/a", "no PMU"],
     ]
     assert page.texts("#queues .inexact") == ["≥500", "≥0"]
+
+
+def test_a_clean_run_says_what_was_not_seen(show, record):
+    buffers = {"checked": True, "buffers": 4, "bytes": 400, "watched_buffers": 1}
+    page = show(record(rank(0, buffers=buffers), unprobed=["local", "p2p"], leaks_listed=True))
+    assert page.texts("header .warning") == ["Calls that were not probed count as compute."]
+    assert page.texts("#problems h3")[0] == "No leaks found"
+    assert "watched: 25.0% of buffers" in page.find("#problems").text
 
 
 def test_many_ranks_hide_neither_a_straggler_nor_a_gap(show, record):

@@ -10,9 +10,13 @@ static const struct {
     const char *name;
     advice_rule *apply;
 } rules[] = {
-    {"load_imbalance", rule__load_imbalance}, {"late_sender", rule__late_sender},
-    {"small_messages", rule__small_messages}, {"busy_polling", rule__busy_polling},
-    {"shared_cores", rule__shared_cores},     {"growing_handles", rule__growing_handles},
+    {"load_imbalance", rule__load_imbalance},
+    {"late_sender", rule__late_sender},
+    {"small_messages", rule__small_messages},
+    {"busy_polling", rule__busy_polling},
+    {"small_io", rule__small_io},
+    {"shared_cores", rule__shared_cores},
+    {"growing_handles", rule__growing_handles},
     {"growing_queue", rule__growing_queue},
 };
 
@@ -39,6 +43,14 @@ void advice__point_at_site(struct advice *advice, const struct summary *summary,
             return;
         }
     }
+}
+
+bool advice__skips_calls(const struct record *record)
+{
+    for (guint i = 0; i < record->unprobed->len; i++)
+        if (g_strcmp0(record->unprobed->pdata[i], "local") != 0)
+            return true;
+    return false;
 }
 
 static void free_advice(gpointer data)

@@ -18,6 +18,8 @@ struct advice {
 
 /* An array of struct advice, at most one per rule. It points into the record. */
 GPtrArray *advice__new(const struct summary *summary);
+/* Whether calls that can wait were left unprobed, so that their time looks like work. */
+bool advice__skips_calls(const struct record *record);
 /* Wall time on an average rank, given a finite stake. */
 u64 advice__stake_per_rank_ns(const struct advice *advice, const struct summary *summary);
 /* "~1.20 s per rank, 12.0% of the run", as a new string; NULL if no time is at stake. */

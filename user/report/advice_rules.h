@@ -13,7 +13,7 @@ struct advice_input {
 typedef bool advice_rule(struct advice *advice, const struct advice_input *input);
 
 advice_rule rule__load_imbalance, rule__late_sender;
-advice_rule rule__small_messages, rule__busy_polling;
+advice_rule rule__small_messages, rule__small_io, rule__busy_polling;
 advice_rule rule__shared_cores, rule__growing_handles, rule__growing_queue;
 
 void advice__add_evidence(struct advice *advice, const char *format, ...) G_GNUC_PRINTF(2, 3);

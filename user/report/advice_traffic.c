@@ -2,6 +2,7 @@
 #include "report/advice_rules.h"
 
 #define SMALL_BYTES 1024
+#define SMALL_IO_BYTES 65536
 #define LEAST_SMALL_SHARE 0.5
 #define LEAST_CALLS 1000
 #define MOST_MESSAGE_COST_NS 10e3 /* at both ends together; any more is waiting */
@@ -146,5 +147,47 @@ bool rule__busy_polling(struct advice *advice, const struct advice_input *input)
     advice__point_at_site(advice, summary, is_poll, NULL);
     advice->remedy = "Do more work between polls. If there is none, block in MPI_Wait, "
                      "MPI_Waitany or MPI_Probe, so that the report shows who is late.";
+    return true;
+}
+
+static bool is_small_io(const struct call_summary *site)
+{
+    const struct figures *figures = &site->figures;
+    u64 bytes = capped_sum(capped_sum(figures->bytes_sent, figures->bytes_received),
+                           figures->hidden_capacity_bytes);
+
+    return site->name &&
+           (g_str_has_prefix(site->name, "MPI_File_read") ||
+            g_str_has_prefix(site->name, "MPI_File_write")) &&
+           !g_str_has_suffix(site->name, "_end") && figures->count >= LEAST_CALLS &&
+           !figures->unsized && bytes / figures->count < SMALL_IO_BYTES;
+}
+
+bool rule__small_io(struct advice *advice, const struct advice_input *input)
+{
+    const GPtrArray *sites = groups__items(input->summary->sites);
+    struct figures all = {0};
+
+    for (guint i = 0; i < sites->len; i++) {
+        const struct call_summary *site = sites->pdata[i];
+
+        if (!is_small_io(site))
+            continue;
+        figures__add(&all, &site->figures);
+        if (!advice->call) {
+            advice->call = site->name;
+            advice->stack = site->stack;
+        }
+    }
+    if (!advice->call)
+        return false;
+    advice->title = g_strdup("Files are read or written in small pieces");
+    advice->stake_ns = (double)figures__total_ns(&all);
+    advice->estimated = figures__is_estimated(&all);
+    advice__add_evidence(advice, "%s%s calls move under %s on average.",
+                         advice->estimated ? "≥" : "", units__count(all.count).text,
+                         units__bytes(SMALL_IO_BYTES).text);
+    advice->remedy = "Gather the pieces in a buffer, or describe them with MPI_File_set_view and "
+                     "move them in one collective call such as MPI_File_write_all.";
     return true;
 }

@@ -108,15 +108,19 @@ bool rule__load_imbalance(struct advice *advice, const struct advice_input *inpu
     /* When ranks take turns at being late, their totals are even, and only the waits tell. */
     bool takes_turns = wait_ns > 2 * uneven_ns && !late.stands_out;
     bool collectives_tell = wait_ns > 0 && wait_ns > uneven_ns / 4;
+    bool skips_calls = advice__skips_calls(summary->record);
     s32 rank = collectives_tell && late.stands_out ? late.rank : outside->max_rank;
 
     if (outside->ranks < 2)
         return false;
     advice->stake_ns = MAX(uneven_ns, wait_ns);
-    advice->estimated = summary->estimated || summary->missing_ranks->len > 0;
+    advice->estimated = summary->estimated || summary->missing_ranks->len > 0 || skips_calls ||
+                        (wait_ns > uneven_ns && summary->hosts > 1);
     advice__add_evidence(advice, "Rank %s spends %s%s outside MPI, against a mean of %s%s.",
                          phrase__rank(outside->max_rank).text, mark, units__time(outside->max).text,
                          mark, units__time(spread__mean(outside)).text);
+    if (skips_calls)
+        advice__add_evidence(advice, "Calls that were not probed count as outside MPI.");
     if (collectives_tell)
         explain_collective_waits(advice, input, late);
     else

@@ -87,9 +87,12 @@ static void choose_scale(struct timeline *timeline, const struct record *record)
 
 static void write_bin(GString *json, const struct timeline *timeline, const struct bin *bin)
 {
+    /* An estimate from few samples can exceed the time that there was. */
+    double mpi_ns = MIN(bin->mpi_ns, bin->thread_ns), io_ns = MIN(bin->io_ns, mpi_ns);
+
     emit__open(json, NULL, '{');
-    emit__double(json, "mpi", MAX(bin->mpi_ns - bin->io_ns, 0) / bin->thread_ns);
-    emit__double(json, "io", bin->io_ns / bin->thread_ns);
+    emit__double(json, "mpi", (mpi_ns - io_ns) / bin->thread_ns);
+    emit__double(json, "io", io_ns / bin->thread_ns);
     emit__bool(json, "estimated", bin->estimated);
     emit__u64_or_null(json, "memory", bin->memory_bytes, bin->memory_bytes > 0);
     emit__u64_or_null(json, "handles", bin->handles, bin->handles_known);

@@ -83,6 +83,7 @@ static void write_job(GString *json, const struct summary *summary)
     emit__bool(json, "complete", summary->complete);
     emit__bool(json, "serial", record->serial);
     emit__bool(json, "estimated", summary->estimated);
+    emit__bool(json, "skips_calls", advice__skips_calls(record));
     emit__u64(json, "size", MAX(record->size, record->ranks->len));
     emit__u64(json, "hosts", summary->hosts);
     if (record->window.is_set) {

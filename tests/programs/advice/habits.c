@@ -56,6 +56,18 @@ static void flood(void)
     usleep(STEP_US / 10);
 }
 
+static void small_io(void)
+{
+    int length = bad ? 1 : MESSAGES;
+    MPI_File file;
+
+    MPI_File_open(MPI_COMM_SELF, rank ? "one" : "zero", MPI_MODE_CREATE | MPI_MODE_WRONLY,
+                  MPI_INFO_NULL, &file);
+    for (int i = 0; i < MESSAGES; i += length)
+        MPI_File_write(file, &values[i], length, MPI_INT, MPI_STATUS_IGNORE); /* small_io */
+    MPI_File_close(&file);
+}
+
 static void polling(void)
 {
     MPI_Request request;
@@ -121,7 +133,7 @@ static const struct {
 } habits[] = {
     {"load_imbalance", imbalance}, {"turns", turns},          {"late_sender", sender},
     {"small_messages", flood},     {"busy_polling", polling}, {"shared_cores", cores},
-    {"growing_handles", handles},  {"growing_queue", queue},
+    {"growing_handles", handles},  {"growing_queue", queue},  {"small_io", small_io},
 };
 
 int main(int argc, char **argv)

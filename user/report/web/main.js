@@ -39,6 +39,7 @@ function verdict(report) {
     first && element("p.lead", "Look first at: ", element("b", first.title)),
     report.has_errors && element("p.error", problems),
     status && status.warns && element("p.warning", `Status: ${status.text}`),
+    report.skips_calls && element("p.warning", "Calls that were not probed count as compute."),
     ...splitBar(report),
     element("dl.tiles", ...report.tiles.map(tile)),
   ];
@@ -58,8 +59,11 @@ function adviceCard(advice, index) {
 
 function adviceCards(report) {
   if (report.advice.length) return [element("div.grid", ...report.advice.map(adviceCard))];
+  const functions = report.blocks.find((block) => block.title === "Functions");
+  const [name, share] = functions ? functions.rows[0] : [];
+  const top = name && share && share[1] > 0 && ` The most time goes to ${name}: ${share[0]}.`;
   const text = "No rule found anything to change in how this job uses MPI.";
-  return report.split ? [element("div.card", text)] : [];
+  return report.split ? [element("div.card", text, top)] : [];
 }
 
 function findingCard(finding) {

@@ -14,8 +14,9 @@ function drawCell(cell, column) {
     const known = typeof cell === "string" ? cell : cell && place(cell);
     return element("td.text", known === null || known === undefined ? figure(null) : known);
   }
-  const node = element(column.isShare ? "td.share" : "td", figure(cell && cell[0]));
-  if (column.isShare && cell) node.style.backgroundSize = `${Math.max(cell[1], 0) * 100}% 70%`;
+  const node = element(column.longestBar ? "td.share" : "td", figure(cell && cell[0]));
+  if (column.longestBar && cell)
+    node.style.backgroundSize = `${(100 * Math.max(cell[1], 0)) / column.longestBar}% 20px`;
   return node;
 }
 
@@ -86,10 +87,12 @@ function sortableTable(title, columns, allRows) {
 }
 
 function table(block) {
-  const columns = block.columns.split("|").map((title) => ({
+  const largest = (index) =>
+    block.rows.reduce((most, row) => Math.max(most, row[index] ? row[index][1] : 0), 0);
+  const columns = block.columns.split("|").map((title, index) => ({
     title: title.replace(/^[<%]/, ""),
     isText: title.startsWith("<"),
-    isShare: title.startsWith("%"),
+    longestBar: title.startsWith("%") ? largest(index) : 0,
   }));
   const [filter, grid] = sortableTable(block.title, columns, block.rows);
   return card(block.title, filter, note(block.note), grid, cutNote(block.rows.length, block.total));

@@ -97,6 +97,6 @@ function timeCharts(report) {
     hasSeries && levelOverTime(timeline, "memory", "Memory of the highest rank", bytes),
     hasSeries && levelOverTime(timeline, "handles", "Live handles of the highest rank", count),
   ].filter(Boolean);
-  const advice = "The record has too few epochs for charts over time; --interval sets their length.";
+  const advice = "Charts over time need several epochs; --interval sets their length.";
   return cards.length ? [element("div.grid", ...cards), !hasSeries && note(advice)] : [];
 }
