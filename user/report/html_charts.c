@@ -110,7 +110,7 @@ static void write_bin(GString *json, const struct timeline *timeline, const stru
 void html__timeline(GString *json, const struct summary *summary)
 {
     const struct record *record = summary->record;
-    g_autofree struct timeline *timeline = g_new0(struct timeline, 1);
+    struct timeline *timeline = g_new0(struct timeline, 1);
 
     choose_scale(timeline, record);
     for (guint i = 0; i < record->ranks->len; i++)
@@ -125,6 +125,7 @@ void html__timeline(GString *json, const struct summary *summary)
         write_bin(json, timeline, &timeline->bins[i]);
     emit__close(json, ']');
     emit__close(json, '}');
+    g_free(timeline);
 }
 
 void html__matrix(GString *json, const struct summary *summary)
