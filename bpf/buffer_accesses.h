@@ -143,6 +143,8 @@ VERIFIED_ONCE int note_release(struct process *process, enum note_kind kind, u64
 
     if (!process || is_inside_mpi(bpf_get_current_task_btf(), process))
         return 0;
+    if (filter_lags(process))
+        return note_access(process, kind, start, bytes, false);
     for (u32 i = 0; i < FILTER_SPANS && i < process->buffers.span_count; i++) {
         if (start < process->buffers.spans[i].end && process->buffers.spans[i].start < end)
             return note_access(process, kind, start, bytes, false);
@@ -162,7 +164,7 @@ int on_free(struct pt_regs *regs)
         return 0;
     count_hit(process);
     copy_register_arguments(arguments, regs);
-    if (!process->buffers.any_pending || !arguments[0])
+    if (!anything_is_pending(process) || !arguments[0])
         return 0;
     if (cookie.function)
         bpf_probe_read_user(&header, sizeof(header), (void *)(arguments[0] - sizeof(header)));
@@ -186,7 +188,7 @@ int on_unmap(void *context)
         return 0;
     process = checked_process(task);
     copy_register_arguments(arguments, regs);
-    if (process && process->buffers.any_pending)
+    if (process && anything_is_pending(process))
         note_release(process, NOTE_UNMAP, arguments[0], arguments[1]);
     return 0;
 }

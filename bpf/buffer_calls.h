@@ -14,6 +14,16 @@ INLINE bool checks_buffers(const struct process *process)
     return settings.check_buffers && process->buffers.on;
 }
 
+INLINE bool filter_lags(const struct process *process)
+{
+    return READ_ONCE(process->buffers.unheld_posts_taken) != process->buffers.unheld_posts;
+}
+
+INLINE bool anything_is_pending(const struct process *process)
+{
+    return filter_lags(process) || READ_ONCE(process->buffers.any_pending);
+}
+
 INLINE void begin_note(struct note *note, const struct process *process, enum note_kind kind)
 {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -96,18 +106,25 @@ INLINE void describe_communicator(struct call_note *note, const struct process *
     }
 }
 
-VERIFIED_ONCE int note_call(struct process *process, const struct frame *frame, enum note_kind kind)
+VERIFIED_ONCE int note_call(struct process *process, const struct frame *frame, enum note_kind kind,
+                            u32 unheld)
 {
     struct call_note *note;
+    u64 request = 0;
 
     if (!process || !frame)
         return 0;
+    if (HAS(frame, ROLE_NEW_REQUEST))
+        read_word(&request, process->layout.handle_bytes, ARG(frame, ROLE_NEW_REQUEST));
     note = bpf_ringbuf_reserve(&events, sizeof(*note), 0);
     if (!note) {
         note_gap(process);
         return 0;
     }
     begin_call_note(&note->note, process, frame, kind);
+    note->request = request;
+    note->unheld = unheld;
+    ADD(process->buffers.unheld_posts, unheld);
     __builtin_memcpy(note->args, frame->args, sizeof(note->args));
     note->freed = frame->freed;
     if (frame->rule.transfer > TRANSFER_FILE)
@@ -145,9 +162,9 @@ VERIFIED_ONCE int check_entry(struct thread *thread, struct process *process,
     if (!thread || !process || !frame)
         return 0;
     duties = duties_of(process, frame);
-    if (!(duties & DUTY_NOTE_ENTRY) || !process->buffers.any_pending)
+    if (!(duties & DUTY_NOTE_ENTRY) || !anything_is_pending(process))
         return 0;
-    note_call(process, frame, NOTE_ENTRY);
+    note_call(process, frame, NOTE_ENTRY, false);
     if ((duties & DUTY_HOLD_ENTRY) || READ_ONCE(process->buffers.holds_entries))
         wait_for_checker(thread, process, frame);
     return 0;
@@ -160,6 +177,20 @@ INLINE bool made_progress(const struct frame *frame)
            (!HAS(frame, ROLE_OUTCOUNT) || read_int(ARG(frame, ROLE_OUTCOUNT), 0));
 }
 
+/* A receive that is not on the stack needs nothing from the process's memory. */
+INLINE bool take_rest(struct process *process, const struct frame *frame)
+{
+    struct rest *rest = &process->buffers.rests[bounded(frame->place % RESTS, RESTS)];
+
+    if (rest->place != frame->place || !rest->posts || frame->end_ns > rest->until_ns ||
+        frame->rule.transfer != TRANSFER_P2P || frame->traffic.sent ||
+        frame->traffic.received <= SMALL_BUFFER_BYTES || process->buffers.holds_entries ||
+        !ARG(frame, ROLE_RECV_BUF) || ARG(frame, ROLE_RECV_BUF) - frame->sp < MAX_STACK_BYTES)
+        return false;
+    rest->posts--;
+    return true;
+}
+
 /* Follows the notes on the call's requests, if it has any. */
 VERIFIED_ONCE int check_return(struct thread *thread, struct process *process,
                                const struct frame *frame, u32 error)
@@ -170,10 +201,12 @@ VERIFIED_ONCE int check_return(struct thread *thread, struct process *process,
     if (!thread || !process || !frame)
         return 0;
     duties = duties_of(process, frame);
+    if ((duties & DUTY_HOLD_RETURN) && !error && take_rest(process, frame))
+        return note_call(process, frame, NOTE_RETURN, true);
     noted = frame->request_count && (error || made_progress(frame));
     if (((duties & DUTY_HOLD_RETURN) && !error) ||
-        ((duties & DUTY_NOTE_RETURN) && process->buffers.any_pending)) {
-        note_call(process, frame, NOTE_RETURN);
+        ((duties & DUTY_NOTE_RETURN) && anything_is_pending(process))) {
+        note_call(process, frame, NOTE_RETURN, false);
         noted = true;
     }
     if (noted && ((duties & DUTY_HOLD_RETURN) || READ_ONCE(process->buffers.holds_returns)))

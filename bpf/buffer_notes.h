@@ -8,7 +8,11 @@
 #define NOTE_STACK_BYTES (16 * 1024)
 #define NOTE_RING_BYTES (8 * 1024 * 1024)
 /* Hits on one watchpoint after which the tracer is asked whether it is worth keeping. */
-#define STORM_HITS 256
+#define STORM_HITS 64
+/* Roaming watchpoints cover a buffer up to this size in a few hundred iterations. */
+#define SMALL_BUFFER_BYTES 8192
+#define MAX_STACK_BYTES (16ULL << 30)
+#define RESTS 31
 
 /* What a function's calls must tell the tracer. */
 enum buffer_duty {
@@ -32,6 +36,11 @@ struct armed_word {
     u8 signal;      /* to send to the accessing thread; 0 for none */
 };
 
+/* A place whose next large receives need no watchpoints, and so no hold. */
+struct rest {
+    u64 place, until_ns, posts;
+};
+
 /* Kept by the tracer, so that BPF can leave out what cannot matter. */
 struct buffer_filter {
     u8 on;
@@ -44,6 +53,9 @@ struct buffer_filter {
         u64 start, end;
     } spans[FILTER_SPANS]; /* cover every pending buffer */
     struct armed_word words[WATCHPOINTS];
+    struct rest rests[RESTS]; /* by the remainder of the place */
+    /* While these differ, there are pending buffers that the rest of this does not show. */
+    u32 unheld_posts, unheld_posts_taken;
 };
 
 enum note_kind {
@@ -70,6 +82,8 @@ struct call_note {
     struct note note;
     u64 args[MAX_ARGUMENTS + 1];
     u64 freed;
+    u64 request; /* the new one; 0 if there is none */
+    u8 unheld;   /* a post whose thread has gone on */
     /* Of the communicator; size is 0 if it cannot be read. */
     s32 rank, size, remote_size;
     u8 inter;

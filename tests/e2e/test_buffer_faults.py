@@ -63,4 +63,5 @@ def test_lammps_is_clean(tmp_path):
     report = trace_job(tmp_path, OPEN_MPI, 2, *melt, options=CHECK).report
 
     assert report["findings"] == [] and report["lost"] == {}
-    assert report["buffers"]["watched_buffers"] == report["buffers"]["buffers"] > 2000
+    assert (report["buffers"]["buffers"], report["buffers"]["unchecked_buffers"]) == (2032, 0)
+    assert report["buffers"]["watched_buffers"] >= 100

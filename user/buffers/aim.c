@@ -1,8 +1,12 @@
 /* Decides which few words the hardware watches. */
+#include "base/clock.h"
 #include "buffers/state.h"
 #include "buffers/watches.h"
 
 #define GOLDEN_SECTION 0.618
+#define TURNS_BEFORE_REST 16
+#define LONGEST_REST_POSTS 64
+#define LONGEST_REST_NS (20 * MILLISECOND_NS)
 /* Enough to try every byte of a buffer that the watchpoints could cover. */
 #define MAX_TRIES (WATCHPOINTS * sizeof(u64))
 
@@ -78,6 +82,22 @@ void aim__choose_words(struct buffer *buffer)
         choose(buffer, (roaming + count / 2 + i) % count * granule);
 }
 
+/*
+ * Watching costs a tenth of a millisecond or more for each post, mostly in the library's own hits.
+ * A rest of varying length keeps the watched posts from falling in step with the program's loop.
+ */
+void aim__plan_rest(struct checker *checker, const struct buffer *buffer)
+{
+    u64 place = buffer->operation->posted.place;
+
+    if (buffer->by_address && buffer->bytes > SMALL_BUFFER_BYTES &&
+        buffer->turn >= TURNS_BEFORE_REST && !buffer->habit->faulted &&
+        !checker->setup.watches_every_post)
+        checker->filter->rests[place % RESTS] =
+            (struct rest){place, clock__now_ns() + LONGEST_REST_NS,
+                          g_random_int_range(0, LONGEST_REST_POSTS + 1)};
+}
+
 struct watchpoints *aim__watchpoints(struct checker *checker)
 {
     if (!checker->watchpoints) {
@@ -138,10 +158,13 @@ static struct armed_word *plan_word(struct plan *plan, struct block word, enum u
     return &plan->words[plan->count++];
 }
 
-static void count_watched(struct buffer_coverage *coverage, struct buffer *buffer, unsigned index)
+static void count_watched(struct checker *checker, struct buffer *buffer, unsigned index)
 {
+    struct buffer_coverage *coverage = &checker->coverage;
+
     if (buffer->words_watched >> index & 1)
         return;
+    checker->large_watched_count += !buffer->words_watched && buffer->bytes > SMALL_BUFFER_BYTES;
     coverage->watched_buffers += !buffer->words_watched;
     coverage->watched_bytes += buffer->words[index].length;
     buffer->words_watched |= 1 << index;
@@ -164,11 +187,24 @@ void checker__aim(struct checker *checker)
                 planned[i][index] = plan_word(&plan, chosen[i]->words[index], chosen[i]->use);
         }
     }
-    watchpoints__arm(checker->watchpoints, plan.words, plan.count);
+    watchpoints__arm(checker->watchpoints, plan.words, plan.count, !checker->words_are_stale);
+    checker->words_are_stale = false;
+    checker->was_aimed = true;
     for (unsigned i = 0; i < count; i++) {
         for (unsigned index = 0; index < WATCHPOINTS; index++) {
             if (planned[i][index] && planned[i][index]->address)
-                count_watched(&checker->coverage, chosen[i], index);
+                count_watched(checker, chosen[i], index);
         }
     }
+    pending__publish(checker);
+}
+
+bool checker__relax(struct checker *checker)
+{
+    bool is_busy = checker->was_aimed || checker->pending_count;
+
+    checker->was_aimed = false;
+    if (checker->watchpoints && !is_busy)
+        watchpoints__disarm(checker->watchpoints, 0);
+    return checker->watchpoints && is_busy;
 }

@@ -115,6 +115,7 @@ bool checker__is_in_step(const struct checker *checker)
 void checker__report(struct checker *checker, struct buffer *buffer, struct fault *fault)
 {
     fault->origin = buffer->operation->posted;
+    buffer->habit->faulted = true;
 
     guint hash = fault__hash(fault);
 
@@ -215,6 +216,8 @@ void checker__take_note(struct checker *checker, const struct note *note)
         accesses__take_release(checker, (const struct access_note *)note);
     }
     pending__publish(checker);
+    if (note->kind == NOTE_RETURN && ((const struct call_note *)note)->unheld)
+        __atomic_fetch_add(&checker->filter->unheld_posts_taken, 1, __ATOMIC_SEQ_CST);
 }
 
 GHashTable *checker__faults(const struct checker *checker)

@@ -14,6 +14,7 @@ struct checker_setup {
     struct space *space;
     struct module *library;
     u32 stack_depth;
+    bool watches_every_post;
     int watchpoint_program_fd;
     /* A new array of the pid_t of the threads to watch. */
     GArray *(*list_threads)(void *context);
@@ -33,6 +34,11 @@ void checker__stop(struct checker *checker);
 void checker__take_note(struct checker *checker, const struct note *note);
 /* Moves the watchpoints to what is pending now. For a thread that is held. */
 void checker__aim(struct checker *checker);
+/*
+ * Turns the watchpoints off if none was needed since the last call. Returns whether to call again.
+ * While any is armed, some processors copy memory many times more slowly.
+ */
+bool checker__relax(struct checker *checker);
 
 /* The set of struct fault. */
 GHashTable *checker__faults(const struct checker *checker);

@@ -6,7 +6,6 @@
 
 #include "buffers/state.h"
 
-#define MAX_STACK_BYTES (16ULL << 30)
 #define MAX_HOMES 64
 
 static struct home *walk_to(struct checker *checker, const struct note *note, u64 address)

@@ -144,7 +144,7 @@ static void list_by_handles(struct checker *checker, struct operation *operation
 {
     const struct call_rule *rule = &call_table[call->note.function].rule;
     u64 variable = call->args[rule->position[ROLE_NEW_REQUEST]];
-    u64 request = variable ? subject__read_handle(&checker->subject, variable) : 0;
+    u64 request = call->request;
 
     if (request != checker->subject.layout->null_handle[HANDLE_REQUEST])
         list(checker, operation, BY_REQUEST, request);
@@ -188,6 +188,8 @@ void operations__post(struct checker *checker, const struct call_note *call)
         activate(checker, operation, &call->note);
     if (!can_follow)
         discard(checker, operation);
+    else if (!call->unheld)
+        aim__plan_rest(checker, &operation->buffers[USE_WRITE]);
 }
 
 /*

@@ -110,6 +110,10 @@ void pending__remove(struct checker *checker, struct buffer *buffer)
     g_clear_pointer(&buffer->by_priority, g_sequence_remove);
     homes__release(checker, g_steal_pointer(&buffer->home));
     checker->pending_count--;
+    if (buffer->words_watched && buffer->bytes > SMALL_BUFFER_BYTES) {
+        checker->large_watched_count--;
+        checker->words_are_stale = true;
+    }
     if (buffer->contents) {
         kept_bytes -= contents__kept_bytes(buffer->contents);
         checker->compared_count--;
@@ -193,6 +197,7 @@ void pending__publish(struct checker *checker)
     filter->any_pending = g_hash_table_size(checker->operations) > 0;
     filter->holds_entries = checker->homes->len > 0;
     /* With several pending, one that completes leaves watchpoints for the others. */
-    filter->holds_returns =
-        checker->homes->len || checker->compared_count || checker->pending_count > 1;
+    filter->holds_returns = checker->homes->len || checker->compared_count ||
+                            checker->large_watched_count || checker->words_are_stale ||
+                            checker->pending_count > 1;
 }

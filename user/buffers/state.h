@@ -22,6 +22,7 @@ struct home {
 /* What earlier buffers that were posted at one place teach about the next. */
 struct habit {
     u64 turns;
+    bool faulted;
     u64 changed_offset, changed_address; /* NO_OFFSET and 0 until one was seen to change */
 };
 
@@ -77,6 +78,9 @@ struct checker {
     unsigned pending_count, compared_count;
     struct block hull; /* of all that were pending since none was */
     struct operation *newest;
+    unsigned large_watched_count;
+    bool words_are_stale; /* those of a large buffer, which is seldom posted next */
+    bool was_aimed;       /* since checker__relax */
     GPtrArray *homes;
     GHashTable *habits[USE_COUNT];   /* by place */
     struct watchpoints *watchpoints; /* NULL until one is needed */
@@ -121,6 +125,8 @@ void homes__check(struct checker *checker, const struct note *note, const u8 *st
 
 /* aim.c */
 void aim__choose_words(struct buffer *buffer);
+/* For a buffer that has just been posted. */
+void aim__plan_rest(struct checker *checker, const struct buffer *buffer);
 struct watchpoints *aim__watchpoints(struct checker *checker);
 /* The widest aligned word of the block that holds the address. */
 struct block aim__word_at(s64 address, struct block block);

@@ -171,7 +171,8 @@ static unsigned spare_slot(const struct watchpoints *watchpoints, const bool *ta
     return best;
 }
 
-void watchpoints__arm(struct watchpoints *watchpoints, struct armed_word *wanted, unsigned count)
+void watchpoints__arm(struct watchpoints *watchpoints, struct armed_word *wanted, unsigned count,
+                      bool keep_others)
 {
     bool taken[WATCHPOINTS + 1] = {0};
     unsigned slots[WATCHPOINTS];
@@ -188,7 +189,9 @@ void watchpoints__arm(struct watchpoints *watchpoints, struct armed_word *wanted
             wanted[i].address = 0;
     }
     for (unsigned slot = 0; slot < watchpoints->count; slot++) {
-        if (!taken[slot] && watchpoints->words[slot].for_program)
+        const struct armed_word *word = &watchpoints->words[slot];
+
+        if (!taken[slot] && word->address && (word->for_program || !keep_others))
             move(watchpoints, slot, &(struct armed_word){0});
     }
 }

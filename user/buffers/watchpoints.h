@@ -22,8 +22,9 @@ const char *watchpoints__problem(const struct watchpoints *watchpoints);
 
 /*
  * Arms the words, of which there are at most watchpoints__count, and sets the address of any that
- * fails to 0. Others stay armed where there is room: a loop will soon want them again.
+ * fails to 0. Others may be kept where there is room, if a loop will soon want them again.
  */
-void watchpoints__arm(struct watchpoints *watchpoints, struct armed_word *wanted, unsigned count);
+void watchpoints__arm(struct watchpoints *watchpoints, struct armed_word *wanted, unsigned count,
+                      bool keep_others);
 /* Turns off those with this many hits since they were last wanted, except the program's own. */
 void watchpoints__disarm(struct watchpoints *watchpoints, u32 least_hits);

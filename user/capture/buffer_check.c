@@ -11,11 +11,14 @@
 #include "capture/places.h"
 #include "capture/procfs.h"
 
+#define RELAX_INTERVAL_MS 20
+
 struct buffer_check {
     struct checker *checker;
     GArray *threads_before_init, *library_threads; /* pid_t */
     GHashTable *examined;                          /* modules */
     GArray *links;
+    guint relax_timer;
 };
 
 bool buffer_check__start(struct session *session, GError **error)
@@ -65,6 +68,7 @@ static void begin(struct tracee *tracee)
         .space = tracee->space,
         .library = tracee->library,
         .stack_depth = session->options.stack_depth,
+        .watches_every_post = session->options.mode == MODE_EXACT,
         .watchpoint_program_fd = kernel__program_fd(session->kernel, "on_watchpoint"),
         .list_threads = list_threads,
         .context = tracee,
@@ -142,6 +146,22 @@ void buffer_check__note_library_threads(struct tracee *tracee)
     }
 }
 
+static gboolean relax(gpointer data)
+{
+    struct buffer_check *check = data;
+
+    if (!checker__relax(check->checker))
+        check->relax_timer = 0;
+    return check->relax_timer != 0;
+}
+
+static void aim(struct buffer_check *check)
+{
+    checker__aim(check->checker);
+    if (!check->relax_timer)
+        check->relax_timer = g_timeout_add(RELAX_INTERVAL_MS, relax, check);
+}
+
 void buffer_check__take_event(struct tracee *tracee, const struct event *event)
 {
     struct checker *checker = tracee->buffers ? tracee->buffers->checker : NULL;
@@ -151,7 +171,7 @@ void buffer_check__take_event(struct tracee *tracee, const struct event *event)
     if (event->kind == EVENT_BUFFER_NOTE)
         checker__take_note(checker, (const struct note *)event);
     else if (event->kind == EVENT_BUFFERS)
-        checker__aim(checker);
+        aim(tracee->buffers);
     else
         watches__answer(checker, &tracee->session->kernel->views[event->view], event->ticket,
                         event->address);
@@ -163,6 +183,7 @@ void buffer_check__detach(struct tracee *tracee)
 
     if (!check)
         return;
+    g_clear_handle_id(&check->relax_timer, g_source_remove);
     checker__stop(check->checker);
     for (guint i = 0; i < check->links->len; i++)
         links__close_later(g_array_index(check->links, int, i));

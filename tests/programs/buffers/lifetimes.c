@@ -37,6 +37,20 @@ CASE(free_of_a_mapped_block)
     TOO_EARLY(free(block), abandon());                                /* buffer_freed */
 }
 
+/* By then the line's posts no longer wait for the tracer, as a rule. */
+CASE(free_late_in_a_loop)
+{
+    for (volatile int round = 0; round < 60; round++) {
+        double *block = calloc(2000, sizeof(double));
+
+        MPI_Irecv(block, 2000, MPI_DOUBLE, peer, 0, WORLD, &request); /* posts */
+        if (!faulty || round != 50)
+            abandon();
+        free(block); /* buffer_freed */
+        WAIT(request);
+    }
+}
+
 CASE(growth_of_a_receive)
 {
     double *block = calloc(4, sizeof(double)), *volatile grown;
@@ -109,6 +123,7 @@ int main(int argc, char **argv)
         free_of_a_send,
         free_of_the_block_around_a_receive,
         free_of_a_mapped_block,
+        free_late_in_a_loop,
         growth_of_a_receive,
         free_mem,
         unmapping,
