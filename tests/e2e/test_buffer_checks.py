@@ -3,6 +3,7 @@
 import re
 import signal
 import subprocess
+import time
 
 from support.live import attached, background, ready_ranks, wait_until
 from support.mpis import MPICH, OPEN_MPI, PROGRAMS
@@ -86,6 +87,7 @@ def test_the_job_survives_a_tracer_that_is_killed_while_it_holds(tmp_path):
         with attached(tmp_path, *CHECK, job.pid) as tracer:
             wait_until((tmp_path / "checked").exists, "20 rounds are checked")
             tracer.process.send_signal(signal.SIGSTOP)
+            time.sleep(0.2)  # A round takes far less, so both ranks are now waiting for it.
             tracer.process.kill()
         stop(tmp_path, job)
 
