@@ -1,4 +1,4 @@
-"""LAMMPS melt under --check-buffers, against the plain job and the job under Valgrind's memcheck."""
+"""LAMMPS melt under --check-buffers, against the plain job and against Valgrind's memcheck."""
 
 import os
 import re
