@@ -34,7 +34,7 @@ def memory_mib(pid):
     rollup = Path(f"/proc/{pid}/smaps").read_text()
     mapped = re.findall(r"bpf-map\n(?:.*\n)*?Rss:\s+(\d+)", rollup)
     resident = status_bytes(pid, "VmRSS") - 1024 * sum(map(int, mapped))
-    return (resident + sum(bpf_facts(pid, "memlock"))) / MIB
+    return (resident + sum(map(int, bpf_facts(pid, "memlock")))) / MIB
 
 
 def idle(node):

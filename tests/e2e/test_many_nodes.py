@@ -2,7 +2,7 @@
 
 import subprocess
 
-from support.live import wait_until
+from support.live import ready_ranks, wait_until
 from support.nodes import cluster
 from support.tracing import TIMEOUT_S, json_report, mpitrace
 
@@ -50,6 +50,7 @@ def launch(mpi, shell):
 
 def test_world_ranks_and_matrix_are_exact(mpi):
     program = mpi.build("monitor/stages.c")
+    is_open_mpi = mpi.family == "openmpi"
     with cluster() as make_node:
         head, nodes = make_node("head"), [make_node(f"node{n}") for n in range(1, HOSTS + 1)]
         wire(head, nodes)
@@ -58,21 +59,26 @@ def test_world_ranks_and_matrix_are_exact(mpi):
         # The launcher stays in the outer PID namespace, from which it can enter the nodes'.
         command = ["nsenter", "-t", head.pid, "--net", "--uts", *launcher, "-np", RANKS]
         options = {"env": mpi.environment(**variables), "cwd": head.folder}
-        job = head.keep([*command, program, ROUNDS], stdin=subprocess.DEVNULL, **options)
-        _, stderr = job.communicate(timeout=TIMEOUT_S / 2)
-        assert job.returncode == 0, stderr
+        job = head.keep([*command, program, ROUNDS, "go"], stdin=subprocess.DEVNULL, **options)
+        ready_ranks(head.folder, RANKS)
+        if is_open_mpi:
+            (head.folder / "go").touch()
+            assert job.wait(TIMEOUT_S) == 0, job.stderr.read()
+        else:  # Over UCX's TCP, MPICH often hangs in MPI_Finalize, traced or not.
+            job.terminate()
         wait_until(lambda: len(monitors[0].files()) == HOSTS, "each node has a record")
         files = sorted(monitors[0].files(), key=lambda file: file.name.partition("@")[2])
         report = json_report(monitors[0].records, head.share(files[0]))
         partial = mpitrace("report", *files[:2]).stdout
 
-    by_node = mpi.family == "openmpi"
-    assert (report["job"]["size"], report["job"]["complete"], report["lost"]) == (RANKS, True, {})
+    sent = ROUNDS * (2 if is_open_mpi else 1)
+    assert (report["job"]["size"], report["lost"]) == (RANKS, {})
+    assert report["job"]["complete"] == is_open_mpi
     assert [(rank["rank"], rank["host"]) for rank in report["ranks"]] == [
-        (rank, f"node{(rank % HOSTS if by_node else rank // 2) + 1}") for rank in range(RANKS)
+        (rank, f"node{(rank % HOSTS if is_open_mpi else rank // 2) + 1}") for rank in range(RANKS)
     ]
     assert [rank["peers"] for rank in report["ranks"]] == [
-        [{"rank": (rank + 1) % RANKS, "messages": ROUNDS, "bytes": ROUNDS * 4 * (rank + 1)}]
+        [{"rank": (rank + 1) % RANKS, "messages": sent, "bytes": sent * 4 * (rank + 1)}]
         for rank in range(RANKS)
     ]
-    assert ("ranks 2, 5" if by_node else "ranks 4-5") in partial.replace("2,5", "2, 5")
+    assert ("ranks 2, 5" if is_open_mpi else "ranks 4-5") in partial

@@ -40,6 +40,11 @@ def vendor_program(node, name="libmpivendor.so"):
     return program
 
 
+def from_shell(program):
+    """A child of nsenter is never stopped, since nsenter would stop too."""
+    return ["sh", "-c", f"{program}; exit $?"]
+
+
 def test_finds_jobs_and_tells_them_apart(node, mpi):
     program = node.share(mpi.build("monitor/stages.c"))
     places = {name: node.workplace(name, user) for name, user in (("a", ALICE), ("b", BOB))}
@@ -87,7 +92,8 @@ def test_containers_late_loading_and_reused_pids(node):
     monitor.await_health("scanning", 0)
 
     def probe_links():
-        return len(bpf_facts(monitor.pid, "link_id"))
+        """An iterator runs only when it is read."""
+        return sorted(kind for kind in bpf_facts(monitor.pid, "link_type") if kind != "iter")
 
     def next_report(command, **options):
         before = monitor.files()
@@ -155,7 +161,7 @@ def test_other_processes_are_left_alone(node):
     assert flood.stdout.readline() == "0\n"
     assert map_entries(monitor.pid) == idle_entries
     assert monitor.health("examined_files_total") > 0
-    node.run([program])
+    node.run(from_shell(program))
     monitor.await_health("saved_records_total", 1)
     assert json_report(*monitor.files())["job"]["complete"]
     flood.communicate("")
@@ -205,7 +211,7 @@ def test_directory_that_is_missing_full_or_replaced(node):
 
     def fails_then_recovers(cause, mend):
         saved = monitor.health("saved_records_total")
-        node.run([program])
+        node.run(from_shell(program))
         wait_until(lambda: cause in monitor.log.read_text(), cause)
         monitor.await_health("waiting_records", 1)
         assert monitor.health("directory_failing") == 1
@@ -259,7 +265,7 @@ def test_limits_on_age_and_size(node):
     monitor = node.monitor("--listen", "0", "--max-age", "1h", "--max-size", "100000")
     monitor.await_health("directory_bytes", 99500)
     assert monitor.health("deleted_records_total") == 1
-    node.run([program], BOB)
+    node.run(from_shell(program), BOB)
     monitor.await_health("deleted_records_total", 2)
     (new,) = set(os.listdir(records)) - kept
     assert kept < set(os.listdir(records))

@@ -136,13 +136,20 @@ def cluster():
 
 
 def descriptors(pid):
-    return {fd.name: fd.readlink() for fd in Path(f"/proc/{pid}/fd").iterdir()}
+    found = {}
+    for fd in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            found[fd.name] = fd.readlink()
+    return found
 
 
 def bpf_facts(pid, field):
     """A field of each of the process's BPF maps, programs and links that has it."""
-    texts = [file.read_text() for file in Path(f"/proc/{pid}/fdinfo").iterdir()]
-    return [int(value) for text in texts for value in re.findall(rf"(?m)^{field}:\s+(\d+)", text)]
+    texts = []
+    for file in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            texts.append(file.read_text())
+    return [value for text in texts for value in re.findall(rf"(?m)^{field}:\s+(\S+)", text)]
 
 
 def map_entries(pid):

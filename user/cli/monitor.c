@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -111,6 +112,7 @@ static bool serve(const struct monitor_config *config, int argc, char **argv, GE
 
     if (!session__check_privilege(error))
         return false;
+    prctl(PR_SET_NAME, "mpitrace"); /* a restart leaves it as "exe" */
     signals__watch(on_signal, &stop);
     monitor = monitor__new(config, error);
     if (!monitor)

@@ -5,7 +5,7 @@
 
 #define MAX_RUNNING_JOBS 128
 #define MAX_ENDED_JOBS 32
-#define LINGER_NS (300 * SECOND_NS)
+#define LINGER_NS (METRICS_LINGER_S * SECOND_NS)
 
 struct ended_job {
     struct job_series *series;
@@ -68,7 +68,6 @@ static struct rank *give_rank(void *slot)
     return g_steal_pointer((struct rank **)slot);
 }
 
-/* Takes the record's ranks. */
 void metrics__note_end(struct metrics *metrics, struct record *record)
 {
     static const struct pvar_source source = {.measure = give_rank};

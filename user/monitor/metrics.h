@@ -4,11 +4,13 @@
 #include "monitor/exposition.h"
 #include "pvar/service.h"
 
+#define METRICS_LINGER_S 300
+
 struct metrics;
 
 struct metrics *metrics__new(const struct service *service);
 void metrics__free(struct metrics *metrics);
 
-/* Keeps the job's last figures for a while, or one between two scrapes would go unseen. */
+/* Takes the ranks. Their figures linger, or a job between two scrapes would go unseen. */
 void metrics__note_end(struct metrics *metrics, struct record *record);
 void metrics__write(struct metrics *metrics, struct exposition *page);

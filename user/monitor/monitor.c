@@ -2,17 +2,15 @@
 
 #include <malloc.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/log.h"
-#include "capture/usage.h"
 #include "monitor/health.h"
 #include "monitor/http.h"
 #include "monitor/metrics.h"
 #include "monitor/runs.h"
 
 #define TIDY_DELAY_MS 1000
-#define MAX_IDLE_GROWTH_BYTES (16 << 20)
+#define MAX_IDLE_GROWTH_BYTES (4 << 20)
 #define FAREWELL_ROUNDS 1000
 
 struct monitor {
@@ -23,21 +21,37 @@ struct monitor {
     struct runs *runs;
     struct metrics *metrics; /* NULL without --listen */
     struct http *http;
-    u64 ended_jobs, first_resident_bytes;
+    u64 ended_jobs, first_heap_bytes;
     guint tidy_timer;
     bool should_restart;
 };
+
+static u64 heap_bytes(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+
+    return heap.uordblks + heap.hblkhd;
+}
+
+static gboolean consider_restart(gpointer context)
+{
+    struct monitor *monitor = context;
+
+    monitor->should_restart = !watch__health(monitor->session).processes &&
+                              !runs__count(monitor->runs) &&
+                              !store__health(monitor->store).waiting &&
+                              heap_bytes() > monitor->first_heap_bytes + MAX_IDLE_GROWTH_BYTES;
+    monitor->tidy_timer = 0;
+    return G_SOURCE_REMOVE;
+}
 
 static gboolean tidy(gpointer context)
 {
     struct monitor *monitor = context;
 
     malloc_trim(0);
-    monitor->should_restart =
-        !watch__health(monitor->session).processes && !runs__count(monitor->runs) &&
-        !store__health(monitor->store).waiting &&
-        usage__resident_bytes(getpid()) > monitor->first_resident_bytes + MAX_IDLE_GROWTH_BYTES;
-    monitor->tidy_timer = 0;
+    /* Not before the last job has had its time on /metrics. */
+    monitor->tidy_timer = g_timeout_add_seconds(METRICS_LINGER_S, consider_restart, monitor);
     return G_SOURCE_REMOVE;
 }
 
@@ -134,7 +148,7 @@ static bool start(struct monitor *monitor, GError **error)
     monitor->runs = runs__new(monitor->config, monitor->session, service__server(monitor->service));
     watch__start(monitor->session, find_terms);
     malloc_trim(0);
-    monitor->first_resident_bytes = usage__resident_bytes(getpid());
+    monitor->first_heap_bytes = heap_bytes();
     return true;
 }
 
