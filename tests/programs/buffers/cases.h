@@ -24,10 +24,10 @@ static volatile double sink;
 #define TOO_EARLY(action, completion)                                                              \
     do {                                                                                           \
         if (!faulty)                                                                               \
-            completion;                                                                            \
-        action;                                                                                    \
+            (completion);                                                                          \
+        (void)(action);                                                                            \
         if (faulty)                                                                                \
-            completion;                                                                            \
+            (completion);                                                                          \
     } while (0)
 
 #define WAIT(request) MPI_Wait(&(request), MPI_STATUS_IGNORE)

@@ -44,8 +44,9 @@ CASE(free_late_in_a_loop)
         double *block = calloc(2000, sizeof(double));
 
         MPI_Irecv(block, 2000, MPI_DOUBLE, peer, 0, WORLD, &request); /* posts */
+        MPI_Cancel(&request);
         if (!faulty || round != 50)
-            abandon();
+            WAIT(request);
         free(block); /* buffer_freed */
         WAIT(request);
     }
