@@ -9,12 +9,12 @@ CFLAGS ?= -O2 -g
 
 TRIPLET := $(shell $(CC) -dumpmachine)
 ARCH := $(firstword $(subst -, ,$(TRIPLET)))
-LIBRARIES := glib-2.0 jansson libzstd libdw libelf zlib libbpf libmicrohttpd
+LIBRARIES := ncursesw glib-2.0 jansson libzstd libdw libelf zlib libbpf libmicrohttpd
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes
 PAGE_SCRIPT := $(BUILD)/generated/page.js
 INCLUDES = -D_GNU_SOURCE -DMPITRACE_VERSION='"$(VERSION)"' -iquote . -iquote user \
 	-isystem $(BUILD)/generated \
-	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES)))
 USER_FLAGS := -std=gnu11 $(WARNINGS) $(INCLUDES)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 $(WARNINGS) -iquote . \
 	-DARCH_HEADER='"vmlinux/$(ARCH).h"' -idirafter /usr/include/$(TRIPLET)

@@ -87,6 +87,9 @@ INLINE void publish_call(struct thread *thread, const struct process *process, s
     view->tag = frame->tag;
     view->comm = HANDLE_ARG(process, frame, ROLE_COMM);
     view->request = frame->request_count == 1 ? *(u64 *)frame->requests : 0;
+    view->requests = request_array(frame);
+    view->request_count = frame->request_count;
+    view->dest = frame->dest;
     READ_ONCE(view->function) = frame->cookie.function;
 }
 

@@ -168,6 +168,9 @@ struct thread_view {
     u64 place, start_ns;
     u64 escape_ns; /* when the call's return probe was given up; else 0 */
     u64 comm, request;
+    u64 requests; /* the address of its array */
+    u32 request_count;
+    s32 dest;
     u64 region;
     struct user_registers registers;
     u32 waiting_for; /* the ticket, while it is held; else 0 */

@@ -1,13 +1,11 @@
-"""Times the merge and report of a synthetic job: PYTHONPATH=tests python3 THIS [RANKS...]"""
+"""Times the merge and report of a synthetic job."""
 
 import os
 import random
 import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
+from harness import heading, interleave, ratios, scratch, show
 from support.mpis import MPITRACE
 from support.records import frame, rank, write_record
 
@@ -54,25 +52,33 @@ def write_job(folder, size):
         write_record(folder / f"{first}.mpitrace", ranks, size=size, frames=FRAMES)
 
 
-def measure(folder, size, form):
+def measure(folder, form):
+    """Seconds, and the peak MiB."""
     started = time.monotonic()
     command = [MPITRACE, "report", "--format", form, folder]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    print(
-        f"{size:7} ranks, {form}: {time.monotonic() - started:6.2f} s,"
-        f" {usage.ru_utime + usage.ru_stime:6.2f} s of CPU, {usage.ru_maxrss / 1024:5.0f} MiB",
-        flush=True,
-    )
+    return time.monotonic() - started, usage.ru_maxrss / 1024
 
 
 def main():
-    for size in map(int, sys.argv[1:] or [10_000, 100_000]):
-        with tempfile.TemporaryDirectory() as folder:
-            write_job(Path(folder), size)
-            for form in ("text", "json"):
-                measure(folder, size, form)
+    heading("Merge and report of a synthetic job")
+    with scratch() as small, scratch() as large:
+        write_job(small, 10_000)
+        write_job(large, 100_000)
+        runs = {
+            "text": lambda: measure(small, "text"),
+            "json": lambda: measure(small, "json"),
+            "large": lambda: measure(large, "text"),
+        }
+        results = {name: list(zip(*rows)) for name, rows in interleave(runs, 3).items()}
+    for form in ("text", "json"):
+        show(f"10,000 ranks, {form}", results[form][0], " s", at_most=10)
+        show(f"10,000 ranks, {form}, memory", results[form][1], " MiB", at_most=1024, digits=0)
+    slowdowns = ratios(results["large"][0], results["text"][0])
+    show("100,000 ranks, text, over 10,000", slowdowns, "x", at_most=12)
+    show("100,000 ranks, text, memory", results["large"][1], " MiB", digits=0)
 
 
 if __name__ == "__main__":

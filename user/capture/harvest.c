@@ -13,6 +13,7 @@
 #include "capture/queues.h"
 #include "capture/tracee.h"
 #include "capture/usage.h"
+#include "capture/whereabouts.h"
 
 static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_FUNCTIONS] = "functions",
@@ -144,6 +145,12 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
     harvest__calls(&harvest);
     if (!record->serial)
         harvest__handles(&harvest);
+    FOR_EACH (struct tracee, tracee, tracees) {
+        struct open_call *call = &harvest__crop(&harvest, tracee->serial)->rank->open_call;
+
+        if (call->peer == RANK_UNKNOWN && call->elapsed_ns > 50 * MILLISECOND_NS)
+            whereabouts__complete(tracee, call);
+    }
     harvest__regions(&harvest);
     breakdown__harvest(&harvest);
     epochs__harvest(&harvest);

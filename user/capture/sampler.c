@@ -55,6 +55,7 @@ static int on_sample(void *session, void *data, size_t size)
     attributor__find(tracee->sampling->attributor, &snapshot, &thread->last);
     sampling__book(tracee, sample->view, sample->time_ns, tracee->sampling->period_ns,
                    sample->outside_ns);
+    sampling__keep_stack(tracee, sample->view, &snapshot, sample->time_ns);
     return 0;
 }
 
@@ -221,6 +222,12 @@ static bool sample_sleeper(struct tracee *tracee, u32 index, u64 now_ns, u64 wei
             return false;
     }
     sampling__book(tracee, index, now_ns, weight_ns, view.outside_ns);
+    if (is_new || !thread->kept.stack || !thread->call.site)
+        sampling__keep_stack(tracee, index, &snapshot, now_ns);
+    /* A copy made after it woke does not belong to those registers. */
+    if (thread->kept_ns == now_ns &&
+        __atomic_load_n(&live->departures, __ATOMIC_ACQUIRE) != view.departures)
+        g_free((void *)g_steal_pointer(&thread->kept.stack));
     return is_new && thread->last.function;
 }
 

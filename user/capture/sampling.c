@@ -3,6 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
+
+#define LONG_CALL_NS (20 * MILLISECOND_NS)
+#define STACK_PIECE_BYTES 512
 #define MAX_SAMPLED_SITES 4096 /* for each rank */
 
 static guint hash_site(gconstpointer data)
@@ -24,13 +28,21 @@ static gboolean same_site(gconstpointer left_data, gconstpointer right_data)
            !memcmp(left->return_addresses, right->return_addresses, left->depth * sizeof(u64));
 }
 
+static void free_thread(gpointer data)
+{
+    struct sampled_thread *thread = data;
+
+    g_free((void *)thread->kept.stack);
+    g_free(thread);
+}
+
 struct sampling *sampling__new(struct tracee *tracee)
 {
     struct sampling *sampling = g_new0(struct sampling, 1);
 
     sampling->clock_links = g_array_new(FALSE, FALSE, sizeof(struct bpf_link *));
     sampling->attributor = attributor__new(tracee);
-    sampling->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    sampling->threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
     sampling->sites = g_hash_table_new_full(hash_site, same_site, g_free, NULL);
     return sampling;
 }
@@ -130,6 +142,35 @@ void sampling__book(struct tracee *tracee, u32 view_index, u64 time_ns, u64 weig
         thread->call =
             (struct sampled_call){site, inherited ? process->start_ns : time_ns, inherited};
     thread->was_in_mpi = true;
+}
+
+void sampling__keep_stack(struct tracee *tracee, u32 view_index,
+                          const struct thread_snapshot *snapshot, u64 time_ns)
+{
+    struct sampled_thread *thread = sampling__thread(tracee, view_index);
+    bool is_long = thread->call.site && time_ns >= thread->call.since_ns + LONG_CALL_NS;
+    size_t bytes = snapshot->stack_bytes;
+
+    /* The deepest stack has the most registers saved in it. Without probes it may be a new call. */
+    if (is_long && thread->kept.stack && thread->kept_ns >= thread->call.since_ns &&
+        thread->kept.sp <= snapshot->sp &&
+        (time_ns < thread->kept_ns + LONG_CALL_NS ||
+         !tracee->process->off[thread->call.site->function]))
+        return;
+    g_free((void *)g_steal_pointer(&thread->kept.stack));
+    if (!is_long)
+        return;
+
+    u8 *copy =
+        snapshot->stack ? g_memdup2(snapshot->stack, bytes) : g_malloc(MAX_SAMPLE_STACK_BYTES);
+
+    while (!snapshot->stack && bytes < MAX_SAMPLE_STACK_BYTES &&
+           !space__read(tracee->space, snapshot->sp + bytes, copy + bytes, STACK_PIECE_BYTES))
+        bytes += STACK_PIECE_BYTES;
+    thread->kept = *snapshot;
+    thread->kept.stack = copy;
+    thread->kept.stack_bytes = bytes;
+    thread->kept_ns = time_ns;
 }
 
 struct estimate sampler__total(const struct tracee *tracee)

@@ -11,6 +11,8 @@ struct sampled_thread {
     u64 outside_ns; /* when a walk last found it outside MPI */
     struct sampled_call call;
     bool was_in_mpi;
+    struct thread_snapshot kept; /* in that call, once it has lasted; owns its stack */
+    u64 kept_ns;
 };
 
 struct sampling {
@@ -32,3 +34,6 @@ struct sampled_thread *sampling__thread(struct tracee *tracee, u32 view_index);
 /* Books a sample whose attribution is in thread->last. outside_ns is the view's at the time. */
 void sampling__book(struct tracee *tracee, u32 view_index, u64 time_ns, u64 weight_ns,
                     u64 outside_ns);
+/* Keeps the stack of a long call, for its arguments. Comes after the sample has been booked. */
+void sampling__keep_stack(struct tracee *tracee, u32 view_index,
+                          const struct thread_snapshot *snapshot, u64 time_ns);

@@ -1,6 +1,7 @@
 #include "capture/variables.h"
 
 #include "capture/harvest.h"
+#include "capture/whereabouts.h"
 #include "mpi/calls.h"
 #include "pvar/service.h"
 
@@ -68,6 +69,8 @@ static u64 take_extreme(void *tracee, const char *kind, bool most, u64 *live)
 bool variables__start(struct session *session, GError **error)
 {
     session->service = session->client.service ?: service__new(error);
+    if (session->service)
+        whereabouts__serve(session);
     return session->service != NULL;
 }
 

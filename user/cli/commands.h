@@ -9,3 +9,5 @@ int command_monitor(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_pvar(int argc, char **argv);
 int command_jobs(int argc, char **argv);
+int command_top(int argc, char **argv);
+int command_where(int argc, char **argv);

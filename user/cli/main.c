@@ -25,6 +25,9 @@ static const struct command commands[] = {
     {"pvar", command_pvar, "List or read a running rank's performance variables",
      "mpitrace pvar read PID 'pml_ob1_*'"},
     {"jobs", command_jobs, "List past jobs from their records", "mpitrace jobs --since 12h"},
+    {"top", command_top, "Watch the traced jobs and their ranks", "mpitrace top"},
+    {"where", command_where, "Show the call each rank is in, and any deadlock",
+     "sudo mpitrace where PID"},
     {0},
 };
 

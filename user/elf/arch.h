@@ -39,6 +39,7 @@ struct instruction {
     u64 slot;         /* the fixed address that an indirect one takes its target from; else 0 */
     bool is_emulated; /* a uprobe here needs no single step, on any kernel */
     bool is_landing_pad;
+    bool is_padding; /* a no-operation; x86-64 only */
 };
 
 /* Decodes the first instruction. */

@@ -75,6 +75,7 @@ bool arch__decode(struct code code, struct instruction *instruction)
         .length = decoded.length,
         .flow = flow_of(&decoded),
         .is_emulated = is_emulated(&decoded, code.bytes[0]),
+        .is_padding = decoded.mnemonic == ZYDIS_MNEMONIC_NOP,
         .is_landing_pad = decoded.mnemonic == ZYDIS_MNEMONIC_ENDBR64,
     };
     if (decoded.raw.imm[0].is_relative)

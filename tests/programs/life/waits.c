@@ -1,0 +1,86 @@
+/* Leaves three ranks waiting in the way that the argument names, once there is a file "go". */
+#include <mpi.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "life.h"
+
+#define WORLD MPI_COMM_WORLD
+
+/* Volatile, so that no call has these as constants. */
+static volatile int rank, next, tag;
+static int word;
+static MPI_Status statuses[2];
+
+static void *stay_outside(void *unused)
+{
+    await_file("end");
+    return unused;
+}
+
+static void receive(int peer, int with_tag, MPI_Comm comm)
+{
+    MPI_Recv(&word, 1, MPI_INT, peer, with_tag, comm, statuses); /* receiving */
+    exit(1);
+}
+
+static void in_a_cycle(MPI_Comm reversed)
+{
+    MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+
+    if (rank == 0)
+        receive(2 - next, tag, reversed);
+    if (rank == 1)
+        MPI_Ssend(&word, 1, MPI_INT, next, tag, WORLD); /* sending */
+    MPI_Irecv(&word, 1, MPI_INT, next, tag, WORLD, &requests[1]);
+    MPI_Waitall(2, requests, statuses); /* waiting */
+}
+
+static void poll_for_next(void)
+{
+    for (int found = 0; !found;)
+        MPI_Iprobe(next, tag, WORLD, &found, statuses);
+}
+
+static void bounce(void)
+{
+    while (rank < 2)
+        MPI_Sendrecv_replace(&word, 1, MPI_INT, 1 - rank, 0, 1 - rank, 0, WORLD, statuses);
+    receive(0, tag, WORLD);
+}
+
+int main(int argc, char **argv)
+{
+    const char *how = argv[1];
+    MPI_Comm reversed;
+    pthread_t thread;
+
+    MPI_Init_thread(&argc, &argv, strcmp(how, "thread") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE,
+                    &word);
+    MPI_Comm_rank(WORLD, &word);
+    rank = word, next = (word + 1) % 3, tag = 40 + word;
+    MPI_Comm_split(WORLD, 0, -rank, &reversed);
+    if (!strcmp(how, "thread") && rank == 2)
+        pthread_create(&thread, NULL, stay_outside, NULL);
+    announce_ready(rank);
+    await_file("go");
+    if (!strcmp(how, "cycle"))
+        in_a_cycle(reversed);
+    if (!strcmp(how, "bounce"))
+        bounce();
+    if (!strcmp(how, "thread") || (!strcmp(how, "barrier") && rank == 2) ||
+        (!strcmp(how, "poll") && rank < 2))
+        receive(next, tag, WORLD);
+    if (!strcmp(how, "any") && rank < 2)
+        receive(rank ? 0 : MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD);
+    if (!strcmp(how, "poll"))
+        poll_for_next();
+    if (!strcmp(how, "barrier") || (!strcmp(how, "late") && rank < 2))
+        MPI_Barrier(WORLD);
+    if (!strcmp(how, "finalize") && rank == 0)
+        receive(next, tag, WORLD);
+    if (strcmp(how, "finalize") != 0)
+        stay_outside(NULL);
+    return MPI_Finalize();
+}

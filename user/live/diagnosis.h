@@ -1,0 +1,24 @@
+/* Who waits for whom among one job's ranks on this node. */
+#pragma once
+
+#include "live/sighting.h"
+
+/* A collective that some of its members are not in. */
+struct absence {
+    const struct sighted_call *call;
+    GArray *present, *missing; /* struct rank_range */
+    u32 unseen;                /* members of which there is no sighting */
+};
+
+struct diagnosis {
+    GArray *stuck;    /* struct rank_range: ranks that wait only for each other */
+    GArray *cycle;    /* s32: each waits for the next, the last for the first; may be empty */
+    bool is_deadlock; /* nothing else could end their wait */
+    GArray *absences; /* struct absence */
+};
+
+/* Sets a new sighting's active and steady from the one before, which may be NULL. */
+void diagnosis__follow(struct sighting *sighting, const struct sighting *before);
+/* The sightings are sorted, and must outlive the diagnosis. */
+void diagnosis__init(struct diagnosis *diagnosis, const GPtrArray *sightings);
+void diagnosis__clear(struct diagnosis *diagnosis);

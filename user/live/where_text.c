@@ -1,0 +1,185 @@
+#include "live/where.h"
+#include "report/page.h"
+#include "report/phrases.h"
+
+#define RANKS_DETAILED 8
+#define OPERATIONS_SHOWN 4
+#define CYCLE_SHOWN 32
+
+struct group {
+    char *title;
+    GArray *ranks;
+    GPtrArray *details;
+    guint count;
+};
+
+static void clear_group(gpointer data)
+{
+    struct group *group = data;
+
+    g_free(group->title);
+    g_array_unref(group->ranks);
+    g_ptr_array_unref(group->details);
+}
+
+static void append_comm(GString *text, const struct comm_view *comm)
+{
+    if (*comm->name)
+        g_string_append_printf(text, " on %s", comm->name);
+    else if (comm->size)
+        g_string_append_printf(text, " on a communicator of %u", comm->size);
+}
+
+static void append_operation(GString *text, const struct operation *operation)
+{
+    if (!operation->sends && !operation->comm.size && operation->peer == RANK_UNKNOWN) {
+        g_string_append(text, "; peer unknown");
+        return;
+    }
+    g_string_append(text, operation->sends ? "; to " : "; from ");
+    if (operation->peer >= 0)
+        g_string_append_printf(text, "rank %d", operation->peer);
+    else
+        g_string_append(text, operation->peer == RANK_ANY ? "any rank" : "an unknown rank");
+    if (operation->tag >= 0)
+        g_string_append_printf(text, ", tag %d,", operation->tag);
+    else
+        g_string_append(text, operation->tag == TAG_ANY ? ", any tag," : ", tag unknown,");
+    append_comm(text, &operation->comm);
+    g_string_truncate(text, text->len - g_str_has_suffix(text->str, ","));
+}
+
+static char *detail_of(const struct sighting *rank, const struct sighted_call *call)
+{
+    const char *mark = !call->at_least ? "" : call->probed && rank->steady ? "at least " : "~";
+    GString *text = g_string_new(NULL);
+    guint operations = 0;
+
+    g_string_printf(text, "rank %s: for %s%s", phrase__rank(rank->state.rank).text, mark,
+                    units__time(call->elapsed_ns).text);
+    FOR_EACH_IN (struct operation, operation, rank->awaited)
+        if (operation->tid == call->tid && operations++ < OPERATIONS_SHOWN)
+            append_operation(text, operation);
+    if (operations > OPERATIONS_SHOWN)
+        g_string_append_printf(text, "; and %u more", operations - OPERATIONS_SHOWN);
+    if (!operations)
+        append_comm(text, &call->comm);
+    if (rank->active || !call->probed)
+        g_string_append(text,
+                        rank->active ? " (making calls)" : " (sampled, so perhaps many calls)");
+    return g_string_free(text, FALSE);
+}
+
+static struct group *join_group(GArray *groups, const char *title, const struct sighting *rank)
+{
+    struct group *found = NULL;
+
+    FOR_EACH_IN (struct group, group, groups)
+        found = strcmp(group->title, title) ? found : group;
+    if (!found) {
+        g_array_append_vals(groups,
+                            &(struct group){g_strdup(title), rank_ranges__new(),
+                                            g_ptr_array_new_with_free_func(g_free), 0},
+                            1);
+        found = &g_array_index(groups, struct group, groups->len - 1);
+    }
+    rank_ranges__add(found->ranks, rank->state.rank);
+    found->count++;
+    return found;
+}
+
+static void add_rank(GArray *groups, const struct sighting *rank)
+{
+    if (!rank->calls->len)
+        join_group(groups, rank->active ? "between MPI calls" : "outside MPI", rank);
+    FOR_EACH_IN (struct sighted_call, call, rank->calls) {
+        struct frame frame = {.function = *call->function ? call->function : NULL,
+                              .file = *call->file ? call->file : NULL,
+                              .line = call->line};
+        g_autofree char *place = phrase__place(frame.file || frame.function ? &frame : NULL);
+        g_autofree char *title = g_strdup_printf(
+            "%sin %s at %s", call->kind == WAIT_POLLING ? "polling " : "", call->name, place);
+        struct group *group = join_group(groups, title, rank);
+
+        if (group->count <= RANKS_DETAILED)
+            g_ptr_array_add(group->details, detail_of(rank, call));
+    }
+}
+
+/* The few ranks that are somewhere else than the rest are the ones to look at. */
+static int compare_groups(gconstpointer a, gconstpointer b)
+{
+    return (int)((const struct group *)a)->count - (int)((const struct group *)b)->count;
+}
+
+static void print_groups(struct page *page, const GPtrArray *ranks)
+{
+    g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(struct group));
+
+    g_array_set_clear_func(groups, clear_group);
+    for (guint i = 0; i < ranks->len; i++)
+        add_rank(groups, ranks->pdata[i]);
+    g_array_sort(groups, compare_groups);
+    FOR_EACH_IN (struct group, group, groups) {
+        g_autofree char *names = phrase__ranks(group->ranks);
+
+        page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s %s", names, group->title);
+        for (guint i = 0; i < group->details->len; i++)
+            page__paragraph(page, 3 * PAGE_INDENT, STYLE_PLAIN, "%s",
+                            (char *)group->details->pdata[i]);
+        if (group->details->len && group->count > RANKS_DETAILED)
+            page__paragraph(page, 3 * PAGE_INDENT, STYLE_FAINT, "and %u more",
+                            group->count - RANKS_DETAILED);
+    }
+}
+
+static void print_absence(struct page *page, const struct absence *absence)
+{
+    g_autofree char *present = phrase__ranks(absence->present),
+                    *missing = phrase__ranks(absence->missing);
+    g_autoptr(GString) text = g_string_new(absence->call->name);
+
+    append_comm(text, &absence->call->comm);
+    g_string_append_printf(text, " has %s", present);
+    if (absence->missing->len)
+        g_string_append_printf(text, "; missing: %s", missing);
+    if (absence->unseen)
+        g_string_append_printf(text, "; not seen from this node: %u", absence->unseen);
+    page__heading(page, STYLE_WARNING, "%s.", text->str);
+}
+
+static void print_verdict(struct page *page, const struct diagnosis *diagnosis)
+{
+    g_autofree char *stuck = phrase__ranks(diagnosis->stuck);
+    g_autoptr(GString) cycle = g_string_new(diagnosis->cycle->len ? " Cycle: " : "");
+    const s32 *ranks = (void *)diagnosis->cycle->data;
+
+    for (guint i = 0; i < MIN(diagnosis->cycle->len, CYCLE_SHOWN); i++)
+        g_string_append_printf(cycle, "%d -> ", ranks[i]);
+    if (diagnosis->cycle->len)
+        g_string_append_printf(cycle, "%s%d.", diagnosis->cycle->len > CYCLE_SHOWN ? "... -> " : "",
+                               ranks[0]);
+    if (diagnosis->is_deadlock)
+        page__heading(page, STYLE_BAD, "Deadlock: %s can never go on.%s", stuck, cycle->str);
+    else if (diagnosis->stuck->len)
+        page__heading(page, STYLE_WARNING,
+                      "Waiting only on each other: %s.%s A transfer begun earlier may yet free "
+                      "them, since this library's pending requests cannot be read.",
+                      stuck, cycle->str);
+    else
+        page__heading(page, STYLE_PLAIN, "No deadlock can be shown from this node.");
+}
+
+void where__write_text(GString *text, const GPtrArray *ranks, const struct diagnosis *diagnosis)
+{
+    const struct sighting *first = ranks->pdata[0];
+    g_autofree char *command = page__shorten(first->command, PAGE_COLUMNS / 2);
+    struct page page = {.text = text};
+
+    page__heading(&page, STYLE_STRONG, "Job %s, %u of %s ranks: %s", first->job_id, ranks->len,
+                  phrase__rank(first->state.size).text, command);
+    print_groups(&page, ranks);
+    FOR_EACH_IN (struct absence, absence, diagnosis->absences)
+        print_absence(&page, absence);
+    print_verdict(&page, diagnosis);
+}
