@@ -7,6 +7,7 @@
 
 #define STEPS 10
 #define STEP_US 50000
+#define EVEN_STEP_US 250000 /* so long that the delays of a busy machine are no imbalance */
 #define MESSAGES 4000
 #define HANDLES_PER_STEP 50
 
@@ -16,7 +17,9 @@ static bool bad;
 /* Sleep stands for work where it can, since it takes as long on a busy machine. */
 static void imbalance(void)
 {
-    usleep(bad && rank == 0 ? STEP_US / 5 : STEP_US);
+    int uneven_us = rank == 0 ? STEP_US / 5 : STEP_US;
+
+    usleep(bad ? uneven_us : EVEN_STEP_US);
     MPI_Allreduce(&value, &result, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); /* load_imbalance */
 }
 
@@ -38,7 +41,7 @@ static void sender(void)
     else
         MPI_Recv(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); /* late_sender */
     if (rank == 0 || !bad)
-        usleep(STEP_US);
+        usleep(bad ? STEP_US : EVEN_STEP_US);
     if (bad)
         MPI_Barrier(MPI_COMM_WORLD);
 }

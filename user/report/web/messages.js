@@ -53,7 +53,9 @@ function matrixMap(matrix, member, unit) {
   const { blocks, ranks, per_block: perBlock, is_lower_bound: inexact } = matrix;
   const cells = new Map(matrix.cells.map(([index, ...figures]) => [index, figures]));
   const values = [...cells.values()].map((figures) => figures[member]);
-  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const most = Math.max(...values);
+  // The scale spans at least a decade, so that like cells look alike.
+  const least = Math.min(...values, Math.floor(most / 10));
   const [low, high] = [Math.log1p(least), Math.log1p(most)];
   const mark = inexact ? "≥" : "";
   const levelAt = (to, from) => {
