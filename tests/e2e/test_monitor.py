@@ -59,7 +59,7 @@ def test_finds_jobs_and_tells_them_apart(node, mpi):
     monitor = node.monitor("--listen", "0")
     monitor.await_health("processes", 2)
     monitor.await_health("scanning", 0)
-    # More ranks than get probes of their own, and another user's claim to the same id.
+    # Another user's claim to the same id.
     late = start(5, 4, BOB, "b", PBS_JOBID="17.head")
     assert (monitor.health("jobs"), monitor.health("probed_libraries")) == (2, 1)
     for place, job in (("a", early), ("b", late)):

@@ -170,7 +170,12 @@ bool scopes__join(struct tracee *tracee, GError **error)
     }
     if (!scope) {
         s32 expected = MAX(private_scopes + 1, tracee->company);
-        bool share = expected > MAX_PRIVATE_SCOPES || !session->kernel->can_filter_pid;
+        /*
+         * Placing a probe locks the memory of every process that maps the library, and waits for
+         * any thread that is held there. The monitor traces them all, so it does this only once.
+         */
+        bool share = expected > MAX_PRIVATE_SCOPES || !session->kernel->can_filter_pid ||
+                     session->options.watch_all;
 
         scope = new_scope(tracee, share ? ALL_PROCESSES : tracee->pid, error);
         if (!scope)
