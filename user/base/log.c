@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/progress.h"
 #include "base/text.h"
 
 static bool verbose_enabled;
@@ -11,6 +12,7 @@ static void G_GNUC_PRINTF(2, 0) print(const char *level, const char *format, va_
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     g_autofree char *printable = text__printable(message);
 
+    progress__erase();
     fprintf(stderr, "mpitrace: %s%s\n", level, printable);
 }
 

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/progress.h"
 #include "base/units.h"
 #include "capture/breakdown.h"
 #include "capture/buffer_check.h"
@@ -142,6 +143,7 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
         record__add_rank(record, crop->rank);
         buffer_check__harvest(crop, record);
     }
+    progress__begin("looking up source lines", 0);
     harvest__calls(&harvest);
     if (!record->serial)
         harvest__handles(&harvest);
@@ -153,6 +155,7 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
     }
     harvest__regions(&harvest);
     breakdown__harvest(&harvest);
+    progress__end();
     epochs__harvest(&harvest);
     network__harvest(&harvest, tracees);
     rank__add_loss(record->ranks->pdata[0], g_intern_static_string("events"),

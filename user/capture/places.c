@@ -2,6 +2,8 @@
 
 #include <bpf/bpf.h>
 
+#include "base/progress.h"
+
 /* The C++ bindings are inlined into the program, so BPF cannot step over them. */
 static bool is_binding(const struct frame *frame)
 {
@@ -61,6 +63,7 @@ const struct stack *places__stack_of_returns(struct tracee *tracee, unsigned fun
         count && is_listed ? find_tail_call(tracee->space, function, *return_addresses) : 0;
     guint first = 0;
 
+    progress__step();
     if (tail_call)
         space__describe_call(tracee->space, tail_call, frames);
     for (size_t i = 0; i < count; i++)

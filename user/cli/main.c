@@ -22,6 +22,8 @@ static const struct command commands[] = {
      "sudo mpitrace monitor --dir /var/lib/mpitrace --listen 9464"},
     {"report", command_report, "Print the report of a saved record",
      "mpitrace report app.mpitrace"},
+    {"diff", command_diff, "Show what changed between two runs",
+     "mpitrace diff before.mpitrace after.mpitrace"},
     {"pvar", command_pvar, "List or read a running rank's performance variables",
      "mpitrace pvar read PID 'pml_ob1_*'"},
     {"jobs", command_jobs, "List past jobs from their records", "mpitrace jobs --since 12h"},

@@ -8,11 +8,13 @@
 #include "cli/commands.h"
 #include "cli/time_options.h"
 #include "record/merge.h"
+#include "report/format_csv.h"
 #include "report/report.h"
 #include "report/suppress.h"
 
 enum {
     OPTION_REPORT = 0x100,
+    OPTION_TABLE,
     OPTION_JOB,
     OPTION_SUPPRESSIONS,
     OPTION_ERROR_EXITCODE
@@ -20,6 +22,7 @@ enum {
 
 struct request {
     const struct report_format *format;
+    const struct csv_table *table; /* NULL unless one was chosen */
     enum report_detail detail;
     const char *output_path; /* NULL for stdout */
     const char *job;
@@ -30,7 +33,11 @@ struct request {
 };
 
 static const struct argp_option options[] = {
-    {"format", 'f', "FORMAT", 0, "text (the default), json, html, ipm, ipm-xml or line", 0},
+    {"format", 'f', "FORMAT", 0, "text (the default), json, csv, html, ipm, ipm-xml or line", 0},
+    {"table", OPTION_TABLE, "NAME", 0,
+     "For csv: calls (the default), sites, ranks, peers, regions, counters, epochs, leaks or "
+     "findings",
+     0},
     {"report", OPTION_REPORT, "DETAIL", 0, "full (the default), terse or none", 0},
     {"output", 'o', "FILE", 0, "Write to FILE instead of stdout", 0},
     {"job", OPTION_JOB, "ID", 0, "Choose one job among the records of several", 0},
@@ -49,6 +56,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     switch (key) {
     case 'f':
         request->format = report__find_format(value, &error);
+        break;
+    case OPTION_TABLE:
+        request->table = format_csv__find_table(value, &error);
         break;
     case OPTION_REPORT:
         report__parse_detail(value, &request->detail, &error);
@@ -70,6 +80,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         break;
     case ARGP_KEY_ARGS:
         request->paths = &state->argv[state->next];
+        break;
+    case ARGP_KEY_END:
+        if (request->table && request->format != report__find_format("csv", NULL))
+            fail(&error, "only csv has tables to choose from; add --format csv");
         break;
     case ARGP_KEY_NO_ARGS:
         fail(&error, "name a record, or a directory of records");
@@ -119,8 +133,14 @@ static bool check_output_spares_inputs(const struct request *request, const stru
 static bool write_report(const struct request *request, const struct record *record,
                          struct output *output, GError **error)
 {
-    report__write(output ? output__stream(output) : stdout, record, request->format,
-                  request->detail);
+    FILE *stream = output ? output__stream(output) : stdout;
+
+    if (!request->table || request->detail == REPORT_NONE)
+        report__write(stream, record, request->format, request->detail);
+    else if (format_csv__check(request->table, record, error))
+        format_csv__write(stream, record, request->table);
+    else
+        return false;
     if (output)
         return output__commit(output, error);
     if (fflush(stdout) != 0 || ferror(stdout))

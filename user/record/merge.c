@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "record/parts.h"
 
 #define JOBS_LISTED 50
@@ -20,6 +21,7 @@ struct input {
 struct merge {
     GArray *inputs;
     guint skipped;
+    bool offers_no_choice;
 };
 
 static void clear_input(void *element)
@@ -135,14 +137,18 @@ static bool is_job(const struct record *header, const char *job)
 
 static bool read_headers(struct merge *merge, GError **error)
 {
-    for (guint i = 0; i < merge->inputs->len; i++) {
+    bool ok = true;
+
+    progress__begin("finding jobs", merge->inputs->len);
+    for (guint i = 0; i < merge->inputs->len && ok; i++) {
         struct input *input = input_at(merge, i);
 
         input->header = record__load_header(input->path, &input->error);
-        if (!skip_or_fail(merge, input, error))
-            return false;
+        ok = skip_or_fail(merge, input, error);
+        progress__step();
     }
-    return true;
+    progress__end();
+    return ok;
 }
 
 /* One header for each job that matches. */
@@ -192,6 +198,9 @@ static bool choose_job(const struct merge *merge, const char *job, const char **
         *key = key_of(matching->pdata[0]);
         return true;
     }
+    if (merge->offers_no_choice)
+        return fail(error, "%s lies among the records of %u jobs; give each job its own directory",
+                    input_at(merge, 0)->path, all->len);
     list_jobs(merge, matching->len ? matching : all);
     if (matching->len == 0)
         return fail(error, "no record is of job '%s'; choose one of those above with --job", job);
@@ -274,6 +283,7 @@ static void load_node(void *element, void *unused G_GNUC_UNUSED)
     struct input *input = element;
 
     input->node = record__load(input->path, &input->error);
+    progress__step();
 }
 
 /* Parsing takes nearly all the time of a large report, so several files are read at once. */
@@ -283,14 +293,18 @@ static bool load_nodes(struct merge *merge, const char *key, GError **error)
     g_autoptr(GError) cause = NULL;
     GThreadPool *pool = g_thread_pool_new(load_node, NULL, threads, TRUE, &cause);
 
+    progress__begin("reading records", merge->inputs->len);
     for (guint i = 0; i < merge->inputs->len && !cause; i++) {
         struct input *input = input_at(merge, i);
 
         if (input->header && key_of(input->header) == key)
             g_thread_pool_push(pool, input, NULL);
+        else
+            progress__step();
     }
     if (pool)
         g_thread_pool_free(pool, FALSE, TRUE);
+    progress__end();
     return !cause || fail(error, "cannot start threads to read the records: %s", cause->message);
 }
 
@@ -326,4 +340,10 @@ struct record *merge__load(struct merge *merge, const char *job, GError **error)
         record__add_note(record, "Files left out because they could not be read: %u.",
                          merge->skipped);
     return g_steal_pointer(&record);
+}
+
+struct record *merge__load_only(struct merge *merge, GError **error)
+{
+    merge->offers_no_choice = true;
+    return merge__load(merge, NULL, error);
 }

@@ -20,6 +20,8 @@ bool merge__has_input(const struct merge *merge, const char *path);
  * note.
  */
 struct record *merge__load(struct merge *merge, const char *job, GError **error);
+/* The same, for a command that has no --job. */
+struct record *merge__load_only(struct merge *merge, GError **error);
 
 /* Of several sightings of one rank, keeps the longest. */
 void merge__drop_duplicates(struct record *job);

@@ -172,6 +172,12 @@ static void print_header(FILE *stream, const struct summary *summary, const stru
 
 static void print_notes(FILE *stream, const struct summary *summary)
 {
+    const struct window *window = &summary->record->window;
+
+    if (window->is_set)
+        fprintf(stream, "# note      : only the window from %.2f s to %.2f s of the run\n",
+                ipm_view__seconds((double)window->from_ns),
+                ipm_view__seconds((double)window->to_ns));
     if (!summary->complete && !summary->record->serial)
         fputs("# note      : not every rank was seen from MPI_Init to MPI_Finalize\n", stream);
     if (summary->most_mpi_threads > 1)

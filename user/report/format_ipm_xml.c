@@ -260,6 +260,10 @@ void format__ipm_xml(FILE *stream, const struct summary *summary, enum report_de
 
     ipm_view__span(record, &log.start_ns, &log.end_ns);
     fputs("<?xml version=\"1.0\" encoding=\"iso-8859-1\"?>\n<ipm_job_profile>\n", stream);
+    if (record->window.is_set)
+        fprintf(stream, "<!-- only the window from %.2f s to %.2f s of the run -->\n",
+                ipm_view__seconds((double)record->window.from_ns),
+                ipm_view__seconds((double)record->window.to_ns));
     write_call_table(&log);
     for (guint i = 0; i < record->ranks->len && !ferror(stream); i++)
         write_task(&log, record->ranks->pdata[i], detail == REPORT_FULL);

@@ -48,6 +48,10 @@ void format__line(FILE *stream, const struct summary *summary,
     fprintf(stream, "ranks=%u hosts=%u complete=%s estimated=%s calls=%llu", record->ranks->len,
             summary->hosts, summary->complete ? "yes" : "no", summary->estimated ? "yes" : "no",
             calls);
+    if (record->window.is_set) {
+        print_figure(stream, "window_from_s", (double)record->window.from_ns / SECOND_NS, 3);
+        print_figure(stream, "window_to_s", (double)record->window.to_ns / SECOND_NS, 3);
+    }
     print_figure(stream, "size", record->size ?: NAN, 0);
     print_figure(stream, "wall_s", (double)summary->wall_ns.max / SECOND_NS, 3);
     print_figure(stream, "mpi_share", summary__share(summary, summary->mpi_ns.total), 3);

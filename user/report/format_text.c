@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "base/units.h"
 #include "report/buffer_coverage.h"
 #include "report/formats.h"
@@ -48,18 +46,10 @@ void section__say_more(struct page *page, guint total, guint shown, bool terse)
                         terse ? "the full report" : "--format json");
 }
 
-static bool wants_colour(FILE *stream)
-{
-    const char *no_color = g_getenv("NO_COLOR");
-
-    return isatty(fileno(stream)) && !(no_color && *no_color) &&
-           g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-}
-
 void format__text(FILE *stream, const struct summary *summary, enum report_detail detail)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    struct page page = {.text = text, .coloured = wants_colour(stream)};
+    struct page page = {.text = text, .coloured = page__wants_colour(stream)};
 
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
         if (detail >= sections[i].least_detail)

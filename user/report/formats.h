@@ -6,6 +6,7 @@
 
 void format__text(FILE *stream, const struct summary *summary, enum report_detail detail);
 void format__json(FILE *stream, const struct summary *summary, enum report_detail detail);
+void format__csv(FILE *stream, const struct summary *summary, enum report_detail detail);
 void format__html(FILE *stream, const struct summary *summary, enum report_detail detail);
 void format__ipm(FILE *stream, const struct summary *summary, enum report_detail detail);
 void format__ipm_xml(FILE *stream, const struct summary *summary, enum report_detail detail);

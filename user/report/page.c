@@ -1,5 +1,7 @@
 #include "report/page.h"
 
+#include <unistd.h>
+
 #include "base/emit.h"
 #include "base/text.h"
 
@@ -9,6 +11,14 @@ static const char *const style_codes[] = {
     [STYLE_STRONG] = "1",   [STYLE_FAINT] = "2",  [STYLE_GOOD] = "32",
     [STYLE_WARNING] = "33", [STYLE_BAD] = "1;31",
 };
+
+bool page__wants_colour(FILE *stream)
+{
+    const char *no_color = g_getenv("NO_COLOR");
+
+    return isatty(fileno(stream)) && !(no_color && *no_color) &&
+           g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
 
 static size_t width_at(const char *text)
 {

@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 #define PAGE_COLUMNS 100
 #define PAGE_INDENT 2
@@ -23,6 +24,8 @@ struct page {
     /* If set, headings, paragraphs and tables go here as objects, and are not laid out. */
     GString *json;
 };
+
+bool page__wants_colour(FILE *stream);
 
 /* The columns that printable text takes on a terminal. */
 size_t page__width(const char *printable);
