@@ -1,20 +1,20 @@
 """Every format renders from every kind of record, and the JSON fits its schema."""
 
+import base64
 import csv
 import io
 import json
 import re
-import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from support.records import SECOND, call, compress, frame, rank, write_record
+from support.records import SECOND, call, frame, rank, write_record
 from support.schema import PUBLISHED, schema_errors
 from support.tracing import json_report, mpitrace
 
-HOSTILE = '=1+1,"q" </script><b>--> ]]> \x1b[31m\x07\r\nforged\u202e BAD_BYTES'
+HOSTILE = b'=1+1,"q" \xff\xc3 </script><b>--> ]]> \x1b[31m\x07\r\nforged\xe2\x80\xae .'
 WINDOW = ["--from", "1", "--to", "2"]
 
 
@@ -73,7 +73,7 @@ KINDS = {
     "unknown rank": ([rank(-1, saw_init=False, saw_finalize=False, end="running")], {"size": 0}),
     "busy": busy_job(),
     "window": busy_job(),
-    "hostile": busy_job(HOSTILE),
+    "hostile": busy_job({"base64": base64.b64encode(HOSTILE).decode()}),
 }
 
 
@@ -83,12 +83,7 @@ def job(request, tmp_path_factory):
     ranks, header = KINDS[request.param]
     path = tmp_path_factory.mktemp("kind") / "job.mpitrace"
     write_record(path, ranks, leaks_listed=True, **header)
-    # A record holds a byte that is not UTF-8 as the text below.
-    compress(path, subprocess.check_output(["zstd", "-dc", path]).replace(b"BAD_BYTES", BAD_BYTES))
     return request.param, [*(WINDOW if request.param == "window" else []), path]
-
-
-BAD_BYTES = rb"\u0000ff"
 
 
 def render(*arguments):
