@@ -172,6 +172,10 @@ def test_ordinary_users(node):
     read = [tracer, "pvar", "read", "--format", "json", rank, "mpitrace_calls_count"]
     assert json.loads(node.run(read, BOB).stdout)["mpitrace_calls_count"]["MPI_Sendrecv"] == 3
     assert node.run(read, ALICE, status=1).stdout == ""
+    assert "stages" in node.run([tracer, "top"], BOB).stdout
+    assert "stages" not in node.run([tracer, "top"], ALICE).stdout
+    assert "ranks 0-1" in node.run([tracer, "where", rank], BOB).stdout.lower()
+    assert node.run([tracer, "where", rank], ALICE, status=1).stdout == ""
 
     monitor.stop()
     (other / "go").touch()

@@ -17,6 +17,7 @@
 #define MAX_JUDGED_FILES 8192
 #define MAX_WATCHED_HANDLES 131072
 #define MAX_WATCHED_SITES 131072
+#define MAX_WATCHED_PEERS 131072
 #define MAX_WATCHED_DETAILS 65536
 #define SWEEP_BATCH 1024
 #define MAX_COUNTS 131072
@@ -87,6 +88,7 @@ static void prepare_watching(struct kernel *kernel, const struct settings *setti
     bpf_map__set_max_entries(skeleton->maps.judged_files, MAX_JUDGED_FILES);
     bpf_map__set_max_entries(skeleton->maps.handles, MAX_WATCHED_HANDLES << settings->leaks);
     bpf_map__set_max_entries(skeleton->maps.sites, MAX_WATCHED_SITES);
+    bpf_map__set_max_entries(skeleton->maps.peers, MAX_WATCHED_PEERS);
     bpf_map__set_max_entries(skeleton->maps.unwind_steps, MAX_WATCHED_DETAILS);
     bpf_map__set_max_entries(skeleton->maps.region_calls, MAX_WATCHED_DETAILS);
     bpf_map__set_max_entries(skeleton->maps.waits, MAX_WATCHED_DETAILS);
