@@ -143,6 +143,7 @@ def test_regions(run):
 
     a = job(2)
     assert "a/b 2.00 s 3.00 s +1.00 s (50.0%) in MPI 2.00 ms → 3.00 ms" in text(a, job(3))
+    assert "a/b 2.00 s 40.0 s +38.0 s (×20)" in text(a, job(40))
     assert "a/b 2.00 s ≥3.00 s +1.00 s or more" in text(a, job(3, partial=True))
     assert "a/b 2.00 s ≥1.00 s unclear" in text(a, job(1, partial=True))
 

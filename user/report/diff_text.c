@@ -6,6 +6,7 @@
 #include "report/table.h"
 
 #define ROWS_SHOWN 15
+#define FACTOR_SHOWN_FROM 10 /* ×200 reads better than 19900% */
 
 typedef struct quantity unit_writer(double value);
 
@@ -59,6 +60,9 @@ static struct quantity show_change(const struct amount time_ns[SIDE_COUNT])
         return *mark ? text : (struct quantity){"same"};
     if (isinf(a->high) || isinf(b->high))
         g_snprintf(text.text, sizeof(text.text), "%c%s or more", sign, as_time(fabs(certain)).text);
+    else if (a->value > 0 && b->value >= FACTOR_SHOWN_FROM * a->value)
+        g_snprintf(text.text, sizeof(text.text), "%s+%s (×%s)", mark, as_time(change).text,
+                   units__count(rounded(b->value / a->value)).text);
     else if (a->value > 0)
         g_snprintf(text.text, sizeof(text.text), "%s%c%s (%s)", mark, sign, as_time(change).text,
                    units__percent(change / a->value).text);
