@@ -92,6 +92,9 @@ def test_dialects(tmp_path, dialect, barriers, regions):
     paused = dialect == "mpip"
     assert counts(rank)["MPI_Barrier"] == barriers and entries(rank) == regions
     assert ("MPI_Irecv" not in rank["calls"]) == (rank["peers"] == []) == paused
+    analysis = report["analysis"]
+    marks = [rank["estimated"], analysis["estimated"], analysis["matrix"]["is_lower_bound"]]
+    assert marks == [paused] * 3
     for phrase in ("turned the trace off", "asked for a reset"):
         assert any(phrase in note for note in report["notes"]) == paused
 

@@ -94,6 +94,7 @@ static struct crop *new_crop(struct tracee *tracee)
     rank->mpi_threads = process->peak_mpi_threads;
     rank->saw_init = process->saw_init;
     rank->saw_finalize = process->saw_finalize;
+    rank->trace_was_off = process->marks.was_paused;
     rank->overhead =
         (struct overhead){process->hit_count, process->sample_count, governor__cost_ns(tracee)};
     describe_end(tracee, rank);

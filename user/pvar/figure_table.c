@@ -34,8 +34,8 @@ static struct pvar_value call_count(const struct figure_input *input)
 {
     const struct call *call = input->item;
 
-    return whole(input->field,
-                 bound_if(call->figures.partial || has_lost(input->rank, "functions")));
+    return whole(input->field, bound_if(call->figures.partial || input->rank->trace_was_off ||
+                                        has_lost(input->rank, "functions")));
 }
 
 static struct pvar_value call_time(const struct figure_input *input)
@@ -73,7 +73,7 @@ static bool is_sampled(const struct rank *rank)
 static struct pvar_value mpi_time(const struct figure_input *input)
 {
     return whole(input->rank->mpi_ns + input->rank->mpi_sampled_ns,
-                 is_sampled(input->rank) ? QUALITY_ESTIMATE : QUALITY_EXACT);
+                 is_sampled(input->rank) ? QUALITY_ESTIMATE : bound_if(input->rank->trace_was_off));
 }
 
 static struct pvar_value mpi_share(const struct figure_input *input)
@@ -92,7 +92,8 @@ static struct pvar_value current_call(const struct figure_input *input)
     const struct open_call *open = &input->rank->open_call;
     const struct call *call =
         open->name ? figures__find_item(input->rank->calls, open->name) : NULL;
-    bool sure = call ? !call->figures.partial : !is_sampled(input->rank);
+    bool sure =
+        call ? !call->figures.partial : !is_sampled(input->rank) && !input->rank->trace_was_off;
 
     return whole(open->name ? calls__find(open->name) ?: FIRST_UNLISTED_ID : 0,
                  sure ? QUALITY_EXACT : QUALITY_ESTIMATE);

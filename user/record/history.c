@@ -35,6 +35,7 @@ static struct rank *outline_of(const struct rank *whole)
     rank->mpi_threads = whole->mpi_threads;
     rank->saw_init = whole->saw_init;
     rank->saw_finalize = whole->saw_finalize;
+    rank->trace_was_off = whole->trace_was_off;
     rank->end = whole->end;
     return rank;
 }

@@ -204,6 +204,7 @@ static void add_part(struct rank *sum, struct rank *part)
     ADD(overhead.cost_ns);
     sum->mpi_threads = MAX(sum->mpi_threads, part->mpi_threads);
     sum->saw_finalize = part->saw_finalize;
+    sum->trace_was_off |= part->trace_was_off;
     sum->end = part->end;
     sum->end_code = part->end_code;
     sum->open_call = part->open_call;

@@ -251,6 +251,7 @@ struct rank {
     u32 mpi_threads; /* the most threads at a time that had called MPI */
     bool saw_init;
     bool saw_finalize;
+    bool trace_was_off; /* by the program's wish, so calls and their time are missing */
     enum rank_end end;
     s32 end_code; /* the exit status or the signal */
     struct open_call open_call;

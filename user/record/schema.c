@@ -320,6 +320,7 @@ static const struct field rank_fields[] = {
     VALUE(rank, mpi_threads),
     VALUE(rank, saw_init),
     VALUE(rank, saw_finalize),
+    VALUE(rank, trace_was_off),
     ENUM(rank, end, rank_end_names),
     VALUE(rank, end_code),
     OBJECT(rank, open_call, open_call),

@@ -20,7 +20,7 @@ bool rank__is_estimated(const struct rank *rank)
     FOR_EACH (struct call, call, rank->calls)
         if (figures__is_estimated(&call->figures))
             return true;
-    return rank->mpi_sampled_ns > 0 || rank->mpi_sampled_error_ns > 0;
+    return rank->mpi_sampled_ns > 0 || rank->mpi_sampled_error_ns > 0 || rank->trace_was_off;
 }
 
 static bool may_send_to_peers(const struct call *call)
@@ -42,7 +42,7 @@ bool rank__has_partial_peers(const struct rank *rank)
             (figures__is_estimated(figures) || figures->unsized || figures->untimed))
             return true;
     }
-    return false;
+    return rank->trace_was_off;
 }
 
 double rank__thread_ns(const struct rank *rank)
