@@ -137,6 +137,26 @@ def test_flops(tmp_path):
     assert float(perf.get("gflop")) == 25 and "gflop" not in perf.get("unknown")
 
 
+def test_scaled_and_unknown_flops_are_marked(tmp_path):
+    scaled = {"name": "flops", "total": 10**9, "scaled": True, "counted_share": 0.5}
+    ranks = [job_rank(0, counters=[scaled]), job_rank(1, counters=[{"name": "cs", "total": 1}])]
+    note = "# note      : gflop/sec is scaled up from a part of the time"
+    assert note in banner(tmp_path, ranks[:1]) and note not in banner(tmp_path, ranks)
+    tasks = read_log(report(tmp_path, ranks, "--format", "ipm-xml"))
+    assert [task.find("perf").get("gflop_is_estimated") for task in tasks] == ["1", None]
+    assert [task.find(".//hpm").get("unknown") for task in tasks] == [None, "gflop"]
+
+
+def test_a_window_does_not_pass_for_the_whole_job(tmp_path):
+    ranks = [job_rank(0, series={"wall_ns": [5 * SECOND] * 2, "mpi_ns": [SECOND] * 2})]
+    window = ["--from", "5s"]
+    note = "only the window from 5.00 s to 10.00 s of the run"
+    assert f"# note      : {note}" in banner(tmp_path, ranks, *window)
+    assert f"<!-- {note} -->" in report(tmp_path, ranks, "--format", "ipm-xml", *window)
+    line = report(tmp_path, ranks, "--format", "line", *window)
+    assert " window_from_s=5.000 window_to_s=10.000 " in line
+
+
 def test_one_line(tmp_path):
     line = report(tmp_path, [job_rank(0), job_rank(1)], "--format", "line", command='a"\nb=1')
     assert line == (

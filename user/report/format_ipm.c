@@ -27,7 +27,7 @@ struct block {
     struct column wall, mpi, mpi_percent, calls, memory;
     struct groups *functions;
     double gflop;
-    bool partial;
+    bool partial, gflop_scaled;
 };
 
 static void add_value(struct column *column, double value)
@@ -40,6 +40,7 @@ static void add_value(struct column *column, double value)
 
 static void add_region(struct block *block, const struct region *region)
 {
+    struct rate gflop = ipm_view__gflop(region);
     double calls = 0;
 
     FOR_EACH (struct call, call, region->calls) {
@@ -52,7 +53,8 @@ static void add_region(struct block *block, const struct region *region)
         calls += (double)call->figures.count;
     }
     add_value(&block->calls, calls);
-    block->gflop += ipm_view__gflop(region);
+    block->gflop += gflop.value;
+    block->gflop_scaled |= gflop.scaled;
     add_value(&block->wall, ipm_view__seconds((double)region->wall_ns));
     add_value(&block->mpi, ipm_view__seconds((double)region->mpi_ns));
     if (region->wall_ns)
@@ -170,7 +172,7 @@ static void print_header(FILE *stream, const struct summary *summary, const stru
             number(whole->gflop / whole->wall.max, 2).text);
 }
 
-static void print_notes(FILE *stream, const struct summary *summary)
+static void print_notes(FILE *stream, const struct summary *summary, const struct block *whole)
 {
     const struct window *window = &summary->record->window;
 
@@ -178,6 +180,8 @@ static void print_notes(FILE *stream, const struct summary *summary)
         fprintf(stream, "# note      : only the window from %.2f s to %.2f s of the run\n",
                 ipm_view__seconds((double)window->from_ns),
                 ipm_view__seconds((double)window->to_ns));
+    if (whole->gflop_scaled && isfinite(whole->gflop))
+        fputs("# note      : gflop/sec is scaled up from a part of the time\n", stream);
     if (!summary->complete && !summary->record->serial)
         fputs("# note      : not every rank was seen from MPI_Init to MPI_Finalize\n", stream);
     if (summary->most_mpi_threads > 1)
@@ -193,7 +197,7 @@ void format__ipm(FILE *stream, const struct summary *summary, enum report_detail
 
     print_header(stream, summary, &block);
     print_block(stream, &block, detail);
-    print_notes(stream, summary);
+    print_notes(stream, summary, &block);
     fputs("#\n" RULE, stream);
     groups__free(block.functions);
     for (guint i = 0; names->len > 1 && i < names->len; i++) {

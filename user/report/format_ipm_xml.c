@@ -147,16 +147,18 @@ static void write_times(FILE *stream, const struct region *region)
 static void write_totals(const struct ipm_log *log, const struct rank *rank)
 {
     struct region whole = ipm_view__region(rank, log->region_names, IPM_WHOLE_RUN);
-    double gflop = ipm_view__gflop(&whole);
+    struct rate rate = ipm_view__gflop(&whole);
+    double gflop = rate.value;
 
     fputs("<perf ", log->stream);
     write_times(log->stream, &whole);
     fprintf(log->stream,
             " gflop=\"%.6e\" gbyte=\"%.6e\" omp_num_threads=\"1\" "
-            "unknown=\"omp_num_threads%s%s\" ></perf>\n",
+            "unknown=\"omp_num_threads%s%s\"%s ></perf>\n",
             isfinite(gflop) ? gflop : 0,
             ipm_view__gibibytes((double)rank->resources.peak_memory_bytes),
-            isfinite(gflop) ? "" : ",gflop", rank->resources.known ? "" : ",utime,stime,gbyte");
+            isfinite(gflop) ? "" : ",gflop", rank->resources.known ? "" : ",utime,stime,gbyte",
+            rate.scaled ? " gflop_is_estimated=\"1\"" : "");
     write_modules(log->stream, whole.mpi_ns);
     fprintf(log->stream, "<switch bytes_tx=\"%llu\" bytes_rx=\"%llu\"%s ></switch>\n",
             rank->network.sent_bytes, rank->network.received_bytes,
@@ -169,15 +171,15 @@ static void write_totals(const struct ipm_log *log, const struct rank *rank)
 static void write_counters(FILE *stream, const struct region *region)
 {
     const GArray *counters = region->counters;
-    double gflop = ipm_view__gflop(region);
+    double gflop = ipm_view__gflop(region).value;
     guint available = 0;
 
     FOR_EACH (struct counter, counter, counters)
         available += !counter->unavailable;
     if (!available)
         return;
-    fprintf(stream, "<hpm api=\"PAPI\" ncounter=\"%u\" eventset=\"0\" gflop=\"%.6e\" >\n",
-            available, isfinite(gflop) ? gflop : 0);
+    fprintf(stream, "<hpm api=\"PAPI\" ncounter=\"%u\" eventset=\"0\" gflop=\"%.6e\"%s >\n",
+            available, isfinite(gflop) ? gflop : 0, isfinite(gflop) ? "" : " unknown=\"gflop\"");
     FOR_EACH (struct counter, counter, counters)
         if (!counter->unavailable)
             fprintf(stream, "<counter name=\"%s\" > %llu </counter>%s\n", word(counter->name).text,

@@ -1,7 +1,6 @@
 #include "report/ipm_view.h"
 
 #include "base/clock.h"
-#include "report/rates.h"
 
 #define SUBTRACT(whole, part, member) ((whole)->member -= MIN((whole)->member, (part)->member))
 
@@ -108,9 +107,9 @@ void ipm_view__clear(struct region *region)
     g_array_unref(region->counters);
 }
 
-double ipm_view__gflop(const struct region *region)
+struct rate ipm_view__gflop(const struct region *region)
 {
-    return rates__find(RATE_GFLOPS, region->counters, SECOND_NS).value;
+    return rates__find(RATE_GFLOPS, region->counters, SECOND_NS);
 }
 
 void ipm_view__span(const struct record *record, u64 *start_ns, u64 *end_ns)

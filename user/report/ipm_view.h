@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/figures.h"
+#include "report/rates.h"
 
 /* The version whose formats these are. ipm_parse skips the logs of any but 2.0.x. */
 #define IPM_VERSION "2.0.6"
@@ -19,7 +20,7 @@ struct region ipm_view__region(const struct rank *rank, const GPtrArray *names, 
 void ipm_view__clear(struct region *region);
 
 /* The region's floating-point operations, in units of 10^9; NAN if they were not counted. */
-double ipm_view__gflop(const struct region *region);
+struct rate ipm_view__gflop(const struct region *region);
 
 static inline double ipm_view__seconds(double ns)
 {
