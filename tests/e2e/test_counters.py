@@ -79,7 +79,7 @@ def test_hardware_totals_agree_with_perf_stat(tmp_path):
 
 def test_a_serial_program_with_counters_that_the_machine_lacks(tmp_path):
     lacking = ["uncore_absent/event=1,umask=2/", "knc::CPU_CLK_UNHALTED", "PAPI_FP_INS"]
-    events = ",".join([*lacking, "scan", "page-faults", "faults:u"])
+    events = ",".join([*lacking, "scan", "page-faults", "{faults,cs:k}:u", "faults:ppp"])
     job = trace(tmp_path, WORK, options=["-e", events])
     counters = job.report["ranks"][0]["counters"]
 
@@ -88,6 +88,8 @@ def test_a_serial_program_with_counters_that_the_machine_lacks(tmp_path):
         assert counters[name]["unavailable"] in job.stderr
     assert (counters["instructions"]["total"] is not None) == has_hardware_counters()
     assert 100 <= counters["faults:u"]["total"] <= counters["page-faults"]["total"]
+    assert counters["faults:ppp"]["total"] == counters["page-faults"]["total"]
+    assert list(counters)[-3:] == ["faults:u", "cs:k", "faults:ppp"]
     assert counters["page-faults"]["in_mpi"] == 0
 
 

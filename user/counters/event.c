@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* perf's: user code, the kernel, and those about sampling and scheduling, which change no count. */
+#define MODIFIERS "ukpsdweb"
+
 static enum lookup find_plain(const char *name, struct perf_event *event, GError **error)
 {
     enum lookup result = generic_events__find(name, event);
@@ -16,10 +19,11 @@ enum lookup event__find(const char *name, struct perf_event *event, GError **err
     enum lookup result;
 
     *event = (struct perf_event){0};
-    /* perf's modifiers: only user code, only the kernel, or both. */
-    if (last && last[1] && !last[1 + strspn(last + 1, "uk")]) {
-        event->exclude_user = !strchr(last, 'u');
-        event->exclude_kernel = !strchr(last, 'k');
+    if (last && last[1] && !last[1 + strspn(last + 1, MODIFIERS)]) {
+        bool has_levels = strpbrk(last, "uk");
+
+        event->exclude_user = has_levels && !strchr(last, 'u');
+        event->exclude_kernel = has_levels && !strchr(last, 'k');
         last[*last == '/'] = '\0';
     }
     result = find_plain(plain, event, error);

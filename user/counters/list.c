@@ -153,6 +153,19 @@ static bool add_counter(struct counter_list *list, const char *name, GError **er
     return true;
 }
 
+/* In {a,b}:u, the modifiers are those of each member that has none. The cursor is after a name. */
+static char *with_group_modifiers(const char *name, const char *cursor)
+{
+    const char *brace = cursor + strcspn(cursor, "{}");
+    bool is_pmu = g_str_has_suffix(name, "/");
+
+    if (!g_str_has_prefix(brace, "}:") ||
+        (!is_pmu && g_regex_match_simple("/|:[uk]+$", name, 0, 0)))
+        return g_strdup(name);
+    return g_strdup_printf("%s%s%.*s", name, is_pmu ? "" : ":", (int)strcspn(brace + 2, SEPARATORS),
+                           brace + 2);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): a set holds no other set
 bool counter_list__add(struct counter_list *list, const char *text, GError **error)
 {
@@ -164,7 +177,13 @@ bool counter_list__add(struct counter_list *list, const char *text, GError **err
 
         if (!name)
             return true;
-        if (!(set ? counter_list__add(list, set, error) : add_counter(list, name, error)))
+
+        g_autofree char *member = with_group_modifiers(name, text);
+
+        if (!(set && g_str_equal(name, member) ? counter_list__add(list, set, error)
+                                               : add_counter(list, member, error)))
             return false;
+        if (g_str_has_prefix(text, "}:"))
+            text += 1 + strcspn(text + 1, SEPARATORS);
     }
 }
