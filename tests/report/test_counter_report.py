@@ -35,6 +35,14 @@ def test_json(record):
     assert first["counters"]["cache-misses"]["total"] is None
 
 
+def test_counts_of_user_code_pair_only_with_each_other(tmp_path):
+    totals = {"cycles:u": 200, "instructions:u": 100, "branches": 10, "branch-misses:u": 1}
+    counters = [{"name": name, "total": total} for name, total in totals.items()]
+    path = write_record(tmp_path / "u.mpitrace", [rank(0, counters=counters)])
+
+    assert json_report(path)["ranks"][0]["rates"] == {"ipc": {"value": 0.5, "scaled": False}}
+
+
 def test_text(record):
     text = " ".join(mpitrace("report", record).stdout.split())
 

@@ -33,14 +33,21 @@ static const struct {
     [RATE_GFLOPS] = {"gflops", "GFLOP/s", {"flops", "PAPI_FP_OPS"}, {0}},
 };
 
-static const struct counter *find(const GArray *counters, const char *const *names)
+static const struct counter *find_ending(const GArray *counters, const char *const *names,
+                                         const char *ending)
 {
     for (; *names; names++) {
         FOR_EACH (struct counter, counter, counters)
-            if (g_strcmp0(counter->name, *names) == 0)
+            if (counter->name && g_str_has_prefix(counter->name, *names) &&
+                g_str_equal(counter->name + strlen(*names), ending))
                 return counter;
     }
     return NULL;
+}
+
+static const struct counter *find(const GArray *counters, const char *const *names)
+{
+    return find_ending(counters, names, "");
 }
 
 /* For PAPI's counters by precision, which together are all the operations. */
@@ -65,6 +72,13 @@ struct rate rates__find(enum rate_kind kind, const GArray *counters, u64 wall_ns
                                       ?: kind == RATE_GFLOPS ? sum_precisions(counters, &sum)
                                                              : NULL;
     const struct counter *below = rates[kind].below[0] ? find(counters, rates[kind].below) : &time;
+
+    /* Counts of user code alone, which is all that many sites let perf count, make a pair too. */
+    if (!above || !below) {
+        above = find_ending(counters, rates[kind].above, ":u");
+        below = find_ending(counters, rates[kind].below, ":u");
+    }
+
     struct rate rate = {.key = rates[kind].key,
                         .label = rates[kind].label,
                         .is_share = kind != RATE_IPC && kind != RATE_GFLOPS,
