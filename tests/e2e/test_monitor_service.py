@@ -158,6 +158,8 @@ def test_ordinary_users(node):
     ):
         assert message in run(*options, "touch", "ran", status=125)
     assert not (home / "ran").exists()
+    counting = node.run([tracer, "run", "true"], ALICE, home, env=ENV | {"IPM_HPM": "cs"})
+    assert "IPM_HPM is ignored" in counting.stderr
 
     command = [tracer, "run", "--overhead", "4", "-o", "bob.mpitrace"]
     bobs = node.start([*command, *OPEN_MPI.launch(2, program, 3, "go")], BOB, other, env=ENV)

@@ -175,6 +175,9 @@ bool delegate__begin(struct delegate *delegate, const struct trace_request *requ
                     g_strerror(-status));
     if (message__number(&message))
         return fail(error, "%s; ask for less, or use sudo", message__text(&message));
+    for (guint i = 0; i < request->ipm.probe_variables->len; i++)
+        log__warning("%s is ignored: the monitor decides what is probed; use sudo for it",
+                     (char *)request->ipm.probe_variables->pdata[i]);
     delegate->client = *client;
     delegate->watch = g_unix_fd_add(delegate->fd, G_IO_IN, on_readable, delegate);
     return true;
