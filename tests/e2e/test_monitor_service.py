@@ -187,6 +187,22 @@ def test_ordinary_users(node):
     assert sorted(file.stat().st_uid for file in monitor.files()) == [ALICE, BOB]
 
 
+def test_per_rank_form_without_root(node):
+    tracer, program = node.share(MPITRACE), node.share(OPEN_MPI.build("monitor/stages.c"))
+    node.monitor()
+    wrapper = [tracer, "run", "-o", "job.mpitrace", program, 3]
+    whole, part = node.workplace("whole", ALICE), node.workplace("part", ALICE)
+
+    node.run(OPEN_MPI.launch(2, *wrapper), ALICE, whole, env=ENV)
+    assert [file.name for file in whole.iterdir()] == ["job.mpitrace"]
+    assert counts(json_report(whole)) == [3, 3]
+
+    # As if the job had ranks on other nodes, whose records go to the same folder.
+    as_part = ["env", "OMPI_COMM_WORLD_LOCAL_SIZE=1"]
+    node.run(OPEN_MPI.launch(2, *as_part, *wrapper), ALICE, part, env=ENV)
+    assert {file.match("job.*.rank?.mpitrace") for file in part.iterdir()} == {True}
+
+
 def test_users_run_outlives_a_crash_and_root_can_still_trace(node):
     tracer, program = node.share(MPITRACE), node.share(OPEN_MPI.build("monitor/stages.c"))
     home = node.workplace("alice", ALICE)

@@ -122,6 +122,9 @@ int command_run(int argc, char **argv)
         return wrapper__run(&run.request, &identity, argv, run.command);
     if (!start(&run, &error))
         return fail_to_start(error);
+    /* One wrapper gets the node's record from the monitor, and must name it as a part. */
+    for (s32 i = 0; is_one_of_many && i < MAX(identity.local_size, 1); i++)
+        delivery__count_wrapper(run.tracing.delivery);
     while (!run.command_ended)
         g_main_context_iteration(NULL, TRUE);
     outcome = tracing__finish(&run.tracing);
