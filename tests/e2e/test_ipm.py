@@ -118,6 +118,7 @@ def test_noop_keeps_other_preloads_and_ends_with_the_command(tmp_path):
     environment = {**os.environ, "LD_PRELOAD": "libm.so.6"}
     job = trace(tmp_path, ["printenv", "LD_PRELOAD"], environment, ["--noop", "*"])
     stub, other = job.stdout.strip().split(":")
+    assert re.fullmatch(r"/proc/\d+/fd/997", stub)
     assert other == "libm.so.6" and "cannot be preloaded" not in job.stderr
     wait_until(lambda: state_of(Path(stub).parts[2]) in (None, "Z"), "the library's holder ends")
     result = mpitrace("attach", "--noop", "MPI_Bcast", os.getpid())

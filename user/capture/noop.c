@@ -13,6 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Launchers copy LD_PRELOAD to other nodes. There, a low number could be some process's pipe. */
+#define PUBLIC_FD 997
+
 enum holder_fd {
     LIBRARY_FD,
     COMMAND_FD,
@@ -50,7 +53,8 @@ static G_GNUC_NORETURN void hold_library(int fds[HOLDER_FDS])
     setsid();
     /* A change of user closed its /proc entry to that user. It now has nothing else open. */
     prctl(PR_SET_DUMPABLE, 1);
-    if (write(READY_FD, &pid, sizeof(pid)) == sizeof(pid))
+    if (dup2(LIBRARY_FD, PUBLIC_FD) == PUBLIC_FD &&
+        write(READY_FD, &pid, sizeof(pid)) == sizeof(pid))
         TEMP_FAILURE_RETRY(poll(&command, 1, -1));
     _exit(0);
 }
@@ -83,7 +87,7 @@ int noop__preload(const GPtrArray *functions)
         return holder;
 
     g_autofree char *preload =
-        g_strdup_printf("/proc/%d/fd/%d%s%s", holder, LIBRARY_FD, others ? ":" : "", others ?: "");
+        g_strdup_printf("/proc/%d/fd/%d%s%s", holder, PUBLIC_FD, others ? ":" : "", others ?: "");
 
     g_setenv("LD_PRELOAD", preload, TRUE);
     return 0;
