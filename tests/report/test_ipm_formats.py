@@ -104,6 +104,13 @@ def test_regions_have_one_order_and_the_rest_goes_to_ipm_noregion(tmp_path):
     assert titles == [f"# region    :'{name}'" for name in ("ipm_noregion", "a b", "a;b")]
 
 
+def test_the_rest_is_marked_when_regions_outlast_the_rank(tmp_path):
+    threads = region("threads", 1) | {"wall_ns": 30 * SECOND}
+    ranks = [job_rank(0, regions=[threads]), job_rank(1, regions=[region("threads", 1)])]
+    tasks = read_log(report(tmp_path, ranks, "--format", "ipm-xml"))
+    assert [task.find("regions/region").get("estimated") for task in tasks] == ["1", None]
+
+
 def test_log_keeps_a_jobs_text_harmless(tmp_path):
     ranks = [job_rank(n, program="x; rm -rf $HOME", host='"><h') for n in range(2)]
     command = './app "<a>" & é\uffff\n</cmdline>'

@@ -70,6 +70,8 @@ static void subtract_calls(GArray *calls, const GArray *parts)
 
 static void subtract(struct region *rest, const struct region *region)
 {
+    /* Regions that overlap in several threads, or span MPI_Init, can outlast the rank's time. */
+    rest->partial |= region->wall_ns > rest->wall_ns;
     SUBTRACT(rest, region, wall_ns);
     SUBTRACT(rest, region, mpi_ns);
     SUBTRACT(rest, region, user_ns);
