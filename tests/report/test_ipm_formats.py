@@ -85,6 +85,16 @@ def test_banner_marks_what_is_not_exact(tmp_path):
     assert "# mem [GB]  :           n/a          n/a          n/a          n/a" in lines
 
 
+def test_a_trace_that_was_off_is_marked(tmp_path):
+    ranks = [job_rank(0, trace_was_off=True)]
+    assert "# note      : times are estimates and counts are lower bounds" in banner(
+        tmp_path, ranks
+    )
+    assert " estimated=yes " in report(tmp_path, ranks, "--format", "line")
+    text = report(tmp_path, ranks)
+    assert "with the trace off" in text and "use --exact" not in text
+
+
 def test_regions_have_one_order_and_the_rest_goes_to_ipm_noregion(tmp_path):
     ranks = [
         job_rank(0, regions=[region("a b", 2), region("inner", 1, depth=1), region("a;b", 1)]),

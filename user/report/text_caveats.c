@@ -76,6 +76,14 @@ static void print_overhead(struct page *page, const struct summary *summary, boo
                     record->probe_cost_ns ? units__time(record->probe_cost_ns).text : "n/a");
 }
 
+static bool was_trace_off(const struct record *record)
+{
+    for (guint i = 0; i < record->ranks->len; i++)
+        if (((const struct rank *)record->ranks->pdata[i])->trace_was_off)
+            return true;
+    return false;
+}
+
 void section__caveats(struct page *page, const struct summary *summary, bool terse)
 {
     const struct record *record = summary->record;
@@ -91,7 +99,10 @@ void section__caveats(struct page *page, const struct summary *summary, bool ter
     print_unprobed(page, record->unprobed, terse);
     if (record->ranks->len > 0 && !record->window.is_set)
         print_overhead(page, summary, terse);
-    if (summary->estimated)
+    if (summary->estimated && was_trace_off(record))
+        page__field(page, "Estimates", STYLE_WARNING,
+                    "~ is sampled or lacks the calls made with the trace off, ≥ means at least.");
+    else if (summary->estimated)
         page__field(
             page, "Estimates", STYLE_WARNING,
             "~ is sampled (± its 95%% interval), ≥ means at least. For exact figures use --exact.");
