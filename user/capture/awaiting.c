@@ -212,6 +212,7 @@ static void await_blocking(struct awaiting *awaiting, const struct arguments *ar
     if (own && (candidates == 1 || (latest && arguments->comm && !is_exchange)) &&
         (candidates == 1 || awaiting->sighting->state.mpi_threads <= 1)) {
         own->peer = own->peer == RANK_UNKNOWN ? known.peer : own->peer;
+        own->comm = own->comm.size ? own->comm : call->comm;
         own->tag = own->tag == TAG_NONE ? known.tag : own->tag;
         if (!is_exchange || (known.peer != RANK_UNKNOWN && known.tag != TAG_NONE) ||
             awaiting->pending->len == 1)

@@ -144,12 +144,41 @@ void sampling__book(struct tracee *tracee, u32 view_index, u64 time_ns, u64 weig
     thread->was_in_mpi = true;
 }
 
+static struct thread_snapshot copy_of(struct space *space, const struct thread_snapshot *snapshot)
+{
+    struct thread_snapshot copy = *snapshot;
+    u8 *stack = snapshot->stack ? g_memdup2(snapshot->stack, snapshot->stack_bytes)
+                                : g_malloc(MAX_SAMPLE_STACK_BYTES);
+
+    while (!snapshot->stack && copy.stack_bytes < MAX_SAMPLE_STACK_BYTES &&
+           !space__read(space, copy.sp + copy.stack_bytes, stack + copy.stack_bytes,
+                        STACK_PIECE_BYTES))
+        copy.stack_bytes += STACK_PIECE_BYTES;
+    copy.stack = stack;
+    return copy;
+}
+
+static bool is_callers_frame(u64 pc, void *site)
+{
+    return pc == ((const struct sampled_site *)site)->return_addresses[0];
+}
+
+/* A copy ends early in a very large frame. */
+static bool reaches_caller(struct space *space, const struct thread_snapshot *copy,
+                           const struct sampled_site *site)
+{
+    struct backtrace trace = {0};
+
+    if (site->depth && copy->stack)
+        space__unwind(space, copy, is_callers_frame, (void *)site, &trace);
+    return trace.complete;
+}
+
 void sampling__keep_stack(struct tracee *tracee, u32 view_index,
                           const struct thread_snapshot *snapshot, u64 time_ns)
 {
     struct sampled_thread *thread = sampling__thread(tracee, view_index);
     bool is_long = thread->call.site && time_ns >= thread->call.since_ns + LONG_CALL_NS;
-    size_t bytes = snapshot->stack_bytes;
 
     /* The deepest stack has the most registers saved in it. Without probes it may be a new call. */
     if (is_long && thread->kept.stack && thread->kept_ns >= thread->call.since_ns &&
@@ -157,19 +186,19 @@ void sampling__keep_stack(struct tracee *tracee, u32 view_index,
         (time_ns < thread->kept_ns + LONG_CALL_NS ||
          !tracee->process->off[thread->call.site->function]))
         return;
-    g_free((void *)g_steal_pointer(&thread->kept.stack));
-    if (!is_long)
+    if (!is_long) {
+        g_free((void *)g_steal_pointer(&thread->kept.stack));
         return;
+    }
 
-    u8 *copy =
-        snapshot->stack ? g_memdup2(snapshot->stack, bytes) : g_malloc(MAX_SAMPLE_STACK_BYTES);
+    struct thread_snapshot copy = copy_of(tracee->space, snapshot);
 
-    while (!snapshot->stack && bytes < MAX_SAMPLE_STACK_BYTES &&
-           !space__read(tracee->space, snapshot->sp + bytes, copy + bytes, STACK_PIECE_BYTES))
-        bytes += STACK_PIECE_BYTES;
-    thread->kept = *snapshot;
-    thread->kept.stack = copy;
-    thread->kept.stack_bytes = bytes;
+    if (!reaches_caller(tracee->space, &copy, thread->call.site)) {
+        g_free((void *)copy.stack);
+        return;
+    }
+    g_free((void *)thread->kept.stack);
+    thread->kept = copy;
     thread->kept_ns = time_ns;
 }
 

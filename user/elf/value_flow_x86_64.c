@@ -36,6 +36,7 @@ static struct value *register_of(const struct step *step, ZydisRegister name)
     unsigned index =
         ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name) - ZYDIS_REGISTER_RAX;
 
+    g_assert(step->state);
     return index < FLOW_REGISTERS ? &step->state->registers[index] : NULL;
 }
 
@@ -126,15 +127,15 @@ static void apply_call(struct value_state *state)
 static bool apply_copy(const struct step *step, ZydisMnemonic mnemonic,
                        const ZydisDecodedOperand *operands)
 {
-    struct value *sp = &step->state->registers[RSP], value;
+    struct value *registers = step->state->registers, value;
     bool to_register = operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER;
 
     if (mnemonic == ZYDIS_MNEMONIC_PUSH) {
         value = load(step, operands);
-        *sp = plus(*sp, -8);
-        store(step->state, *sp, 8, value);
+        registers[RSP] = plus(registers[RSP], -8);
+        store(step->state, registers[RSP], 8, value);
     } else if (mnemonic == ZYDIS_MNEMONIC_POP) {
-        *sp = plus(*sp, 8);
+        registers[RSP] = plus(registers[RSP], 8);
         assign(step, operands, unknown);
     } else if (mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_MOVSXD) {
         value = load(step, &operands[1]);

@@ -65,8 +65,9 @@ static char *detail_of(const struct sighting *rank, const struct sighted_call *c
     if (!operations)
         append_comm(text, &call->comm);
     if (rank->active || !call->probed)
-        g_string_append(text,
-                        rank->active ? " (making calls)" : " (sampled, so perhaps many calls)");
+        g_string_append(text, !call->at_least ? " (making calls)"
+                              : rank->active  ? " (over many calls)"
+                                              : " (perhaps over many calls)");
     return g_string_free(text, FALSE);
 }
 

@@ -9,7 +9,7 @@
 
 struct pool {
     u64 available, initialized, blocks;
-    u32 block_count, counters[2]; /* the first is of the requests in all blocks */
+    u32 block_count, counters[2]; /* the larger is of the requests in all blocks */
     u32 kind_and_size[3];         /* version 5 has one more counter before them */
     u64 direct;
     u32 direct_count;
@@ -17,8 +17,9 @@ struct pool {
 
 struct request {
     u32 handle, references, kind;
+    u32 counter_5; /* by version, its completion counter is before or after the pointer to it */
     u64 counter_address;
-    u32 counter;
+    u32 counter_4;
     u64 after[2]; /* the communicator is the first or the second, by version */
 };
 
@@ -76,10 +77,15 @@ static bool search_block(const struct search *search, u64 block, u32 count, u32 
             return false;
         if (!request.references || (request.kind != KIND_SEND && request.kind != KIND_RECEIVE))
             continue;
-        if (request.counter_address != block + at + offsetof(struct request, counter) ||
+
+        u64 counter_at = request.counter_address - (block + at);
+
+        if ((counter_at != offsetof(struct request, counter_5) &&
+             counter_at != offsetof(struct request, counter_4)) ||
             search->found->len == MAX_PENDING)
             return false;
-        if (request.counter)
+        if (counter_at == offsetof(struct request, counter_4) ? request.counter_4
+                                                              : request.counter_5)
             g_array_append_vals(search->found,
                                 &(struct pending){search->layout->family == FAMILY_ABI
                                                       ? block + at
@@ -101,7 +107,8 @@ bool pending__of_mpich(const struct target *target, const struct mpi_layout *lay
     if (!address || !read_pool(target, address, &pool) || pool.block_count > MAX_BLOCKS ||
         !search_block(&search, pool.direct, pool.direct_count, kind_and_size(&pool)[1]))
         return false;
-    if (pool.counters[0] != pool.direct_count + pool.block_count * BLOCK_REQUESTS)
+    if (MAX(pool.counters[0], pool.counters[1]) !=
+        pool.direct_count + pool.block_count * BLOCK_REQUESTS)
         return false;
     for (u32 i = 0; i < pool.block_count; i++)
         if (!search_block(&search, target__pointer(target, pool.blocks + i * sizeof(u64)),

@@ -50,6 +50,23 @@ static void bounce(void)
     receive(0, tag, WORLD);
 }
 
+/* Ranks 0 and 1 each wait in a receive from the other, while a message crawls between them. */
+static void transfer_slowly(void)
+{
+    static char bytes[4096];
+    MPI_Datatype scattered, in_place;
+    MPI_Request request;
+
+    MPI_Type_vector(sizeof(bytes) / 2, 1, 2, MPI_BYTE, &scattered);
+    MPI_Type_create_resized(scattered, 0, 0, &in_place);
+    MPI_Type_commit(&in_place);
+    if (rank == 0)
+        MPI_Isend(bytes, 1 << 23, in_place, 1, 0, WORLD, &request);
+    if (rank == 1)
+        MPI_Recv(bytes, 1 << 23, in_place, 0, 0, WORLD, statuses);
+    receive(rank == 0, tag, WORLD);
+}
+
 int main(int argc, char **argv)
 {
     const char *how = argv[1];
@@ -67,6 +84,8 @@ int main(int argc, char **argv)
     await_file("go");
     if (!strcmp(how, "cycle"))
         in_a_cycle(reversed);
+    if (!strcmp(how, "transfer"))
+        transfer_slowly();
     if (!strcmp(how, "bounce"))
         bounce();
     if (!strcmp(how, "thread") || (!strcmp(how, "barrier") && rank == 2) ||
