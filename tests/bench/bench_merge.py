@@ -5,7 +5,7 @@ import random
 import subprocess
 import time
 
-from harness import heading, interleave, ratios, scratch, show
+from harness import heading, interleave, scratch, show
 from support.mpis import MPITRACE
 from support.records import frame, rank, write_record
 
@@ -70,15 +70,15 @@ def main():
         runs = {
             "text": lambda: measure(small, "text"),
             "json": lambda: measure(small, "json"),
-            "large": lambda: measure(large, "text"),
         }
         results = {name: list(zip(*rows)) for name, rows in interleave(runs, 3).items()}
+        seconds, mebibytes = measure(large, "text")
     for form in ("text", "json"):
         show(f"10,000 ranks, {form}", results[form][0], " s", at_most=10)
         show(f"10,000 ranks, {form}, memory", results[form][1], " MiB", at_most=1024, digits=0)
-    slowdowns = ratios(results["large"][0], results["text"][0])
+    slowdowns = [seconds / each for each in results["text"][0]]
     show("100,000 ranks, text, over 10,000", slowdowns, "x", at_most=12)
-    show("100,000 ranks, text, memory", results["large"][1], " MiB", digits=0)
+    show("100,000 ranks, text, memory", [mebibytes], " MiB", digits=0)
 
 
 if __name__ == "__main__":

@@ -78,6 +78,8 @@ def test_calls_entered_before_the_tracer_came(tmp_path, mpi):
 
 
 def test_through_another_tracer(tmp_path, mpi):
+    if mpi.name in ("mpich5", "abi"):
+        pytest.skip("its pools hold requests of unknown peers that might match a blocked send")
     with waiting(tmp_path, mpi, "cycle", go=False) as (launcher, pids):
         with attached(tmp_path, launcher.pid):
             (tmp_path / "go").touch()
