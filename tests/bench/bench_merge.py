@@ -53,13 +53,13 @@ def write_job(folder, size):
 
 
 def measure(folder, form):
-    """Seconds, and the peak MiB."""
+    """Seconds, and the peak GiB."""
     started = time.monotonic()
     command = [MPITRACE, "report", "--format", form, folder]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    return time.monotonic() - started, usage.ru_maxrss / 1024
+    return time.monotonic() - started, usage.ru_maxrss / 2**20
 
 
 def main():
@@ -72,13 +72,13 @@ def main():
             "json": lambda: measure(small, "json"),
         }
         results = {name: list(zip(*rows)) for name, rows in interleave(runs, 3).items()}
-        seconds, mebibytes = measure(large, "text")
+        seconds, gibibytes = measure(large, "text")
     for form in ("text", "json"):
         show(f"10,000 ranks, {form}", results[form][0], " s", at_most=10)
-        show(f"10,000 ranks, {form}, memory", results[form][1], " MiB", at_most=1024, digits=0)
+        show(f"10,000 ranks, {form}, memory", results[form][1], " GiB", at_most=1)
     slowdowns = [seconds / each for each in results["text"][0]]
     show("100,000 ranks, text, over 10,000", slowdowns, "x", at_most=12)
-    show("100,000 ranks, text, memory", [mebibytes], " MiB", digits=0)
+    show("100,000 ranks, text, memory", [gibibytes], " GiB")
 
 
 if __name__ == "__main__":
