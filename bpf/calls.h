@@ -264,6 +264,8 @@ int on_return(struct pt_regs *regs)
     }
     if (settings.breakdown && !error)
         breakdown_on_return(process, frame);
+    if (settings.trace.on && !frame->internal)
+        trace_call(process, frame, error ? TRACE_FAILED : 0);
     track_objects(process, frame, error);
     if (!frame->internal)
         book_returned_call(process, frame);

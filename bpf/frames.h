@@ -59,6 +59,8 @@ VERIFIED_ONCE int drop_frame(struct thread *thread, struct process *process)
         return 0;
     check_lost_return(process, frame);
     frame->end_ns = abandoned_ns(process, frame) ?: frame->start_ns;
+    if (settings.trace.on)
+        trace_call(process, frame, TRACE_UNFINISHED);
     booking = booking_for(process, frame->cookie.function, frame->place);
     booking.region = frame->region;
     booking.add.untimed = 1;

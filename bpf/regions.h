@@ -2,6 +2,7 @@
 #pragma once
 
 #include "threads.h"
+#include "trace.h"
 
 HASH(labels, struct label_key, struct label, 65536);
 
@@ -98,6 +99,10 @@ VERIFIED_ONCE int begin_region(struct thread *thread, struct process *process,
         (struct open_region){key.id, thread->region, bpf_ktime_get_ns(), task->utime, task->stime};
     if (key.id)
         set_region(thread, process, key.id);
+    if (settings.trace.region_count && key.id)
+        choose_region(process, level, (const struct region_name *)name);
+    if (settings.trace.on && key.id)
+        trace_region(thread, process, level, 0, false);
     return 0;
 }
 
@@ -134,6 +139,8 @@ VERIFIED_ONCE int end_region(struct thread *thread, struct process *process, u32
         set_region(thread, process, level->outer);
     }
     ADD(label->clock, region_clock(end_ns) - 1);
+    if (settings.trace.on)
+        trace_region(thread, process, level, end_ns, unclosed);
     return 0;
 }
 
@@ -143,6 +150,8 @@ INLINE void count_tag(struct process *process, const struct name *name)
 
     if (name->text[0] && !process->marks.cut_ns)
         count_label(process, &key, name, 0);
+    if (settings.trace.on)
+        trace_tag(process, key.id);
 }
 
 INLINE void set_paused(struct process *process, bool paused)

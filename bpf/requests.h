@@ -10,6 +10,7 @@
 #include "handles.h"
 #include "request_arrays.h"
 #include "totals.h"
+#include "trace_calls.h"
 #include "waits.h"
 
 INLINE struct handle_key request_key(const struct process *process, u64 request, u64 variable)
@@ -45,6 +46,8 @@ VERIFIED_ONCE int post_request(struct process *process, struct frame *frame)
     state.tag = frame->tag;
     state.comm = HANDLE_ARG(process, frame, ROLE_COMM);
     state.comm_id = frame->comm_id;
+    if (settings.trace.on)
+        state.message_number = frame->message_number;
     state.flags |= frame->traffic.flags;
     state.flags |= frame->rule.flags & CALL_PERSISTENT ? HANDLE_PERSISTENT : HANDLE_ACTIVE;
     if (insert_handle(process, &key, &state)) {
@@ -153,6 +156,8 @@ VERIFIED_ONCE int act_on_request(struct process *process, const struct frame *fr
         note_request(process, frame, request, variable);
     key = request_key(process, request, variable);
     state = find_handle(process, frame, &key, variable);
+    if (settings.trace.on)
+        trace_request(process, frame, state, status);
     switch (frame->rule.action) {
     case ACTION_START:
         return start_transfer(process, frame, state);

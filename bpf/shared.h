@@ -5,6 +5,7 @@
 #include "buffer_notes.h"
 #include "layout.h"
 #include "marks.h"
+#include "trace_events.h"
 #include "unwind_rule.h"
 
 #define MAX_THREADS 16384
@@ -55,6 +56,7 @@ struct settings {
     u8 pcontrol;
     u8 check_buffers;
     u8 counter_events;
+    struct trace_settings trace;
 };
 
 enum loss_kind {
@@ -135,6 +137,7 @@ struct process {
     struct marks marks;
     struct counted_time counted;
     struct breakdown breakdown;
+    struct trace_state trace;
     struct handle_totals handles[MAX_TRACKED_KINDS];
     u32 hits[MAX_FUNCTIONS];
     u32 extra_ns[MAX_FUNCTIONS]; /* spent on long arrays and stacks, beyond the cost of a hit */
@@ -263,6 +266,7 @@ struct handle_state {
     s32 dest, peer, tag;
     u16 function, start_function;
     u32 flags;
+    u32 message_number; /* of a receive, under --trace */
 };
 
 enum finding_kind {

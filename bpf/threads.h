@@ -34,9 +34,10 @@ struct frame {
     u64 known_type, type_bytes;  /* outlive the call, for the next one at this level */
     u32 handles_made;
     u64 comm_id;
-    u32 sequence;  /* of a blocking collective; 0 if unknown */
-    u32 completed; /* requests among which its time is divided */
-    u8 alone;      /* in a collective of one rank */
+    u32 sequence;       /* of a blocking collective; 0 if unknown */
+    u32 completed;      /* requests among which its time is divided */
+    u8 alone;           /* in a collective of one rank */
+    u32 message_number; /* under --trace */
     struct traffic traffic;
     u8 requests[INLINE_REQUEST_BYTES + 8];
 };
@@ -60,6 +61,9 @@ struct thread {
     u32 region_depth;
     struct open_region regions[MAX_REGION_DEPTH];
 };
+
+/* Some kernels give a task no more than 8 KiB in one piece, their own header included. */
+_Static_assert(sizeof(struct thread) <= 8072, "too large for task storage");
 
 TABLE(views, struct thread_view, MAX_THREADS);
 

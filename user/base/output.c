@@ -146,6 +146,13 @@ bool output__commit(struct output *output, GError **error)
     return true;
 }
 
+bool output__commit_as(struct output *output, const char *path, GError **error)
+{
+    g_free(output->path);
+    output->path = g_strdup(path);
+    return output__commit(output, error);
+}
+
 void output__free(struct output *output)
 {
     if (!output)

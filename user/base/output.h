@@ -15,6 +15,8 @@ FILE *output__stream(struct output *output);
 /* Reports the first write that failed, if any did. */
 bool output__flush(struct output *output, GError **error);
 bool output__commit(struct output *output, GError **error);
+/* Under another name in the same folder. */
+bool output__commit_as(struct output *output, const char *path, GError **error);
 /* Discards what was not committed. */
 void output__free(struct output *output);
 

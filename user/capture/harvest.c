@@ -86,6 +86,7 @@ static struct crop *new_crop(struct tracee *tracee)
     rank->rank = tracee->world.rank >= 0 ? tracee->world.rank : tracee->identity.rank;
     rank->host = g_intern_string(g_get_host_name());
     rank->pid = tracee->pid;
+    rank->timeline.serial = tracee->session->trace ? tracee->serial : 0;
     rank->program = tracee->identity.program;
     rank->start_unix_ns = clock__to_unix_ns(start_ns ?: crop->last_ns);
     if (start_ns)

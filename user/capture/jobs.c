@@ -7,6 +7,7 @@
 #include "capture/network.h"
 #include "capture/selection.h"
 #include "capture/serial.h"
+#include "capture/trace.h"
 
 /* How long a job whose ranks have all exited waits for any that are yet to start. */
 #define LATE_RANK_WAIT_NS (2 * SECOND_NS)
@@ -71,6 +72,7 @@ void jobs__add(struct tracee *tracee)
     tracee->job->emptied_ns = 0;
     g_ptr_array_add(tracee->job->tracees, tracee);
     network__watch(tracee);
+    trace__follow(tracee);
 }
 
 bool jobs__is_rank(const struct tracee *tracee)
@@ -128,8 +130,10 @@ void jobs__end(struct session *session, struct job *job)
     struct record *record = make_record(session, job);
 
     session->saw_rank |= record && !record->serial;
+    trace__harvest(session, job, record);
     if (record)
         session->client.job_ended(record, session->client.context);
+    trace__end_job(session, job);
     tracee__free_all(session, tracees);
     g_ptr_array_remove(session->jobs, job);
     g_ptr_array_unref(job->tracees);

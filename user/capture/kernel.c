@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "capture/links.h"
+#include "capture/options.h"
 
 #include "mpitrace.skel.h"
 
@@ -21,6 +22,8 @@
 #define MAX_WATCHED_DETAILS 65536
 #define SWEEP_BATCH 1024
 #define MAX_COUNTS 131072
+#define MAX_CHANNELS 131072
+#define MAX_REGION_CHOICES 65536
 
 static int G_GNUC_PRINTF(2, 0)
     pass_on_libbpf_message(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -106,6 +109,14 @@ static void prepare_buffer_checks(struct programs *skeleton)
     bpf_map__set_max_entries(skeleton->maps.events, NOTE_RING_BYTES);
 }
 
+static void prepare_trace(struct programs *skeleton, const struct trace_settings *trace)
+{
+    bpf_map__set_max_entries(skeleton->maps.trace_ring, TRACE_RING_BYTES);
+    bpf_map__set_max_entries(skeleton->maps.channels, MAX_CHANNELS);
+    if (trace->region_count)
+        bpf_map__set_max_entries(skeleton->maps.traced_regions, MAX_REGION_CHOICES);
+}
+
 static bool load(struct kernel *kernel, const struct settings *settings, GError **error)
 {
     struct programs *skeleton = kernel->skeleton = programs__open();
@@ -129,6 +140,8 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
         prepare_watching(kernel, settings);
     if (settings->check_buffers)
         prepare_buffer_checks(skeleton);
+    if (settings->trace.on)
+        prepare_trace(skeleton, &settings->trace);
     status = programs__load(skeleton);
     if (status)
         return fail(error,

@@ -24,6 +24,16 @@ struct pair {
     struct pair_function make, free;
 };
 
+#define TRACE_RING_BYTES (16 << 20)
+
+struct trace_options {
+    struct trace_settings settings;
+    bool has_list;
+    const char *region_names[MAX_TRACED_REGIONS];
+    u64 limit_bytes;  /* of each job's file */
+    const char *path; /* in the folder where the records go */
+};
+
 struct capture_options {
     enum capture_mode mode;
     double budget_percent;
@@ -39,5 +49,6 @@ struct capture_options {
     u32 max_sites; /* on the node; 0 for the default */
     u32 pair_count;
     struct counter_list counters;
+    struct trace_options trace;
     u64 interval_ns; /* of epochs and checkpoints; 0 for the default */
 };

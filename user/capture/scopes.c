@@ -5,6 +5,7 @@
 #include "capture/breakdown.h"
 #include "capture/sampler.h"
 #include "capture/selection.h"
+#include "capture/trace.h"
 
 #define MAX_PRIVATE_SCOPES 4
 
@@ -124,6 +125,8 @@ static void follow_scope(struct tracee *tracee, const bool *coming_off)
     for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
         if (off[function] && !process->off[function])
             process->cut_ns[function] = now_ns;
+        if (off[function] != process->off[function])
+            trace__note_switch(tracee, function, off[function], now_ns);
         process->off[function] = off[function];
         tracee->was_off[function] |= off[function];
     }

@@ -18,6 +18,7 @@
 #include "capture/sampler.h"
 #include "capture/serial.h"
 #include "capture/slots.h"
+#include "capture/trace.h"
 #include "capture/tracee.h"
 #include "capture/variables.h"
 
@@ -79,6 +80,7 @@ static bool start(struct session *session, GError **error)
         .max_sites = options->max_sites,
         .breakdown = !options->no_breakdown,
         .pcontrol = options->pcontrol,
+        .trace = options->trace.settings,
     };
 
     session->ticker = g_source_new(&ticking, sizeof(GSource));
@@ -97,7 +99,7 @@ static bool start(struct session *session, GError **error)
     return session->guardian_fd >= 0 && events__start(session, error) &&
            variables__start(session, error) && kernel__watch_processes(session->kernel, error) &&
            counters__start(session->counters, session->kernel, error) &&
-           calibration__start(session, error);
+           trace__start(session, error) && calibration__start(session, error);
 }
 
 struct session *session__new(const struct capture_options *options,
@@ -199,6 +201,7 @@ void session__free(struct session *session)
         sampler__free(session);
         variables__stop(session);
         events__stop(session);
+        trace__stop(session);
         if (session->guardian_fd >= 0)
             close(session->guardian_fd);
         kernel__free(session->kernel);

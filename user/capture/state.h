@@ -27,6 +27,7 @@ struct session {
     struct sampler *sampler;
     struct watch *watch;
     struct counters *counters;
+    struct trace *trace;
     struct ring_buffer *events;
     guint events_watch;
     GSource *ticker;

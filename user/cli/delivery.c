@@ -8,6 +8,7 @@
 #include "cli/checkpoints.h"
 #include "cli/destinations.h"
 #include "cli/ipm_delivery.h"
+#include "cli/trace_delivery.h"
 #include "report/suppress.h"
 
 #define MAX_SUMMARIES 20 /* so that a script of many jobs does not fill the tracer's memory */
@@ -49,6 +50,7 @@ struct delivery *delivery__new(const struct trace_request *request, GError **err
     g_array_set_clear_func(delivery->ended, clear_ended_job);
     invoker__enter_files();
     ready = record__check_writable(request->output_path ?: any_default, error) &&
+            trace_delivery__check(&request->capture.trace, error) &&
             ipm_delivery__check(request, error);
     for (guint i = 0; ready && i < request->suppression_paths->len; i++)
         ready = suppress__load(delivery->suppressions, request->suppression_paths->pdata[i], error);
@@ -101,7 +103,7 @@ static const struct destination *destination_of(struct delivery *delivery,
 }
 
 /* Returns the path, or NULL if it could not be saved, in which case its checkpoint stays. */
-static char *save_final(struct delivery *delivery, const struct record *record)
+static char *save_final(struct delivery *delivery, struct record *record)
 {
     const struct destination *destination = destination_of(delivery, record);
     const char *checkpoint_path = destination->checkpoint_path;
@@ -109,8 +111,10 @@ static char *save_final(struct delivery *delivery, const struct record *record)
 
     if (checkpoint_path)
         checkpoints__cancel(delivery->checkpoints, checkpoint_path);
+    trace_delivery__name(record, destination->path);
     if (save(record, destination->path))
         path = g_strdup(destination->path);
+    delivery->outcome.failed |= !trace_delivery__save(record, path);
     if (path && checkpoint_path && strcmp(checkpoint_path, path) != 0)
         unlink(checkpoint_path);
     g_hash_table_remove(delivery->destinations.by_job, record->job_key);

@@ -11,6 +11,7 @@
 #include "report/format_csv.h"
 #include "report/report.h"
 #include "report/suppress.h"
+#include "report/traces.h"
 
 enum {
     OPTION_REPORT = 0x100,
@@ -33,7 +34,8 @@ struct request {
 };
 
 static const struct argp_option options[] = {
-    {"format", 'f', "FORMAT", 0, "text (the default), json, csv, html, ipm, ipm-xml or line", 0},
+    {"format", 'f', "FORMAT", 0,
+     "text (the default), json, csv, html, ipm, ipm-xml, line or perfetto", 0},
     {"table", OPTION_TABLE, "NAME", 0,
      "For csv: calls (the default), sites, ranks, peers, regions, counters, epochs, leaks or "
      "findings",
@@ -170,6 +172,8 @@ static bool make_report(const struct request *request, bool *found_errors, GErro
     g_autoptr(record_t) record = merge__load(merge, request->job, error);
 
     if (!record || !window_request__apply(&request->window, &record, error))
+        return false;
+    if (request->format == report__find_format("perfetto", NULL) && !traces__check(record, error))
         return false;
     suppress__apply(suppressions, record);
     *found_errors = report__has_errors(record);

@@ -34,6 +34,12 @@ static bool is_zero(const char *text)
     return g_regex_match_simple("^\\s*0+(\\.0*)?\\s*(ms|s|min|h)?\\s*$", text, G_REGEX_CASELESS, 0);
 }
 
+bool window_start__parse(const char *text, u64 *from_ns, GError **error)
+{
+    *from_ns = 0;
+    return is_zero(text) || units__parse_duration(text, from_ns, error);
+}
+
 static error_t parse_window(int key, char *value, struct argp_state *state)
 {
     struct window_request *request = state->input;
@@ -44,8 +50,7 @@ static error_t parse_window(int key, char *value, struct argp_state *state)
         request->to_ns = G_MAXUINT64;
         return 0;
     case OPTION_FROM:
-        request->from_ns = 0;
-        request->given = is_zero(value) || units__parse_duration(value, &request->from_ns, &error);
+        request->given = window_start__parse(value, &request->from_ns, &error);
         return refuse("from", error);
     case OPTION_TO:
         request->given = units__parse_duration(value, &request->to_ns, &error);

@@ -6,6 +6,7 @@
 #include "record/record.h"
 
 bool interval_option__parse(const char *text, u64 *interval_ns, GError **error);
+bool window_start__parse(const char *text, u64 *from_ns, GError **error);
 
 struct window_request {
     bool given;

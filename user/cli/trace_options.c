@@ -9,6 +9,7 @@
 #include "cli/buffer_options.h"
 #include "cli/pair_option.h"
 #include "cli/time_options.h"
+#include "cli/timeline_options.h"
 
 #define DEFAULT_BUDGET_PERCENT 3
 /* mpileaks counts its own frames, so to it this many means "start at the caller". */
@@ -231,6 +232,7 @@ static bool apply(struct trace_request *request, int key, char *value, GError **
 /* Each gets the same input. */
 static const struct argp_child children[] = {
     {.argp = &buffer_options},
+    {.argp = &timeline_options},
     {.argp = &ipm_options},
     {0},
 };

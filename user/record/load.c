@@ -92,6 +92,11 @@ static struct record *load(const char *path, bool with_ranks, GError **error)
         g_prefix_error(error, "cannot read %s: ", path);
         return NULL;
     }
+
+    g_autofree char *folder = g_path_get_dirname(path);
+
+    for (guint i = 0; i < record->ranks->len; i++)
+        ((struct rank *)record->ranks->pdata[i])->timeline.folder = g_intern_string(folder);
     record__sort_ranks(record);
     return g_steal_pointer(&record);
 }

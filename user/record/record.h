@@ -11,6 +11,7 @@
 #include "base/frame.h"
 #include "record/breakdown.h"
 #include "record/series.h"
+#include "record/timeline.h"
 
 #define RANK_UNKNOWN (-1) /* no rank or peer, or one that could not be resolved */
 #define RANK_ANY (-2)     /* MPI_ANY_SOURCE */
@@ -258,6 +259,7 @@ struct rank {
     struct resources resources;
     struct network network;
     struct series series;
+    struct rank_trace timeline;
     struct overhead overhead;
     struct queue_samples queue_samples;
     GArray *queues; /* struct queue; only the longest */
@@ -294,8 +296,9 @@ struct origin {
 
 struct record {
     struct origin origin;
-    const char *job_id;  /* the scheduler's or launcher's id, for people */
-    const char *job_key; /* equal in the records of one job, and in no others */
+    struct output *open_trace; /* lent by the tracer with its last record; not saved */
+    const char *job_id;        /* the scheduler's or launcher's id, for people */
+    const char *job_key;       /* equal in the records of one job, and in no others */
     const char *command;
     const char *user;
     u32 size;            /* of MPI_COMM_WORLD; 0 if unknown */

@@ -305,6 +305,37 @@ static const struct field queue_samples_fields[] = {
 };
 static SCHEMA(queue_samples);
 
+static const struct field doubt_fields[] = {
+    VALUE(doubt, comm_id),
+    VALUE(doubt, peer),
+    VALUE(doubt, tag),
+    VALUE(doubt, receives),
+    VALUE(doubt, since_ns),
+};
+static SCHEMA(doubt);
+
+static const struct field hole_fields[] = {
+    VALUE(hole, from_ns),
+    VALUE(hole, to_ns),
+};
+static SCHEMA(hole);
+
+static const struct field rank_trace_fields[] = {
+    VALUE(rank_trace, file),
+    VALUE(rank_trace, id),
+    VALUE(rank_trace, file_bytes),
+    VALUE(rank_trace, serial),
+    VALUE(rank_trace, events),
+    VALUE(rank_trace, clock_offset_ns),
+    VALUE(rank_trace, last_ns),
+    VALUE(rank_trace, markers_off_ns),
+    VALUE(rank_trace, miscounted_ns),
+    OBJECT(rank_trace, dropped, hole),
+    OBJECT(rank_trace, cut, hole),
+    ARRAY(rank_trace, doubts, doubt),
+};
+static SCHEMA(rank_trace);
+
 const char *const rank_end_names[] = {"running", "exited", "signalled", NULL};
 
 static const struct field rank_fields[] = {
@@ -327,6 +358,7 @@ static const struct field rank_fields[] = {
     OBJECT(rank, resources, resources),
     OBJECT(rank, network, network),
     OBJECT(rank, series, series),
+    OBJECT(rank, timeline, rank_trace),
     OBJECT(rank, overhead, overhead),
     OBJECT(rank, queue_samples, queue_samples),
     ARRAY(rank, queues, queue),

@@ -123,6 +123,9 @@ static struct rank *cut_rank(const struct rank *whole, u64 origin_ns, struct spa
     rank->end_code = whole->end_code;
     rank->start_unix_ns = span.end ? origin_ns + span.from_ns : 0;
     g_array_append_vals(rank->losses, whole->losses->data, whole->losses->len);
+    g_array_unref(rank->timeline.doubts);
+    rank->timeline = whole->timeline;
+    rank->timeline.doubts = g_array_copy(whole->timeline.doubts);
     copy_rows(&series_schema, &whole->series, &rank->series, span);
     add_up(rank);
     return rank;

@@ -6,6 +6,7 @@
 #include "report/json_analysis.h"
 #include "report/json_epochs.h"
 #include "report/json_parts.h"
+#include "report/traces.h"
 #include "report/wording.h"
 
 #define SCHEMA_VERSION 1
@@ -192,6 +193,7 @@ void format__json(FILE *stream, const struct summary *summary,
     json_epochs__nodes(json, summary->record);
     write_problems(json, summary);
     buffer_coverage__json(json, summary->record);
+    traces__json(json, summary->record);
     write_losses(json, groups__items(summary->losses));
     write_texts(json, "notes", summary->record->notes);
     write_texts(json, "unprobed", summary->record->unprobed);

@@ -3,6 +3,7 @@
 #include "report/formats.h"
 #include "report/queues.h"
 #include "report/sections.h"
+#include "report/traces.h"
 
 static const struct {
     section_writer *write;
@@ -34,6 +35,7 @@ static const struct {
     {section__leaks, REPORT_TERSE},
     {section__findings, REPORT_TERSE},
     {section__buffers, REPORT_TERSE},
+    {section__traces, REPORT_TERSE},
     {section__caveats, REPORT_TERSE},
     // clang-format on
 };

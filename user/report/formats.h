@@ -11,3 +11,4 @@ void format__html(FILE *stream, const struct summary *summary, enum report_detai
 void format__ipm(FILE *stream, const struct summary *summary, enum report_detail detail);
 void format__ipm_xml(FILE *stream, const struct summary *summary, enum report_detail detail);
 void format__line(FILE *stream, const struct summary *summary, enum report_detail detail);
+void format__perfetto(FILE *stream, const struct summary *summary, enum report_detail detail);

@@ -47,6 +47,8 @@ static const struct sentence losses[] = {
     {"events", "The tracer did not read these events in time."},
     {"gaps", "The monitor restarted, so counts, bytes and peers are lower bounds."},
     {"handles", "These handles were not followed, so handle counts and leaks are partial."},
+    {"trace_events", "These events came faster than they were saved, and the timeline lacks them."},
+    {"trace_limit", "These events came after the trace was full; see --trace-limit."},
     {"waits", "These waits count under their function, but under no operation or sender."},
     {"peers", "These messages count under their function, but under no peer."},
     {0},

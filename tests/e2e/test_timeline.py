@@ -1,0 +1,135 @@
+"""--trace, as `--format perfetto` shows it."""
+
+import signal
+import subprocess
+from collections import Counter
+
+from support.live import attached, background
+from support.mpis import ALL, OPEN_MPI
+from support.timeline import Timeline
+from support.tracing import mpitrace, trace, trace_job
+
+MPI = ALL[0]
+NOBODY = 65534
+
+
+def trace_messages(folder, *options, mpi=MPI, arguments=()):
+    program = mpi.build("trace/messages.c")
+    return trace_job(folder, mpi, 2, program, *arguments, options=("--exact", *options))
+
+
+def test_every_call_and_only_certain_arrows(tmp_path, mpi):
+    traced = trace_messages(tmp_path, "--trace", mpi=mpi)
+    report, timeline = traced.report, Timeline(traced.record)
+    assert (report["lost"], timeline.stderr) == ({}, "")
+    assert report["trace"]["files"] == ["job.mpitrace.trace"]
+    assert "events in job.mpitrace.trace" in traced.stderr
+    for rank in report["ranks"]:
+        calls = timeline.of("call", rank["rank"])
+        counts = {name: call["count"] for name, call in rank["calls"].items()}
+        assert Counter(call["name"] for call in calls) == counts
+        for name, call in rank["calls"].items():
+            assert (
+                sum(round(c["dur"] * 1000) for c in calls if c["name"] == name) == call["time_ns"]
+            )
+        assert sorted(Counter(c["tid"] == rank["pid"] for c in calls).items())[0] == (False, 1)
+        outer, inner, last = timeline.of("region", rank["rank"])
+        (tag,) = timeline.of("tag", rank["rank"])
+        assert [r["name"] for r in (outer, inner, last)] == ["outer", "Inner", "never left"]
+        assert outer["ts"] < inner["ts"] < tag["ts"] < inner["ts"] + inner["dur"]
+        assert (outer["args"], last["args"]) == ({}, {"unfinished": True})
+        assert tag["name"] == '"},<b>\\\033[31m\ufffd'
+
+    receives = [call["args"] for call in timeline.of("call", 1) if call["name"] == "MPI_Recv"]
+    world = {"peer": 0, "tag": 1, "communicator": "MPI_COMM_WORLD", "bytes_sent": 0}
+    assert receives[1] == {**world, "communicator": "copy", "bytes_received": 2}
+    assert receives[2] == {**world, "bytes_received": 3}
+    assert receives[4] == {**world, "peer": "any", "tag": 21, "bytes_received": None}
+    assert timeline.sizes_with_arrows() == [1, 2, 3, 4, 5, 10, 11, 12, 12, 13, 14, 15, 16]
+    assert timeline.metadata["unpaired_message_ends"] == 12
+
+
+def test_chosen_functions_and_regions(tmp_path):
+    options = ["--trace=send; RECV", "--trace-regions", "OUTER/inner, absent"]
+    traced = trace_messages(tmp_path, *options)
+    timeline = Timeline(traced.record)
+    assert (timeline.names("call", 0), timeline.names("call", 1)) == (["MPI_Send"], ["MPI_Recv"])
+    assert timeline.names("region") == ["Inner", "Inner"]
+    assert timeline.sizes_with_arrows() == [3]
+    assert "--trace-regions names 'absent', which no rank entered." in traced.report["notes"]
+
+
+def test_time_window(tmp_path):
+    traced = trace_messages(tmp_path, "--trace-from=1.5s", "--trace-to=3.8s", arguments=["pause"])
+    timeline = Timeline(traced.record)
+    assert sorted(timeline.names("call")) == ["MPI_Recv", "MPI_Send"]
+    assert timeline.sizes_with_arrows() == [16]
+
+
+def test_size_limit_rights_and_spoilt_files(public_folder):
+    program = public_folder / "flood"
+    program.write_bytes(MPI.build("trace/flood.c").read_bytes())
+    program.chmod(0o755)
+    env = MPI.environment(SUDO_UID=str(NOBODY), SUDO_GID=str(NOBODY))
+    options = ("--exact", "--trace-limit", " 64 kB")
+    traced = trace(public_folder, MPI.launch(1, program, 1000), env, options)
+    events = public_folder / "job.mpitrace.trace"
+    report, timeline = traced.report, Timeline(traced.record)
+    assert (events.stat().st_uid, events.stat().st_size) == (NOBODY, 65536)
+    # The header takes the room of one event, and each of four names that of three.
+    assert report["trace"]["events"] == 1024 - 1 - 4 * 3
+    assert report["lost"] == {"trace_limit": 4 * 1000 + 2 - report["trace"]["events"]}
+    assert timeline.names("gap") == ["events past the size limit"]
+    assert len(timeline.sizes_with_arrows()) == 252
+
+    whole = events.read_bytes()
+    for content, cause in [
+        (whole[:-1], "it is cut short"),
+        (b"", "it is not a trace"),
+        (whole[:16] + b"\2" + whole[17:], "it has format version 2"),
+        (whole[:20] + b"x" + whole[21:], "it is the trace of another run"),
+        (whole[:4096] + b"\xff" * 64 + whole[4160:], "it is damaged before byte 4160"),
+    ]:
+        events.write_bytes(content)
+        result = mpitrace("report", "--format", "perfetto", traced.record)
+        assert (result.returncode, result.stdout) == (1, "")
+        assert f"cannot read {events}: {cause}" in result.stderr
+    events.unlink()
+    timeline = Timeline(traced.record)
+    assert f"{events} is missing" in timeline.stderr
+    assert (timeline.names("rank"), timeline.names("call")) == (["flood"], [])
+
+
+def test_the_governor_leaves_a_marked_gap(tmp_path):
+    program = MPI.build("trace/flood.c")
+    options = ("--overhead", "1", "--trace=MPI_Wait", "--trace-regions=none")
+    traced = trace_job(tmp_path, MPI, 1, program, 1000000, options=options)
+    assert traced.report["ranks"][0]["calls"]["MPI_Wait"]["count"] < 1000000
+    assert set(Timeline(traced.record).names("gap")) == {"MPI_Wait not probed"}
+
+
+def test_an_attach_counts_its_drops_and_has_no_arrows(tmp_path):
+    command = OPEN_MPI.launch(1, OPEN_MPI.build("bench/workloads.c"))
+    options = ["--exact", "--trace=send,recv", "--trace-limit=64K"]
+    with background(command, stdin=subprocess.PIPE, env=OPEN_MPI.environment()) as job:
+        job.stdout.readline()
+        with attached(tmp_path, *options, job.pid) as tracer:
+            print("self 0.01", file=job.stdin, flush=True)
+            job.stdout.readline()
+            tracer.process.send_signal(signal.SIGSTOP)
+            print("self 2.5", file=job.stdin, flush=True)
+            job.stdout.readline()
+            tracer.process.send_signal(signal.SIGCONT)
+            traced = tracer.interrupt()
+    report, timeline = traced.report, Timeline(traced.record)
+    calls, lost = report["ranks"][0]["calls"], report["lost"]
+    made = calls["MPI_Send"]["count"] + calls["MPI_Recv"]["count"]
+    assert report["trace"]["events"] + lost["trace_limit"] + lost["trace_events"] == made
+    assert timeline.names("gap") == ["events past the size limit", "events dropped"]
+    assert timeline.of("arrow") == []
+
+
+def test_a_serial_command(tmp_path):
+    traced = trace(tmp_path, ["true"], options=("--trace",))
+    assert traced.report["trace"] == {"events": 0, "files": ["job.mpitrace.trace"]}
+    assert Timeline(traced.record).names("rank") == ["true"]

@@ -1,0 +1,13 @@
+/* The trace files that a record names. */
+#pragma once
+
+#include "report/sections.h"
+
+/* A new array with the struct rank_trace of one rank for each file. */
+GPtrArray *traces__files(const struct record *record);
+bool traces__is_present(const struct rank_trace *timeline);
+/* Fails if a file is cut, damaged or of another run. One that is absent is no error. */
+bool traces__check(const struct record *record, GError **error);
+
+section_writer section__traces;
+void traces__json(GString *json, const struct record *record);
