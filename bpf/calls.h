@@ -154,7 +154,6 @@ int on_entry(struct pt_regs *regs)
     frame->return_address = return_address;
     frame->internal = true;
     frame->region = region_of_call(thread, process, frame);
-    /* A bystander's frames are kept only so that guard.h can undo their return probes. */
     if (!process->bystander) {
         copy_register_arguments(&frame->args[1], regs);
         __builtin_memcpy(&frame->args[1 + REGISTER_ARGUMENTS], &thread->stack_top[1],

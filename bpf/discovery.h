@@ -9,7 +9,7 @@
 
 #include "threads.h"
 
-HASH(stopped, u32, u32, 4096);
+HASH(stopped, u32, u64, 4096);                 /* by pid: since when */
 HASH(plain_files, struct file_key, u8, 16384); /* known not to be MPI */
 
 struct {
@@ -64,14 +64,15 @@ VERIFIED_ONCE int announce(struct event *event, u32 stop)
 
     if (!event || tracer.gone)
         return 0;
-    stop = stop && !stop_would_be_noticed(bpf_get_current_task_btf());
+    stop = stop && !tracer.unresponsive && !tracer.leaving &&
+           !stop_would_be_noticed(bpf_get_current_task_btf());
     queued = bpf_ringbuf_reserve(&events, sizeof(*queued), 0);
     if (!queued) {
         ADD(tracer.lost_events, 1);
         return 0;
     }
     *queued = *event;
-    if (stop && !bpf_map_update_elem(&stopped, &event->pid, &event->pid, BPF_ANY)) {
+    if (stop && !bpf_map_update_elem(&stopped, &event->pid, &(u64){bpf_ktime_get_ns()}, BPF_ANY)) {
         queued->stopped = true;
         bpf_send_signal(SIGSTOP);
     }
@@ -97,6 +98,15 @@ INLINE void notice_anyones_code(struct event *event, struct inode *inode, bool m
     announce(event, likely && may_stop);
 }
 
+INLINE bool is_child_of_rank(struct task_struct *task)
+{
+    u32 parent = pid_of(BPF_CORE_READ(task, real_parent));
+    struct member *member = bpf_map_lookup_elem(&members, &parent);
+    struct process *process = member ? process_in(member->slot) : NULL;
+
+    return process && !process->without_mpi;
+}
+
 INLINE void notice_code(struct task_struct *task, u32 pid, struct file *file, bool is_library)
 {
     struct event event = {.kind = EVENT_MAPPED, .pid = pid};
@@ -115,8 +125,9 @@ INLINE void notice_code(struct task_struct *task, u32 pid, struct file *file, bo
         notice_anyones_code(&event, inode, is_library);
         return;
     }
-    /* A stop can fail another thread's system call with EINTR, so that takes a likely name. */
-    announce(&event, BPF_CORE_READ(task, signal, nr_threads) == 1 ||
+    /* A stop can fail a system call of another thread or of the parent, so that takes a likely
+     * name. */
+    announce(&event, (BPF_CORE_READ(task, signal, nr_threads) == 1 && !is_child_of_rank(task)) ||
                          STARTS_WITH(event.name, LIKELY_MPI_NAME));
 }
 
@@ -170,6 +181,9 @@ int on_fork(u64 *context)
         bpf_map_delete_elem(&members, &child_pid); /* in case the pid was used before */
     } else if (bpf_map_update_elem(&members, &child_pid, &inherited, BPF_ANY)) {
         ADD(tracer.lost_events, 1);
+    } else if (process && !process->without_mpi && !process->began_init && !process->start_ns) {
+        /* It has the library without mapping it, and may be the one to call MPI_Init. */
+        announce(&(struct event){.kind = EVENT_MAPPED, .pid = child_pid}, false);
     }
     return 0;
 }

@@ -58,6 +58,11 @@ VERIFIED_ONCE int drop_frame(struct thread *thread, struct process *process)
     if (frame->internal || process->bystander)
         return 0;
     check_lost_return(process, frame);
+    /* The call may well have gone on to make, free or complete something. */
+    process->unseen_kinds |=
+        1U << (frame->rule.made_kind & 31) | 1U << (frame->rule.freed_kind & 31);
+    if (frame->request_count || HAS(frame, ROLE_NEW_REQUEST))
+        process->unseen_kinds |= 1U << HANDLE_REQUEST;
     frame->end_ns = abandoned_ns(process, frame) ?: frame->start_ns;
     if (settings.trace.on)
         trace_call(process, frame, TRACE_UNFINISHED);

@@ -9,34 +9,61 @@
  */
 #pragma once
 
-#include "frames.h"
-#include "hold.h"
+#include "calls.h"
+
+#define MAX_PENDING_RETURNS 64 /* the kernel's own limit */
+
+struct pending_returns {
+    struct thread *thread;
+    struct return_instance *next;
+    u64 trampoline;
+};
+
+static long restore_return(u32 round, struct pending_returns *pending)
+{
+    struct return_instance *instance = pending->next;
+    u64 slot = BPF_CORE_READ(instance, stack), found = 0;
+
+    (void)round;
+    target_read(&found, sizeof(found), slot);
+    if (found == pending->trampoline)
+        hold(pending->thread, EVENT_ESCAPE, slot, BPF_CORE_READ(instance, orig_ret_vaddr));
+    pending->next = BPF_CORE_READ(instance, next);
+    return pending->next ? GO_ON : STOP;
+}
 
 SEC("uprobe.s")
 int on_escape(struct pt_regs *regs)
 {
-    struct thread *thread = thread_of(bpf_get_current_task_btf());
-    u64 trampoline = trampoline_address(), now_ns = bpf_ktime_get_ns();
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = thread_of(task);
+    u64 now_ns = bpf_ktime_get_ns();
+
+    (void)regs;
+    if (!thread || !process_of(thread))
+        thread = meet_thread(task);
+
     struct process *process = thread ? process_of(thread) : NULL;
     struct thread_view *view = thread ? view_of(thread) : NULL;
 
-    (void)regs;
     if (!process || !view)
         return 0;
     ADD(process->hits[GUARD_FUNCTION], 1);
     ADD(process->hit_count, 1);
-    /* Outermost first: after a tail jump, only the outer frame knows the true address. */
+
+    /* The kernel's list and not the frames: a call has no frame while its probes come or go. */
+    struct pending_returns pending = {thread, BPF_CORE_READ(task, utask, return_instances),
+                                      trampoline_address()};
+
+    if (CALL_PUSH_BYTES != 0 && pending.next)
+        repeat(MAX_PENDING_RETURNS, restore_return, &pending);
     for (u32 level = 0; level < MAX_NESTING && level < thread->depth; level++) {
         struct frame *frame = &thread->frames[level];
-        u64 found = 0;
 
         if (frame->escape_ns)
             continue;
-        target_read(&found, sizeof(found), frame->sp);
-        if (CALL_PUSH_BYTES != 0 && found == trampoline)
-            hold(thread, EVENT_ESCAPE, frame->sp, frame->return_address);
         frame->escape_ns = abandoned_ns(process, frame) ?: now_ns;
-        if (frame->on_view)
+        if (frame->on_view && !process->bystander)
             view->escape_ns = frame->escape_ns;
     }
     return 0;

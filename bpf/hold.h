@@ -8,8 +8,6 @@
 
 #include "threads.h"
 
-#define HOLD_LIMIT_NS 5000000000ULL
-
 struct waiting {
     struct thread_view *view;
     u64 deadline_ns;

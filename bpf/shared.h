@@ -11,6 +11,7 @@
 #define MAX_THREADS 16384
 #define MAX_CODE_RANGES 32
 #define MAX_PAIRS 4
+#define HOLD_LIMIT_NS 5000000000ULL /* the longest that a job ever waits for the tracer */
 #define MAX_TRACKED_KINDS (HANDLE_PAIR + MAX_PAIRS)
 #define MAX_SAMPLE_STACK_BYTES (24 * 1024)
 
@@ -128,6 +129,7 @@ struct process {
     u32 sessions;
     u64 envelope_type, envelope_members; /* from the last MPI_Type_get_envelope */
     u8 world_open, began_init, saw_init, saw_finalize;
+    u32 unseen_kinds; /* a bit for each kind of handle that an untimed call may have touched */
     u32 range_count;
     struct mpi_layout layout;
     struct code_range ranges[MAX_CODE_RANGES];
@@ -344,6 +346,7 @@ struct sample {
 struct tracer_state {
     u32 gone;         /* the tracer has ended: stop and hold nobody */
     u32 unresponsive; /* a hold timed out; the tracer clears this when it runs again */
+    u32 leaving;      /* it still answers holds, but stops nobody */
     u32 watch_daemons;
     u32 files_paused[2]; /* announce no unknown file; by whether its name is likely */
     u32 views_used;      /* no view from this index on was ever taken */

@@ -74,6 +74,15 @@ struct uprobes_state {
     struct xol_area *xol_area;
 };
 
+struct return_instance {
+    unsigned long stack, orig_ret_vaddr;
+    struct return_instance *next;
+};
+
+struct uprobe_task {
+    struct return_instance *return_instances;
+};
+
 struct mm_struct {
     struct uprobes_state uprobes_state;
 };
@@ -130,6 +139,7 @@ struct task_struct {
     int pid, tgid;
     struct sched_entity se;
     struct mm_struct *mm;
+    struct uprobe_task *utask;
     struct task_struct *real_parent, *group_leader;
     struct pid *thread_pid;
     struct signal_struct *signal;

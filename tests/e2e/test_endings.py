@@ -1,5 +1,6 @@
 """However a job or the tracer ends, the job is unharmed and there is a report."""
 
+import os
 import random
 import signal
 import subprocess
@@ -9,7 +10,7 @@ import time
 import pytest
 from known_answers import marked_line
 
-from support.live import background, ready_ranks, state_of, wait_until
+from support.live import attached, background, ready_ranks, state_of, wait_until
 from support.mpis import MPICH, MPITRACE, OPEN_MPI
 from support.tracing import json_report, trace, trace_job
 
@@ -103,3 +104,62 @@ def test_rank_that_forks_and_then_runs_another_program(tmp_path):
     (rank,) = job.report["ranks"]
     assert (job.stdout, rank["calls"]["MPI_Barrier"]["count"]) == ("child\nnew\n", 2)
     assert "A rank ran another program; its figures end there." in job.report["notes"]
+
+
+def test_exceptions_while_probes_come_and_go_and_the_tracer_leaves(tmp_path):
+    command = OPEN_MPI.launch(1, OPEN_MPI.build("life/throwing.cpp"), "out")
+    with background(command, cwd=tmp_path, env=OPEN_MPI.environment()) as job:
+        ready_ranks(tmp_path, 1)
+        for options in (["--duration", "1.5"], ["--exact", "--duration", "0.2"]):
+            with attached(tmp_path, *options, job.pid) as tracer:
+                (rank,) = tracer.wait().report["ranks"]
+            assert rank["calls"]["MPI_Send"]["count_is_lower_bound"] == ("--exact" not in options)
+        (tmp_path / "end").touch()
+        assert (job.communicate()[0], job.returncode) == ("done\n", 0)
+
+
+def test_exception_caught_within_a_callback_is_no_leak(tmp_path):
+    program = OPEN_MPI.build("life/throwing.cpp")
+    options = ["--leaks", "--error-exitcode", "3"]
+    report = trace_job(tmp_path, OPEN_MPI, 1, program, "within", options=options).report
+    assert (report["leaks"], report["ranks"][0]["handles"]["communicator"]["tracked"]) == (
+        [],
+        False,
+    )
+
+
+def test_job_does_not_wait_for_ever_for_a_stopped_tracer(tmp_path):
+    script = f"echo ready; read go; {MPICH.build('life/brief.c')} 1; echo $?"
+    options = {"cwd": tmp_path, "env": MPICH.environment(), "stdin": subprocess.PIPE}
+    with background([MPITRACE, "run", "--", "sh", "-c", script], **options) as tracer:
+        tracer.stdout.readline()
+        tracer.send_signal(signal.SIGSTOP)
+        print(file=tracer.stdin, flush=True)
+        assert tracer.stdout.readline() == "0\n"
+        tracer.send_signal(signal.SIGCONT)
+        assert tracer.wait(60) == 0
+
+
+def test_signal_to_the_process_group_arrives_once(tmp_path):
+    script = (
+        "import signal; signal.pthread_sigmask(signal.SIG_BLOCK, [15]); print(flush=True);"
+        "signal.sigwait([15]); print(signal.sigtimedwait([15], 0.5))"
+    )
+    command = [MPITRACE, "run", "--", sys.executable, "-c", script]
+    with background(command, cwd=tmp_path, start_new_session=True) as tracer:
+        tracer.stdout.readline()
+        os.killpg(tracer.pid, signal.SIGTERM)
+        assert (tracer.communicate()[0], tracer.returncode) == ("None\n", 0)
+
+
+def test_child_that_initializes_mpi_after_a_fork(tmp_path):
+    script = (
+        "import os, time, mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI\n"
+        "if os.fork(): os.wait()\n"
+        "else: time.sleep(0.3); MPI.Init(); MPI.COMM_WORLD.Barrier(); MPI.Finalize()"
+    )
+    report = trace(tmp_path, [sys.executable, "-c", script], OPEN_MPI.environment()).report
+    assert (report["job"]["complete"], report["ranks"][0]["calls"]["MPI_Barrier"]["count"]) == (
+        True,
+        1,
+    )

@@ -1,6 +1,6 @@
 """The overhead budget, and the estimates that stand in for probes that are off."""
 
-import subprocess
+import time
 
 import pytest
 from known_answers import marked_line
@@ -63,14 +63,18 @@ def test_samples_find_the_time_on_and_off_the_cpu(tmp_path, mpi, phase, name, ma
 def test_a_bystanders_hits_take_a_function_off_too(tmp_path):
     """The probes are shared, so the traced job, which never polls, loses its MPI_Iprobe count."""
     env = MPICH.environment(MPITRACE_NO_PID_FILTER="1")
-    command = [MPITRACE, "run", "-o", "job.mpitrace", "--", MPICH.build("life/steps.c")]
-    with background(command, cwd=tmp_path, env=env) as tracer:
+    # The bystander is first met during an earlier job.
+    script = f"{MPICH.build('life/brief.c')} 20000; {MPICH.build('life/steps.c')}"
+    command = [MPITRACE, "run", "-o", "job.mpitrace", "--", "sh", "-c", script]
+    with background([MPICH.build(PHASES), "hot=60"], env=env), background(
+        command, cwd=tmp_path, env=env
+    ) as tracer:
         ready_ranks(tmp_path, 1)
-        subprocess.run([MPICH.build(PHASES), "hot=0.8"], env=env, check=True, capture_output=True)
+        time.sleep(1)
         (tmp_path / "go").touch()
         (tmp_path / "end").touch()
         assert tracer.wait(TIMEOUT_S) == 0
-    (rank,) = json_report(tmp_path / "job.mpitrace")["ranks"]
+    (rank,) = json_report(tmp_path / "job.2.mpitrace")["ranks"]
     assert {name: call["count"] for name, call in rank["calls"].items() if call["estimated"]} == {
         "MPI_Iprobe": 0
     }

@@ -29,6 +29,8 @@ static enum outcome consider(struct session *session, struct adoption adoption)
     g_autoptr(GError) error = NULL;
     int status;
 
+    if (session->kernel->state->leaving)
+        return NO_PROCESS;
     if (tracee__find(session, adoption.pid))
         return LIBRARY_FOUND;
     adoption.space = space__new(adoption.pid);
@@ -133,10 +135,14 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
 static int on_event(void *context, void *data, size_t size)
 {
     struct session *session = context;
-    const struct event *event = data;
+    struct event copy = *(const struct event *)data, *event = &copy;
     struct tracee *tracee = tracee__find(session, (pid_t)event->pid);
 
     (void)size;
+    /* The guardian may have given up waiting for us. */
+    event->stopped = event->stopped && guardian__is_stopped(session->kernel, (pid_t)event->pid);
+    if (session->kernel->state->leaving && event->kind != EVENT_ESCAPE)
+        tracee = NULL;
     if (watch__take_event(session, event))
         return 0;
     if (event->kind == EVENT_BUFFER_NOTE) {

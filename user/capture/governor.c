@@ -36,6 +36,7 @@ struct account {
     float spent_ns[MAX_FUNCTIONS];
     double fading; /* by which recent_rate is yet to be multiplied */
     double sample_rate;
+    bool warned;
 };
 
 struct account *governor__open_account(void)
@@ -195,10 +196,6 @@ static void take_off(struct scope *scope, bool *victims, u64 now_ns)
         markers__take_off(tracee, victims);
     if (!scopes__take_off(scope, victims, &error))
         log__warning("over the overhead budget, but %s", error->message);
-    FOR_EACH (struct tracee, tracee, scope->tracees) {
-        if (scope->abandoned && !error)
-            guards__drop(tracee);
-    }
     /* A failed trial makes the next one rarer. */
     scope->trial_interval_ns = now_ns < scope->on_trial_until_ns + TICK_NS
                                    ? MIN(2 * scope->trial_interval_ns, RAREST_TRIAL_NS)
@@ -227,6 +224,9 @@ static void govern(struct scope *scope, u64 now_ns)
     FOR_EACH (struct tracee, tracee, scope->tracees) {
         any |= flag_victims(tracee, victims);
         can_afford_trial &= tracee->account->credit_ns > TRIAL_CREDIT_NS;
+        /* Only once the return probes are really gone. */
+        if (scope->abandoned && scope->any_off && !links__are_closing())
+            guards__drop(tracee);
     }
     if (any)
         take_off(scope, victims, now_ns);
@@ -247,6 +247,19 @@ static void govern_markers(struct tracee *tracee, u64 now_ns)
         markers__take_off(tracee, victims);
 }
 
+/* What --exact, --leaks and --check-buffers keep on is on for bystanders too. */
+static void warn_of_slowed_bystander(struct tracee *tracee)
+{
+    if (tracee->job || tracee->account->warned || governor__overdraft_ns(tracee) < ALLOWANCE_NS)
+        return;
+    tracee->account->warned = true;
+    log__warning("process %d of another job uses the same MPI library, and the probes that must "
+                 "stay on are slowing it "
+                 "beyond the budget; trace without --exact, --leaks and --check-buffers, or give "
+                 "the job its own copy of the library",
+                 tracee->pid);
+}
+
 u64 governor__tick(struct session *session, u64 now_ns)
 {
     u64 delay_ns = TICK_NS;
@@ -261,8 +274,10 @@ u64 governor__tick(struct session *session, u64 now_ns)
         /* Other work brings ticks sooner, and a short interval makes any burst look hot. */
         if (now_ns < first->account->settled_ns + TICK_NS / 2 && now_ns > scope->on_trial_until_ns)
             continue;
-        FOR_EACH (struct tracee, tracee, scope->tracees)
+        FOR_EACH (struct tracee, tracee, scope->tracees) {
             settle(tracee, now_ns);
+            warn_of_slowed_bystander(tracee);
+        }
         if (session->options.mode == MODE_BUDGET)
             govern(scope, now_ns);
         if (now_ns < scope->on_trial_until_ns)
@@ -273,8 +288,13 @@ u64 governor__tick(struct session *session, u64 now_ns)
 
 u64 governor__cost_ns(struct tracee *tracee)
 {
-    settle(tracee, clock__now_ns());
-    return tracee->account->cost_ns + tracee->account->essential_ns;
+    const struct account *account = tracee->account;
+
+    /* Settling a running process here would let frequent readers keep the governor from acting. */
+    if (tracee->exited || tracee->left_ns || tracee->session->options.mode != MODE_BUDGET)
+        settle(tracee, clock__now_ns());
+    return account->cost_ns + account->essential_ns +
+           (tracee->process->hit_count - account->hit_count) * tracee->session->costs.call_ns;
 }
 
 u64 governor__overdraft_ns(const struct tracee *tracee)

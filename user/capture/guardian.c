@@ -3,15 +3,18 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 
 /* A BPF program that was already running when the tracer died ends well within this. */
 #define LAST_STOP_DELAY_US 50000
+#define PATROL_MS 1000
 
 static void continue_process(int stopped_map, u32 pid)
 {
@@ -28,11 +31,27 @@ static void continue_all(int stopped_map)
         continue_process(stopped_map, pid);
 }
 
+/* The tracer is alive, but may itself be stopped or blocked. */
+static void continue_overdue(const struct kernel *kernel, int stopped_map)
+{
+    u64 since_ns;
+    u32 pid;
+
+    for (u32 *previous = NULL; !bpf_map_get_next_key(stopped_map, previous, &pid);
+         previous = &pid) {
+        if (!bpf_map_lookup_elem(stopped_map, &pid, &since_ns) &&
+            clock__now_ns() > since_ns + HOLD_LIMIT_NS - PATROL_MS * MILLISECOND_NS) {
+            kernel->state->unresponsive = true;
+            continue_all(stopped_map);
+            return;
+        }
+    }
+}
+
 static G_GNUC_NORETURN void stand_guard(const struct kernel *kernel, int alarm_fd)
 {
     int stopped_map = kernel__map(kernel, "stopped");
     sigset_t all;
-    char byte;
 
     /* Another session and name, so that what kills the tracer does not kill this too. */
     prctl(PR_SET_NAME, "job-guardian");
@@ -41,8 +60,8 @@ static G_GNUC_NORETURN void stand_guard(const struct kernel *kernel, int alarm_f
     dup2(alarm_fd, 0);
     dup2(stopped_map, 1);
     closefrom(2);
-    while (read(0, &byte, 1) < 0 && errno == EINTR)
-        continue;
+    while (poll(&(struct pollfd){.fd = 0}, 1, PATROL_MS) <= 0)
+        continue_overdue(kernel, 1);
     kernel->state->gone = true;
     continue_all(1);
     g_usleep(LAST_STOP_DELAY_US);
@@ -73,6 +92,13 @@ int guardian__start(const struct kernel *kernel, GError **error)
     close(alarm_pipe[1]);
     fail(error, "cannot start the guardian process; is the limit on processes reached?");
     return -1;
+}
+
+bool guardian__is_stopped(const struct kernel *kernel, pid_t pid)
+{
+    u64 since_ns;
+
+    return !bpf_map_lookup_elem(kernel__map(kernel, "stopped"), &pid, &since_ns);
 }
 
 void guardian__continue(const struct kernel *kernel, pid_t pid)

@@ -1,6 +1,6 @@
 /*
  * Continues the processes that bpf/discovery.h has stopped: one at a time for the tracer, and all
- * of them, from a process of its own, once the tracer has ended in whatever way.
+ * of them, from a process of its own, once the tracer has ended in whatever way or is overdue.
  */
 #pragma once
 
@@ -11,5 +11,6 @@
 /* Must run before there are threads or links. Returns the descriptor whose closing alerts it. */
 int guardian__start(const struct kernel *kernel, GError **error);
 
+bool guardian__is_stopped(const struct kernel *kernel, pid_t pid);
 void guardian__continue(const struct kernel *kernel, pid_t pid);
 void guardian__continue_all(const struct kernel *kernel);

@@ -75,6 +75,13 @@ void guards__add(struct tracee *tracee, struct module *module)
     tracee->guarded_imports |= wanted;
 }
 
+bool guards__are_needed(const struct tracee *tracee)
+{
+    return !tracee->exited && tracee->guard_links->len &&
+           (tracee->guarded_imports || space__lookup(tracee->space, "__cxa_throw") ||
+            module__is_program(tracee->library));
+}
+
 void guards__restore_return_address(struct tracee *tracee, u64 slot, u64 return_address)
 {
     struct iovec source = {&return_address, sizeof(return_address)};

@@ -5,6 +5,8 @@
 
 /* Probes whatever, in or through this module, leaves a call other than by returning. */
 void guards__add(struct tracee *tracee, struct module *module);
+/* Whether the process is running, and has the means to throw or to switch contexts. */
+bool guards__are_needed(const struct tracee *tracee);
 void guards__drop(struct tracee *tracee);
 
 /* Undoes a return probe, in a thread that is held. */

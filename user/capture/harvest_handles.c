@@ -38,6 +38,8 @@ static bool is_tracked(const struct tracee *tracee, unsigned kind)
 {
     const struct session *session = tracee->session;
 
+    if (tracee->process->unseen_kinds >> kind & 1)
+        return false;
     if (kind >= HANDLE_PAIR)
         return tracee->covered[FIRST_PAIR_FUNCTION + 2 * (kind - HANDLE_PAIR)];
     if (tracee->process->layout.family == FAMILY_UNKNOWN ||

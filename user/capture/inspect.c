@@ -38,6 +38,12 @@ static void probe_pairs(struct tracee *tracee, struct module *module)
         probes__append(probes, module, pair->free.name, make + 1);
         if (probes->len != 2)
             continue;
+        if (!tracee->session->kernel->can_filter_pid) {
+            record__add_note(
+                tracee->job->record,
+                "--pair needs a kernel whose probes for one process see all its threads.");
+            continue;
+        }
         if (!tracee->pair_probes)
             tracee->pair_probes = probe_set__new(tracee->session->kernel, tracee->pid);
         if (probe_set__add(tracee->pair_probes, module, probes, &error))

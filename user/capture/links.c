@@ -17,6 +17,7 @@ struct link_request {
 };
 
 static GThreadPool *closers;
+static gint unclosed;
 
 static int create_link(int program_fd, struct link_request *request)
 {
@@ -79,6 +80,7 @@ static void close_link(gpointer link_plus_one, gpointer unused)
 {
     (void)unused;
     close(GPOINTER_TO_INT(link_plus_one) - 1);
+    g_atomic_int_add(&unclosed, -1);
 }
 
 void links__close_later(int link)
@@ -87,7 +89,13 @@ void links__close_later(int link)
         return;
     if (!closers)
         closers = g_thread_pool_new(close_link, NULL, MAX_CLOSING_THREADS, FALSE, NULL);
+    g_atomic_int_inc(&unclosed);
     g_thread_pool_push(closers, GINT_TO_POINTER(link + 1), NULL);
+}
+
+bool links__are_closing(void)
+{
+    return g_atomic_int_get(&unclosed) > 0;
 }
 
 void links__wait_for_closing(void)

@@ -151,6 +151,9 @@ static void absorb_private_scopes(struct session *session, struct scope *shared)
     FOR_EACH (struct tracee, tracee, session->tracees) {
         struct scope *old = tracee->scope;
 
+        /* A bystander of an earlier job is one again. */
+        if (!old && !tracee->job && tracee->library == shared->library)
+            enter(tracee, shared);
         if (!old || old == shared || old->library != shared->library)
             continue;
         enter(tracee, shared);

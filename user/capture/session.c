@@ -12,10 +12,12 @@
 #include "capture/events.h"
 #include "capture/governor.h"
 #include "capture/guardian.h"
+#include "capture/guards.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
 #include "capture/queues.h"
 #include "capture/sampler.h"
+#include "capture/scopes.h"
 #include "capture/serial.h"
 #include "capture/slots.h"
 #include "capture/trace.h"
@@ -163,12 +165,28 @@ void session__snapshot(struct session *session)
         jobs__snapshot(session, job);
 }
 
+/* The guards must outlast every return probe, and the tracer must answer them meanwhile. */
+static void unprobe_before_unguarding(struct session *session)
+{
+    bool any_may_escape = false;
+
+    FOR_EACH (struct tracee, tracee, session->tracees) {
+        any_may_escape |= guards__are_needed(tracee);
+        scopes__leave(tracee);
+        g_clear_pointer(&tracee->pair_probes, probe_set__free);
+    }
+    while (any_may_escape && links__are_closing()) {
+        g_poll(&(GPollFD){kernel__map(session->kernel, "events"), G_IO_IN, 0}, 1, 2);
+        events__drain(session);
+    }
+}
+
 void session__finish(struct session *session)
 {
     u64 now_ns;
 
     events__drain(session);
-    session->kernel->state->gone = true;
+    session->kernel->state->leaving = true;
     sampler__tick(session, clock__now_ns());
     now_ns = clock__now_ns();
     FOR_EACH (struct tracee, tracee, session->tracees) {
@@ -181,6 +199,8 @@ void session__finish(struct session *session)
     guardian__continue_all(session->kernel);
     /* The kernel's wait for each link overlaps with the making of the records. */
     calibration__stop(session);
+    unprobe_before_unguarding(session);
+    session->kernel->state->gone = true;
     FOR_EACH (struct tracee, tracee, session->tracees)
         tracee__detach(tracee);
     while (session->jobs->len)

@@ -139,6 +139,8 @@ static bool start(struct attach *attach, struct delivery *delivery, GError **err
     struct session_client client = delivery__client(delivery);
 
     signals__watch(on_signal, attach);
+    /* A suspended tracer would leave its probes on with no governor. */
+    signal(SIGTSTP, SIG_IGN);
     attach->session = session__new(&attach->request.capture, &client, error);
     if (!attach->session || !session__attach(attach->session, attach->pids, error) ||
         (attach->slurm_job &&

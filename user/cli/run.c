@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/signals.h"
 #include "cli/tracing.h"
+#include "cli/witness.h"
 #include "cli/wrapper.h"
 
 struct run {
@@ -18,6 +19,7 @@ struct run {
     struct tracing tracing;
     bool command_ended;
     int wait_status;
+    int witness;
 };
 
 static error_t parse_argument(int key, char *value, struct argp_state *state)
@@ -63,8 +65,7 @@ static void on_signal(const struct signalfd_siginfo *signal, void *context)
         run->command_ended |= waitpid(run->launch.pid, &run->wait_status, WNOHANG) > 0;
     } else if (signal->ssi_signo == SIGUSR1) {
         tracing__snapshot(&run->tracing);
-    } else if (!run->command_ended && signal->ssi_code != SI_KERNEL) {
-        /* What the terminal sends reaches the job by itself, and must not reach it twice. */
+    } else if (!run->command_ended && !witness__saw(run->witness, (int)signal->ssi_signo)) {
         kill(run->launch.pid, (int)signal->ssi_signo);
     }
 }
@@ -77,6 +78,7 @@ static bool start(struct run *run, GError **error)
     if (!launch__prepare(&run->launch, run->command, marker, error))
         return false;
     signals__watch(on_signal, run);
+    run->witness = witness__start();
     if (tracing__start(&run->tracing, &run->request, error) &&
         tracing__follow(&run->tracing, run->launch.pid, run->command, marker, error)) {
         launch__go(&run->launch);

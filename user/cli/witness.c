@@ -5,50 +5,45 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+/* The kernel signals a group's members one after another. */
+#define DELIVERY_NS 5000000
 
-/* For a sender that goes through the processes one by one. */
-#define WAIT_NS (50 * MILLISECOND_NS)
-
-/* Its signals stay blocked, and so pending, until it is asked about them. */
-static _Noreturn void answer_questions(int socket)
+static _Noreturn void answer_questions(int connection)
 {
-    unsigned char signal;
-    sigset_t set;
+    unsigned char number;
 
-    prctl(PR_SET_NAME, "signal-witness");
-    dup2(socket, 0);
+    prctl(PR_SET_NAME, "job-witness");
+    dup2(connection, 0);
     closefrom(1);
-    while (recv(0, &signal, 1, 0) == 1) {
-        bool saw;
+    while (read(0, &number, 1) == 1) {
+        sigset_t asked;
 
-        sigemptyset(&set);
-        sigaddset(&set, signal);
-        saw = sigtimedwait(&set, NULL, &(struct timespec){.tv_nsec = WAIT_NS}) > 0;
-        send(0, &saw, 1, MSG_NOSIGNAL);
+        sigemptyset(&asked);
+        sigaddset(&asked, number);
+        number = sigtimedwait(&asked, NULL, &(struct timespec){.tv_nsec = DELIVERY_NS}) > 0;
+        if (write(0, &number, 1) != 1)
+            break;
     }
     _exit(0);
 }
 
 int witness__start(void)
 {
-    sigset_t all, before;
+    struct timeval patience = {.tv_sec = 1};
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return -1;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &before);
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
     if (fork() == 0)
         answer_questions(ends[1]);
-    sigprocmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);
     return ends[0];
 }
 
-bool witness__saw(int witness, int signal)
+bool witness__saw(int witness, int signal_number)
 {
-    unsigned char question = signal, saw = false;
+    unsigned char byte = signal_number;
 
-    return send(witness, &question, 1, MSG_NOSIGNAL) == 1 && recv(witness, &saw, 1, 0) == 1 && saw;
+    return write(witness, &byte, 1) == 1 && read(witness, &byte, 1) == 1 && byte;
 }
