@@ -129,8 +129,8 @@ static void add_rank(struct analysis *analysis, const struct rank *rank)
             wait_ns -= MIN(wait_ns, capped_sum(awaited->time_ns, awaited->shared_ns));
     }
     analysis->unattributed_wait_ns = capped_sum(analysis->unattributed_wait_ns, wait_ns);
-    analysis->is_lower_bound |=
-        rank__is_estimated(rank) || rank->communicators_partial || has_losses(rank) || lacks_breakdown(rank);
+    analysis->is_lower_bound |= rank__is_estimated(rank) || rank->communicators_partial ||
+                                has_losses(rank) || lacks_breakdown(rank);
 }
 
 static int compare_blames(gconstpointer left, gconstpointer right)

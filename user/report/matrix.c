@@ -64,7 +64,8 @@ struct matrix *matrix__new(const struct record *record, u32 most_blocks)
     matrix->ranks = ranks;
     matrix->ranks_per_block = per_block;
     matrix->blocks = blocks;
-    matrix->is_lower_bound = skipped_a_sender(record) || record->window.is_set || record->ranks->len < record->size;
+    matrix->is_lower_bound =
+        skipped_a_sender(record) || record->window.is_set || record->ranks->len < record->size;
     for (guint i = 0; i < record->ranks->len; i++)
         add_row(matrix, record->ranks->pdata[i]);
     return matrix;
