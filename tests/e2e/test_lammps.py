@@ -36,3 +36,11 @@ def test_melt_on_two_ranks(tmp_path):
     assert [peer["rank"] for peer in peers] == [1, 0]
     assert sum(peer["messages"] for peer in peers) == 2034 + 78
     assert sum(peer["bytes"] for peer in peers) == total("MPI_Send", "bytes_sent") + 312
+
+
+def test_melt_leaks_nothing(tmp_path):
+    report = trace_job(tmp_path, OPEN_MPI, 2, "lmp", "-in", MELT, options=["--leaks"]).report
+    assert (report["leaks"], report["findings"], report["lost"]) == ([], [], {})
+    for rank in report["ranks"]:
+        handles = {kind: (use["made"], use["freed"]) for kind, use in rank["handles"].items()}
+        assert handles == {"request": (1017, 1017), "communicator": (1, 1)}

@@ -1,4 +1,4 @@
-"""The ways to ask for the leak list: stacks, mid-run, after an attach, for other functions, in CI."""
+"""The ways to ask for the leak list: stacks, mid-run, after an attach, for pairs, in CI."""
 
 import shutil
 import signal
