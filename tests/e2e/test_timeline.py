@@ -83,6 +83,8 @@ def test_size_limit_rights_and_spoilt_files(public_folder):
     assert len(timeline.sizes_with_arrows()) == 252
 
     whole = events.read_bytes()
+    assert "it is a trace" in mpitrace("report", "-o", events, traced.record).stderr
+    assert events.read_bytes() == whole
     for content, cause in [
         (whole[:-1], "it is cut short"),
         (b"", "it is not a trace"),
@@ -100,12 +102,14 @@ def test_size_limit_rights_and_spoilt_files(public_folder):
     assert (timeline.names("rank"), timeline.names("call")) == (["flood"], [])
 
 
-def test_the_governor_leaves_a_marked_gap(tmp_path):
+def test_the_governor_leaves_a_marked_gap_and_no_arrows_after_it(tmp_path):
     program = MPI.build("trace/flood.c")
-    options = ("--overhead", "1", "--trace=MPI_Wait", "--trace-regions=none")
-    traced = trace_job(tmp_path, MPI, 1, program, 1000000, options=options)
-    assert traced.report["ranks"][0]["calls"]["MPI_Wait"]["count"] < 1000000
-    assert set(Timeline(traced.record).names("gap")) == {"MPI_Wait not probed"}
+    options = ("--overhead", "1", "--trace=send,wait")
+    timeline = Timeline(trace_job(tmp_path, MPI, 1, program, 1000000, options=options).record)
+    assert set(timeline.names("gap")) == {"MPI_Send not probed", "MPI_Wait not probed"}
+    gap = next(gap for gap in timeline.of("gap") if gap["name"] == "MPI_Send not probed")
+    assert len(timeline.sizes_with_arrows()) > 1000
+    assert timeline.of("arrow")[-1]["ts"] <= gap["ts"]
 
 
 def test_an_attach_counts_its_drops_and_has_no_arrows(tmp_path):
@@ -133,3 +137,8 @@ def test_a_serial_command(tmp_path):
     traced = trace(tmp_path, ["true"], options=("--trace",))
     assert traced.report["trace"] == {"events": 0, "files": ["job.mpitrace.trace"]}
     assert Timeline(traced.record).names("rank") == ["true"]
+
+
+def test_a_report_can_take_a_window_of_a_trace(tmp_path):
+    traced = trace_messages(tmp_path, "--trace", "--interval=100ms", arguments=["pause"])
+    assert Timeline("--from=1.5s", "--to=3.8s", traced.record).sizes_with_arrows() == [16]

@@ -129,7 +129,7 @@ static bool check_output_spares_inputs(const struct request *request, const stru
                         "cannot write %s: it is the suppression file; give the report another name",
                         path);
     }
-    return true;
+    return traces__check_spared(path, error);
 }
 
 static bool write_report(const struct request *request, const struct record *record,

@@ -96,6 +96,15 @@ static FILE *open_trace(const char *path, GError **error)
     return stream;
 }
 
+bool trace_file__is_one(const char *path)
+{
+    g_autoptr(FILE) stream = open_trace(path, NULL);
+    char magic[sizeof(TRACE_MAGIC)];
+
+    return stream && fread(magic, sizeof(magic), 1, stream) == 1 &&
+           !memcmp(magic, TRACE_MAGIC, sizeof(magic));
+}
+
 bool trace_file__read(const struct rank_trace *timeline, trace_visitor *visit, void *context,
                       GError **error)
 {

@@ -21,6 +21,7 @@ G_STATIC_ASSERT(sizeof(struct trace_header) == 64 && sizeof(struct trace_event) 
 typedef void trace_visitor(const struct trace_event *event, const char *name, void *context);
 
 char *trace_file__path(const struct rank_trace *timeline);
+bool trace_file__is_one(const char *path);
 /* Visits the events of every rank in the file, having checked each. visit may be NULL. */
 bool trace_file__read(const struct rank_trace *timeline, trace_visitor *visit, void *context,
                       GError **error);

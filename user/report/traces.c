@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/emit.h"
+#include "base/log.h"
 #include "record/trace_file.h"
 #include "report/phrases.h"
 
@@ -38,6 +39,12 @@ bool traces__check(const struct record *record, GError **error)
             return false;
     }
     return true;
+}
+
+bool traces__check_spared(const char *path, GError **error)
+{
+    return !trace_file__is_one(path) ||
+           fail(error, "cannot write %s: it is a trace; give the report another name", path);
 }
 
 static u64 count_events(const struct record *record)
