@@ -15,12 +15,20 @@
 /* A BPF program that was already running when the tracer died ends well within this. */
 #define LAST_STOP_DELAY_US 50000
 #define PATROL_MS 1000
+#define STAND_IN (1U << 31) /* above every pid */
 
-static void continue_process(int stopped_map, u32 pid)
+/*
+ * The entry goes before the signal, since the process may at once stop again and make a new one.
+ * A stand-in covers the moment between the two, in case the tracer dies then.
+ */
+static void continue_process(int stopped_map, u32 key)
 {
-    /* The signal first: if the tracer dies between the two, the entry is still there. */
-    kill((pid_t)pid, SIGCONT);
+    u32 pid = key & ~STAND_IN, stand_in = key | STAND_IN;
+
+    bpf_map_update_elem(stopped_map, &stand_in, &(u64){clock__now_ns()}, BPF_ANY);
     bpf_map_delete_elem(stopped_map, &pid);
+    kill((pid_t)pid, SIGCONT);
+    bpf_map_delete_elem(stopped_map, &stand_in);
 }
 
 static void continue_all(int stopped_map)
