@@ -9,7 +9,7 @@
 
 #include "threads.h"
 
-HASH(stopped, u32, u64, 4096);                 /* by pid: since when */
+HASH(stopped, struct stop, u8, 4096);
 HASH(plain_files, struct file_key, u8, 16384); /* known not to be MPI */
 
 struct {
@@ -72,7 +72,10 @@ VERIFIED_ONCE int announce(struct event *event, u32 stop)
         return 0;
     }
     *queued = *event;
-    if (stop && !bpf_map_update_elem(&stopped, &event->pid, &(u64){bpf_ktime_get_ns()}, BPF_ANY)) {
+    struct stop key = {event->pid, bpf_ktime_get_ns()};
+
+    if (stop && !bpf_map_update_elem(&stopped, &key, &(u8){0}, BPF_ANY)) {
+        queued->stop = key;
         queued->stopped = true;
         bpf_send_signal(SIGSTOP);
     }

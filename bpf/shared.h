@@ -325,10 +325,17 @@ enum event_kind {
     EVENT_PCONTROL_SITE, /* address is the return address, value the second argument */
 };
 
+/* One stop of a process. The time tells it from the next, which may come before this is forgotten.
+ */
+struct stop {
+    u64 pid, since_ns;
+};
+
 struct event {
     u32 kind, pid;
     u32 view, ticket;
     u32 stopped;
+    struct stop stop; /* if stopped */
     u64 address, value;
     struct file_key file;
     char name[16];

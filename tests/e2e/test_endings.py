@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -163,3 +164,12 @@ def test_child_that_initializes_mpi_after_a_fork(tmp_path):
         True,
         1,
     )
+
+
+def test_stops_in_quick_succession_are_all_ended(tmp_path):
+    """Each copy is a new file, so the process stops again as soon as it is continued."""
+    library = f"/usr/lib/{os.uname().machine}-linux-gnu/libz.so.1"
+    script = "import ctypes, glob; print(len([ctypes.CDLL(f) for f in glob.glob('./*.so')]))"
+    for copy in range(200):
+        shutil.copy(library, tmp_path / f"{copy}.so")
+    assert trace(tmp_path, [sys.executable, "-c", script]).stdout == "200\n"

@@ -135,12 +135,17 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
 static int on_event(void *context, void *data, size_t size)
 {
     struct session *session = context;
-    struct event copy = *(const struct event *)data, *event = &copy;
+    const struct event *event = data;
+    struct event overdue;
     struct tracee *tracee = tracee__find(session, (pid_t)event->pid);
 
     (void)size;
     /* The guardian may have given up waiting for us. */
-    event->stopped = event->stopped && guardian__is_stopped(session->kernel, (pid_t)event->pid);
+    if (event->stopped && !guardian__is_stopped(session->kernel, &event->stop)) {
+        overdue = *event;
+        overdue.stopped = false;
+        event = &overdue;
+    }
     if (session->kernel->state->leaving && event->kind != EVENT_ESCAPE)
         tracee = NULL;
     if (watch__take_event(session, event))
@@ -159,7 +164,7 @@ static int on_event(void *context, void *data, size_t size)
     else if (tracee)
         answer_tracee(tracee, event);
     if (event->stopped)
-        guardian__continue(session->kernel, (pid_t)event->pid);
+        guardian__continue(session->kernel, &event->stop);
     if (event->kind >= EVENT_STRANGER)
         __atomic_store_n(&session->kernel->views[event->view].released, event->ticket,
                          __ATOMIC_RELEASE);

@@ -15,40 +15,29 @@
 /* A BPF program that was already running when the tracer died ends well within this. */
 #define LAST_STOP_DELAY_US 50000
 #define PATROL_MS 1000
-#define STAND_IN (1U << 31) /* above every pid */
 
-/*
- * The entry goes before the signal, since the process may at once stop again and make a new one.
- * A stand-in covers the moment between the two, in case the tracer dies then.
- */
-static void continue_process(int stopped_map, u32 key)
+static void continue_process(int stopped_map, const struct stop *stop)
 {
-    u32 pid = key & ~STAND_IN, stand_in = key | STAND_IN;
-
-    bpf_map_update_elem(stopped_map, &stand_in, &(u64){clock__now_ns()}, BPF_ANY);
-    bpf_map_delete_elem(stopped_map, &pid);
-    kill((pid_t)pid, SIGCONT);
-    bpf_map_delete_elem(stopped_map, &stand_in);
+    /* The signal first: if the tracer dies between the two, the entry is still there. */
+    kill((pid_t)stop->pid, SIGCONT);
+    bpf_map_delete_elem(stopped_map, stop);
 }
 
 static void continue_all(int stopped_map)
 {
-    u32 pid;
+    struct stop stop;
 
-    while (!bpf_map_get_next_key(stopped_map, NULL, &pid))
-        continue_process(stopped_map, pid);
+    while (!bpf_map_get_next_key(stopped_map, NULL, &stop))
+        continue_process(stopped_map, &stop);
 }
 
 /* The tracer is alive, but may itself be stopped or blocked. */
 static void continue_overdue(const struct kernel *kernel, int stopped_map)
 {
-    u64 since_ns;
-    u32 pid;
+    struct stop stop, *previous = NULL;
 
-    for (u32 *previous = NULL; !bpf_map_get_next_key(stopped_map, previous, &pid);
-         previous = &pid) {
-        if (!bpf_map_lookup_elem(stopped_map, &pid, &since_ns) &&
-            clock__now_ns() > since_ns + HOLD_LIMIT_NS - PATROL_MS * MILLISECOND_NS) {
+    for (; !bpf_map_get_next_key(stopped_map, previous, &stop); previous = &stop) {
+        if (clock__now_ns() > stop.since_ns + HOLD_LIMIT_NS - PATROL_MS * MILLISECOND_NS) {
             kernel->state->unresponsive = true;
             continue_all(stopped_map);
             return;
@@ -102,16 +91,16 @@ int guardian__start(const struct kernel *kernel, GError **error)
     return -1;
 }
 
-bool guardian__is_stopped(const struct kernel *kernel, pid_t pid)
+bool guardian__is_stopped(const struct kernel *kernel, const struct stop *stop)
 {
-    u64 since_ns;
+    u8 unused;
 
-    return !bpf_map_lookup_elem(kernel__map(kernel, "stopped"), &pid, &since_ns);
+    return !bpf_map_lookup_elem(kernel__map(kernel, "stopped"), stop, &unused);
 }
 
-void guardian__continue(const struct kernel *kernel, pid_t pid)
+void guardian__continue(const struct kernel *kernel, const struct stop *stop)
 {
-    continue_process(kernel__map(kernel, "stopped"), pid);
+    continue_process(kernel__map(kernel, "stopped"), stop);
 }
 
 void guardian__continue_all(const struct kernel *kernel)

@@ -4,13 +4,11 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
 #include "capture/kernel.h"
 
 /* Must run before there are threads or links. Returns the descriptor whose closing alerts it. */
 int guardian__start(const struct kernel *kernel, GError **error);
 
-bool guardian__is_stopped(const struct kernel *kernel, pid_t pid);
-void guardian__continue(const struct kernel *kernel, pid_t pid);
+bool guardian__is_stopped(const struct kernel *kernel, const struct stop *stop);
+void guardian__continue(const struct kernel *kernel, const struct stop *stop);
 void guardian__continue_all(const struct kernel *kernel);

@@ -26,7 +26,7 @@ struct watch {
     struct scan *scan;
     u64 paid_until_ns[2]; /* by whether the name is likely */
     guint resume_timer, continue_timer;
-    GArray *left_stopped; /* pid_t */
+    GArray *left_stopped; /* struct stop */
     struct watch_health health;
 };
 
@@ -128,13 +128,13 @@ static gboolean continue_those_left(gpointer context)
     const struct kernel *kernel = watch->session->kernel;
 
     for (guint i = 0; i < watch->left_stopped->len; i++) {
-        pid_t pid = g_array_index(watch->left_stopped, pid_t, i);
-        g_autofree char *status = procfs__read(pid, "status");
+        const struct stop *stop = &g_array_index(watch->left_stopped, struct stop, i);
+        g_autofree char *status = procfs__read((pid_t)stop->pid, "status");
 
         if (*procfs__field(status, "State") == 'T')
-            guardian__continue(kernel, pid);
+            guardian__continue(kernel, stop);
         else
-            bpf_map_delete_elem(kernel__map(kernel, "stopped"), &pid);
+            bpf_map_delete_elem(kernel__map(kernel, "stopped"), stop);
     }
     g_array_set_size(watch->left_stopped, 0);
     watch->continue_timer = 0;
@@ -149,11 +149,11 @@ static void on_mapped(struct watch *watch, const struct event *event)
         adopt(watch, &adoption);
     plan_to_resume(watch);
     if (event->stopped && adoption.terms.has_other_tracer) {
-        g_array_append_val(watch->left_stopped, adoption.pid);
+        g_array_append_val(watch->left_stopped, event->stop);
         if (!watch->continue_timer)
             watch->continue_timer = g_timeout_add(OTHER_TRACER_WAIT_MS, continue_those_left, watch);
     } else if (event->stopped) {
-        guardian__continue(watch->session->kernel, adoption.pid);
+        guardian__continue(watch->session->kernel, &event->stop);
     }
 }
 
@@ -175,7 +175,7 @@ void watch__start(struct session *session, terms_finder *find_terms)
 
     watch->session = session;
     watch->find_terms = find_terms;
-    watch->left_stopped = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    watch->left_stopped = g_array_new(FALSE, FALSE, sizeof(struct stop));
     watch->scan = scan__new(on_found, watch);
     resume(watch);
 }
