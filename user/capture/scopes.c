@@ -163,6 +163,15 @@ static void absorb_private_scopes(struct session *session, struct scope *shared)
     }
 }
 
+/*
+ * Attaching takes the memory lock of every process on the library, which a held thread keeps while
+ * it waits for a CPU. So with more ranks than CPUs, an attach for each rank would take seconds.
+ */
+static s32 most_private_scopes(void)
+{
+    return MIN(MAX_PRIVATE_SCOPES, (s32)g_get_num_processors());
+}
+
 bool scopes__join(struct tracee *tracee, GError **error)
 {
     struct session *session = tracee->session;
@@ -180,7 +189,7 @@ bool scopes__join(struct tracee *tracee, GError **error)
          * Placing a probe locks the memory of every process that maps the library, and waits for
          * any thread that is held there. The monitor traces them all, so it does this only once.
          */
-        bool share = expected > MAX_PRIVATE_SCOPES || !session->kernel->can_filter_pid ||
+        bool share = expected > most_private_scopes() || !session->kernel->can_filter_pid ||
                      session->options.watch_all;
 
         scope = new_scope(tracee, share ? ALL_PROCESSES : tracee->pid, error);
