@@ -107,7 +107,7 @@ INLINE bool is_child_of_rank(struct task_struct *task)
     struct member *member = bpf_map_lookup_elem(&members, &parent);
     struct process *process = member ? process_in(member->slot) : NULL;
 
-    return process && !process->without_mpi;
+    return process && member->in_job && !process->without_mpi;
 }
 
 INLINE void notice_code(struct task_struct *task, u32 pid, struct file *file, bool is_library)

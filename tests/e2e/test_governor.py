@@ -57,7 +57,11 @@ def test_samples_find_the_time_on_and_off_the_cpu(tmp_path, mpi, phase, name, ma
     assert (call["count"], call["count_is_lower_bound"], call["estimated"]) == (0, True, True)
     # Twice the 95% interval, so that chance does not fail the test.
     assert abs(call["time_ns"] - truth[name] * 1e9) < 2 * call["time_error_ns"] < 0.6e9
-    assert site_at(rank, marker)["time_ns"] == call["time_ns"]
+    # A walk that ends within the library leaves its sample with no site.
+    assert {site["line"] for site in rank["sites"] if site["call"] == name} - {None} == {
+        marked_line(PHASES, marker)
+    }
+    assert site_at(rank, marker)["time_ns"] > 0.9 * call["time_ns"]
 
 
 def test_a_bystanders_hits_take_a_function_off_too(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 from support.mpis import MPITRACE
 from support.records import call, rank
 
-FILES = 100
+FILES = 1000
 
 
 def start(path, stderr):
@@ -24,6 +24,7 @@ def delay_while_reading(process):
     """Threads exist only while the records are read."""
     while len(os.listdir(f"/proc/{process.pid}/task")) == 1:
         assert process.poll() is None
+    time.sleep(0.02)  # the threads start just before the clock does
     process.send_signal(signal.SIGSTOP)
     time.sleep(0.6)
     process.send_signal(signal.SIGCONT)
@@ -55,7 +56,7 @@ def folder(record):
 
 def test_a_long_merge_shows_a_line_and_erases_it(folder):
     shown = stderr_of(folder, pty.openpty, slow=True)
-    assert re.search(rb"\r\x1b\[Kmpitrace: reading records: \d+ of 100\r\x1b\[K$", shown)
+    assert re.search(rb"\r\x1b\[Kmpitrace: reading records: \d+ of 1000\r\x1b\[K$", shown)
 
 
 def test_a_pipe_gets_nothing(folder):

@@ -86,6 +86,8 @@ int main(int argc, char **argv)
     static const char *const version_words[] = {"--version", "-V", "version", NULL};
 
     argp_err_exit_status = EXIT_USAGE;
+    /* GLib sets up its locale on first use; a thread that waits for that gets a false errno. */
+    g_ascii_strtoull("0", NULL, 10);
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;

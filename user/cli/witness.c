@@ -5,45 +5,50 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* The kernel signals a group's members one after another. */
-#define DELIVERY_NS 5000000
+#include "base/clock.h"
 
-static _Noreturn void answer_questions(int connection)
+/* For a sender that goes through the processes one by one. */
+#define WAIT_NS (50 * MILLISECOND_NS)
+
+/* Its signals stay blocked, and so pending, until it is asked about them. */
+static _Noreturn void answer_questions(int socket)
 {
-    unsigned char number;
+    unsigned char signal;
+    sigset_t set;
 
-    prctl(PR_SET_NAME, "job-witness");
-    dup2(connection, 0);
+    prctl(PR_SET_NAME, "signal-witness");
+    dup2(socket, 0);
     closefrom(1);
-    while (read(0, &number, 1) == 1) {
-        sigset_t asked;
+    while (recv(0, &signal, 1, 0) == 1) {
+        bool saw;
 
-        sigemptyset(&asked);
-        sigaddset(&asked, number);
-        number = sigtimedwait(&asked, NULL, &(struct timespec){.tv_nsec = DELIVERY_NS}) > 0;
-        if (write(0, &number, 1) != 1)
-            break;
+        sigemptyset(&set);
+        sigaddset(&set, signal);
+        saw = sigtimedwait(&set, NULL, &(struct timespec){.tv_nsec = WAIT_NS}) > 0;
+        send(0, &saw, 1, MSG_NOSIGNAL);
     }
     _exit(0);
 }
 
 int witness__start(void)
 {
-    struct timeval patience = {.tv_sec = 1};
+    sigset_t all, before;
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return -1;
-    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
     if (fork() == 0)
         answer_questions(ends[1]);
+    sigprocmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);
     return ends[0];
 }
 
-bool witness__saw(int witness, int signal_number)
+bool witness__saw(int witness, int signal)
 {
-    unsigned char byte = signal_number;
+    unsigned char question = signal, saw = false;
 
-    return write(witness, &byte, 1) == 1 && read(witness, &byte, 1) == 1 && byte;
+    return send(witness, &question, 1, MSG_NOSIGNAL) == 1 && recv(witness, &saw, 1, 0) == 1 && saw;
 }

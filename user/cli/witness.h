@@ -1,13 +1,14 @@
 /*
- * Tells a signal sent to the whole process group, which the job has had already, from one sent to
- * the tracer alone. Nothing in a signal says which it was, so an idle child in the group does.
+ * Tells a signal that was sent to this process alone from one that its child has had too.
+ *
+ * Launchers signal a rank's whole process group, or every process of the job, and nothing in a
+ * signal says so. An idle process in the same group gets just those signals.
  */
 #pragma once
 
 #include <stdbool.h>
 
-/* Returns the descriptor to ask through, or -1. Call it with the signals blocked. */
+/* Returns a descriptor, or -1. The witness ends when that is closed. */
 int witness__start(void);
-
-/* Whether the witness got this signal too since it was last asked. */
-bool witness__saw(int witness, int signal_number);
+/* Waits a moment for the witness to get the signal too. */
+bool witness__saw(int witness, int signal);
