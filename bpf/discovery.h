@@ -53,6 +53,10 @@ INLINE bool stop_would_be_noticed(struct task_struct *task)
         return true;
     /* These may learn of it by SIGCHLD, or may not have begun to wait yet. */
     BPF_CORE_READ_STR_INTO(&name, parent, comm);
+    /* perf takes any SIGCHLD that comes before its wait for the end of its command. */
+    if (EQUALS(name, "perf") &&
+        REGS_SYSCALL((struct pt_regs *)bpf_task_pt_regs(parent)) != SYSCALL_WAIT4)
+        return true;
     return waits_for_stops(parent) || EQUALS(name, "su") || EQUALS(name, "sudo") ||
            EQUALS(name, "runuser") || EQUALS(name, "nsenter") ||
            (EQUALS(name, "zsh") && BPF_CORE_READ(task, signal, tty));

@@ -51,7 +51,9 @@ def test_faults_by_region_function_and_thread(tmp_path, mpi):
 def both_counts(folder, events):
     """perf's counts and mpitrace's, of one and the same process."""
     program = OPEN_MPI.build("regions/long_run.c")
-    command = ["perf", "stat", "-x,", "-o", folder / "perf.csv", "-e", events, program]
+    command = ["perf", "stat", "-x,", "-o", folder / "perf.csv", "-e", events]
+    # Until perf waits for it, the program would not be stopped for the tracer.
+    command += ["sh", "-c", f"sleep 0.05; exec {program}"]
     job = trace_job(folder, OPEN_MPI, 1, *command, options=["--exact", "-e", events])
     (rank,) = job.report["ranks"]
     return perf_counts((folder / "perf.csv").read_text()), rank
