@@ -11,7 +11,7 @@
 
 #define STACK_PIECE_BYTES 4096 /* no larger than any page, so the copy stops at the stack's end */
 
-RING(samples, 4 * 1024 * 1024);
+RING(samples, 2 * 1024 * 1024);
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);

@@ -20,6 +20,7 @@
 #define MAX_WATCHED_SITES 131072
 #define MAX_WATCHED_PEERS 131072
 #define MAX_WATCHED_DETAILS 65536
+#define MAX_HANDLES_IN_A_PROFILE 262144
 #define SWEEP_BATCH 1024
 #define MAX_COUNTS 131072
 #define MAX_CHANNELS 131072
@@ -81,6 +82,12 @@ static void size_tables(struct programs *skeleton, const struct settings *settin
         bpf_map__set_max_entries(breakdown[i], 1);
     if (settings->max_sites)
         bpf_map__set_max_entries(skeleton->maps.sites, settings->max_sites);
+    if (!settings->leaks) {
+        bpf_map__set_max_entries(skeleton->maps.handles, MAX_HANDLES_IN_A_PROFILE);
+        bpf_map__set_max_entries(skeleton->maps.graves, 1);
+    }
+    if (settings->stack_depth <= 1)
+        bpf_map__set_max_entries(skeleton->maps.stacks, 1);
 }
 
 /* A hash map's buckets take 16 bytes for each entry that it may have, even on an idle node. */
@@ -96,8 +103,6 @@ static void prepare_watching(struct kernel *kernel, const struct settings *setti
     bpf_map__set_max_entries(skeleton->maps.region_calls, MAX_WATCHED_DETAILS);
     bpf_map__set_max_entries(skeleton->maps.waits, MAX_WATCHED_DETAILS);
     bpf_map__set_max_entries(skeleton->maps.members, kernel->process_slots * 2);
-    bpf_map__set_max_entries(skeleton->maps.stacks,
-                             settings->stack_depth > 1 ? MAX_WATCHED_DETAILS : 1);
 }
 
 static void prepare_buffer_checks(struct programs *skeleton)

@@ -213,6 +213,10 @@ static bool sample_sleeper(struct tracee *tracee, u32 index, u64 now_ns, u64 wei
         return false;
     if (!(view.departures & 1) || is_in_probed_call(tracee->process, &view) || view.waiting_for)
         return false;
+    if (!is_new && thread->last.outside) {
+        thread->outside_ns = now_ns;
+        return false;
+    }
     if (is_new) {
         attributor__find(tracee->sampling->attributor, &snapshot, &thread->last);
         thread->departures = view.departures;
