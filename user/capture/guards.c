@@ -59,7 +59,9 @@ void guards__add(struct tracee *tracee, struct module *module)
 {
     unsigned wanted;
 
-    if (tracee->session->options.mode == MODE_SAMPLE || !tracee->scope || tracee->scope->abandoned)
+    if (tracee->session->options.mode == MODE_SAMPLE || !tracee->library ||
+        (tracee->scope && tracee->scope->abandoned) ||
+        !g_hash_table_add(tracee->guarded, module__ref(module)))
         return;
     guard(tracee, module, module__ask_once(module, defined_escapes));
     wanted = module__ask_once(module, imported_escapes) & ~tracee->guarded_imports;
@@ -73,6 +75,17 @@ void guards__add(struct tracee *tracee, struct module *module)
             guard(tracee, owner->module, 1U << i);
     }
     tracee->guarded_imports |= wanted;
+}
+
+void guards__add_all(struct tracee *tracee)
+{
+    size_t count;
+    const struct mapping *mappings = space__mappings(tracee->space, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (!mappings[i].gone)
+            guards__add(tracee, mappings[i].module);
+    }
 }
 
 bool guards__are_needed(const struct tracee *tracee)

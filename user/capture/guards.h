@@ -5,6 +5,8 @@
 
 /* Probes whatever, in or through this module, leaves a call other than by returning. */
 void guards__add(struct tracee *tracee, struct module *module);
+/* A running process needs its guards before its first return probe. */
+void guards__add_all(struct tracee *tracee);
 /* Whether the process is running, and has the means to throw or to switch contexts. */
 bool guards__are_needed(const struct tracee *tracee);
 void guards__drop(struct tracee *tracee);

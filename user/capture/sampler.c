@@ -220,9 +220,8 @@ static bool sample_sleeper(struct tracee *tracee, u32 index, u64 now_ns, u64 wei
     if (is_new) {
         attributor__find(tracee->sampling->attributor, &snapshot, &thread->last);
         thread->departures = view.departures;
-        /* It woke during the walk, so a walk that did not reach a call says nothing. */
-        if (__atomic_load_n(&live->departures, __ATOMIC_ACQUIRE) != view.departures &&
-            !thread->last.caller.depth)
+        /* It woke during the walk, and may have changed the stack under it. */
+        if (__atomic_load_n(&live->departures, __ATOMIC_ACQUIRE) != view.departures)
             return false;
     }
     sampling__book(tracee, index, now_ns, weight_ns, view.outside_ns);

@@ -96,6 +96,7 @@ struct tracee {
     struct probe_set *pair_probes;
     struct marker_probes *markers;
     GArray *guard_links;  /* int */
+    GHashTable *guarded;  /* modules that have had their guards */
     GHashTable *examined; /* modules that have had their probes */
     struct account *account;
     struct queue_watch *queues;
