@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from support.mpis import OPEN_MPI, PROGRAMS
+from known_answers import marked_line
+from support.mpis import OPEN_MPI
 from support.tracing import trace_job
 
 SOURCE = "advice/habits.c"
@@ -18,11 +19,6 @@ def advice_for(folder, habit, form, options=EXACT):
     prefix = one_core if (habit, form) == ("shared_cores", "bad") else []
     report = trace_job(folder, OPEN_MPI, 2, *prefix, program, habit, form, options=options).report
     return {advice["rule"]: advice for advice in report["advice"]}
-
-
-def line_of(marker):
-    lines = (PROGRAMS / SOURCE).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* {marker} */" in line)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +46,7 @@ def test_a_habit_is_named_and_its_cure_is_not(tmp_path, rule, options, title, ca
         pytest.skip("two ranks need two cores to behave well")
     advice = advice_for(tmp_path, rule, "bad", options)[rule]
     assert (advice["title"], advice["call"], advice["ranks"]) == (title, call, ranks)
-    assert advice["line"] == (line_of(rule) if call else None)
+    assert advice["line"] == (marked_line(SOURCE, rule) if call else None)
     assert advice["evidence"] and advice["remedy"]
     assert rule not in advice_for(tmp_path, rule, "good", options)
 
@@ -58,11 +54,11 @@ def test_a_habit_is_named_and_its_cure_is_not(tmp_path, rule, options, title, ca
 def test_ranks_that_take_turns_at_being_late_have_no_culprit(tmp_path):
     advice = advice_for(tmp_path, "turns", "bad")["load_imbalance"]
     assert advice["title"] == "Load imbalance: ranks take turns at being late"
-    assert (advice["line"], advice["ranks"]) == (line_of("turns"), [])
+    assert (advice["line"], advice["ranks"]) == (marked_line(SOURCE, "turns"), [])
     assert advice["time_at_stake_ns"] == pytest.approx(200e6, rel=0.3)
 
 
 @pytest.mark.parametrize("rule", ["small_messages", "busy_polling"])
 def test_hot_calls_are_found_within_the_default_budget(tmp_path, rule):
     advice = advice_for(tmp_path, rule, "bad", options=())[rule]
-    assert (advice["line"], advice["estimated"]) == (line_of(rule), True)
+    assert (advice["line"], advice["estimated"]) == (marked_line(SOURCE, rule), True)

@@ -4,6 +4,7 @@ import subprocess
 
 from pytest import approx
 
+from known_answers import marked_line
 from support import mpis
 from support.tracing import json_report, mpitrace, trace_job
 
@@ -12,11 +13,6 @@ DELAY_NS = 300e6
 
 def delays(count):
     return approx(count * DELAY_NS, abs=max(count, 1) * DELAY_NS / 3)
-
-
-def line_of(program, comment):
-    lines = (mpis.PROGRAMS / "analysis" / program).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* {comment} */" in line)
 
 
 def collectives(analysis):
@@ -49,20 +45,20 @@ def test_late_ranks_and_senders_are_named(mpi, tmp_path):
 
     waits = {wait["line"]: wait for wait in analysis["waits"]}
     for comment, call in [("wildcard", "MPI_Irecv"), ("blocking", "MPI_Recv")]:
-        wait = waits.pop(line_of("late.c", comment))
+        wait = waits.pop(marked_line("analysis/late.c", comment))
         assert (wait["call"], wait["count"]) == (call, 1)
         assert wait["senders"] == [{"rank": 2, "time_ns": delays(1), "shared_ns": 0}]
     calls = report["ranks"][0]["calls"]
     half_ns = calls["MPI_Waitall"]["time_ns"] // 2
     for comment, sender in [("first of two", 1), ("second of two", 2)]:
-        wait = waits.pop(line_of("late.c", comment))
+        wait = waits.pop(marked_line("analysis/late.c", comment))
         assert wait["senders"] == [{"rank": sender, "time_ns": 0, "shared_ns": half_ns}]
     assert not waits and analysis["unattributed_wait_ns"] <= 1
     assert analysis["late_senders"][0] == {"rank": 2, "time_ns": delays(2), "shared_ns": half_ns}
     assert [sender["rank"] for sender in report["ranks"][1]["waited_for"]] == [2]
 
     reversed_ = next(c for c in analysis["communicators"] if c["made_by"] == "MPI_Comm_split")
-    assert reversed_["line"] == line_of("late.c", "reversed")
+    assert reversed_["line"] == marked_line("analysis/late.c", "reversed")
     assert reversed_["request_ns"] == calls["MPI_Wait"]["time_ns"]
     for rank in report["ranks"]:
         on_comms_ns = sum(comm["time_ns"] for comm in rank["communicators"])
@@ -97,7 +93,9 @@ def test_communicators_are_alike_on_all_their_ranks(mpi, tmp_path):
         "from single",
         "from pair",
     }
-    short_lived = [c for c in comms if c["line"] == line_of("communicators.c", "short-lived")]
+    short_lived = [
+        c for c in comms if c["line"] == marked_line("analysis/communicators.c", "short-lived")
+    ]
     assert sorted(c["instances"] for c in short_lived) == [1] * 64 + [3000 - 64]
     assert sum(c["calls"] for c in short_lived) == 3000
     assert report["lost"] == {}

@@ -9,18 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from known_answers import marked_line
 from support.live import attached, background, ready_ranks, wait_until
-from support.mpis import MPITRACE, OPEN_MPI, PROGRAMS
+from support.mpis import MPITRACE, OPEN_MPI
 from support.tracing import json_report, mpitrace
 
 SOURCE = "life/waits.c"
 WORLD = {"name": "MPI_COMM_WORLD", "size": 3}
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
-
-
-def line_of(mark):
-    lines = (PROGRAMS / SOURCE).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* {mark} */" in line)
 
 
 @contextlib.contextmanager
@@ -54,9 +50,9 @@ def waits(job):
 
 def cycle_waits(last=(0, 42)):
     return [
-        ("MPI_Recv", line_of("receiving"), (1, 40)),
-        ("MPI_Ssend", line_of("sending"), (2, 41)),
-        ("MPI_Waitall", line_of("waiting"), last),
+        ("MPI_Recv", marked_line(SOURCE, "receiving"), (1, 40)),
+        ("MPI_Ssend", marked_line(SOURCE, "sending"), (2, 41)),
+        ("MPI_Waitall", marked_line(SOURCE, "waiting"), last),
     ]
 
 
@@ -90,7 +86,7 @@ def test_through_another_tracer(tmp_path, mpi):
             stopped = where(launcher.pid)
             os.kill(pids[2], signal.SIGCONT)
     assert (waits(job), job["deadlock"], stopped["deadlock"]) == (cycle_waits(), True, False)
-    assert f"rank 1 in MPI_Ssend at waits.c:{line_of('sending')}" in text
+    assert f"rank 1 in MPI_Ssend at waits.c:{marked_line(SOURCE, 'sending')}" in text
     assert "to rank 2, tag 41, on MPI_COMM_WORLD" in text
     assert "Deadlock: ranks 0-2 can never go on. Cycle: 0 -> 1 -> 2 -> 0." in text
     [row] = [line.split() for line in top.splitlines() if f" {pids[0]} " in line]

@@ -10,7 +10,7 @@
 
 static bool is_among(const GArray *ranges, s32 rank)
 {
-    FOR_EACH (struct rank_range, range, ranges)
+    FOR_EACH_ELEMENT (struct rank_range, range, ranges)
         if (range->first <= (u32)rank && (u32)rank <= range->last)
             return true;
     return false;
@@ -54,7 +54,7 @@ bool rule__shared_cores(struct advice *advice, const struct advice_input *input)
     if (!worst)
         return false;
     g_array_sort(numbers, compare_numbers);
-    FOR_EACH (s32, number, numbers)
+    FOR_EACH_ELEMENT (s32, number, numbers)
         rank_ranges__add(advice->ranks, *number);
 
     g_autofree char *ranks = phrase__ranks(advice->ranks);
@@ -114,7 +114,7 @@ static void point_at_leak(struct advice *advice, const struct growth *growth)
 {
     const struct leak *largest = NULL;
 
-    FOR_EACH (struct leak, leak, growth->rank->leaks)
+    FOR_EACH_ELEMENT (struct leak, leak, growth->rank->leaks)
         if (leak->kind == growth->kind && (!largest || leak->count > largest->count))
             largest = leak;
     if (!largest)
@@ -143,7 +143,7 @@ bool rule__growing_handles(struct advice *advice, const struct advice_input *inp
     for (guint i = 0; i < record->ranks->len; i++) {
         const struct rank *rank = record->ranks->pdata[i];
 
-        FOR_EACH (struct handle_series, kind, rank->series.handles)
+        FOR_EACH_ELEMENT (struct handle_series, kind, rank->series.handles)
             watch_growth(advice, &worst, rank, kind->kind, kind->live,
                          last_rising_epoch(kind->live, series__length(&rank->series)));
     }
@@ -167,7 +167,7 @@ static void point_at_receive(struct advice *advice, const struct rank *rank, s32
 {
     u64 most = 0;
 
-    FOR_EACH (struct awaited, awaited, rank->awaited) {
+    FOR_EACH_ELEMENT (struct awaited, awaited, rank->awaited) {
         if (awaited->receives && awaited->count > most &&
             (awaited->source == sender || awaited->source == RANK_ANY)) {
             most = awaited->count;
@@ -186,7 +186,7 @@ bool rule__growing_queue(struct advice *advice, const struct advice_input *input
     for (guint i = 0; i < ranks->len; i++) {
         const struct rank *rank = ranks->pdata[i];
 
-        FOR_EACH (struct queue, queue, rank->queues) {
+        FOR_EACH_ELEMENT (struct queue, queue, rank->queues) {
             if (queue->most_unexpected < FLOOD_MESSAGES)
                 continue;
             rank_ranges__add(advice->ranks, rank->rank);

@@ -52,7 +52,7 @@ static double point_to_point_ns(const GPtrArray *ranks)
     double ns = 0;
 
     for (guint i = 0; i < ranks->len; i++)
-        FOR_EACH (struct call, call, ((const struct rank *)ranks->pdata[i])->calls)
+        FOR_EACH_ELEMENT (struct call, call, ((const struct rank *)ranks->pdata[i])->calls)
             if (call->class_name == p2p || call->class_name == wait)
                 ns += (double)figures__total_ns(&call->figures);
     return ns;

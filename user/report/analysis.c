@@ -73,7 +73,7 @@ static void add_comm(struct analysis *analysis, const struct rank *rank,
     sum->one_clock = comm->id == COMM_ID_SELF ||
                      (sum->host && sum->comm.matched && sum->rank_count == comm->size);
     rank_ranges__add(sum->ranks, rank->rank);
-    FOR_EACH (struct collective, collective, comm->collectives)
+    FOR_EACH_ELEMENT (struct collective, collective, comm->collectives)
         add_collective(analysis, sum, rank, collective);
 }
 
@@ -99,7 +99,7 @@ static bool has_losses(const struct rank *rank)
 {
     static const char *const kinds[] = {"communicators", "collectives", "waits", "handles", NULL};
 
-    FOR_EACH (struct loss, loss, rank->losses)
+    FOR_EACH_ELEMENT (struct loss, loss, rank->losses)
         if (loss->count && loss->kind && g_strv_contains(kinds, loss->kind))
             return true;
     return false;
@@ -108,7 +108,7 @@ static bool has_losses(const struct rank *rank)
 /* As under --no-breakdown, in a window, or with a library whose objects cannot be read. */
 static bool lacks_breakdown(const struct rank *rank)
 {
-    FOR_EACH (struct call, call, rank->calls)
+    FOR_EACH_ELEMENT (struct call, call, rank->calls)
         if (!g_strcmp0(call->class_name, "p2p") || !g_strcmp0(call->class_name, "collective"))
             return !rank->communicators->len;
     return false;
@@ -118,12 +118,12 @@ static void add_rank(struct analysis *analysis, const struct rank *rank)
 {
     u64 wait_ns = 0;
 
-    FOR_EACH (struct call, call, rank->calls)
+    FOR_EACH_ELEMENT (struct call, call, rank->calls)
         if (g_strcmp0(call->class_name, "wait") == 0)
             wait_ns = capped_sum(wait_ns, figures__total_ns(&call->figures));
-    FOR_EACH (struct communicator, comm, rank->communicators)
+    FOR_EACH_ELEMENT (struct communicator, comm, rank->communicators)
         add_comm(analysis, rank, comm);
-    FOR_EACH (struct awaited, awaited, rank->awaited) {
+    FOR_EACH_ELEMENT (struct awaited, awaited, rank->awaited) {
         add_awaited(analysis, awaited);
         if (!awaited->blocking)
             wait_ns -= MIN(wait_ns, capped_sum(awaited->time_ns, awaited->shared_ns));

@@ -22,7 +22,7 @@ static bool is_in_doubt(const struct rank_trace *timeline, const struct trace_ev
 {
     bool receives = event->flags & TRACE_RECEIVES;
 
-    FOR_EACH (struct doubt, doubt, timeline->doubts) {
+    FOR_EACH_ELEMENT (struct doubt, doubt, timeline->doubts) {
         if (doubt->comm_id == event->id && doubt->receives == receives &&
             (doubt->peer == RANK_ANY || doubt->peer == event->peer) &&
             (doubt->tag == TAG_ANY || doubt->tag == event->tag) && doubt->since_ns <= event->end_ns)

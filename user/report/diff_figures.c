@@ -110,7 +110,7 @@ static void gather_functions(struct groups *functions, const struct summary *run
         function_named(functions, sum->name)->sums[side] = sum;
     }
     for (guint i = 0; i < ranks->len; i++)
-        FOR_EACH (struct call, call, ((const struct rank *)ranks->pdata[i])->calls)
+        FOR_EACH_ELEMENT (struct call, call, ((const struct rank *)ranks->pdata[i])->calls)
             function_named(functions, call->name)->class_name = call->class_name;
 }
 
@@ -127,7 +127,7 @@ static void compare_calls(struct diff *diff)
 
         add_call(diff, SCOPE_FUNCTIONS, function, function->sums);
     }
-    FOR_EACH (struct site_pair, pair, pairs) {
+    FOR_EACH_ELEMENT (struct site_pair, pair, pairs) {
         const struct call_summary *site = pair->sites[SIDE_A] ?: pair->sites[SIDE_B];
 
         add_call(diff, SCOPE_SITES, function_named(functions, site->name), pair->sites);
@@ -137,7 +137,7 @@ static void compare_calls(struct diff *diff)
 
 static void gather_regions(struct groups *regions, const struct rank *rank, enum side side)
 {
-    FOR_EACH (struct region, region, rank->regions) {
+    FOR_EACH_ELEMENT (struct region, region, rank->regions) {
         struct region_pair *pair =
             groups__get(regions, (struct group_key){.names = {region->path}});
         struct region_sum *sum = &pair->sums[side];

@@ -17,7 +17,7 @@ u64 rank__mpi_ns(const struct rank *rank)
 
 bool rank__is_estimated(const struct rank *rank)
 {
-    FOR_EACH (struct call, call, rank->calls)
+    FOR_EACH_ELEMENT (struct call, call, rank->calls)
         if (figures__is_estimated(&call->figures))
             return true;
     return rank->mpi_sampled_ns > 0 || rank->mpi_sampled_error_ns > 0 || rank->trace_was_off;
@@ -32,10 +32,10 @@ static bool may_send_to_peers(const struct call *call)
 
 bool rank__has_partial_peers(const struct rank *rank)
 {
-    FOR_EACH (struct loss, loss, rank->losses)
+    FOR_EACH_ELEMENT (struct loss, loss, rank->losses)
         if (g_strcmp0(loss->kind, "peers") == 0)
             return true;
-    FOR_EACH (struct call, call, rank->calls) {
+    FOR_EACH_ELEMENT (struct call, call, rank->calls) {
         const struct figures *figures = &call->figures;
 
         if (may_send_to_peers(call) &&
@@ -57,7 +57,7 @@ u64 handle_use__live(const struct handle_use *use)
 
 bool leak__is_reportable(const struct leak *leak, const struct rank *rank)
 {
-    FOR_EACH (struct handle_use, use, rank->handles)
+    FOR_EACH_ELEMENT (struct handle_use, use, rank->handles)
         if (use->kind == leak->kind && !use->tracked)
             return false;
     return leak->count > 0;

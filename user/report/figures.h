@@ -4,7 +4,7 @@
 #include "record/record.h"
 
 /* Runs through a GArray of the given type with a pointer. */
-#define FOR_EACH(type, item, array)                                                                \
+#define FOR_EACH_ELEMENT(type, item, array)                                                        \
     for (__typeof__(type) *(item) = (void *)(array)->data;                                         \
          (item) && (item) < &g_array_index(array, type, (array)->len); (item)++)
 

@@ -17,7 +17,7 @@ struct csv_table {
 
 static void write_calls(struct csv *csv, const struct rank *rank)
 {
-    FOR_EACH (struct call, call, rank->calls) {
+    FOR_EACH_ELEMENT (struct call, call, rank->calls) {
         csv__rank(csv, rank->rank);
         csv__text(csv, call->name);
         csv__text(csv, call->class_name);
@@ -76,7 +76,7 @@ static void write_peers(struct csv *csv, const struct rank *rank)
 {
     bool is_lower_bound = rank__has_partial_peers(rank);
 
-    FOR_EACH (struct peer, peer, rank->peers) {
+    FOR_EACH_ELEMENT (struct peer, peer, rank->peers) {
         csv__rank(csv, rank->rank);
         csv__rank(csv, peer->rank);
         csv__u64(csv, peer->messages);
@@ -88,7 +88,7 @@ static void write_peers(struct csv *csv, const struct rank *rank)
 
 static void write_regions(struct csv *csv, const struct rank *rank)
 {
-    FOR_EACH (struct region, region, rank->regions) {
+    FOR_EACH_ELEMENT (struct region, region, rank->regions) {
         csv__rank(csv, rank->rank);
         csv__text(csv, region->path);
         csv__u64(csv, region->depth);
@@ -106,7 +106,7 @@ static void write_regions(struct csv *csv, const struct rank *rank)
 
 static void write_counters(struct csv *csv, const struct rank *rank)
 {
-    FOR_EACH (struct counter, counter, rank->counters) {
+    FOR_EACH_ELEMENT (struct counter, counter, rank->counters) {
         bool known = !counter->unavailable;
         double counted_share = counter->scaled ? counter->counted_share : 1;
 
@@ -146,7 +146,7 @@ static void write_epochs(struct csv *csv, const struct rank *rank)
 
 static void write_leaks(struct csv *csv, const struct rank *rank)
 {
-    FOR_EACH (struct leak, leak, rank->leaks) {
+    FOR_EACH_ELEMENT (struct leak, leak, rank->leaks) {
         if (!leak__is_reportable(leak, rank))
             continue;
         csv__rank(csv, rank->rank);
@@ -164,7 +164,7 @@ static void write_leaks(struct csv *csv, const struct rank *rank)
 
 static void write_findings(struct csv *csv, const struct rank *rank)
 {
-    FOR_EACH (struct finding, finding, rank->findings) {
+    FOR_EACH_ELEMENT (struct finding, finding, rank->findings) {
         struct frame origin =
             finding->origin_stack ? finding->origin_stack->frames[0] : (struct frame){0};
 
@@ -233,7 +233,7 @@ static void warn_of_gaps(const struct record *record)
     bool lost = false;
 
     for (guint i = 0; i < record->ranks->len; i++)
-        FOR_EACH (struct loss, loss, ((const struct rank *)record->ranks->pdata[i])->losses)
+        FOR_EACH_ELEMENT (struct loss, loss, ((const struct rank *)record->ranks->pdata[i])->losses)
             lost |= loss->count > 0;
     if (missing->len)
         log__warning("the table lacks some of the job's ranks; the text report says which");

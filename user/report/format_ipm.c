@@ -43,7 +43,7 @@ static void add_region(struct block *block, const struct region *region)
     struct rate gflop = ipm_view__gflop(region);
     double calls = 0;
 
-    FOR_EACH (struct call, call, region->calls) {
+    FOR_EACH_ELEMENT (struct call, call, region->calls) {
         struct function_row *row =
             groups__get(block->functions, (struct group_key){.names = {call->name}});
 

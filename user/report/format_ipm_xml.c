@@ -174,13 +174,13 @@ static void write_counters(FILE *stream, const struct region *region)
     double gflop = ipm_view__gflop(region).value;
     guint available = 0;
 
-    FOR_EACH (struct counter, counter, counters)
+    FOR_EACH_ELEMENT (struct counter, counter, counters)
         available += !counter->unavailable;
     if (!available)
         return;
     fprintf(stream, "<hpm api=\"PAPI\" ncounter=\"%u\" eventset=\"0\" gflop=\"%.6e\"%s >\n",
             available, isfinite(gflop) ? gflop : 0, isfinite(gflop) ? "" : " unknown=\"gflop\"");
-    FOR_EACH (struct counter, counter, counters)
+    FOR_EACH_ELEMENT (struct counter, counter, counters)
         if (!counter->unavailable)
             fprintf(stream, "<counter name=\"%s\" > %llu </counter>%s\n", word(counter->name).text,
                     counter->total, counter->scaled ? "<!-- estimated -->" : "");
@@ -197,7 +197,7 @@ static void write_region(const struct ipm_log *log, const struct region *region,
     fprintf(stream, " id=\"%u\" >\n", position);
     write_modules(stream, region->mpi_ns);
     write_counters(stream, region);
-    FOR_EACH (struct call, call, region->calls) {
+    FOR_EACH_ELEMENT (struct call, call, region->calls) {
         const struct figures *figures = &call->figures;
         bool lacks_bytes = figures->unsized || (figures->hidden_receives && !figures->bytes_sent);
 
@@ -215,10 +215,10 @@ static void write_hash(FILE *stream, const GArray *rows)
 {
     u64 calls = 0, key = 0;
 
-    FOR_EACH (struct ipm_hash_row, row, rows)
+    FOR_EACH_ELEMENT (struct ipm_hash_row, row, rows)
         calls = capped_sum(calls, row->count);
     fprintf(stream, "<hash nlog=\"%llu\" nkey=\"%u\" apportioned=\"1\" >\n", calls, rows->len);
-    FOR_EACH (struct ipm_hash_row, row, rows)
+    FOR_EACH_ELEMENT (struct ipm_hash_row, row, rows)
         fprintf(stream,
                 "<hent key=\"%032llX\" call=\"%s\" bytes=\"%llu\" orank=\"%d\" region=\"%u\" "
                 "callsite=\"0\" count=\"%llu\" tid=\"0\" >%.6e %.6e %.6e</hent>\n",

@@ -32,7 +32,7 @@ static void add_epoch(struct bin *bin, u32 block, const struct rank *rank, guint
     bin->io_ns += (double)series__class_time(series, g_intern_static_string("io"), epoch).time_ns;
     bin->estimated |= series__is_estimated(series, epoch);
     bin->memory_bytes = MAX(bin->memory_bytes, series__at(series->memory_bytes, epoch));
-    FOR_EACH (struct handle_series, kind, series->handles)
+    FOR_EACH_ELEMENT (struct handle_series, kind, series->handles)
         handles = capped_sum(handles, series__at(kind->live, epoch));
     bin->handles = MAX(bin->handles, handles);
     bin->handles_known |= series->handles->len > 0;

@@ -17,7 +17,7 @@ static u64 io_ns(const struct rank *rank)
 {
     u64 ns = 0;
 
-    FOR_EACH (struct call, call, rank->calls)
+    FOR_EACH_ELEMENT (struct call, call, rank->calls)
         if (g_strcmp0(call->class_name, "io") == 0)
             ns = capped_sum(ns, figures__total_ns(&call->figures));
     return MIN(ns, rank__mpi_ns(rank));

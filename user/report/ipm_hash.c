@@ -41,11 +41,11 @@ static void share_among_peers(struct sharing *sharing, const GArray *peers)
     const struct figures *figures = &sharing->call->figures;
     double messages = 0, bytes = 0, messages_so_far = 0, bytes_due = 0;
 
-    FOR_EACH (struct peer, peer, peers) {
+    FOR_EACH_ELEMENT (struct peer, peer, peers) {
         messages += (double)peer->messages;
         bytes += (double)peer->bytes;
     }
-    FOR_EACH (struct peer, peer, peers) {
+    FOR_EACH_ELEMENT (struct peer, peer, peers) {
         messages_so_far += (double)peer->messages;
         bytes_due += (double)figures->bytes_sent * (double)peer->bytes / MAX(bytes, 1);
 
@@ -88,7 +88,7 @@ static bool sends_messages(const struct call *call)
 void ipm_hash__add_region(GArray *rows, const struct rank *rank, const struct region *region,
                           guint position)
 {
-    FOR_EACH (struct call, call, region->calls) {
+    FOR_EACH_ELEMENT (struct call, call, region->calls) {
         struct sharing sharing = {rows, call, position, 0};
         bool has_peer =
             g_strcmp0(call->class_name, "p2p") == 0 || g_strcmp0(call->class_name, "wait") == 0;

@@ -11,7 +11,7 @@ GPtrArray *ipm_view__region_names(const struct record *record)
 
     g_ptr_array_add(names, IPM_NO_REGION);
     for (guint i = 0; i < record->ranks->len; i++) {
-        FOR_EACH (struct region, region, ((struct rank *)record->ranks->pdata[i])->regions)
+        FOR_EACH_ELEMENT (struct region, region, ((struct rank *)record->ranks->pdata[i])->regions)
             if (!region->depth && region->name && g_hash_table_add(seen, (gpointer)region->name))
                 g_ptr_array_add(names, (gpointer)region->name);
     }
@@ -39,7 +39,7 @@ static GArray *copy_calls(const GArray *calls)
 
     if (calls)
         g_array_append_vals(copy, calls->data, calls->len);
-    FOR_EACH (struct call, call, copy)
+    FOR_EACH_ELEMENT (struct call, call, copy)
         if (g_strcmp0(call->class_name, "init") == 0)
             call->figures = (struct figures){.count = call->figures.count};
     return copy;
@@ -55,8 +55,8 @@ static struct region copy_region(struct region region)
 
 static void subtract_calls(GArray *calls, const GArray *parts)
 {
-    FOR_EACH (struct call, part, parts) {
-        FOR_EACH (struct call, call, calls) {
+    FOR_EACH_ELEMENT (struct call, part, parts) {
+        FOR_EACH_ELEMENT (struct call, call, calls) {
             if (call->name != part->name)
                 continue;
             SUBTRACT(&call->figures, &part->figures, count);
@@ -78,8 +78,8 @@ static void subtract(struct region *rest, const struct region *region)
     SUBTRACT(rest, region, system_ns);
     rest->partial |= region->partial;
     subtract_calls(rest->calls, region->calls);
-    FOR_EACH (struct counter, part, region->counters) {
-        FOR_EACH (struct counter, counter, rest->counters)
+    FOR_EACH_ELEMENT (struct counter, part, region->counters) {
+        FOR_EACH_ELEMENT (struct counter, counter, rest->counters)
             if (counter->name == part->name)
                 SUBTRACT(counter, part, total);
     }
@@ -92,12 +92,12 @@ struct region ipm_view__region(const struct rank *rank, const GPtrArray *names, 
     if (position == 0) {
         struct region rest = copy_region(whole_run(rank));
 
-        FOR_EACH (struct region, region, rank->regions)
+        FOR_EACH_ELEMENT (struct region, region, rank->regions)
             if (!region->depth)
                 subtract(&rest, region);
         return rest;
     }
-    FOR_EACH (struct region, region, rank->regions)
+    FOR_EACH_ELEMENT (struct region, region, rank->regions)
         if (!region->depth && region->name == names->pdata[position])
             return copy_region(*region);
     return copy_region((struct region){0});

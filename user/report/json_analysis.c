@@ -35,7 +35,7 @@ static void write_matrix(GString *json, const struct record *record)
     for (guint i = 0; i < record->ranks->len; i++) {
         const struct rank *rank = record->ranks->pdata[i];
 
-        FOR_EACH (struct peer, peer, rank->peers) {
+        FOR_EACH_ELEMENT (struct peer, peer, rank->peers) {
             emit__open(json, NULL, '[');
             emit__u64_or_null(json, NULL, rank->rank, rank->rank >= 0);
             emit__u64_or_null(json, NULL, peer->rank, peer->rank >= 0);
@@ -69,7 +69,7 @@ static void write_comm(GString *json, const void *item)
     emit__string(json, "made_by", sum->comm.made_by);
     json_parts__place(json, sum->comm.stack);
     emit__open(json, "rank_ranges", '[');
-    FOR_EACH (struct rank_range, range, sum->ranks) {
+    FOR_EACH_ELEMENT (struct rank_range, range, sum->ranks) {
         emit__open(json, NULL, '[');
         emit__u64(json, NULL, range->first);
         emit__u64(json, NULL, range->last);
@@ -123,7 +123,7 @@ static void write_collective(GString *json, const void *item)
     emit__bool(json, "is_lower_bound",
                sum->partial || sum->split_count < sum->count || !summary->comm->one_clock);
     emit__open(json, "late_ranks", '[');
-    FOR_EACH (struct blame, blame, summary->late) {
+    FOR_EACH_ELEMENT (struct blame, blame, summary->late) {
         emit__open(json, NULL, '{');
         write_late_rank(json, blame);
         emit__close(json, '}');
@@ -171,13 +171,13 @@ void json_analysis__rank(GString *json, const struct rank *rank)
     struct groups *senders = groups__new(sizeof(struct blame), NULL);
 
     emit__open(json, "communicators", '[');
-    FOR_EACH (struct communicator, comm, rank->communicators) {
+    FOR_EACH_ELEMENT (struct communicator, comm, rank->communicators) {
         emit__open(json, NULL, '{');
         write_comm_figures(json, comm);
         emit__close(json, '}');
     }
     emit__close(json, ']');
-    FOR_EACH (struct awaited, awaited, rank->awaited)
+    FOR_EACH_ELEMENT (struct awaited, awaited, rank->awaited)
         analysis__blame_sender(senders, awaited);
     write_list(json, "waited_for", senders, write_sender);
     groups__free(senders);

@@ -7,7 +7,7 @@
 static void write_calls(GString *json, const struct series *series, guint epoch)
 {
     emit__open(json, "calls", '{');
-    FOR_EACH (struct call_series, call, series->calls) {
+    FOR_EACH_ELEMENT (struct call_series, call, series->calls) {
         struct figures figures;
 
         call_series__figures(call, epoch, epoch + 1, &figures);
@@ -44,7 +44,7 @@ static void write_levels(GString *json, const struct series *series, guint epoch
 
     emit__u64_or_null(json, "memory_bytes", memory_bytes, memory_bytes > 0);
     emit__open(json, "live_handles", '{');
-    FOR_EACH (struct handle_series, handles, series->handles) {
+    FOR_EACH_ELEMENT (struct handle_series, handles, series->handles) {
         emit__key(json, handles->kind);
         emit__u64(json, NULL, series__at(handles->live, epoch));
     }
@@ -57,7 +57,7 @@ void json_epochs__series(GString *json, const struct rank *rank)
     g_autoptr(GPtrArray) classes = g_ptr_array_new();
     u64 start_unix_ns = rank->start_unix_ns;
 
-    FOR_EACH (struct call_series, call, series->calls) {
+    FOR_EACH_ELEMENT (struct call_series, call, series->calls) {
         if (!g_ptr_array_find(classes, call->class_name, NULL))
             g_ptr_array_add(classes, (gpointer)call->class_name);
     }
@@ -100,7 +100,7 @@ static void write_network(GString *json, const struct node *node)
         return;
     }
     emit__open(json, "network", '{');
-    FOR_EACH (struct interface, interface, node->interfaces) {
+    FOR_EACH_ELEMENT (struct interface, interface, node->interfaces) {
         emit__key(json, interface->name);
         emit__open(json, NULL, '{');
         emit__u64(json, "sent_bytes", interface->sent_bytes);

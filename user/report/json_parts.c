@@ -30,7 +30,7 @@ void json_parts__place(GString *json, const struct stack *stack)
 void json_parts__ranks(GString *json, const char *key, const GArray *ranges)
 {
     emit__open(json, key, '[');
-    FOR_EACH (struct rank_range, range, ranges)
+    FOR_EACH_ELEMENT (struct rank_range, range, ranges)
         for (u64 rank = range->first; rank <= range->last; rank++)
             emit__u64(json, NULL, rank);
     emit__close(json, ']');
@@ -77,7 +77,7 @@ static void write_figures(GString *json, const struct figures *figures)
 void json_parts__calls(GString *json, const GArray *calls)
 {
     emit__open(json, "calls", '{');
-    FOR_EACH (struct call, call, calls) {
+    FOR_EACH_ELEMENT (struct call, call, calls) {
         emit__key(json, call->name);
         emit__open(json, NULL, '{');
         emit__string(json, "class", call->class_name);
@@ -129,7 +129,7 @@ static void write_peers(GString *json, GArray *peers)
 
     g_array_sort(sorted, compare_peers);
     emit__open(json, "peers", '[');
-    FOR_EACH (struct peer, peer, sorted) {
+    FOR_EACH_ELEMENT (struct peer, peer, sorted) {
         emit__open(json, NULL, '{');
         write_rank_or_tag(json, "rank", peer->rank);
         emit__u64(json, "messages", peer->messages);
@@ -158,7 +158,7 @@ static void write_open_call(GString *json, const struct open_call *call)
 static void write_handles(GString *json, const GArray *handles)
 {
     emit__open(json, "handles", '{');
-    FOR_EACH (struct handle_use, use, handles) {
+    FOR_EACH_ELEMENT (struct handle_use, use, handles) {
         emit__key(json, use->kind);
         emit__open(json, NULL, '{');
         emit__bool(json, "tracked", use->tracked);

@@ -26,7 +26,7 @@ static void write_counter(GString *json, const struct counter *counter, bool wit
     emit__string(json, "unavailable", counter->unavailable);
     if (with_calls) {
         emit__open(json, "calls", '{');
-        FOR_EACH (struct counter_share, share, counter->calls) {
+        FOR_EACH_ELEMENT (struct counter_share, share, counter->calls) {
             emit__key(json, share->call ? share->call : "");
             emit__u64(json, NULL, share->value);
         }
@@ -38,7 +38,7 @@ static void write_counter(GString *json, const struct counter *counter, bool wit
 static void write_counters(GString *json, const GArray *counters, u64 wall_ns, bool with_calls)
 {
     emit__open(json, "counters", '{');
-    FOR_EACH (struct counter, counter, counters)
+    FOR_EACH_ELEMENT (struct counter, counter, counters)
         write_counter(json, counter, with_calls);
     emit__close(json, '}');
     if (!counters->len)
@@ -87,11 +87,11 @@ static void write_tag(GString *json, const struct tag *tag)
 void json_regions__rank(GString *json, const struct rank *rank)
 {
     emit__open(json, "regions", '{');
-    FOR_EACH (struct region, region, rank->regions)
+    FOR_EACH_ELEMENT (struct region, region, rank->regions)
         write_region(json, region);
     emit__close(json, '}');
     emit__open(json, "tags", '{');
-    FOR_EACH (struct tag, tag, rank->tags)
+    FOR_EACH_ELEMENT (struct tag, tag, rank->tags)
         write_tag(json, tag);
     emit__close(json, '}');
     write_counters(json, rank->counters, rank->wall_ns, true);

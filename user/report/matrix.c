@@ -16,7 +16,7 @@ static u32 count_ranks(const struct record *record)
         const struct rank *rank = record->ranks->pdata[i];
 
         count = MAX(count, (u32)MAX(rank->rank, 0) + 1);
-        FOR_EACH (struct peer, peer, rank->peers)
+        FOR_EACH_ELEMENT (struct peer, peer, rank->peers)
             count = MAX(count, (u32)MAX(peer->rank, 0) + 1);
     }
     return MAX(count, 1);
@@ -37,7 +37,7 @@ static bool skipped_a_sender(const struct record *record)
 static void add_row(struct matrix *matrix, const struct rank *rank)
 {
     matrix->is_lower_bound |= rank__has_partial_peers(rank);
-    FOR_EACH (struct peer, peer, rank->peers) {
+    FOR_EACH_ELEMENT (struct peer, peer, rank->peers) {
         add_peer(&matrix->total, peer);
         if ((u32)rank->rank >= matrix->ranks || (u32)peer->rank >= matrix->ranks) {
             add_peer(&matrix->unresolved, peer);

@@ -84,7 +84,7 @@ static void add_up_network(struct node *node)
         const struct network *network = &((const struct rank *)node->ranks->pdata[i])->network;
 
         node->network_known |= network->known;
-        FOR_EACH (struct interface, part, network->interfaces) {
+        FOR_EACH_ELEMENT (struct interface, part, network->interfaces) {
             guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, part->name));
             struct interface *sum;
 

@@ -24,7 +24,7 @@ static void name_track(struct perfetto *out, const struct rank *rank, u32 track)
 static void write_regions(GString *json, const struct rank *rank)
 {
     emit__open(json, "regions", '{');
-    FOR_EACH (struct region, region, rank->regions) {
+    FOR_EACH_ELEMENT (struct region, region, rank->regions) {
         emit__key(json, region->path);
         emit__open(json, NULL, '{');
         emit__u64(json, "entries", region->entries);
@@ -69,7 +69,7 @@ static void write_epochs(struct perfetto *out, const struct rank *rank, u32 trac
 
 static void write_tags(struct perfetto *out, const struct rank *rank, u32 track)
 {
-    FOR_EACH (struct tag, tag, rank->tags) {
+    FOR_EACH_ELEMENT (struct tag, tag, rank->tags) {
         for (u64 i = 0; i < MIN(tag->count, 2); i++) {
             perfetto__begin(out,
                             &(struct perfetto_event){

@@ -199,7 +199,7 @@ static struct track *new_track(struct perfetto *out, const struct rank *rank, u3
                             g_hash_table_new(NULL, NULL),
                             g_hash_table_new_full(NULL, NULL, NULL, g_free),
                             g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    FOR_EACH (struct communicator, comm, rank->communicators) {
+    FOR_EACH_ELEMENT (struct communicator, comm, rank->communicators) {
         if (comm->name)
             g_hash_table_insert(track->comms, GSIZE_TO_POINTER(comm->id), g_strdup(comm->name));
     }

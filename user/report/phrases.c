@@ -35,7 +35,7 @@ char *phrase__ranks(const GArray *ranges)
 
     if (ranges->len == 0)
         return g_strdup("an unknown rank");
-    FOR_EACH (struct rank_range, range, ranges) {
+    FOR_EACH_ELEMENT (struct rank_range, range, ranges) {
         total += range->last - range->first + 1;
         if (shown == RANGES_SHOWN)
             continue;

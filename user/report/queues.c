@@ -28,7 +28,7 @@ static guint find_longest(const struct record *record, bool floods_only, GArray 
     for (guint i = 0; i < record->ranks->len; i++) {
         const struct rank *rank = record->ranks->pdata[i];
 
-        FOR_EACH (struct queue, queue, rank->queues) {
+        FOR_EACH_ELEMENT (struct queue, queue, rank->queues) {
             struct row row = {rank->rank, queue};
             guint position = rows->len;
 
@@ -50,7 +50,7 @@ static void print_table(struct page *page, const GArray *rows)
 {
     g_autoptr(table_t) table = table__new("Rank|Peer|<Communicator|Unexpected|Posted");
 
-    FOR_EACH (struct row, row, rows) {
+    FOR_EACH_ELEMENT (struct row, row, rows) {
         table__add(table, phrase__rank(row->rank).text);
         table__add(table,
                    row->queue->peer == RANK_ANY ? "any" : phrase__rank(row->queue->peer).text);
@@ -95,7 +95,7 @@ void queues__write_json(GString *json, const struct rank *rank)
     emit__open(json, "queues", '{');
     emit__u64(json, "samples", rank->queue_samples.count);
     emit__open(json, "longest", '[');
-    FOR_EACH (struct queue, queue, rank->queues) {
+    FOR_EACH_ELEMENT (struct queue, queue, rank->queues) {
         emit__open(json, NULL, '{');
         emit__string(json, "communicator", queue->comm);
         if (queue->peer == RANK_ANY)

@@ -37,7 +37,7 @@ static const struct counter *find_ending(const GArray *counters, const char *con
                                          const char *ending)
 {
     for (; *names; names++) {
-        FOR_EACH (struct counter, counter, counters)
+        FOR_EACH_ELEMENT (struct counter, counter, counters)
             if (counter->name && g_str_has_prefix(counter->name, *names) &&
                 g_str_equal(counter->name + strlen(*names), ending))
                 return counter;
@@ -94,7 +94,7 @@ struct rate rates__find(enum rate_kind kind, const GArray *counters, u64 wall_ns
 
 void rates__add_counters(GArray *sums, const GArray *counters)
 {
-    FOR_EACH (struct counter, counter, counters) {
+    FOR_EACH_ELEMENT (struct counter, counter, counters) {
         struct counter *sum = (struct counter *)find(sums, (const char *[]){counter->name, NULL});
 
         if (!sum) {

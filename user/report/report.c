@@ -73,10 +73,10 @@ bool report__has_errors(const struct record *record)
     for (guint i = 0; i < record->ranks->len; i++) {
         const struct rank *rank = record->ranks->pdata[i];
 
-        FOR_EACH (struct leak, leak, rank->leaks)
+        FOR_EACH_ELEMENT (struct leak, leak, rank->leaks)
             if (rank->saw_finalize && leak__is_reportable(leak, rank))
                 return true;
-        FOR_EACH (struct finding, finding, rank->findings)
+        FOR_EACH_ELEMENT (struct finding, finding, rank->findings)
             if (finding->is_error)
                 return true;
     }

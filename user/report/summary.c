@@ -68,7 +68,7 @@ static void add_figures(struct call_summary *sum, const struct rank *rank,
 
 static void add_functions(struct summary *summary, const struct rank *rank)
 {
-    FOR_EACH (struct call, call, rank->calls) {
+    FOR_EACH_ELEMENT (struct call, call, rank->calls) {
         struct function_summary *sum =
             groups__get(summary->functions, (struct group_key){.names = {call->name}});
 
@@ -94,7 +94,7 @@ static int compare_sites(gconstpointer left, gconstpointer right)
 void summary__merge_sites(const struct rank *rank, struct groups *sites)
 {
     groups__empty(sites);
-    FOR_EACH (struct site, site, rank->sites) {
+    FOR_EACH_ELEMENT (struct site, site, rank->sites) {
         struct site *sum = groups__get(sites, key_of_site(site));
 
         sum->call = site->call;
@@ -123,7 +123,7 @@ static void add_pairs(GArray *top, const struct rank *rank)
 {
     bool is_lower_bound = rank__has_partial_peers(rank);
 
-    FOR_EACH (struct peer, peer, rank->peers) {
+    FOR_EACH_ELEMENT (struct peer, peer, rank->peers) {
         guint place = top->len;
 
         while (place > 0 && g_array_index(top, struct pair, place - 1).receiver.bytes < peer->bytes)
@@ -137,7 +137,7 @@ static void add_pairs(GArray *top, const struct rank *rank)
 
 static void add_handles(struct summary *summary, const struct rank *rank)
 {
-    FOR_EACH (struct handle_use, use, rank->handles) {
+    FOR_EACH_ELEMENT (struct handle_use, use, rank->handles) {
         struct handle_summary *sum =
             groups__get(summary->handles, (struct group_key){.names = {use->kind}});
 
@@ -187,12 +187,12 @@ static void add_finding(struct summary *summary, const struct rank *rank,
 
 static void add_problems(struct summary *summary, const struct rank *rank)
 {
-    FOR_EACH (struct leak, leak, rank->leaks)
+    FOR_EACH_ELEMENT (struct leak, leak, rank->leaks)
         if (leak__is_reportable(leak, rank))
             add_leak(summary, rank, leak);
-    FOR_EACH (struct finding, finding, rank->findings)
+    FOR_EACH_ELEMENT (struct finding, finding, rank->findings)
         add_finding(summary, rank, finding);
-    FOR_EACH (struct loss, loss, rank->losses) {
+    FOR_EACH_ELEMENT (struct loss, loss, rank->losses) {
         if (loss->count == 0)
             continue;
 

@@ -244,7 +244,7 @@ static bool matches_stack(const struct rule *rule, const struct stack *stack)
 static bool is_suppressed(const GArray *rules, bool is_leak, const char *kind, const char *call,
                           const struct stack *stack)
 {
-    FOR_EACH (struct rule, rule, rules)
+    FOR_EACH_ELEMENT (struct rule, rule, rules)
         if (rule->is_for_leaks == is_leak && matches(rule->globs[KEY_KIND], kind) &&
             matches(rule->globs[KEY_CALL], call) && matches_stack(rule, stack))
             return true;
@@ -255,7 +255,7 @@ static void apply_to_rank(const GArray *rules, struct rank *rank, struct record 
 {
     guint kept = 0;
 
-    FOR_EACH (struct leak, leak, rank->leaks) {
+    FOR_EACH_ELEMENT (struct leak, leak, rank->leaks) {
         if (leak__is_reportable(leak, rank) &&
             is_suppressed(rules, true, leak->kind, leak->call, leak->stack))
             record->suppressed_leaks = capped_sum(record->suppressed_leaks, leak->count);
@@ -265,7 +265,7 @@ static void apply_to_rank(const GArray *rules, struct rank *rank, struct record 
     g_array_set_size(rank->leaks, kept);
 
     kept = 0;
-    FOR_EACH (struct finding, finding, rank->findings) {
+    FOR_EACH_ELEMENT (struct finding, finding, rank->findings) {
         if (is_suppressed(rules, false, finding->kind, finding->call, finding->stack))
             record->suppressed_findings = capped_sum(record->suppressed_findings, finding->count);
         else

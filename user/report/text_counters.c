@@ -76,10 +76,10 @@ static int compare_shares(gconstpointer left, gconstpointer right)
 
 static void add_shares(struct groups *groups, const struct rank *rank, const char *name)
 {
-    FOR_EACH (struct counter, counter, rank->counters) {
+    FOR_EACH_ELEMENT (struct counter, counter, rank->counters) {
         if (counter->name != name)
             continue;
-        FOR_EACH (struct counter_share, share, counter->calls) {
+        FOR_EACH_ELEMENT (struct counter_share, share, counter->calls) {
             struct counter_share *sum =
                 groups__get(groups, (struct group_key){.names = {share->call}});
 
@@ -120,7 +120,7 @@ void section__counters(struct page *page, const struct summary *summary, bool te
         rates__add_counters(sums, ((const struct rank *)ranks->pdata[i])->counters);
     if (!sums->len)
         return;
-    FOR_EACH (struct counter, sum, sums) {
+    FOR_EACH_ELEMENT (struct counter, sum, sums) {
         add_row(totals, sum);
         if (!terse)
             add_function_rows(functions, ranks, sum);

@@ -33,13 +33,13 @@ static void add_epoch(struct row *row, const struct rank *rank, guint epoch, u64
     row->io_ns += (double)series__class_time(series, g_intern_static_string("io"), epoch).time_ns;
     row->estimated |= series__is_estimated(series, epoch);
     row->memory_bytes = MAX(row->memory_bytes, series__at(series->memory_bytes, epoch));
-    FOR_EACH (struct call_series, call, series->calls) {
+    FOR_EACH_ELEMENT (struct call_series, call, series->calls) {
         struct figures figures;
 
         call_series__figures(call, epoch, epoch + 1, &figures);
         figures__add(&row->figures, &figures);
     }
-    FOR_EACH (struct handle_series, kind, series->handles)
+    FOR_EACH_ELEMENT (struct handle_series, kind, series->handles)
         handles = capped_sum(handles, series__at(kind->live, epoch));
     row->handles = MAX(row->handles, handles);
     row->handles_known |= series->handles->len > 0;

@@ -98,7 +98,7 @@ void section__peers(struct page *page, const struct summary *summary, bool terse
 {
     g_autoptr(table_t) table = table__new("From|To|Messages|Bytes");
 
-    FOR_EACH (struct pair, pair, summary->top_pairs) {
+    FOR_EACH_ELEMENT (struct pair, pair, summary->top_pairs) {
         const char *mark = pair->is_lower_bound ? "≥" : "";
 
         table__add(table, phrase__rank(pair->sender).text);

@@ -58,7 +58,7 @@ static void add_counter_rows(struct table *table, const struct region_sum *sum)
     g_autofree char *rates = text_counters__rates(sum->region.counters, sum->most_wall_ns);
     const char *path = sum->region.path;
 
-    FOR_EACH (struct counter, counter, sum->region.counters) {
+    FOR_EACH_ELEMENT (struct counter, counter, sum->region.counters) {
         if (counter->unavailable)
             continue;
         table__add(table, path);
@@ -87,7 +87,7 @@ void section__regions(struct page *page, const struct summary *summary, bool ter
     g_autoptr(table_t) counters = table__new("<Region|<Counter|Total|In MPI|Outside MPI");
 
     for (guint i = 0; i < ranks->len; i++) {
-        FOR_EACH (struct region, region, ((const struct rank *)ranks->pdata[i])->regions)
+        FOR_EACH_ELEMENT (struct region, region, ((const struct rank *)ranks->pdata[i])->regions)
             add_region(groups, region);
     }
 
@@ -130,7 +130,7 @@ void section__tags(struct page *page, const struct summary *summary, bool terse)
     g_autoptr(table_t) table = table__new("<Tag|Count|First at|Last at");
 
     for (guint i = 0; i < ranks->len; i++) {
-        FOR_EACH (struct tag, tag, ((const struct rank *)ranks->pdata[i])->tags)
+        FOR_EACH_ELEMENT (struct tag, tag, ((const struct rank *)ranks->pdata[i])->tags)
             add_tag(groups, tag);
     }
 

@@ -76,7 +76,7 @@ void section__network(struct page *page, const struct summary *summary, bool ter
     for (guint i = 0; i < nodes->len; i++) {
         const struct node *node = nodes->pdata[i];
 
-        FOR_EACH (struct interface, interface, node->interfaces) {
+        FOR_EACH_ELEMENT (struct interface, interface, node->interfaces) {
             if (count++ >= ROWS_SHOWN)
                 continue;
             table__add(table, node->host);
