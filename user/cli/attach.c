@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <glib-unix.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -12,6 +11,7 @@
 #include "capture/procfs.h"
 #include "cli/commands.h"
 #include "cli/delivery.h"
+#include "cli/option_status.h"
 #include "cli/signals.h"
 
 #define STATUS_INTERVAL_MS 500
@@ -28,7 +28,7 @@ struct attach {
     u64 began_ns;
 };
 
-static bool add_pids(GArray *pids, const char *list)
+static bool add_pids(GArray *pids, const char *list, GError **error)
 {
     g_auto(GStrv) words = g_strsplit_set(list, ", \t\r\n", -1);
 
@@ -37,10 +37,8 @@ static bool add_pids(GArray *pids, const char *list)
 
         if (!**word)
             continue;
-        if (!g_ascii_string_to_unsigned(*word, 10, 1, G_MAXINT, &number, NULL)) {
-            log__error("'%s' is not a process id; find the job's with ps or pgrep", *word);
-            return false;
-        }
+        if (!g_ascii_string_to_unsigned(*word, 10, 1, G_MAXINT, &number, NULL))
+            return fail(error, "'%s' is not a process id; find the job's with ps or pgrep", *word);
 
         /* top and ps can show a thread's id, which stands for its process. */
         g_autofree char *status = procfs__read((pid_t)number, "status");
@@ -54,28 +52,28 @@ static bool add_pids(GArray *pids, const char *list)
 static error_t parse_argument(int key, char *value, struct argp_state *state)
 {
     struct attach *attach = state->input;
+    g_autoptr(GError) error = NULL;
 
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &attach->request;
         return 0;
     case ARGP_KEY_ARG:
-        return add_pids(attach->pids, value) ? 0 : EINVAL;
+        add_pids(attach->pids, value, &error);
+        break;
     case OPTION_SLURM_JOB:
         attach->slurm_job = g_strstrip(value);
-        if (g_ascii_string_to_unsigned(value, 10, 1, G_MAXUINT32, NULL, NULL))
-            return 0;
-        log__error("'%s' is not a Slurm job's number; `squeue -o %%A` lists them", value);
-        return EINVAL;
+        if (!g_ascii_string_to_unsigned(value, 10, 1, G_MAXUINT32, NULL, NULL))
+            fail(&error, "'%s' is not a Slurm job's number; `squeue -o %%A` lists them", value);
+        break;
     case ARGP_KEY_END:
-        if (attach->slurm_job)
-            return 0;
-        if (!attach->pids->len)
-            log__error("give the PID of a rank or a launcher, as in: mpitrace attach 4711");
-        return attach->pids->len ? 0 : EINVAL;
+        if (!attach->slurm_job && !attach->pids->len)
+            fail(&error, "give the PID of a rank or a launcher, as in: mpitrace attach 4711");
+        break;
     default:
         return ARGP_ERR_UNKNOWN;
     }
+    return option_status(error);
 }
 
 static const struct argp parser = {

@@ -1,8 +1,7 @@
 #include "cli/buffer_options.h"
 
-#include <errno.h>
-
 #include "base/log.h"
+#include "cli/option_status.h"
 #include "cli/trace_options.h"
 
 #define OPTION_CHECK_BUFFERS 0x800
@@ -17,6 +16,7 @@ static const struct argp_option options[] = {
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct capture_options *capture = &((struct trace_request *)state->input)->capture;
+    g_autoptr(GError) error = NULL;
 
     (void)value;
     if (key == OPTION_CHECK_BUFFERS) {
@@ -25,8 +25,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     }
     if (key != ARGP_KEY_SUCCESS || !capture->check_buffers || capture->mode != MODE_SAMPLE)
         return ARGP_ERR_UNKNOWN;
-    log__error("--check-buffers needs call probes, and --mode sample has none; leave one out");
-    return EINVAL;
+    fail(&error, "--check-buffers needs call probes, and --mode sample has none; leave one out");
+    return option_status(error);
 }
 
 const struct argp buffer_options = {.options = options, .parser = parse_option};

@@ -1,7 +1,6 @@
-#include <errno.h>
-
 #include "base/log.h"
 #include "capture/selection.h"
+#include "cli/option_status.h"
 #include "cli/trace_options.h"
 #include "mpi/calls.h"
 
@@ -132,13 +131,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     default:
         return ARGP_ERR_UNKNOWN;
     }
-    for (const struct argp_option *option = &options[1]; error && option->name; option++) {
-        if (option->key == key)
-            g_prefix_error(&error, "--%s: ", option->name);
-    }
-    if (error)
-        log__error("%s", error->message);
-    return error ? EINVAL : 0;
+    return option_status__naming(options, key, error);
 }
 
 const struct argp ipm_options = {.options = options, .parser = parse_option};

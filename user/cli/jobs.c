@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
+#include "cli/option_status.h"
 #include "mpi/launcher.h"
 #include "report/job_list.h"
 
@@ -114,7 +115,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     default:
         return ARGP_ERR_UNKNOWN;
     }
-    return listing__option_status(error);
+    return option_status(error);
 }
 
 static const struct argp parser = {

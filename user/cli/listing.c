@@ -1,6 +1,7 @@
 #include "cli/listing.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/log.h"
@@ -10,13 +11,6 @@ bool listing__parse_format(char *name, bool *is_json, GError **error)
     *is_json = !g_ascii_strcasecmp(g_strstrip(name), "json");
     return *is_json || !g_ascii_strcasecmp(name, "text") ||
            fail(error, "there is no format '%s'; choose text or json", name);
-}
-
-error_t listing__option_status(const GError *error)
-{
-    if (error)
-        log__error("%s", error->message);
-    return error ? EINVAL : 0;
 }
 
 int listing__exit_status(const GError *error)

@@ -1,13 +1,10 @@
 /* What the commands that print a list as text or JSON share. */
 #pragma once
 
-#include <argp.h>
 #include <glib.h>
 #include <stdbool.h>
 
 /* Reads the value of --format. */
 bool listing__parse_format(char *name, bool *is_json, GError **error);
-/* What an argp parser returns, once it has printed the error if there is one. */
-error_t listing__option_status(const GError *error);
 /* The exit status, once it has printed the error or that of writing to stdout. */
 int listing__exit_status(const GError *error);

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/option_status.h"
 #include "cli/pvar_output.h"
 #include "pvar/figures.h"
 #include "pvar/remote.h"
@@ -96,9 +97,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     default:
         return ARGP_ERR_UNKNOWN;
     }
-    if (error)
-        log__error("%s", error->message);
-    return error ? EINVAL : 0;
+    return option_status(error);
 }
 
 static const struct argp parser = {

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/output.h"
 #include "cli/commands.h"
+#include "cli/option_status.h"
 #include "cli/time_options.h"
 #include "record/merge.h"
 #include "report/format_csv.h"
@@ -93,9 +94,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     default:
         return ARGP_ERR_UNKNOWN;
     }
-    if (error)
-        log__error("%s", error->message);
-    return error ? EINVAL : 0;
+    return option_status(error);
 }
 
 static const struct argp parser = {

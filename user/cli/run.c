@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -7,6 +6,7 @@
 #include "base/log.h"
 #include "capture/launch.h"
 #include "cli/commands.h"
+#include "cli/option_status.h"
 #include "cli/signals.h"
 #include "cli/tracing.h"
 #include "cli/witness.h"
@@ -25,6 +25,7 @@ struct run {
 static error_t parse_argument(int key, char *value, struct argp_state *state)
 {
     struct run *run = state->input;
+    g_autoptr(GError) error = NULL;
 
     (void)value;
     switch (key) {
@@ -38,8 +39,8 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
         state->next = state->argc;
         return 0;
     case ARGP_KEY_NO_ARGS:
-        log__error("name the command to trace, as in: mpitrace run -- mpirun -np 2 ./app");
-        return EINVAL;
+        fail(&error, "name the command to trace, as in: mpitrace run -- mpirun -np 2 ./app");
+        return option_status(error);
     default:
         return ARGP_ERR_UNKNOWN;
     }

@@ -1,10 +1,9 @@
 #include "cli/time_options.h"
 
-#include <errno.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "cli/option_status.h"
 #include "record/window.h"
 
 #define SHORTEST_INTERVAL_NS (10 * MILLISECOND_NS)
@@ -19,13 +18,6 @@ bool interval_option__parse(const char *text, u64 *interval_ns, GError **error)
     return units__parse_duration(text, interval_ns, error) &&
            (*interval_ns >= SHORTEST_INTERVAL_NS ||
             fail(error, "'%s' is too short for an epoch; give 10ms or more", text));
-}
-
-static error_t refuse(const char *option, const GError *error)
-{
-    if (error)
-        log__error("--%s: %s", option, error->message);
-    return error ? EINVAL : 0;
 }
 
 /* A duration cannot be zero, but the start of a window can. */
@@ -51,14 +43,14 @@ static error_t parse_window(int key, char *value, struct argp_state *state)
         return 0;
     case OPTION_FROM:
         request->given = window_start__parse(value, &request->from_ns, &error);
-        return refuse("from", error);
+        return option_status__naming(window_options.options, key, error);
     case OPTION_TO:
         request->given = units__parse_duration(value, &request->to_ns, &error);
-        return refuse("to", error);
+        return option_status__naming(window_options.options, key, error);
     case ARGP_KEY_END:
         if (request->to_ns <= request->from_ns)
             fail(&error, "the window must end after it starts; both count from the job's start");
-        return refuse("to", error);
+        return option_status__naming(window_options.options, OPTION_TO, error);
     default:
         return ARGP_ERR_UNKNOWN;
     }

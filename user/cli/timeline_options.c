@@ -1,10 +1,9 @@
 #include "cli/timeline_options.h"
 
-#include <errno.h>
-
 #include "base/log.h"
 #include "base/units.h"
 #include "capture/selection.h"
+#include "cli/option_status.h"
 #include "cli/time_options.h"
 #include "cli/trace_options.h"
 #include "record/trace_file.h"
@@ -117,11 +116,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else
         return ARGP_ERR_UNKNOWN;
     trace->settings.on = true;
-    if (error && key != ARGP_KEY_SUCCESS)
-        g_prefix_error(&error, "--%s: ", options[1 + key - OPTION_TRACE].name);
-    if (error)
-        log__error("%s", error->message);
-    return error ? EINVAL : 0;
+    return option_status__naming(options, key, error);
 }
 
 const struct argp timeline_options = {.options = options, .parser = parse_option};

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
+#include "cli/option_status.h"
 #include "live/overview.h"
 #include "live/tracers.h"
 
@@ -45,7 +46,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     if (key == 'd' && units__parse_duration(value, &top->interval_ns, &error) &&
         (top->interval_ns < SHORTEST_INTERVAL_NS || top->interval_ns > LONGEST_INTERVAL_NS))
         fail(&error, "--interval takes a time from 100ms to 1h");
-    return listing__option_status(error);
+    return option_status(error);
 }
 
 static const struct argp parser = {

@@ -1,12 +1,12 @@
 #include "cli/trace_options.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "base/log.h"
 #include "base/units.h"
 #include "capture/selection.h"
 #include "cli/buffer_options.h"
+#include "cli/option_status.h"
 #include "cli/pair_option.h"
 #include "cli/time_options.h"
 #include "cli/timeline_options.h"
@@ -245,14 +245,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         state->child_inputs[i] = state->input;
     if (!apply(state->input, key, value, &error))
         return ARGP_ERR_UNKNOWN;
-    if (!error)
-        return 0;
-    for (const struct argp_option *option = options; option->name || option->doc; option++) {
-        if (option->name && option->key == key && !strstr(error->message, option->name))
-            g_prefix_error(&error, "--%s: ", option->name);
-    }
-    log__error("%s", error->message);
-    return EINVAL;
+    return option_status__naming(options, key, error);
 }
 
 const struct argp trace_options = {

@@ -6,6 +6,7 @@
 #include "capture/whereabouts.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
+#include "cli/option_status.h"
 #include "cli/trace_options.h"
 #include "cli/where_target.h"
 #include "live/tracers.h"
@@ -52,7 +53,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (units__parse_duration(value, &where->watch_ns, &error) &&
              (where->watch_ns < SECOND_NS / 2 || where->watch_ns > MAX_WATCH_NS))
         fail(&error, "--watch takes a time from 0.5s to 1h");
-    return listing__option_status(error);
+    return option_status(error);
 }
 
 static const struct argp parser = {
