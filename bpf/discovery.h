@@ -42,6 +42,8 @@ INLINE bool waits_for_stops(struct task_struct *parent)
            (REGS_SYSCALL(regs) == SYSCALL_WAITID && (REGS_SYSCALL_ARG4(regs) & WUNTRACED));
 }
 
+#define HANDLER(task, signal) ((u64)BPF_CORE_READ(task, sighand, action[(signal)-1].sa.sa_handler))
+
 /* Whether the task, its parent or a debugger would act on a stop, or on the SIGCONT after it. */
 INLINE bool stop_would_be_noticed(struct task_struct *task)
 {
@@ -49,7 +51,11 @@ INLINE bool stop_would_be_noticed(struct task_struct *task)
     char name[16] = {0};
 
     if (task->ptrace || (task->blocked.sig[0] >> (SIGCONT - 1) & 1) ||
-        (u64)BPF_CORE_READ(task, sighand, action[SIGCONT - 1].sa.sa_handler) > SIG_IGN)
+        HANDLER(task, SIGCONT) > SIG_IGN)
+        return true;
+    /* A shell with job control ignores this signal, and resets it for its children. */
+    if (HANDLER(parent, SIGTTOU) == SIG_IGN && HANDLER(task, SIGTTOU) != SIG_IGN &&
+        BPF_CORE_READ(task, signal, tty))
         return true;
     /* These may learn of it by SIGCHLD, or may not have begun to wait yet. */
     BPF_CORE_READ_STR_INTO(&name, parent, comm);
@@ -58,8 +64,7 @@ INLINE bool stop_would_be_noticed(struct task_struct *task)
         REGS_SYSCALL((struct pt_regs *)bpf_task_pt_regs(parent)) != SYSCALL_WAIT4)
         return true;
     return waits_for_stops(parent) || EQUALS(name, "su") || EQUALS(name, "sudo") ||
-           EQUALS(name, "runuser") || EQUALS(name, "nsenter") ||
-           (EQUALS(name, "zsh") && BPF_CORE_READ(task, signal, tty));
+           EQUALS(name, "runuser") || EQUALS(name, "nsenter");
 }
 
 VERIFIED_ONCE int announce(struct event *event, u32 stop)

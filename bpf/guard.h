@@ -4,8 +4,8 @@
  * The kernel replaces a probed call's return address by that of a trampoline. An unwinder cannot
  * pass it, so a C++ exception from an error handler would abort the job, and after a switch of
  * stacks the kernel may forget where the call was to return. This program sits on the functions
- * that unwind or switch, and has the tracer put the true addresses back first, as a debugger would:
- * many kernels do not let BPF write to a process. Those calls go untimed.
+ * that unwind or switch, and has the guardian put the true addresses back first, as a debugger
+ * would: many kernels do not let BPF write to a process. Those calls go untimed.
  */
 #pragma once
 
@@ -46,10 +46,8 @@ int on_escape(struct pt_regs *regs)
     struct process *process = thread ? process_of(thread) : NULL;
     struct thread_view *view = thread ? view_of(thread) : NULL;
 
-    if (!process || !view)
+    if (!view)
         return 0;
-    ADD(process->hits[GUARD_FUNCTION], 1);
-    ADD(process->hit_count, 1);
 
     /* The kernel's list and not the frames: a call has no frame while its probes come or go. */
     struct pending_returns pending = {thread, BPF_CORE_READ(task, utask, return_instances),
@@ -57,6 +55,10 @@ int on_escape(struct pt_regs *regs)
 
     if (CALL_PUSH_BYTES != 0 && pending.next)
         repeat(MAX_PENDING_RETURNS, restore_return, &pending);
+    if (!process)
+        return 0;
+    ADD(process->hits[GUARD_FUNCTION], 1);
+    ADD(process->hit_count, 1);
     for (u32 level = 0; level < MAX_NESTING && level < thread->depth; level++) {
         struct frame *frame = &thread->frames[level];
 

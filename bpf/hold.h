@@ -8,10 +8,14 @@
 
 #include "threads.h"
 
+/* The guardian answers these, whatever has become of the tracer. */
+RING(escapes, 256 * 1024);
+
 struct waiting {
     struct thread_view *view;
     u64 deadline_ns;
     u64 stack;
+    bool for_guardian;
 };
 
 static long wait_once(u32 round, struct waiting *waiting)
@@ -19,7 +23,8 @@ static long wait_once(u32 round, struct waiting *waiting)
     u8 byte;
 
     (void)round;
-    if (READ_ONCE(waiting->view->released) == waiting->view->held || READ_ONCE(tracer.gone))
+    if (READ_ONCE(waiting->view->released) == waiting->view->held ||
+        (READ_ONCE(tracer.gone) && !waiting->for_guardian))
         return STOP;
     if (bpf_ktime_get_ns() > waiting->deadline_ns) {
         tracer.unresponsive = true;
@@ -39,11 +44,13 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     struct waiting waiting = {.view = thread ? view_of(thread) : NULL, .stack = REGS_SP(regs)};
     struct event *event;
 
-    if (!thread || !waiting.view || tracer.gone || tracer.unresponsive)
+    waiting.for_guardian = kind == EVENT_ESCAPE;
+    if (!thread || !waiting.view || (!waiting.for_guardian && (tracer.gone || tracer.unresponsive)))
         return false;
     if (pid_of(task) == settings.tracer_pid) /* as it measures the cost of a hit */
         return false;
-    event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+    event =
+        bpf_ringbuf_reserve(waiting.for_guardian ? (void *)&escapes : &events, sizeof(*event), 0);
     if (!event) {
         ADD(tracer.lost_events, 1);
         return false;

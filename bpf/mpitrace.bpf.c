@@ -5,6 +5,7 @@
 #include "exits.h"
 #include "guard.h"
 #include "markers.h"
+#include "returns.h"
 #include "samples.h"
 
 /* The kernel offers the helpers that read user memory only to GPL-compatible programs. */

@@ -318,7 +318,7 @@ enum event_kind {
     EVENT_LOOK,
     EVENT_INITIALIZED,
     EVENT_UNWIND, /* no unwind step is known for address */
-    EVENT_ESCAPE, /* value, a true return address, must be put back at address */
+    EVENT_ESCAPE, /* for the guardian: value, a true return address, goes back to address */
     EVENT_DUMP,
     EVENT_BUFFERS,       /* the notes before it must be dealt with now */
     EVENT_WATCH,         /* address is a struct mpitrace_question */
@@ -339,6 +339,12 @@ struct event {
     u64 address, value;
     struct file_key file;
     char name[16];
+};
+
+/* A call whose return address, at slot, the kernel has replaced by its trampoline's. */
+struct pending_return {
+    u32 pid, tid;
+    u64 probe, slot, return_address, trampoline;
 };
 
 struct sample {

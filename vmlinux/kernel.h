@@ -75,7 +75,7 @@ struct uprobes_state {
 };
 
 struct return_instance {
-    unsigned long stack, orig_ret_vaddr;
+    unsigned long func, stack, orig_ret_vaddr;
     struct return_instance *next;
 };
 
@@ -152,7 +152,12 @@ struct task_struct {
     char comm[16];
 };
 
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
 struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
     struct task_struct *task;
 };
 
@@ -162,5 +167,6 @@ struct bpf_iter__task {
 #define PROT_EXEC 0x4
 #define SIGCONT 18
 #define SIGSTOP 19
+#define SIGTTOU 22
 #define SIG_IGN 1
 #define WUNTRACED 2

@@ -16,7 +16,7 @@
 struct buffer_check {
     struct checker *checker;
     GArray *threads_before_init, *library_threads; /* pid_t */
-    GHashTable *examined;                          /* modules */
+    struct module_set examined;
     GArray *links;
     guint relax_timer;
 };
@@ -77,7 +77,6 @@ static void begin(struct tracee *tracee)
     tracee->buffers = g_new(struct buffer_check, 1);
     *tracee->buffers = (struct buffer_check){
         .checker = checker__new(&setup),
-        .examined = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)module__free, NULL),
         .links = g_array_new(FALSE, FALSE, sizeof(int)),
     };
 }
@@ -109,17 +108,11 @@ static void probe_allocator(struct tracee *tracee, struct module *module)
 /* Not before MPI_Init has returned: it frees much, and nothing is pending. */
 static void probe_allocators(struct tracee *tracee)
 {
-    size_t count;
-    const struct mapping *mappings = space__mappings(tracee->space, &count);
+    g_autoptr(GPtrArray) modules =
+        module_set__add_mapped(&tracee->buffers->examined, tracee->space);
 
-    for (size_t i = 0; i < count; i++) {
-        struct module *module = mappings[i].module;
-
-        if (!mappings[i].gone && !g_hash_table_contains(tracee->buffers->examined, module)) {
-            g_hash_table_add(tracee->buffers->examined, module__ref(module));
-            probe_allocator(tracee, module);
-        }
-    }
+    FOR_EACH (struct module, module, modules)
+        probe_allocator(tracee, module);
 }
 
 void buffer_check__look(struct tracee *tracee)
@@ -185,9 +178,7 @@ void buffer_check__detach(struct tracee *tracee)
         return;
     g_clear_handle_id(&check->relax_timer, g_source_remove);
     checker__stop(check->checker);
-    for (guint i = 0; i < check->links->len; i++)
-        links__close_later(g_array_index(check->links, int, i));
-    g_array_set_size(check->links, 0);
+    links__close_all_later(check->links);
 }
 
 void buffer_check__forget(struct tracee *tracee)
@@ -199,7 +190,7 @@ void buffer_check__forget(struct tracee *tracee)
     checker__free(check->checker);
     g_clear_pointer(&check->threads_before_init, g_array_unref);
     g_clear_pointer(&check->library_threads, g_array_unref);
-    g_hash_table_unref(check->examined);
+    module_set__clear(&check->examined);
     g_array_unref(check->links);
 }
 

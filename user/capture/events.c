@@ -8,13 +8,12 @@
 
 #include "base/log.h"
 #include "capture/buffer_check.h"
-#include "capture/guardian.h"
-#include "capture/guards.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
 #include "capture/pcontrol_sites.h"
 #include "capture/serial.h"
 #include "capture/slots.h"
+#include "capture/stops.h"
 #include "capture/tracee.h"
 
 enum outcome {
@@ -112,11 +111,6 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
     case EVENT_UNWIND:
         inspect__supply_unwind_step(tracee, event->address);
         break;
-    case EVENT_ESCAPE:
-        /* A thread that has stopped waiting may have reused that part of its stack. */
-        if (tracee->session->kernel->views[event->view].waiting_for == event->ticket)
-            guards__restore_return_address(tracee, event->address, event->value);
-        break;
     case EVENT_PCONTROL_SITE:
         pcontrol_sites__supply(tracee, event->address, event->value);
         break;
@@ -141,12 +135,12 @@ static int on_event(void *context, void *data, size_t size)
 
     (void)size;
     /* The guardian may have given up waiting for us. */
-    if (event->stopped && !guardian__is_stopped(session->kernel, &event->stop)) {
+    if (event->stopped && !stops__has(kernel__map(session->kernel, "stopped"), &event->stop)) {
         overdue = *event;
         overdue.stopped = false;
         event = &overdue;
     }
-    if (session->kernel->state->leaving && event->kind != EVENT_ESCAPE)
+    if (session->kernel->state->leaving)
         tracee = NULL;
     if (watch__take_event(session, event))
         return 0;
@@ -164,7 +158,7 @@ static int on_event(void *context, void *data, size_t size)
     else if (tracee)
         answer_tracee(tracee, event);
     if (event->stopped)
-        guardian__continue(session->kernel, &event->stop);
+        stops__end(kernel__map(session->kernel, "stopped"), &event->stop);
     if (event->kind >= EVENT_STRANGER)
         __atomic_store_n(&session->kernel->views[event->view].released, event->ticket,
                          __ATOMIC_RELEASE);

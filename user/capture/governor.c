@@ -128,7 +128,7 @@ static bool can_come_off(const struct tracee *tracee, unsigned function)
         return markers__can_come_off(tracee);
     if (function == GUARD_FUNCTION)
         return !tracee->session->options.leaks && !tracee->session->options.check_buffers &&
-               tracee->guard_links->len && tracee->scope && !tracee->scope->abandoned;
+               guards__are_on(tracee) && tracee->scope && !tracee->scope->abandoned;
     return function < FIRST_PAIR_FUNCTION && !tracee->process->off[function] &&
            !selection__is_essential(&tracee->session->options, function);
 }

@@ -1,109 +1,119 @@
 #include "capture/guardian.h"
 
-#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/prctl.h>
+#include <glib-unix.h>
+#include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/log.h"
+#include "capture/guardian_process.h"
+#include "capture/returns.h"
 
-/* A BPF program that was already running when the tracer died ends well within this. */
-#define LAST_STOP_DELAY_US 50000
-#define PATROL_MS 1000
+#define PATIENCE_MS 1000
 
-static void continue_process(int stopped_map, const struct stop *stop)
+struct guardian {
+    const struct kernel *kernel;
+    int socket;
+    guint watch;
+    struct ring_buffer *requests; /* only once the process has died */
+};
+
+static gboolean on_request(int fd, GIOCondition condition, gpointer requests)
 {
-    /* The signal first: if the tracer dies between the two, the entry is still there. */
-    kill((pid_t)stop->pid, SIGCONT);
-    bpf_map_delete_elem(stopped_map, stop);
+    (void)fd, (void)condition;
+    ring_buffer__consume(requests);
+    return G_SOURCE_CONTINUE;
 }
 
-static void continue_all(int stopped_map)
+static gboolean on_death(int socket, GIOCondition condition, gpointer data)
 {
-    struct stop stop;
+    struct guardian *guardian = data;
+    int ring = kernel__map(guardian->kernel, "escapes");
 
-    while (!bpf_map_get_next_key(stopped_map, NULL, &stop))
-        continue_process(stopped_map, &stop);
+    (void)socket, (void)condition;
+    log__warning("job-guardian was killed, so the job may not survive if mpitrace is killed too; "
+                 "end mpitrace with SIGTERM");
+    guardian->requests = returns__open_requests(guardian->kernel, ring);
+    guardian->watch = guardian->requests ? g_unix_fd_add_full(G_PRIORITY_HIGH, ring, G_IO_IN,
+                                                              on_request, guardian->requests, NULL)
+                                         : 0;
+    return G_SOURCE_REMOVE;
 }
 
-/* The tracer is alive, but may itself be stopped or blocked. */
-static void continue_overdue(const struct kernel *kernel, int stopped_map)
+/* In a session of its own, and as nobody's child, so that signals to the tracer pass it by. */
+static void spawn(const struct kernel *kernel, int socket)
 {
-    struct stop stop, *previous = NULL;
+    int tracer = pidfd_open(getpid(), 0);
+    pid_t child = tracer < 0 ? -1 : fork();
 
-    for (; !bpf_map_get_next_key(stopped_map, previous, &stop); previous = &stop) {
-        if (clock__now_ns() > stop.since_ns + HOLD_LIMIT_NS - PATROL_MS * MILLISECOND_NS) {
-            kernel->state->unresponsive = true;
-            continue_all(stopped_map);
-            return;
-        }
-    }
-}
-
-static G_GNUC_NORETURN void stand_guard(const struct kernel *kernel, int alarm_fd)
-{
-    int stopped_map = kernel__map(kernel, "stopped");
-    sigset_t all;
-
-    /* Another session and name, so that what kills the tracer does not kill this too. */
-    prctl(PR_SET_NAME, "job-guardian");
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    dup2(alarm_fd, 0);
-    dup2(stopped_map, 1);
-    closefrom(2);
-    while (poll(&(struct pollfd){.fd = 0}, 1, PATROL_MS) <= 0)
-        continue_overdue(kernel, 1);
-    kernel->state->gone = true;
-    continue_all(1);
-    g_usleep(LAST_STOP_DELAY_US);
-    continue_all(1);
-    _exit(0);
-}
-
-int guardian__start(const struct kernel *kernel, GError **error)
-{
-    int alarm_pipe[2], status = -1;
-    pid_t child;
-
-    if (pipe2(alarm_pipe, O_CLOEXEC)) {
-        fail(error, "cannot start the guardian process: %s", g_strerror(errno));
-        return -1;
-    }
-    child = fork();
     if (child == 0) {
-        pid_t guardian = setsid() < 0 ? -1 : fork();
-
-        if (guardian == 0)
-            stand_guard(kernel, alarm_pipe[0]);
-        _exit(guardian < 0);
+        if (setsid() >= 0 && fork() == 0)
+            guardian_process__run(kernel, socket, tracer);
+        _exit(0);
     }
-    close(alarm_pipe[0]);
-    if (child > 0 && waitpid(child, &status, 0) == child && status == 0)
-        return alarm_pipe[1];
-    close(alarm_pipe[1]);
-    fail(error, "cannot start the guardian process; is the limit on processes reached?");
-    return -1;
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    close(tracer);
 }
 
-bool guardian__is_stopped(const struct kernel *kernel, const struct stop *stop)
+struct guardian *guardian__start(const struct kernel *kernel, GError **error)
 {
-    u8 unused;
+    struct guardian *guardian;
+    int ends[2];
+    char ready;
 
-    return !bpf_map_lookup_elem(kernel__map(kernel, "stopped"), stop, &unused);
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
+        fail(error, "cannot start the guardian process: %s", g_strerror(errno));
+        return NULL;
+    }
+    spawn(kernel, ends[1]);
+    close(ends[1]);
+    if (recv(ends[0], &ready, 1, 0) != 1) {
+        close(ends[0]);
+        fail(error, "cannot start the guardian process; raise the limits on processes, open files "
+                    "and memory (ulimit -a)");
+        return NULL;
+    }
+    guardian = g_new(struct guardian, 1);
+    *guardian = (struct guardian){kernel, .socket = ends[0]};
+    guardian->watch =
+        g_unix_fd_add_full(G_PRIORITY_HIGH, ends[0], G_IO_HUP, on_death, guardian, NULL);
+    return guardian;
 }
 
-void guardian__continue(const struct kernel *kernel, const struct stop *stop)
+/* link may be negative. A guardian that is stopped must not stop the tracer. */
+static void send_order(struct guardian *guardian, struct order order, int link)
 {
-    continue_process(kernel__map(kernel, "stopped"), stop);
+    union order_attachment attachment = {{CMSG_LEN(sizeof(link)), SOL_SOCKET, SCM_RIGHTS}};
+    struct msghdr message = {.msg_iov = &(struct iovec){&order, sizeof(order)},
+                             .msg_iovlen = 1,
+                             .msg_control = &attachment,
+                             .msg_controllen = link < 0 ? 0 : sizeof(attachment)};
+
+    memcpy(CMSG_DATA(&attachment.header), &link, sizeof(link));
+    g_poll(&(GPollFD){guardian->socket, G_IO_OUT, 0}, 1, PATIENCE_MS);
+    if (sendmsg(guardian->socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
+        log__debug("cannot reach the guardian: %s", g_strerror(errno));
 }
 
-void guardian__continue_all(const struct kernel *kernel)
+void guardian__keep(struct guardian *guardian, pid_t pid, int link)
 {
-    continue_all(kernel__map(kernel, "stopped"));
+    send_order(guardian, (struct order){ORDER_KEEP, pid}, link);
+}
+
+void guardian__release(struct guardian *guardian, pid_t pid)
+{
+    send_order(guardian, (struct order){ORDER_RELEASE, pid}, -1);
+}
+
+void guardian__dismiss(struct guardian *guardian)
+{
+    send_order(guardian, (struct order){.kind = ORDER_LEAVE}, -1);
+    g_poll(&(GPollFD){guardian->socket, G_IO_HUP, 0}, 1, PATIENCE_MS);
+    g_clear_handle_id(&guardian->watch, g_source_remove);
+    ring_buffer__free(guardian->requests);
+    close(guardian->socket);
+    g_free(guardian);
 }

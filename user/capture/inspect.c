@@ -54,21 +54,10 @@ static void probe_pairs(struct tracee *tracee, struct module *module)
 
 static void probe_new_modules(struct tracee *tracee)
 {
-    size_t count;
-    const struct mapping *mappings = space__mappings(tracee->space, &count);
+    g_autoptr(GPtrArray) modules = module_set__add_mapped(&tracee->examined, tracee->space);
     g_autoptr(GError) error = NULL;
 
-    for (size_t i = 0; i < count && (tracee->scope || !tracee->library); i++) {
-        struct module *module = mappings[i].module;
-
-        if (mappings[i].gone || g_hash_table_contains(tracee->examined, module))
-            continue;
-        g_hash_table_add(tracee->examined, module__ref(module));
-        guards__add(tracee, module);
-        if (!tracee->job)
-            continue;
-        if (!tracee->library)
-            continue;
+    FOR_EACH (struct module, module, modules) {
         probe_pairs(tracee, module);
         if (code_roles__of_module(tracee, module) == CODE_WRAPPER)
             scopes__add_bindings(tracee, module, &error);
@@ -113,7 +102,10 @@ static void look(struct tracee *tracee)
     if (space__refresh(tracee->space))
         return;
     code_roles__publish(tracee);
-    probe_new_modules(tracee);
+    if (tracee->scope)
+        guards__update(tracee);
+    if (tracee->scope && tracee->job)
+        probe_new_modules(tracee);
     markers__probe(tracee);
     if (!tracee->job)
         return;

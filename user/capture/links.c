@@ -93,6 +93,13 @@ void links__close_later(int link)
     g_thread_pool_push(closers, GINT_TO_POINTER(link + 1), NULL);
 }
 
+void links__close_all_later(GArray *links)
+{
+    for (guint i = 0; i < links->len; i++)
+        links__close_later(g_array_index(links, int, i));
+    g_array_set_size(links, 0);
+}
+
 bool links__are_closing(void)
 {
     return g_atomic_int_get(&unclosed) > 0;

@@ -27,5 +27,7 @@ int links__attach(int program_fd, bool on_return, int file_fd, const GArray *pro
 
 /* The probes come off at once, but the kernel then waits up to 0.1 s, so a thread does it. */
 void links__close_later(int link);
+/* Empties an array of int. */
+void links__close_all_later(GArray *links);
 bool links__are_closing(void);
 void links__wait_for_closing(void);

@@ -10,7 +10,7 @@
 #define COST_PER_LINK_NS 45
 
 struct marker_probes {
-    GHashTable *examined; /* modules */
+    struct module_set examined;
     GArray *governed_links, *lasting_links;
 };
 
@@ -120,31 +120,20 @@ static void probe_module(struct tracee *tracee, struct module *module)
 
 void markers__probe(struct tracee *tracee)
 {
-    size_t count;
-    const struct mapping *mappings = space__mappings(tracee->space, &count);
-
     if (!tracee->job || tracee->left_ns || tracee->exited)
         return;
     if (!tracee->markers) {
         tracee->markers = g_new(struct marker_probes, 1);
-        *tracee->markers = (struct marker_probes){
-            g_hash_table_new_full(NULL, NULL, (GDestroyNotify)module__free, NULL),
-            g_array_new(FALSE, FALSE, sizeof(int)), g_array_new(FALSE, FALSE, sizeof(int))};
+        *tracee->markers =
+            (struct marker_probes){.governed_links = g_array_new(FALSE, FALSE, sizeof(int)),
+                                   .lasting_links = g_array_new(FALSE, FALSE, sizeof(int))};
     }
-    for (size_t i = 0; i < count; i++) {
-        if (mappings[i].gone ||
-            g_hash_table_contains(tracee->markers->examined, mappings[i].module))
-            continue;
-        g_hash_table_add(tracee->markers->examined, module__ref(mappings[i].module));
-        probe_module(tracee, mappings[i].module);
-    }
-}
 
-static void close_links(GArray *links)
-{
-    for (guint i = 0; i < links->len; i++)
-        links__close_later(g_array_index(links, int, i));
-    g_array_set_size(links, 0);
+    g_autoptr(GPtrArray) modules =
+        module_set__add_mapped(&tracee->markers->examined, tracee->space);
+
+    FOR_EACH (struct module, module, modules)
+        probe_module(tracee, module);
 }
 
 void markers__detach(struct tracee *tracee)
@@ -153,11 +142,11 @@ void markers__detach(struct tracee *tracee)
 
     if (!markers)
         return;
-    close_links(markers->governed_links);
-    close_links(markers->lasting_links);
+    links__close_all_later(markers->governed_links);
+    links__close_all_later(markers->lasting_links);
     g_array_unref(markers->governed_links);
     g_array_unref(markers->lasting_links);
-    g_hash_table_unref(markers->examined);
+    module_set__clear(&markers->examined);
 }
 
 u64 markers__cost_ns(const struct tracee *tracee)
@@ -187,5 +176,5 @@ void markers__take_off(struct tracee *tracee, const bool *functions)
     marks->cut_ns = clock__now_ns();
     marks->paused = false;
     if (tracee->markers)
-        close_links(tracee->markers->governed_links);
+        links__close_all_later(tracee->markers->governed_links);
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/breakdown.h"
+#include "capture/guards.h"
 #include "capture/sampler.h"
 #include "capture/selection.h"
 #include "capture/trace.h"
@@ -192,6 +193,8 @@ bool scopes__join(struct tracee *tracee, GError **error)
         bool share = expected > most_private_scopes() || !session->kernel->can_filter_pid ||
                      session->options.watch_all;
 
+        if (share)
+            guards__add_to_neighbors(tracee);
         scope = new_scope(tracee, share ? ALL_PROCESSES : tracee->pid, error);
         if (!scope)
             return false;

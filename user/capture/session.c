@@ -20,6 +20,7 @@
 #include "capture/scopes.h"
 #include "capture/serial.h"
 #include "capture/slots.h"
+#include "capture/stops.h"
 #include "capture/trace.h"
 #include "capture/tracee.h"
 #include "capture/variables.h"
@@ -97,9 +98,9 @@ static bool start(struct session *session, GError **error)
     catalog__init(&session->catalog, session->kernel, options);
     if (!buffer_check__start(session, error))
         return false;
-    session->guardian_fd = guardian__start(session->kernel, error);
-    return session->guardian_fd >= 0 && events__start(session, error) &&
-           variables__start(session, error) && kernel__watch_processes(session->kernel, error) &&
+    session->guardian = guardian__start(session->kernel, error);
+    return session->guardian && events__start(session, error) && variables__start(session, error) &&
+           kernel__watch_processes(session->kernel, error) &&
            counters__start(session->counters, session->kernel, error) &&
            trace__start(session, error) && calibration__start(session, error);
 }
@@ -111,7 +112,7 @@ struct session *session__new(const struct capture_options *options,
 
     session->options = *options;
     session->client = *client;
-    session->guardian_fd = -1;
+    session->neighbors = g_hash_table_new(NULL, NULL);
     session->tracees = g_ptr_array_new();
     session->jobs = g_ptr_array_new();
     session->scopes = g_ptr_array_new();
@@ -165,22 +166,6 @@ void session__snapshot(struct session *session)
         jobs__snapshot(session, job);
 }
 
-/* The guards must outlast every return probe, and the tracer must answer them meanwhile. */
-static void unprobe_before_unguarding(struct session *session)
-{
-    bool any_may_escape = false;
-
-    FOR_EACH (struct tracee, tracee, session->tracees) {
-        any_may_escape |= guards__are_needed(tracee);
-        scopes__leave(tracee);
-        g_clear_pointer(&tracee->pair_probes, probe_set__free);
-    }
-    while (any_may_escape && links__are_closing()) {
-        g_poll(&(GPollFD){kernel__map(session->kernel, "events"), G_IO_IN, 0}, 1, 2);
-        events__drain(session);
-    }
-}
-
 void session__finish(struct session *session)
 {
     u64 now_ns;
@@ -196,10 +181,9 @@ void session__finish(struct session *session)
             tracee__freeze(tracee, now_ns);
     }
     g_usleep(PROBE_SETTLING_US);
-    guardian__continue_all(session->kernel);
+    stops__end_all(kernel__map(session->kernel, "stopped"));
     /* The kernel's wait for each link overlaps with the making of the records. */
     calibration__stop(session);
-    unprobe_before_unguarding(session);
     session->kernel->state->gone = true;
     FOR_EACH (struct tracee, tracee, session->tracees)
         tracee__detach(tracee);
@@ -222,15 +206,16 @@ void session__free(struct session *session)
         variables__stop(session);
         events__stop(session);
         trace__stop(session);
-        if (session->guardian_fd >= 0)
-            close(session->guardian_fd);
+        guards__stop(session);
         kernel__free(session->kernel);
         links__wait_for_closing();
+        g_clear_pointer(&session->guardian, guardian__dismiss);
     }
     g_source_destroy(session->ticker);
     g_source_unref(session->ticker);
     g_ptr_array_unref(session->tracees);
     g_ptr_array_unref(session->jobs);
     g_ptr_array_unref(session->scopes);
+    g_hash_table_unref(session->neighbors);
     g_free(session);
 }

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "capture/catalog.h"
+#include "capture/module_set.h"
 #include "capture/probe_set.h"
 #include "capture/session.h"
 #include "capture/watch.h"
@@ -20,7 +21,7 @@ struct session {
     struct capture_options options;
     struct session_client client;
     struct kernel *kernel;
-    int guardian_fd;
+    struct guardian *guardian;
     struct catalog catalog;
     struct hit_costs costs;
     struct calibration *calibration;
@@ -34,6 +35,7 @@ struct session {
     GPtrArray *tracees;
     GPtrArray *jobs;
     GPtrArray *scopes;
+    GHashTable *neighbors; /* by pid, the struct guards of processes that are no tracees yet */
     struct space *last_space;
     struct service *service;
     u64 queue_round_ns;
@@ -95,9 +97,8 @@ struct tracee {
     struct scope *scope;
     struct probe_set *pair_probes;
     struct marker_probes *markers;
-    GArray *guard_links;  /* int */
-    GHashTable *guarded;  /* modules that have had their guards */
-    GHashTable *examined; /* modules that have had their probes */
+    struct guards *guards;
+    struct module_set examined; /* for bindings and pairs */
     struct account *account;
     struct queue_watch *queues;
     struct subject *subject; /* while its variables can be read */
@@ -109,7 +110,6 @@ struct tracee {
     bool from_start; /* its probes were in place before its first call */
     bool discovered;
     const char *layout_problem; /* why some objects cannot be read; else NULL */
-    u32 guarded_imports;        /* a bit for each escape function */
     bool exited, replaced;      /* replaced: it ran another program */
     bool was_off[MAX_FUNCTIONS], all_were_off;
     bool covered[MAX_FUNCTIONS]; /* functions that its library has, and that were selected */

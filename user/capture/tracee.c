@@ -91,7 +91,7 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
         tracee->company = adoption->company ?: tracee->identity.local_size;
         jobs__add(tracee);
         if (!adoption->from_start)
-            guards__add_all(tracee);
+            guards__update(tracee);
         variables__publish(tracee);
         if (tracee->library && !scopes__join(tracee, error))
             return false;
@@ -116,9 +116,6 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
     tracee->from_start = adoption->from_start;
     tracee->terms = adoption->terms;
     tracee->world = (struct world){.rank = -1, .size = -1};
-    tracee->guard_links = g_array_new(FALSE, FALSE, sizeof(int));
-    tracee->guarded = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)module__free, NULL);
-    tracee->examined = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)module__free, NULL);
     tracee->account = governor__open_account();
     g_ptr_array_add(session->tracees, tracee);
     tracee->pidfd = pidfd_open(tracee->pid, 0);
@@ -181,9 +178,7 @@ void tracee__free_all(struct session *session, const GPtrArray *tracees)
         buffer_check__forget(tracee);
         history__free(tracee->history);
         g_free(tracee->account);
-        g_hash_table_unref(tracee->guarded);
-        g_hash_table_unref(tracee->examined);
-        g_array_unref(tracee->guard_links);
+        module_set__clear(&tracee->examined);
         module__free(tracee->library);
         space__free(tracee->space);
         if (tracee->pidfd >= 0)

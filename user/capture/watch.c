@@ -9,10 +9,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/guardian.h"
 #include "capture/jobs.h"
 #include "capture/procfs.h"
 #include "capture/scan.h"
+#include "capture/stops.h"
 #include "capture/tracee.h"
 
 #define BURST_NS (200 * MILLISECOND_NS)
@@ -132,7 +132,7 @@ static gboolean continue_those_left(gpointer context)
         g_autofree char *status = procfs__read((pid_t)stop->pid, "status");
 
         if (*procfs__field(status, "State") == 'T')
-            guardian__continue(kernel, stop);
+            stops__end(kernel__map(kernel, "stopped"), stop);
         else
             bpf_map_delete_elem(kernel__map(kernel, "stopped"), stop);
     }
@@ -153,7 +153,7 @@ static void on_mapped(struct watch *watch, const struct event *event)
         if (!watch->continue_timer)
             watch->continue_timer = g_timeout_add(OTHER_TRACER_WAIT_MS, continue_those_left, watch);
     } else if (event->stopped) {
-        guardian__continue(watch->session->kernel, &event->stop);
+        stops__end(kernel__map(watch->session->kernel, "stopped"), &event->stop);
     }
 }
 
