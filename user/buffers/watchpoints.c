@@ -58,7 +58,7 @@ static int open_events(GArray *events, const GArray *threads, int program_fd)
         if (event < 0)
             return -errno;
         g_array_append_val(events, event);
-        if (ioctl(event, PERF_EVENT_IOC_SET_BPF, program_fd))
+        if (program_fd >= 0 && ioctl(event, PERF_EVENT_IOC_SET_BPF, program_fd))
             return -errno;
     }
     return events->len ? 0 : -ESRCH;

@@ -10,7 +10,8 @@ struct watchpoints;
 
 /*
  * Takes as many debug registers as all the threads, an array of pid_t, have free. Threads that they
- * start later are watched too. words is where BPF learns what is armed.
+ * start later are watched too. words is where BPF learns what is armed. With a
+ * program_fd of -1 they serve only to be counted.
  */
 struct watchpoints *watchpoints__new(const GArray *threads, int program_fd,
                                      struct armed_word words[WATCHPOINTS]);

@@ -12,3 +12,4 @@ int command_pvar(int argc, char **argv);
 int command_jobs(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_where(int argc, char **argv);
+int command_doctor(int argc, char **argv);

@@ -18,8 +18,8 @@ enum {
 
 static const struct argp_option options[] = {
     {0, 0, 0, 0, "IPM's interface (the IPM_ variables work too; flags win):", 8},
-    {"format", OPTION_FORMAT, "FORMAT", 0, "Of the summary: text (the default), or ipm's banner",
-     0},
+    {"format", OPTION_FORMAT, "FORMAT", 0,
+     "Of the summary: text (the default) or ipm (IPM's banner)", 0},
     {"ipm-log", OPTION_LOG, "DETAIL", 0, "IPM's XML log: none (the default), terse or full", 0},
     {"ipm-logdir", OPTION_LOGDIR, "DIR", 0, "Write that log in DIR", 0},
     {"ipm-outfile", OPTION_OUTFILE, "FILE", 0, "Write that log as FILE", 0},

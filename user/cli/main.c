@@ -30,6 +30,8 @@ static const struct command commands[] = {
     {"top", command_top, "Watch the traced jobs and their ranks", "mpitrace top"},
     {"where", command_where, "Show the call each rank is in, and any deadlock",
      "sudo mpitrace where PID"},
+    {"doctor", command_doctor, "Say what this node supports, and what a probe costs here",
+     "sudo mpitrace doctor"},
     {0},
 };
 

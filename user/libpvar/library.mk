@@ -1,16 +1,11 @@
 # The C library of mpitrace_pvar.h, which needs nothing but libc.
 
-prefix ?= /usr/local
-libdir ?= $(prefix)/lib
-includedir ?= $(prefix)/include
-
 PVAR_SONAME := libmpitrace-pvar.so.1
 PVAR_SOURCES := $(wildcard user/libpvar/*.c) $(addprefix user/socket/,address.c client.c message.c)
 PVAR_LIBRARY := $(BUILD)/lib/libmpitrace-pvar.so
 
-# $(call pvar_pc,LIBDIR,INCLUDEDIR) prints the pkg-config file.
-pvar_pc = sed -e 's|@LIBDIR@|$(1)|' -e 's|@INCLUDEDIR@|$(2)|' -e 's|@VERSION@|$(VERSION)|' \
-	user/libpvar/mpitrace-pvar.pc.in
+# $(call fill_pc,LIBDIR,INCLUDEDIR) TEMPLATE prints a pkg-config file.
+fill_pc = sed -e 's|@LIBDIR@|$(1)|' -e 's|@INCLUDEDIR@|$(2)|' -e 's|@VERSION@|$(VERSION)|'
 
 all: $(PVAR_LIBRARY) $(BUILD)/lib/pkgconfig/mpitrace-pvar.pc
 
@@ -26,13 +21,4 @@ $(PVAR_LIBRARY): $(BUILD)/lib/$(PVAR_SONAME)
 
 $(BUILD)/lib/pkgconfig/mpitrace-pvar.pc: user/libpvar/mpitrace-pvar.pc.in
 	@mkdir -p $(@D)
-	$(call pvar_pc,$${pcfiledir}/..,$${pcfiledir}/../../include) > $@
-
-.PHONY: install install-pvar
-install: install-pvar
-install-pvar: $(PVAR_LIBRARY)
-	install -D -m 644 -t $(DESTDIR)$(libdir) $(BUILD)/lib/$(PVAR_SONAME)
-	ln -sf $(PVAR_SONAME) $(DESTDIR)$(libdir)/libmpitrace-pvar.so
-	install -D -m 644 -t $(DESTDIR)$(includedir) user/include/mpitrace_pvar.h
-	install -d $(DESTDIR)$(libdir)/pkgconfig
-	$(call pvar_pc,$(libdir),$(includedir)) > $(DESTDIR)$(libdir)/pkgconfig/mpitrace-pvar.pc
+	$(call fill_pc,$${pcfiledir}/..,$${pcfiledir}/../../include) $< > $@

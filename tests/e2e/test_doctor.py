@@ -1,0 +1,77 @@
+"""`mpitrace doctor`, as root, as a user, and where something is missing."""
+
+import json
+import os
+import subprocess
+
+from support.mpis import MPITRACE
+from support.nodes import ALICE, cluster
+from support.tracing import mpitrace
+
+
+def verdicts(report):
+    return {name: check["verdict"] for name, check in report["checks"].items()}
+
+
+def doctor(*prefix, **variables):
+    command = [*prefix, MPITRACE, "doctor", "--format", "json"]
+    result = subprocess.run(command, capture_output=True, env={**os.environ, **variables})
+    report = json.loads(result.stdout)
+    assert result.returncode == (0 if report["can_trace"] else 1)
+    return report
+
+
+def test_as_root_and_with_features_missing():
+    report = doctor()
+    assert report["can_trace"] and report["call_ns"] > 0 and report["stepped_call_ns"] > 0
+    for name in ("privilege", "CONFIG_DEBUG_INFO_BTF", "perf events", "trial run", "probe cost"):
+        assert verdicts(report)[name] == "ok"
+    perf = subprocess.run("perf stat -x, -e instructions true".split(), capture_output=True)
+    counts = b"not supported" not in perf.stderr
+    assert verdicts(report)["hardware counters"] == ("ok" if counts else "limited")
+
+    lacking = doctor(MPITRACE_WITHOUT="bpf_loop", MPITRACE_NO_WATCHPOINTS="1")
+    assert lacking["can_trace"]
+    assert verdicts(lacking) == verdicts(report) | {"bpf_loop": "limited", "watchpoints": "limited"}
+
+    text = mpitrace("doctor", env={"MPITRACE_WITHOUT": "bpf_get_attach_cookie"})
+    assert text.returncode == 1 and max(map(len, text.stdout.splitlines())) <= 100
+    words = " ".join(text.stdout.split())
+    assert "failed bpf_get_attach_cookie missing or forbidden Fix: use Linux 5.15 or later" in words
+    assert words.endswith("Tracing cannot work until what failed is fixed.")
+
+
+def test_settings_that_forbid_tracing():
+    """The real ones cannot be undone without a reboot, so files in a namespace stand for them."""
+    script = """
+        mount -t tmpfs none /sys/kernel && mkdir /sys/kernel/security
+        echo 'none integrity [confidentiality]' > /sys/kernel/security/lockdown
+        mount -t tmpfs none /proc/sys && mkdir -p /proc/sys/kernel/yama /proc/sys/net/core
+        echo 3 > /proc/sys/kernel/yama/ptrace_scope
+        echo 0 > /proc/sys/net/core/bpf_jit_enable
+        exec unshare --map-root-user "$@" """
+    report = doctor("unshare", "--mount", "sh", "-ec", script, "sh")
+    for name in (
+        "user namespace",
+        "lockdown",
+        "process memory",
+        "BPF JIT",
+        "CONFIG_DEBUG_INFO_BTF",
+    ):
+        assert verdicts(report)[name] == "failed" and report["checks"][name]["fix"]
+    assert report["call_ns"] is None
+
+
+def test_as_a_user_without_a_monitor_and_with_one():
+    with cluster() as make_node:
+        node = make_node()
+        command = [node.share(MPITRACE), "doctor", "-f", "JSON"]
+        alone = json.loads(node.run(command, ALICE, status=1).stdout)
+        node.monitor()
+        served = json.loads(node.run(command, ALICE).stdout)
+    assert "sudo, or have a monitor running" in alone["checks"]["privilege"]["detail"]
+    assert [name for name, verdict in verdicts(alone).items() if verdict == "failed"] == [
+        "privilege"
+    ]
+    assert verdicts(served) == verdicts(alone) | {"privilege": "limited"}
+    assert (verdicts(alone)["CONFIG_DEBUG_INFO_BTF"], alone["call_ns"]) == ("ok", None)
