@@ -5,7 +5,11 @@ BPFTOOL ?= $(shell command -v bpftool || echo /usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 # Debian's own interpreter is the one that sees Debian's Python packages.
 PYTHON ?= /usr/bin/python3
-CFLAGS ?= -O2 -g
+# Hardened as Debian's packages are, so `make deb` needs no build of its own.
+CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
+LDFLAGS ?= -Wl,-z,relro,-z,now
+# Where a cross compiler finds the other architecture's headers and libraries.
+SYSROOT ?=
 
 TRIPLET := $(shell $(CC) -dumpmachine)
 ARCH := $(firstword $(subst -, ,$(TRIPLET)))
@@ -17,7 +21,7 @@ INCLUDES = -D_GNU_SOURCE -DMPITRACE_VERSION='"$(VERSION)"' -iquote . -iquote use
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES)))
 USER_FLAGS := -std=gnu11 $(WARNINGS) $(INCLUDES)
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 $(WARNINGS) -iquote . \
-	-DARCH_HEADER='"vmlinux/$(ARCH).h"' -idirafter /usr/include/$(TRIPLET)
+	-DARCH_HEADER='"vmlinux/$(ARCH).h"' -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lZydis -lpfm -liberty -lm -pthread
 
 FOREIGN_ARCH_FILES := $(filter-out %_$(ARCH).c,$(wildcard user/*/*_x86_64.c user/*/*_aarch64.c))
@@ -78,7 +82,9 @@ $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/internal.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
 
 include user/libpvar/library.mk
+include packaging/install.mk
 include tests/targets.mk
+include tests/arm64.mk
 
 clean:
 	$(RM) -r $(BUILD)

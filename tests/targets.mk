@@ -4,7 +4,7 @@
 
 # The compiler may only just have been installed, so the build is a make of its own.
 SUBMAKE = $(MAKE) --no-print-directory -j$(shell nproc)
-INSTALL_ALL = packaging/install-packages packaging/build-packages.txt tests/packages.txt
+INSTALL_ALL = packaging/install-packages $(wildcard packaging/*-packages.txt) tests/packages.txt
 PYTEST = BUILD=$(BUILD) $(PYTHON) -B -m pytest -q
 MPI5_PREFIX ?= $(abspath $(BUILD))/mpi5
 
@@ -26,7 +26,7 @@ demo:
 
 check:
 	$(INSTALL_ALL)
-	$(SUBMAKE) -s test-programs lint
+	$(SUBMAKE) -s test-programs lint cross-arm64
 	$(PYTEST) tests
 
 # Open MPI 5, MPICH 5 and the standard ABI, from conda-forge.
@@ -45,7 +45,7 @@ lint: $(TIDIED)
 	$(PYTHON) -m black -q --check --diff -l 100 gen tests
 	$(PYTHON) -m flake8 gen tests
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy gen
-	shellcheck $(SHELL_SCRIPTS)
+	shellcheck $(SHELL_SCRIPTS) packaging/completion.bash
 	NODE_PATH=/usr/share/nodejs eslint -c user/report/web/.eslintrc.json --stdin < $(PAGE_SCRIPT)
 
 # A seventh of the default, which keeps the linters to a few minutes on two cores.

@@ -25,7 +25,7 @@ def test_a_program_reads_its_own_figures(mpi, tmp_path):
 
 
 def test_the_installed_library_needs_only_libc_and_works_in_a_pid_namespace(tmp_path):
-    make = ["make", "-s", "install-pvar", f"BUILD={BUILD}", f"prefix={tmp_path}"]
+    make = ["make", "-s", "install", f"BUILD={BUILD}", f"PREFIX={tmp_path}"]
     subprocess.run(make, cwd=ROOT, check=True)
     library = tmp_path / "lib" / "libmpitrace-pvar.so"
     dynamic = subprocess.check_output(["readelf", "-d", library], text=True).splitlines()

@@ -1,0 +1,88 @@
+"""The arm64 build, under Debian's arm64 kernels and Open MPI: `make check-vm-arm64`.
+
+The programs are cross-compiled and the reports are made here. The tracer and the jobs run there.
+"""
+
+import re
+import subprocess
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from test_calls import RANKS, check
+
+from support.mpis import BUILD, OPEN_MPI, ROOT
+from support.tracing import Traced
+from vm import kernels
+from vm.machine import Architecture, Machine
+
+FOLDER = BUILD / "arm64"
+SYSTEM = FOLDER / "system"
+LIBRARIES = SYSTEM / "usr/lib/aarch64-linux-gnu"
+MPITRACE = FOLDER / "full/mpitrace"
+PACKAGES = {"6.1": "linux-image-arm64", "6.12": "linux-image-6.12-arm64"}
+ARM64 = Architecture(("qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72"), "console=ttyAMA0")
+CROSS_MPI = replace(
+    OPEN_MPI,
+    name="openmpi-arm64",
+    env={
+        **OPEN_MPI.env,
+        "OMPI_CC": "aarch64-linux-gnu-gcc",
+        "OMPI_CXX": "aarch64-linux-gnu-g++",
+        "OMPI_CPPFLAGS": f"--sysroot={SYSTEM} -I{LIBRARIES}/openmpi/include",
+        "OMPI_LDFLAGS": f"-L{LIBRARIES}/openmpi/lib -Wl,-rpath-link,{LIBRARIES}",
+        "OMPI_LIBS": "-lmpi",
+    },
+)
+# Loading the other plug-ins takes most of a short job's time under emulation.
+JOB_ENV = {**OPEN_MPI.env, "OMPI_MCA_plm": "isolated", "OMPI_MCA_osc": "sm,pt2pt"}
+
+
+def kernel(series):
+    folder = FOLDER / series
+    apt = [ROOT / "tests/foreign-apt", "arm64", f"{SYSTEM}.apt", "-qq"]
+    if not folder.exists():
+        plan = subprocess.check_output([*apt, "--simulate", "install", PACKAGES[series]], text=True)
+        package = re.search(r"Inst (linux-image-\d+\.\d+\.\S+)", plan)[1]
+        with tempfile.TemporaryDirectory(dir=FOLDER) as downloads:
+            subprocess.run([*apt, "download", package], cwd=downloads, check=True)
+            kernels.unpack(next(Path(downloads).glob("*.deb")), folder)
+    return kernels.unpacked(folder)
+
+
+@pytest.fixture(scope="module", params=PACKAGES)
+def machine(request):
+    for name in ("proc", "sys", "dev", "run", "tmp", "var/tmp"):
+        (SYSTEM / name).mkdir(parents=True, exist_ok=True)
+    (SYSTEM / "etc/passwd").write_text("root:x:0:0::/tmp:/bin/sh\n")
+    (SYSTEM / "etc/hosts").write_text("127.0.0.1 localhost\n")
+    with Machine(kernel(request.param), ARM64, SYSTEM) as booted:
+        yield booted
+
+
+def trace(machine, ranks, source, *arguments, options=("--exact",)):
+    folder = Path(tempfile.mkdtemp(dir=machine.scratch))
+    command = CROSS_MPI.launch(ranks, CROSS_MPI.build(source), *arguments)
+    record = folder / "job.mpitrace"
+    result = machine.run([MPITRACE, "run", "-o", record, *options, "--", *command], JOB_ENV, folder)
+    assert result.returncode == 0, result.stderr
+    return Traced(0, result.stdout, result.stderr, record)
+
+
+@pytest.mark.parametrize(
+    "name", ["p2p", "completion", "collectives", "rma", "threads", "callbacks"]
+)
+def test_counts_bytes_peers_and_lines(machine, name):
+    job = trace(machine, RANKS[name], f"calls/{name}.c")
+    check(job.record.parent, job.report, RANKS[name])
+    assert job.report["lost"] == {}
+
+
+def test_exception_longjmp_and_swapcontext_out_of_a_call(machine):
+    job = trace(machine, 1, "life/escapes.cpp")
+    assert job.stdout == "thrown\njumped\nreturned\n"
+    calls = job.report["ranks"][0]["calls"]
+    escaped, barriers = calls["MPI_Comm_call_errhandler"], calls["MPI_Barrier"]
+    assert (escaped["count"], escaped["untimed"]) == (3, 3)
+    assert (barriers["count"], barriers["untimed"]) == (4, 0)
