@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "capture/hazards.h"
 
 #define SWITCH_VARIABLE "MPITRACE_WITHOUT"
 #define LOG_BYTES 1024
@@ -23,6 +24,9 @@ static const struct {
     [FEATURE_SLEEPABLE_UPROBES] = {"sleepable_uprobes", "6.0"},
     [FEATURE_TASK_READS] = {"bpf_copy_from_user_task", "5.18"},
     [FEATURE_GROWING_MAPS] = {"bpf_mem_alloc", "6.1"},
+    [FEATURE_MULTI_UPROBES] = {"uprobe_multi", "6.6"},
+    [FEATURE_PID_FILTER] = {"uprobe_pid_filter", "6.10"},
+    [FEATURE_SECCOMP_SAFE_RETURNS] = {"seccomp_safe_uretprobes", "6.14"},
 };
 
 static const struct bpf_insn clear_result = {.code = BPF_ALU64 | BPF_MOV | BPF_K};
@@ -118,6 +122,12 @@ static bool probe(enum feature feature)
         return allows_sleep();
     case FEATURE_TASK_READS:
         return allows_helper(BPF_FUNC_copy_from_user_task, BPF_F_SLEEPABLE);
+    case FEATURE_MULTI_UPROBES:
+        return hazards__has_multi_links();
+    case FEATURE_PID_FILTER:
+        return hazards__filter_sees_threads();
+    case FEATURE_SECCOMP_SAFE_RETURNS:
+        return !hazards__seccomp_sees_returns();
     default:
         return allows_growing_maps();
     }
@@ -162,7 +172,7 @@ static char *list_missing(enum feature first, enum feature end)
 
 char *features__missing_optional(void)
 {
-    return list_missing(FIRST_OPTIONAL_FEATURE, FEATURE_COUNT);
+    return list_missing(FIRST_OPTIONAL_FEATURE, FIRST_UPROBE_FEATURE);
 }
 
 bool features__check_required(GError **error)

@@ -24,6 +24,11 @@ enum feature {
     FEATURE_SLEEPABLE_UPROBES,
     FEATURE_TASK_READS,
     FEATURE_GROWING_MAPS,
+    /* The lack of each of these is worked around: see docs/kernels.md. */
+    FEATURE_MULTI_UPROBES,
+    FIRST_UPROBE_FEATURE = FEATURE_MULTI_UPROBES,
+    FEATURE_PID_FILTER,
+    FEATURE_SECCOMP_SAFE_RETURNS,
     FEATURE_COUNT
 };
 

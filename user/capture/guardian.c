@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "capture/guardian_process.h"
+#include "capture/links.h"
 #include "capture/returns.h"
 
 #define PATIENCE_MS 1000
@@ -100,7 +101,10 @@ static void send_order(struct guardian *guardian, struct order order, int link)
 
 void guardian__keep(struct guardian *guardian, pid_t pid, int link)
 {
-    send_order(guardian, (struct order){ORDER_KEEP, pid}, link);
+    g_autoptr(GArray) descriptors = links__descriptors(link);
+
+    for (guint i = 0; i < descriptors->len; i++)
+        send_order(guardian, (struct order){ORDER_KEEP, pid}, g_array_index(descriptors, int, i));
 }
 
 void guardian__release(struct guardian *guardian, pid_t pid)

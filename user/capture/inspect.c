@@ -38,12 +38,6 @@ static void probe_pairs(struct tracee *tracee, struct module *module)
         probes__append(probes, module, pair->free.name, make + 1);
         if (probes->len != 2)
             continue;
-        if (!tracee->session->kernel->can_filter_pid) {
-            record__add_note(
-                tracee->job->record,
-                "--pair needs a kernel whose probes for one process see all its threads.");
-            continue;
-        }
         if (!tracee->pair_probes)
             tracee->pair_probes = probe_set__new(tracee->session->kernel, tracee->pid);
         if (probe_set__add(tracee->pair_probes, module, probes, &error))
@@ -57,6 +51,8 @@ static void probe_new_modules(struct tracee *tracee)
     g_autoptr(GPtrArray) modules = module_set__add_mapped(&tracee->examined, tracee->space);
     g_autoptr(GError) error = NULL;
 
+    if (modules->len && !scopes__widen(tracee, &error))
+        note_failure(tracee, &error);
     FOR_EACH (struct module, module, modules) {
         probe_pairs(tracee, module);
         if (code_roles__of_module(tracee, module) == CODE_WRAPPER)

@@ -159,7 +159,6 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     kernel->views = map_table(skeleton->maps.views);
     if (!kernel->rules || !kernel->processes || !kernel->views)
         return fail(error, "cannot map the BPF tables: %s", g_strerror(errno));
-    kernel->can_filter_pid = links__can_filter_pid(skeleton->progs.on_entry);
     return true;
 }
 

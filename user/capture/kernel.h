@@ -17,7 +17,6 @@ struct kernel {
     struct thread_view *views;
     u32 process_slots;
     bool reads_counters;
-    bool can_filter_pid; /* a link for one process sees all its threads */
 };
 
 struct kernel *kernel__new(const struct settings *settings, GError **error);

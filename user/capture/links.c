@@ -5,6 +5,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "capture/classic_links.h"
+#include "capture/features.h"
+
 #define MAX_CLOSING_THREADS 256
 
 /* From the UAPI header of Linux 6.6; older headers and libbpf do not have these. */
@@ -19,61 +22,99 @@ struct link_request {
 static GThreadPool *closers;
 static gint unclosed;
 
-static int create_link(int program_fd, struct link_request *request)
+/* Where a link for one process would miss its other threads, classic uprobes do not. */
+bool links__are_classic(void)
 {
-    int link;
+    static int classic = -1;
 
-    request->program_fd = program_fd;
-    request->attach_type = ATTACH_UPROBE_MULTI;
-    link = syscall(SYS_bpf, BPF_LINK_CREATE, request, sizeof(*request));
-    return link < 0 ? -errno : link;
+    if (classic < 0)
+        classic = !features__has(FEATURE_MULTI_UPROBES) || !features__has(FEATURE_PID_FILTER);
+    return classic;
+}
+
+bool links__start(GError **error)
+{
+    return !links__are_classic() || uprobe_events__start(error);
 }
 
 void links__prepare_program(struct bpf_program *program)
 {
-    bpf_program__set_expected_attach_type(program, (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
+    if (!links__are_classic())
+        bpf_program__set_expected_attach_type(program, (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
 }
 
-/*
- * The fix that made the filter match every thread also made a negative pid EINVAL. A kernel
- * without it gets as far as finding that "/" is no regular file.
- */
-bool links__can_filter_pid(struct bpf_program *program)
+int links__create_multi(int program_fd, bool on_return, const char *path, const u64 *offsets,
+                        const u64 *cookies, u32 count, u32 pid)
 {
-    u64 offset = 0;
     struct link_request request = {
-        .path = (uintptr_t) "/", .offsets = (uintptr_t)&offset, .count = 1, .pid = (u32)-1};
+        .program_fd = program_fd,
+        .attach_type = ATTACH_UPROBE_MULTI,
+        .path = (uintptr_t)path,
+        .offsets = (uintptr_t)offsets,
+        .cookies = (uintptr_t)cookies,
+        .count = count,
+        .probe_flags = on_return ? UPROBE_MULTI_RETURN : 0,
+        .pid = pid,
+    };
+    int link = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
 
-    return !g_getenv("MPITRACE_NO_PID_FILTER") &&
-           create_link(bpf_program__fd(program), &request) == -EINVAL;
+    return link < 0 ? -errno : link;
 }
 
-int links__attach(int program_fd, bool on_return, int file_fd, const GArray *probes, pid_t pid)
+static u64 cookie_for(const struct probe *probe, u32 link)
+{
+    return (union probe_cookie){{probe->function, {probe->fortran | probe->operation}, link}}.value;
+}
+
+static int attach_multi(int program_fd, bool on_return, int file_fd, const GArray *probes,
+                        pid_t pid)
 {
     static u32 links_made;
     /* By descriptor, so that it is the job's own file whatever its path leads to here. */
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file_fd);
     g_autofree u64 *offsets = g_new(u64, probes->len);
     g_autofree u64 *cookies = g_new(u64, probes->len);
-    struct link_request request = {
-        .path = (uintptr_t)path,
-        .offsets = (uintptr_t)offsets,
-        .cookies = (uintptr_t)cookies,
-        .count = probes->len,
-        .probe_flags = on_return ? UPROBE_MULTI_RETURN : 0,
-        .pid = pid,
-    };
 
     links_made++;
     for (guint i = 0; i < probes->len; i++) {
         const struct probe *probe = &g_array_index(probes, struct probe, i);
-        union probe_cookie cookie = {
-            {probe->function, {probe->fortran | probe->operation}, links_made}};
 
         offsets[i] = probe->file_offset;
-        cookies[i] = cookie.value;
+        cookies[i] = cookie_for(probe, links_made);
     }
-    return create_link(program_fd, &request);
+    return links__create_multi(program_fd, on_return, path, offsets, cookies, probes->len, pid);
+}
+
+static int attach_classic(int program_fd, bool on_return, int file_fd, const GArray *probes,
+                          pid_t pid)
+{
+    g_autofree struct uprobe_event *events = g_new(struct uprobe_event, probes->len);
+
+    for (guint i = 0; i < probes->len; i++) {
+        const struct probe *probe = &g_array_index(probes, struct probe, i);
+
+        /* Links that overlap share their events, so no hit is repeated. */
+        events[i] =
+            (struct uprobe_event){probe->file_offset, cookie_for(probe, 0), program_fd, on_return};
+    }
+    return classic_links__attach(file_fd, events, probes->len, pid);
+}
+
+int links__attach(int program_fd, bool on_return, int file_fd, const GArray *probes, pid_t pid)
+{
+    return (links__are_classic() ? attach_classic : attach_multi)(program_fd, on_return, file_fd,
+                                                                  probes, pid);
+}
+
+GArray *links__descriptors(int link)
+{
+    GArray *descriptors = g_array_new(FALSE, FALSE, sizeof(int));
+
+    if (link >= FIRST_CLASSIC_LINK)
+        classic_links__list_descriptors(link, descriptors);
+    else
+        g_array_append_val(descriptors, link);
+    return descriptors;
 }
 
 static void close_link(gpointer link_plus_one, gpointer unused)
@@ -85,7 +126,9 @@ static void close_link(gpointer link_plus_one, gpointer unused)
 
 void links__close_later(int link)
 {
-    if (link < 0)
+    if (link >= FIRST_CLASSIC_LINK)
+        classic_links__close_later(link);
+    if (link < 0 || link >= FIRST_CLASSIC_LINK)
         return;
     if (!closers)
         closers = g_thread_pool_new(close_link, NULL, MAX_CLOSING_THREADS, FALSE, NULL);
@@ -105,8 +148,9 @@ bool links__are_closing(void)
     return g_atomic_int_get(&unclosed) > 0;
 }
 
-void links__wait_for_closing(void)
+void links__stop(void)
 {
     if (closers)
         g_thread_pool_free(g_steal_pointer(&closers), FALSE, TRUE);
+    classic_links__stop();
 }

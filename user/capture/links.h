@@ -1,4 +1,4 @@
-/* Multi-uprobe links: many probes in one file, attached and detached as one. */
+/* Links: many probes in one file, attached and detached as one, by whatever the kernel has. */
 #pragma once
 
 #include <glib.h>
@@ -18,16 +18,25 @@ struct probe {
     u16 operation; /* of a marker */
 };
 
+/* Whether each probe is a classic uprobe, which is dear enough to be worth leaving out. */
+bool links__are_classic(void);
+bool links__start(GError **error);
+/* Waits for the links that are closing. Every link must have been closed. */
+void links__stop(void);
+
 /* Must precede the program's loading. */
 void links__prepare_program(struct bpf_program *program);
-bool links__can_filter_pid(struct bpf_program *program);
 
-/* probes is an array of struct probe. Returns the link's descriptor, or a negative errno. */
+/* probes is an array of struct probe. Returns the link's number, or a negative errno. */
 int links__attach(int program_fd, bool on_return, int file_fd, const GArray *probes, pid_t pid);
+/* The bare system call. */
+int links__create_multi(int program_fd, bool on_return, const char *path, const u64 *offsets,
+                        const u64 *cookies, u32 count, u32 pid);
+/* A new array of int. Another process keeps the link alive by holding copies of these. */
+GArray *links__descriptors(int link);
 
 /* The probes come off at once, but the kernel then waits up to 0.1 s, so a thread does it. */
 void links__close_later(int link);
 /* Empties an array of int. */
 void links__close_all_later(GArray *links);
 bool links__are_closing(void);
-void links__wait_for_closing(void);

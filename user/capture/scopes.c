@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "capture/breakdown.h"
 #include "capture/guards.h"
+#include "capture/reach.h"
 #include "capture/sampler.h"
 #include "capture/selection.h"
 #include "capture/trace.h"
@@ -17,7 +18,7 @@ static void note(struct tracee *tracee, const char *text, const struct entry_poi
 }
 
 static bool add_entry_points(struct tracee *tracee, struct scope *scope, struct module *module,
-                             const GArray *entries, GError **error)
+                             const GArray *entries, const bool *wanted, GError **error)
 {
     struct session *session = tracee->session;
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(struct probe));
@@ -27,7 +28,7 @@ static bool add_entry_points(struct tracee *tracee, struct scope *scope, struct 
         unsigned function = catalog__id(&session->catalog, entry->name);
         struct probe_point point;
 
-        if (function && !selection__has(&session->options, function))
+        if (!wanted[function] || (function && !selection__has(&session->options, function)))
             continue;
         if (!function) {
             note(tracee, "the library has too many functions that mpitrace does not know", entry);
@@ -45,6 +46,41 @@ static bool add_entry_points(struct tracee *tracee, struct scope *scope, struct 
     return probe_set__add(scope->probes, module, probes, error);
 }
 
+static void find_wanted(const struct tracee *tracee, bool *functions)
+{
+    const struct capture_options *options = &tracee->session->options;
+    bool all = !links__are_classic() || options->mode == MODE_SAMPLE;
+
+    for (unsigned function = 0; function < MAX_FUNCTIONS; function++)
+        functions[function] = all || !function || selection__is_essential(options, function);
+    if (!all)
+        reach__find(tracee->space, tracee->library, functions);
+}
+
+/* Probes those of the functions that the scope lacks. */
+static bool add_functions(struct tracee *tracee, struct scope *scope, const bool *functions,
+                          GError **error)
+{
+    bool fresh[MAX_FUNCTIONS];
+
+    for (unsigned function = 0; function < MAX_FUNCTIONS; function++) {
+        fresh[function] = functions[function] && !scope->wanted[function];
+        scope->wanted[function] |= fresh[function];
+    }
+    if (!memchr(fresh, true, sizeof(fresh)))
+        return true;
+
+    g_autoptr(GArray) entries = library__entry_points(scope->library);
+    bool added = add_entry_points(tracee, scope, scope->library, entries, fresh, error);
+
+    FOR_EACH (struct module, module, scope->bindings) {
+        g_autoptr(GArray) bypassing = library__fortran_entry_points(module);
+
+        added = added && add_entry_points(tracee, scope, module, bypassing, fresh, error);
+    }
+    return added;
+}
+
 static void free_scope(struct session *session, struct scope *scope)
 {
     g_ptr_array_remove_fast(session->scopes, scope);
@@ -58,7 +94,6 @@ static void free_scope(struct session *session, struct scope *scope)
 static struct scope *new_scope(struct tracee *tracee, pid_t pid, GError **error)
 {
     struct session *session = tracee->session;
-    g_autoptr(GArray) entries = library__entry_points(tracee->library);
     struct scope *scope = g_new0(struct scope, 1);
 
     scope->library = module__ref(tracee->library);
@@ -74,7 +109,8 @@ static struct scope *new_scope(struct tracee *tracee, pid_t pid, GError **error)
             inessential[function] = !selection__is_essential(&session->options, function);
         probe_set__take_off(scope->probes, inessential, NULL);
     }
-    if (add_entry_points(tracee, scope, tracee->library, entries, error))
+    find_wanted(tracee, tracee->reached);
+    if (add_functions(tracee, scope, tracee->reached, error))
         return scope;
     free_scope(session, scope);
     return NULL;
@@ -157,6 +193,7 @@ static void absorb_private_scopes(struct session *session, struct scope *shared)
             enter(tracee, shared);
         if (!old || old == shared || old->library != shared->library)
             continue;
+        add_functions(tracee, shared, old->wanted, NULL);
         enter(tracee, shared);
         FOR_EACH (struct module, module, old->bindings)
             scopes__add_bindings(tracee, module, NULL);
@@ -190,7 +227,7 @@ bool scopes__join(struct tracee *tracee, GError **error)
          * Placing a probe locks the memory of every process that maps the library, and waits for
          * any thread that is held there. The monitor traces them all, so it does this only once.
          */
-        bool share = expected > most_private_scopes() || !session->kernel->can_filter_pid ||
+        bool share = expected > most_private_scopes() || g_getenv("MPITRACE_NO_PID_FILTER") ||
                      session->options.watch_all;
 
         if (share)
@@ -232,6 +269,38 @@ void scopes__leave(struct tracee *tracee)
     free_scope(tracee->session, scope);
 }
 
+/* The code that imports these was mapped while the rank ran, so it may have called them already. */
+static void mark_late(struct tracee *tracee, const bool *functions)
+{
+    bool any = false;
+
+    for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
+        if (functions[function] && !tracee->reached[function] &&
+            selection__has(&tracee->session->options, function))
+            tracee->was_off[function] = tracee->all_were_off = any = true;
+    }
+    if (any)
+        record__add_note(tracee->job->record,
+                         "A library that was loaded after MPI_Init calls further MPI functions. "
+                         "This kernel has them probed late, so their first calls may be missing.");
+}
+
+bool scopes__widen(struct tracee *tracee, GError **error)
+{
+    bool functions[MAX_FUNCTIONS], added;
+
+    if (!links__are_classic())
+        return true;
+    find_wanted(tracee, functions);
+    if (tracee->process->start_ns)
+        mark_late(tracee, functions);
+    for (unsigned function = 0; function < MAX_FUNCTIONS; function++)
+        tracee->reached[function] |= functions[function];
+    added = add_functions(tracee, tracee->scope, functions, error);
+    follow_scope(tracee, NULL);
+    return added;
+}
+
 bool scopes__add_bindings(struct tracee *tracee, struct module *module, GError **error)
 {
     struct scope *scope = tracee->scope;
@@ -241,7 +310,7 @@ bool scopes__add_bindings(struct tracee *tracee, struct module *module, GError *
         g_autoptr(GArray) entries = library__fortran_entry_points(module);
 
         g_ptr_array_add(scope->bindings, module__ref(module));
-        added = add_entry_points(tracee, scope, module, entries, error);
+        added = add_entry_points(tracee, scope, module, entries, scope->wanted, error);
     }
     follow_scope(tracee, NULL);
     return added;

@@ -14,6 +14,8 @@ bool scopes__join(struct tracee *tracee, GError **error);
 bool scopes__join_shared(struct tracee *tracee);
 void scopes__leave(struct tracee *tracee);
 
+/* Under classic uprobes, probes the functions that the process has come to import. */
+bool scopes__widen(struct tracee *tracee, GError **error);
 /* Probes the Fortran entry points in a module of bindings that never reach C. */
 bool scopes__add_bindings(struct tracee *tracee, struct module *module, GError **error);
 

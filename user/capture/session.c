@@ -93,7 +93,7 @@ static bool start(struct session *session, GError **error)
     session->counters = counters__open(&session->options.counters);
     settings.counter_events = options->counters.event_count;
     session->kernel = kernel__new(&settings, error);
-    if (!session->kernel)
+    if (!session->kernel || !links__start(error))
         return false;
     catalog__init(&session->catalog, session->kernel, options);
     if (!buffer_check__start(session, error))
@@ -208,7 +208,7 @@ void session__free(struct session *session)
         trace__stop(session);
         guards__stop(session);
         kernel__free(session->kernel);
-        links__wait_for_closing();
+        links__stop();
         g_clear_pointer(&session->guardian, guardian__dismiss);
     }
     g_source_destroy(session->ticker);

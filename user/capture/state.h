@@ -53,6 +53,7 @@ struct scope {
     struct probe_set *probes;
     GPtrArray *bindings; /* modules whose Fortran entry points are among the probes */
     GPtrArray *tracees;
+    bool wanted[MAX_FUNCTIONS]; /* functions that its processes can call */
     /* The governor's. */
     bool any_off, abandoned;
     u64 trial_at_ns, trial_interval_ns, on_trial_until_ns;
@@ -112,6 +113,7 @@ struct tracee {
     const char *layout_problem; /* why some objects cannot be read; else NULL */
     bool exited, replaced;      /* replaced: it ran another program */
     bool was_off[MAX_FUNCTIONS], all_were_off;
+    bool reached[MAX_FUNCTIONS]; /* functions that it could call at the last look */
     bool covered[MAX_FUNCTIONS]; /* functions that its library has, and that were selected */
     u64 left_ns;                 /* when measuring stopped, if it outlived that */
 };

@@ -48,6 +48,8 @@ const struct symbol *module__find_symbol(struct module *module, const char *name
 const struct symbol *module__symbol_at(struct module *module, u64 address);
 /* Whether an undefined symbol starts with the prefix. */
 bool module__imports(struct module *module, const char *prefix);
+/* The undefined symbol after previous, or the first after NULL. NULL at the end. */
+const char *module__next_import(struct module *module, const char *previous);
 /* The address of the GOT slot through which the module reaches a data symbol, or 0. */
 u64 module__got_slot(struct module *module, const char *name);
 

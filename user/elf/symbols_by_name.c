@@ -118,12 +118,18 @@ const struct symbol *module__find_symbol(struct module *module, const char *name
     return symbol;
 }
 
-bool module__imports(struct module *module, const char *prefix)
+const char *module__next_import(struct module *module, const char *previous)
 {
     const GString *imports = index_of(module)->imports;
+    const char *next = previous ? previous + strlen(previous) + 1 : imports->str;
 
-    for (size_t at = 0; at < imports->len; at += strlen(imports->str + at) + 1)
-        if (g_str_has_prefix(imports->str + at, prefix))
+    return next < imports->str + imports->len ? next : NULL;
+}
+
+bool module__imports(struct module *module, const char *prefix)
+{
+    for (const char *name = NULL; (name = module__next_import(module, name));)
+        if (g_str_has_prefix(name, prefix))
             return true;
     return false;
 }
