@@ -19,7 +19,6 @@ struct link_request {
     u32 count, probe_flags, pid, padding;
 };
 
-static GThreadPool *closers;
 static gint unclosed;
 
 /* Where a link for one process would miss its other threads, classic uprobes do not. */
@@ -117,11 +116,11 @@ GArray *links__descriptors(int link)
     return descriptors;
 }
 
-static void close_link(gpointer link_plus_one, gpointer unused)
+static gpointer close_link(gpointer link)
 {
-    (void)unused;
-    close(GPOINTER_TO_INT(link_plus_one) - 1);
+    close(GPOINTER_TO_INT(link));
     g_atomic_int_add(&unclosed, -1);
+    return NULL;
 }
 
 void links__close_later(int link)
@@ -130,10 +129,15 @@ void links__close_later(int link)
         classic_links__close_later(link);
     if (link < 0 || link >= FIRST_CLASSIC_LINK)
         return;
-    if (!closers)
-        closers = g_thread_pool_new(close_link, NULL, MAX_CLOSING_THREADS, FALSE, NULL);
-    g_atomic_int_inc(&unclosed);
-    g_thread_pool_push(closers, GINT_TO_POINTER(link + 1), NULL);
+
+    GThread *closer = g_atomic_int_add(&unclosed, 1) < MAX_CLOSING_THREADS
+                          ? g_thread_try_new("closer", close_link, GINT_TO_POINTER(link), NULL)
+                          : NULL;
+
+    if (closer)
+        g_thread_unref(closer);
+    else
+        close_link(GINT_TO_POINTER(link));
 }
 
 void links__close_all_later(GArray *links)
@@ -150,7 +154,7 @@ bool links__are_closing(void)
 
 void links__stop(void)
 {
-    if (closers)
-        g_thread_pool_free(g_steal_pointer(&closers), FALSE, TRUE);
+    while (links__are_closing())
+        g_usleep(500);
     classic_links__stop();
 }
