@@ -86,3 +86,9 @@ def test_exception_longjmp_and_swapcontext_out_of_a_call(machine):
     escaped, barriers = calls["MPI_Comm_call_errhandler"], calls["MPI_Barrier"]
     assert (escaped["count"], escaped["untimed"]) == (3, 3)
     assert (barriers["count"], barriers["untimed"]) == (4, 0)
+
+
+def test_doctor(machine):
+    result = machine.run([MPITRACE, "doctor"])
+    assert result.returncode == 0, result.stdout
+    assert "aarch64" in result.stdout
