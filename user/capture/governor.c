@@ -10,6 +10,7 @@
 #include "capture/selection.h"
 
 #define TICK_NS (20 * MILLISECOND_NS)
+#define CALM_TICK_NS (100 * MILLISECOND_NS)
 #define ALLOWANCE_NS (200.0 * MILLISECOND_NS)
 /* A function that has spent this much comes off while as much is left, for the others' bursts. */
 #define RESERVE_NS (ALLOWANCE_NS / 4)
@@ -18,17 +19,14 @@
 #define RATE_MEMORY_NS (200.0 * MILLISECOND_NS)
 
 #define TRIAL_TICK_NS (2 * MILLISECOND_NS)
-#define TRIAL_WATCH_NS (10 * MILLISECOND_NS)
 #define TRIAL_CREDIT_NS (2.0 * TICK_NS) /* to pay for a function that is hot again */
-#define FIRST_TRIAL_NS (250 * MILLISECOND_NS)
-#define RAREST_TRIAL_NS (2 * SECOND_NS)
 
 struct account {
     u64 settled_ns;
     double credit_ns;
     u64 opened_ns, cost_ns;
     u64 essential_ns; /* of functions that must stay on, which the credit does not pay for */
-    double last_cost_ns, last_rate; /* of the latest interval */
+    double last_rate; /* of the latest interval */
     u64 hit_count, sample_count;
     u32 hits[MAX_FUNCTIONS], extra_ns[MAX_FUNCTIONS];
     /* Cost as a share of time. */
@@ -117,7 +115,6 @@ static void settle(struct tracee *tracee, u64 now_ns)
     account->sample_count = sample_count;
     account->settled_ns = now_ns;
     account->cost_ns += (u64)cost_ns;
-    account->last_cost_ns = cost_ns;
     account->credit_ns =
         MIN(account->credit_ns + budget_of(tracee) * interval_ns - cost_ns, ALLOWANCE_NS);
 }
@@ -167,7 +164,7 @@ static bool flag_victims(const struct tracee *tracee, bool *victims)
 {
     const struct account *account = tracee->account;
     double budget = budget_of(tracee);
-    double credit_at_next_tick_ns = account->credit_ns - account->last_cost_ns;
+    double credit_at_next_tick_ns = account->credit_ns - account->last_rate * TICK_NS;
     bool any = false;
 
     if (account->last_rate <= budget * TARGET)
@@ -186,34 +183,19 @@ static bool flag_victims(const struct tracee *tracee, bool *victims)
 
 static void take_off(struct scope *scope, bool *victims, u64 now_ns)
 {
+    const struct tracee *first = scope->tracees->pdata[0];
     g_autoptr(GError) error = NULL;
 
     /* The guard costs too much, and without it no return probe is safe. */
     scope->abandoned |= victims[GUARD_FUNCTION];
     for (unsigned function = 1; function < MAX_FUNCTIONS && scope->abandoned; function++)
-        victims[function] = can_come_off(scope->tracees->pdata[0], function);
+        victims[function] = can_come_off(first, function);
     FOR_EACH (struct tracee, tracee, scope->tracees)
         markers__take_off(tracee, victims);
     if (!scopes__take_off(scope, victims, &error))
         log__warning("over the overhead budget, but %s", error->message);
-    /* A failed trial makes the next one rarer. */
-    scope->trial_interval_ns = now_ns < scope->on_trial_until_ns + TICK_NS
-                                   ? MIN(2 * scope->trial_interval_ns, RAREST_TRIAL_NS)
-                                   : FIRST_TRIAL_NS;
-    scope->trial_at_ns = now_ns + scope->trial_interval_ns;
-    scope->on_trial_until_ns = 0;
-}
-
-static void start_trial(struct scope *scope)
-{
-    bool functions[MAX_FUNCTIONS];
-
-    for (unsigned function = 0; function < MAX_FUNCTIONS; function++)
-        functions[function] = probe_set__is_off(scope->probes, function);
-    if (scopes__put_back(scope, functions, NULL))
-        scope->on_trial_until_ns = clock__now_ns() + TRIAL_WATCH_NS;
-    else
-        scope->trial_at_ns += RAREST_TRIAL_NS;
+    /* Ranks that wait for each other feel each other's trials. */
+    trials__note_take_off(scope, budget_of(first) / first->session->scopes->len, now_ns);
 }
 
 static void govern(struct scope *scope, u64 now_ns)
@@ -230,9 +212,8 @@ static void govern(struct scope *scope, u64 now_ns)
     }
     if (any)
         take_off(scope, victims, now_ns);
-    else if (scope->any_off && !scope->abandoned && can_afford_trial &&
-             now_ns >= scope->trial_at_ns)
-        start_trial(scope);
+    else if (scope->any_off && !scope->abandoned && can_afford_trial)
+        trials__consider(scope, now_ns);
 }
 
 /* A process without MPI has no scope, and only markers to pay for. */
@@ -260,28 +241,47 @@ static void warn_of_slowed_bystander(struct tracee *tracee)
                  tracee->pid);
 }
 
+/* Waking is most of the tracer's own cost, so it sleeps for as long as the credit would last. */
+static u64 safe_delay_ns(const struct tracee *tracee)
+{
+    const struct account *account = tracee->account;
+    double lasts_ns = account->credit_ns / (2 * MAX(tracee->process->mpi_threads, 1));
+
+    if (account->last_rate > budget_of(tracee))
+        return TICK_NS;
+    return (u64)CLAMP(lasts_ns, TICK_NS, CALM_TICK_NS);
+}
+
+static void tick_scope(struct session *session, struct scope *scope, u64 now_ns)
+{
+    const struct tracee *first = scope->tracees->pdata[0];
+
+    /* Other work brings ticks sooner, and a short interval makes any burst look hot. */
+    if (now_ns < first->account->settled_ns + TICK_NS / 2 && !trials__are_watching(scope, now_ns))
+        return;
+    FOR_EACH (struct tracee, tracee, scope->tracees) {
+        settle(tracee, now_ns);
+        warn_of_slowed_bystander(tracee);
+    }
+    if (session->options.mode == MODE_BUDGET)
+        govern(scope, now_ns);
+}
+
 u64 governor__tick(struct session *session, u64 now_ns)
 {
-    u64 delay_ns = TICK_NS;
+    u64 delay_ns = CALM_TICK_NS;
 
+    FOR_EACH (struct scope, scope, session->scopes) {
+        tick_scope(session, scope, now_ns);
+        if (trials__are_watching(scope, now_ns))
+            delay_ns = TRIAL_TICK_NS;
+        else if (trials__expect_relapse(scope, now_ns))
+            delay_ns = MIN(delay_ns, TICK_NS);
+    }
     FOR_EACH (struct tracee, tracee, session->tracees) {
         if (!tracee->scope && markers__can_come_off(tracee))
             govern_markers(tracee, now_ns);
-    }
-    FOR_EACH (struct scope, scope, session->scopes) {
-        const struct tracee *first = scope->tracees->pdata[0];
-
-        /* Other work brings ticks sooner, and a short interval makes any burst look hot. */
-        if (now_ns < first->account->settled_ns + TICK_NS / 2 && now_ns > scope->on_trial_until_ns)
-            continue;
-        FOR_EACH (struct tracee, tracee, scope->tracees) {
-            settle(tracee, now_ns);
-            warn_of_slowed_bystander(tracee);
-        }
-        if (session->options.mode == MODE_BUDGET)
-            govern(scope, now_ns);
-        if (now_ns < scope->on_trial_until_ns)
-            delay_ns = TRIAL_TICK_NS;
+        delay_ns = MIN(delay_ns, safe_delay_ns(tracee));
     }
     return session->options.mode == MODE_BUDGET ? delay_ns : UINT64_MAX;
 }

@@ -13,19 +13,21 @@
 
 /* Not a round number, so as not to keep step with a program's own timers. */
 #define SHORTEST_PERIOD_NS 2503000ULL
-#define MAX_SAMPLES_PER_SECOND 2000 /* on the node, to bound the tracer's own CPU time */
-#define BUDGET_SHARE 0.2            /* that sampling may use */
-#define DRAIN_TICK_NS (25 * MILLISECOND_NS)
+#define MAX_SAMPLES_PER_SECOND 2000         /* on the node, to bound the tracer's own CPU time */
+#define BUDGET_SHARE 0.2                    /* that sampling may use */
+#define DRAIN_TICK_NS (36 * MILLISECOND_NS) /* the ring holds that many of the largest samples */
 #define SLEEPER_TICK_NS (10 * MILLISECOND_NS)
 /* A thread that naps in MPI is worth quick ticks for this long after it was last seen to. */
 #define SLEEPER_MEMORY_NS (500 * MILLISECOND_NS)
+#define ENOUGH_TICKS 500 /* in the time sampled so far, for a share to be good to about 2 points   \
+                          */
 
 struct sampler {
     struct ring_buffer *samples;
     struct bpf_link *switch_link, *sleepers_link;
     GHashTable *tracees; /* being sampled, by serial */
     bool has_newcomers;
-    u64 last_tick_ns, sleeper_seen_ns;
+    u64 last_tick_ns, sleeper_seen_ns, newcomer_ns;
 };
 
 static struct tracee *sampled_tracee(const struct session *session, u32 serial)
@@ -234,6 +236,15 @@ static bool sample_sleeper(struct tracee *tracee, u32 index, u64 now_ns, u64 wei
     return is_new && thread->last.function;
 }
 
+static u64 next_tick_ns(const struct sampler *sampler, u64 now_ns)
+{
+    u64 tick_ns = DRAIN_TICK_NS;
+
+    if (now_ns < sampler->sleeper_seen_ns + SLEEPER_MEMORY_NS)
+        tick_ns = CLAMP((now_ns - sampler->newcomer_ns) / ENOUGH_TICKS, SLEEPER_TICK_NS, tick_ns);
+    return (u64)((double)tick_ns * g_random_double_range(0.8, 1.2));
+}
+
 u64 sampler__tick(struct session *session, u64 now_ns)
 {
     struct sampler *sampler = session->sampler;
@@ -241,8 +252,10 @@ u64 sampler__tick(struct session *session, u64 now_ns)
 
     if (!sampler || !sampler->switch_link || !sampler->samples || !sampler->sleepers_link)
         return UINT64_MAX;
-    if (sampler->has_newcomers)
+    if (sampler->has_newcomers) {
         find_sleepers(sampler);
+        sampler->newcomer_ns = now_ns;
+    }
     sampler->has_newcomers = false;
     FOR_EACH (struct tracee, tracee, session->tracees) {
         if (tracee->sampling)
@@ -268,7 +281,5 @@ u64 sampler__tick(struct session *session, u64 now_ns)
         if (tracee->sampling && !tracee->sampling->is_needed)
             sampler__stop(tracee);
     }
-    if (now_ns > sampler->sleeper_seen_ns + SLEEPER_MEMORY_NS)
-        return DRAIN_TICK_NS;
-    return (u64)(SLEEPER_TICK_NS * g_random_double_range(0.7, 1.3));
+    return next_tick_ns(sampler, now_ns);
 }

@@ -40,6 +40,8 @@ struct sampled_call {
 };
 
 struct estimate sampler__total(const struct tracee *tracee);
+/* When a sample last found the function; 0 if none has. */
+u64 sampler__last_met_ns(const struct tracee *tracee, unsigned function);
 /* A new list of struct sampled_site. */
 GList *sampler__sites(const struct tracee *tracee);
 /* The longest such call; its site is NULL if there is none. */

@@ -142,6 +142,7 @@ void sampling__book(struct tracee *tracee, u32 view_index, u64 time_ns, u64 weig
         thread->call =
             (struct sampled_call){site, inherited ? process->start_ns : time_ns, inherited};
     thread->was_in_mpi = true;
+    tracee->sampling->last_met_ns[found.function] = time_ns;
 }
 
 static struct thread_snapshot copy_of(struct space *space, const struct thread_snapshot *snapshot)
@@ -205,6 +206,11 @@ void sampling__keep_stack(struct tracee *tracee, u32 view_index,
 struct estimate sampler__total(const struct tracee *tracee)
 {
     return tracee->sampling ? tracee->sampling->total : (struct estimate){0};
+}
+
+u64 sampler__last_met_ns(const struct tracee *tracee, unsigned function)
+{
+    return tracee->sampling ? tracee->sampling->last_met_ns[function] : 0;
 }
 
 GList *sampler__sites(const struct tracee *tracee)

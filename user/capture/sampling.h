@@ -24,6 +24,7 @@ struct sampling {
     GHashTable *threads; /* view index to struct sampled_thread */
     GHashTable *sites;   /* a set of struct sampled_site */
     struct estimate total;
+    u64 last_met_ns[MAX_FUNCTIONS];
 };
 
 struct sampling *sampling__new(struct tracee *tracee);

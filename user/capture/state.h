@@ -7,6 +7,7 @@
 #include "capture/module_set.h"
 #include "capture/probe_set.h"
 #include "capture/session.h"
+#include "capture/trials.h"
 #include "capture/watch.h"
 #include "mpi/launcher.h"
 #include "mpi/library.h"
@@ -56,7 +57,7 @@ struct scope {
     bool wanted[MAX_FUNCTIONS]; /* functions that its processes can call */
     /* The governor's. */
     bool any_off, abandoned;
-    u64 trial_at_ns, trial_interval_ns, on_trial_until_ns;
+    struct trials trials;
 };
 
 /* How far a job's epochs have come. */
@@ -83,7 +84,7 @@ struct tracee {
     struct session *session;
     pid_t pid;
     int pidfd;
-    guint exit_watch;
+    struct exit_watch *exit_watch;
     u32 serial;
     struct process *process;
     struct space *space;

@@ -1,10 +1,10 @@
 #include "capture/tracee.h"
 
 #include <errno.h>
-#include <glib-unix.h>
 #include <sys/pidfd.h>
 
 #include "base/clock.h"
+#include "base/exit_watch.h"
 #include "base/log.h"
 #include "capture/buffer_check.h"
 #include "capture/governor.h"
@@ -53,14 +53,9 @@ static void free_one(struct tracee *tracee)
     tracee__free_all(tracee->session, only);
 }
 
-static gboolean on_exit_of_process(int pidfd, GIOCondition condition, gpointer data)
+static void on_exit_of_process(void *tracee)
 {
-    struct tracee *tracee = data;
-
-    (void)pidfd, (void)condition;
-    tracee->exit_watch = 0;
     tracee__end(tracee);
-    return G_SOURCE_REMOVE;
 }
 
 static bool start_tracing(struct tracee *tracee, const struct adoption *adoption, GError **error)
@@ -81,9 +76,12 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
         tracee->process->needs_look = true;
         status = slots__bind(session, tracee->pid, tracee->process, adoption->with_children);
     }
+    if (!status) {
+        tracee->exit_watch = exit_watch__new(tracee->pidfd, on_exit_of_process, tracee);
+        status = tracee->exit_watch ? 0 : -errno;
+    }
     if (status)
         return fail(error, "cannot trace process %d: %s", tracee->pid, g_strerror(-status));
-    tracee->exit_watch = g_unix_fd_add(tracee->pidfd, G_IO_IN, on_exit_of_process, tracee);
     if (adoption->bystander) {
         if (!scopes__join_shared(tracee))
             return fail(error, "process %d has no probes", tracee->pid);
@@ -144,7 +142,7 @@ void tracee__end(struct tracee *tracee)
         free_one(tracee);
         return;
     }
-    g_clear_handle_id(&tracee->exit_watch, g_source_remove);
+    g_clear_pointer(&tracee->exit_watch, exit_watch__free);
     if (!tracee->process->exit_ns)
         tracee->process->exit_ns = clock__now_ns();
     tracee->exited = true;
@@ -164,7 +162,7 @@ void tracee__free_all(struct session *session, const GPtrArray *tracees)
     g_autoptr(GPtrArray) processes = g_ptr_array_new();
 
     FOR_EACH (struct tracee, tracee, tracees) {
-        g_clear_handle_id(&tracee->exit_watch, g_source_remove);
+        g_clear_pointer(&tracee->exit_watch, exit_watch__free);
         tracee__detach(tracee);
         if (tracee->job)
             g_ptr_array_remove(tracee->job->tracees, tracee);
