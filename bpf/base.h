@@ -65,6 +65,9 @@ INLINE long target_read(void *to, u32 size, u64 address)
     return bpf_copy_from_user(to, size, (const void *)address);
 }
 
+/* Before Linux 6.2, no key or value may be passed to a map from a global function's argument. */
+#define ON_STACK(pointer) ((typeof(*(pointer))[]){*(pointer)})
+
 INLINE void *find_or_add(void *map, const void *key)
 {
     void *value = bpf_map_lookup_elem(map, key);

@@ -45,10 +45,23 @@ INLINE void pop_frame(struct thread *thread, const struct process *process,
     thread->depth--;
 }
 
+/* Apart from drop_frame, whose other callees leave no room for a booking on the stack. */
+VERIFIED_ONCE int book_untimed_call(struct process *process, const struct frame *frame)
+{
+    struct booking booking;
+
+    if (!process || !frame)
+        return 0;
+    booking = booking_for(process, frame->cookie.function, frame->place);
+    booking.region = frame->region;
+    booking.add.untimed = 1;
+    book_call(process, frame, &booking);
+    return 0;
+}
+
 /* Closes the innermost frame, whose return was not seen. */
 VERIFIED_ONCE int drop_frame(struct thread *thread, struct process *process)
 {
-    struct booking booking;
     struct frame *frame;
 
     if (!thread || !process)
@@ -66,11 +79,7 @@ VERIFIED_ONCE int drop_frame(struct thread *thread, struct process *process)
     frame->end_ns = abandoned_ns(process, frame) ?: frame->start_ns;
     if (settings.trace.on)
         trace_call(process, frame, TRACE_UNFINISHED);
-    booking = booking_for(process, frame->cookie.function, frame->place);
-    booking.region = frame->region;
-    booking.add.untimed = 1;
-    book_call(process, frame, &booking);
-    return 0;
+    return book_untimed_call(process, frame);
 }
 
 /* Where the kernel makes a probed call return to, in place of its caller. */

@@ -59,12 +59,12 @@ VERIFIED_ONCE int insert_handle(struct process *process, struct handle_key *key,
     totals = totals_of(process, key->kind);
     for (u32 slot = 0; slot < HANDLE_SLOTS; slot++) {
         key->slot = slot;
-        if (!bpf_map_update_elem(&handles, key, state, BPF_NOEXIST)) {
+        if (!bpf_map_update_elem(&handles, ON_STACK(key), ON_STACK(state), BPF_NOEXIST)) {
             if (slot)
                 ADD(totals->aliases, 1);
             return true;
         }
-        taken = bpf_map_lookup_elem(&handles, key);
+        taken = bpf_map_lookup_elem(&handles, ON_STACK(key));
         if (!taken)
             break;
         if (key->kind == HANDLE_REQUEST) {
@@ -106,7 +106,7 @@ VERIFIED_ONCE int choose_slot(struct process *process, struct handle_key *key, u
         u64 score;
 
         key->slot = slot;
-        state = bpf_map_lookup_elem(&handles, key);
+        state = bpf_map_lookup_elem(&handles, ON_STACK(key));
         if (!state || state->made_ns > before_ns)
             continue;
         score = state->made_ns;

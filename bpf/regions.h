@@ -47,9 +47,9 @@ VERIFIED_ONCE int count_label(struct process *process, struct label_key *key,
     for (u32 i = 0; i < LABEL_WORDS; i++)
         id = hash_step(id, name->words[i]);
     key->id = id | 1;
-    label = bpf_map_lookup_elem(&labels, key);
+    label = bpf_map_lookup_elem(&labels, ON_STACK(key));
     if (!label && process->marks.label_count < MAX_LABELS) {
-        label = find_or_add(&labels, key);
+        label = find_or_add(&labels, ON_STACK(key));
         if (label) {
             ADD(process->marks.label_count, 1);
             label->parent = parent;

@@ -85,10 +85,13 @@ VERIFIED_ONCE int walk_to_caller(struct thread *thread, struct process *process,
         return CODE_OTHER;
     frame->place = thread->stack.pc[0];
     if (thread->stack.depth > 1) {
+        /* The same, but known as a map's value: a stack is too large for ON_STACK. */
+        struct thread *own = thread_of(bpf_get_current_task_btf());
+
         key.serial = thread->serial;
         key.place = walk.hash | PLACE_IS_STACK;
-        if (!bpf_map_lookup_elem(&stacks, &key))
-            bpf_map_update_elem(&stacks, &key, &thread->stack, BPF_NOEXIST);
+        if (own && !bpf_map_lookup_elem(&stacks, &key))
+            bpf_map_update_elem(&stacks, &key, &own->stack, BPF_NOEXIST);
         if (bpf_map_lookup_elem(&stacks, &key))
             frame->place = key.place;
         else

@@ -85,7 +85,7 @@ VERIFIED_ONCE int book(struct process *process, const struct booking *booking)
     book_function(process, booking);
     if (booking->region)
         book_region(process, booking);
-    site = find_or_add(&sites, &booking->key);
+    site = find_or_add(&sites, ON_STACK(&booking->key));
     if (site)
         add_totals(site, &booking->add);
     else

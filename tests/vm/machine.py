@@ -29,7 +29,9 @@ class Architecture:
     kernel_options: str
 
 
-X86_64 = Architecture(("qemu-system-x86_64", "-cpu", "Nehalem"), "console=ttyS0 tsc=reliable")
+X86_64 = Architecture(
+    ("qemu-system-x86_64", "-cpu", "Nehalem"), "console=ttyS0 tsc=reliable no_timer_check"
+)
 
 
 class Machine:
