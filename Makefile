@@ -57,7 +57,7 @@ $(BUILD)/generated/call_table.c: $(wildcard gen/*.py gen/calls/*) bpf/call_rule.
 	@mkdir -p $(@D)
 	$(PYTHON) gen/generate.py $@
 
-$(BUILD)/generated/mpitrace.bpf.o: bpf/mpitrace.bpf.c $(wildcard bpf/*.h vmlinux/*.h) user/include/mpitrace.h
+$(BUILD)/generated/%.bpf.o: bpf/mpitrace.bpf.c $(wildcard bpf/*.h bpf/*/*.h vmlinux/*.h) user/include/mpitrace.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -O2 -g -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
@@ -81,6 +81,7 @@ $(BUILD)/internal.a: $(filter-out %/cli/main.o,$(OBJECTS))
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/internal.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
 
+include bpf/basic/rules.mk
 include user/libpvar/library.mk
 include packaging/install.mk
 include tests/targets.mk

@@ -20,6 +20,14 @@
 #define VERIFIED_ONCE __noinline
 #define INLINE static __always_inline
 
+/* 1 in the build for kernels that lack an optional feature, where basic/ stands in for them. */
+#ifndef BASIC
+#define BASIC 0
+#define SLEEPABLE ".s"
+#else
+#define SLEEPABLE ""
+#endif
+
 #define ADD(counter, amount) __sync_fetch_and_add(&(counter), (amount))
 #define READ_ONCE(value) (*(volatile typeof(value) *)&(value))
 
@@ -59,10 +67,21 @@ RING(events, 512 * 1024);
 /* The first value of any new entry: the stack is too small to build one on. */
 const volatile u64 zeros[512];
 
-/* Sleeps if the page is not resident, so a swapped or migrating page is no failure. */
+#define NULL_PAGE_BYTES 4096
+
+int note_unread(void);
+
+/* Sleeps if the page is not resident, so a swapped or migrating page is no failure, unless BASIC.
+ */
 INLINE long target_read(void *to, u32 size, u64 address)
 {
-    return bpf_copy_from_user(to, size, (const void *)address);
+    if (!BASIC)
+        return bpf_copy_from_user(to, size, (const void *)address);
+    if (!bpf_probe_read_user(to, size, (const void *)address))
+        return 0;
+    if (address >= NULL_PAGE_BYTES)
+        note_unread();
+    return -1;
 }
 
 /* Before Linux 6.2, no key or value may be passed to a map from a global function's argument. */
@@ -78,13 +97,18 @@ INLINE void *find_or_add(void *map, const void *key)
     return bpf_map_lookup_elem(map, key);
 }
 
-/* Calls step(index, context) up to count times, until it returns STOP. */
-#define repeat(count, step, context) bpf_loop(count, step, context, 0)
-#define MAX_REPEATS (1 << 23)
 enum {
     GO_ON,
     STOP
 };
+
+#if BASIC
+#include "basic/loops.h"
+#else
+/* Calls step(index, context) up to count times, until it returns STOP. */
+#define repeat(count, step, context) bpf_loop(count, step, context, 0)
+#define MAX_REPEATS (1 << 23)
+#endif
 
 /* An index that the verifier can see is below limit; the compiler may not reason the test away. */
 INLINE u64 bounded(u64 index, u64 limit)

@@ -1,6 +1,7 @@
 /* The entry and return programs, which serve every function by its rule. */
 #pragma once
 
+#include "basic/answers.h"
 #include "breakdown.h"
 #include "control.h"
 #include "frames.h"
@@ -118,7 +119,7 @@ INLINE struct frame *push_frame(struct thread *thread, const struct call_rule *r
     return frame;
 }
 
-SEC("uprobe.s")
+SEC("uprobe" SLEEPABLE)
 int on_entry(struct pt_regs *regs)
 {
     union probe_cookie cookie = {.value = bpf_get_attach_cookie(regs)};
@@ -165,6 +166,8 @@ int on_entry(struct pt_regs *regs)
             read_inputs(thread, process, frame);
         if (checks_buffers(process))
             check_entry(thread, process, frame);
+        if (BASIC)
+            ask_on_entry(thread, process, frame);
     }
     frame->start_ns = bpf_ktime_get_ns();
     thread->depth++;
@@ -236,7 +239,7 @@ INLINE u32 error_code(const struct frame *frame, u64 result)
     return frame->rule.flags & CALL_NO_ERROR_CODE ? 0 : result;
 }
 
-SEC("uretprobe.s")
+SEC("uretprobe" SLEEPABLE)
 int on_return(struct pt_regs *regs)
 {
     u64 now_ns = bpf_ktime_get_ns();
@@ -254,6 +257,8 @@ int on_return(struct pt_regs *regs)
     if (process->bystander)
         return 0;
     frame->end_ns = now_ns;
+    if (BASIC)
+        use_answers(thread, process, frame, REGS_FP(regs));
     frame->args[RESULT_POSITION] = REGS_RESULT(regs);
     error = error_code(frame, REGS_RESULT(regs));
     if (!error && !frame->internal) {

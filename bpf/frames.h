@@ -59,6 +59,15 @@ VERIFIED_ONCE int book_untimed_call(struct process *process, const struct frame 
     return 0;
 }
 
+/* For a call that may well have made, freed or completed something unseen. */
+INLINE void doubt_handles(struct process *process, const struct frame *frame)
+{
+    process->unseen_kinds |=
+        1U << (frame->rule.made_kind & 31) | 1U << (frame->rule.freed_kind & 31);
+    if (frame->request_count || HAS(frame, ROLE_NEW_REQUEST))
+        process->unseen_kinds |= 1U << HANDLE_REQUEST;
+}
+
 /* Closes the innermost frame, whose return was not seen. */
 VERIFIED_ONCE int drop_frame(struct thread *thread, struct process *process)
 {
@@ -71,11 +80,7 @@ VERIFIED_ONCE int drop_frame(struct thread *thread, struct process *process)
     if (frame->internal || process->bystander)
         return 0;
     check_lost_return(process, frame);
-    /* The call may well have gone on to make, free or complete something. */
-    process->unseen_kinds |=
-        1U << (frame->rule.made_kind & 31) | 1U << (frame->rule.freed_kind & 31);
-    if (frame->request_count || HAS(frame, ROLE_NEW_REQUEST))
-        process->unseen_kinds |= 1U << HANDLE_REQUEST;
+    doubt_handles(process, frame);
     frame->end_ns = abandoned_ns(process, frame) ?: frame->start_ns;
     if (settings.trace.on)
         trace_call(process, frame, TRACE_UNFINISHED);

@@ -25,14 +25,23 @@ static long restore_return(u32 round, struct pending_returns *pending)
     u64 slot = BPF_CORE_READ(instance, stack), found = 0;
 
     (void)round;
-    target_read(&found, sizeof(found), slot);
-    if (found == pending->trampoline)
+    if ((target_read(&found, sizeof(found), slot) && BASIC) || found == pending->trampoline)
         hold(pending->thread, EVENT_ESCAPE, slot, BPF_CORE_READ(instance, orig_ret_vaddr));
     pending->next = BPF_CORE_READ(instance, next);
     return pending->next ? GO_ON : STOP;
 }
 
-SEC("uprobe.s")
+INLINE void restore_returns(struct pending_returns *pending)
+{
+    /* An open record hides those after it, so no answer can continue the process too early. */
+    void *gate = BASIC ? bpf_ringbuf_reserve(&escapes, sizeof(u64), 0) : NULL;
+
+    repeat(MAX_PENDING_RETURNS, restore_return, pending);
+    if (gate)
+        bpf_ringbuf_discard(gate, BPF_RB_FORCE_WAKEUP);
+}
+
+SEC("uprobe" SLEEPABLE)
 int on_escape(struct pt_regs *regs)
 {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -54,7 +63,7 @@ int on_escape(struct pt_regs *regs)
                                       trampoline_address()};
 
     if (CALL_PUSH_BYTES != 0 && pending.next)
-        repeat(MAX_PENDING_RETURNS, restore_return, &pending);
+        restore_returns(&pending);
     if (!process)
         return 0;
     ADD(process->hits[GUARD_FUNCTION], 1);

@@ -11,6 +11,9 @@
 /* The guardian answers these, whatever has become of the tracer. */
 RING(escapes, 256 * 1024);
 
+#if BASIC
+int hold(struct thread *thread, enum event_kind kind, u64 address, u64 value);
+#else
 struct waiting {
     struct thread_view *view;
     u64 deadline_ns;
@@ -65,3 +68,4 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     waiting.view->waiting_for = 0;
     return READ_ONCE(waiting.view->released) == waiting.view->held;
 }
+#endif

@@ -39,7 +39,7 @@ INLINE void apply_marker(struct thread *thread, struct process *process, u32 ope
     }
 }
 
-SEC("uprobe.s")
+SEC("uprobe" SLEEPABLE)
 int on_marker(struct pt_regs *regs)
 {
     union probe_cookie cookie = {.value = bpf_get_attach_cookie(regs)};

@@ -8,5 +8,11 @@
 #include "returns.h"
 #include "samples.h"
 
+#if BASIC
+#include "basic/pauses.h"
+
+STEPS(DEFINE_CALLBACK)
+#endif
+
 /* The kernel offers the helpers that read user memory only to GPL-compatible programs. */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -25,9 +25,8 @@ enum {
 /* How many arguments the code before each return address passes, as the tracer worked out. */
 HASH(pcontrol_sites, struct place_key, u32, 16384);
 
-/* The function is variadic: a register that was not passed may still point to an older name. */
-INLINE u32 arguments_passed(struct thread *thread, struct process *process,
-                            const struct frame *frame)
+INLINE u32 *pcontrol_site(struct thread *thread, const struct process *process,
+                          const struct frame *frame)
 {
     struct place_key key = {.serial = process->serial, .place = frame->return_address};
     u32 *count = bpf_map_lookup_elem(&pcontrol_sites, &key);
@@ -36,6 +35,15 @@ INLINE u32 arguments_passed(struct thread *thread, struct process *process,
         hold(thread, EVENT_PCONTROL_SITE, frame->return_address, frame->args[2]);
         count = bpf_map_lookup_elem(&pcontrol_sites, &key);
     }
+    return count;
+}
+
+/* The function is variadic: a register that was not passed may still point to an older name. */
+INLINE u32 arguments_passed(struct thread *thread, struct process *process,
+                            const struct frame *frame)
+{
+    u32 *count = pcontrol_site(thread, process, frame);
+
     if (count)
         return *count;
     ADD(process->losses[LOSS_REGIONS], 1);
@@ -89,10 +97,15 @@ INLINE void control_as_mpileaks(struct thread *thread, struct process *process, 
         process->unlisted = level == MPILEAKS_OFF;
 }
 
+INLINE s32 pcontrol_level(const struct frame *frame)
+{
+    return frame->cookie.fortran ? read_int(frame->args[1], 0) : (s32)frame->args[1];
+}
+
 INLINE void apply_pcontrol(struct thread *thread, struct process *process,
                            const struct frame *frame)
 {
-    s32 level = frame->cookie.fortran ? read_int(frame->args[1], 0) : (s32)frame->args[1];
+    s32 level = pcontrol_level(frame);
 
     if (settings.pcontrol == PCONTROL_IPM)
         control_as_ipm(thread, process, frame, level);

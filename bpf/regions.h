@@ -25,8 +25,10 @@ VERIFIED_ONCE int read_name(struct name *name, u64 address, u64 length)
         return 0;
     __builtin_memset(name, 0, sizeof(*name));
     /* The helper that stops at a NUL cannot wait for a page, so these bring the pages in. */
-    target_read(&byte, 1, address);
-    target_read(&byte, 1, address + size - 1);
+    if (!BASIC) {
+        target_read(&byte, 1, address);
+        target_read(&byte, 1, address + size - 1);
+    }
     /* It also reads the byte that it replaces with a NUL, which may lie beyond a Fortran name. */
     if (bpf_probe_read_user_str(name->text, bounded(size, MAX_LABEL_BYTES + 1), (void *)address) <
         0)

@@ -79,6 +79,7 @@ enum loss_kind {
     LOSS_BUFFER_CALLS,
     LOSS_BUFFER_ACCESSES,
     LOSS_BUFFER_OVERLAPS,
+    LOSS_READS,
     LOSS_KIND_COUNT
 };
 
@@ -121,6 +122,7 @@ struct process {
     u8 without_mpi;       /* the command of `run`, while it has no MPI library */
     u8 unwind_steps_full; /* so asking for another is of no use */
     u64 start_ns, end_ns, exit_ns;
+    u64 init_entered_ns; /* under the basic programs */
     u64 mpi_ns;
     u64 hit_count, sample_count;
     u64 trust_requests_after_ns; /* older requests may have been reused unseen */
@@ -180,6 +182,7 @@ struct thread_view {
     struct user_registers registers;
     u32 waiting_for; /* the ticket, while it is held; else 0 */
     u32 padding;
+    u64 resumed_ns; /* after its last stop, under the basic programs */
 };
 
 #define PEER_UNKNOWN (-1)
@@ -331,14 +334,26 @@ struct stop {
     u64 pid, since_ns;
 };
 
+/* Who ends a stop: the value of its entry. */
+enum stop_owner {
+    STOP_FOR_TRACER,
+    STOP_FOR_GUARDIAN, /* an escape, which only its answer may end */
+};
+
 struct event {
     u32 kind, pid;
     u32 view, ticket;
     u32 stopped;
     struct stop stop; /* if stopped */
     u64 address, value;
-    struct file_key file;
-    char name[16];
+    union {
+        struct {
+            struct file_key file;
+            char name[16];
+        };
+        struct user_registers
+            caller; /* from a basic probe; pc is the return address on the stack */
+    };
 };
 
 /* A call whose return address, at slot, the kernel has replaced by its trampoline's. */

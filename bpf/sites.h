@@ -75,7 +75,7 @@ VERIFIED_ONCE int walk_to_caller(struct thread *thread, struct process *process,
     walk.sp = frame->sp + CALL_PUSH_BYTES;
     thread->stack.depth = 0;
     repeat(MAX_STACK_DEPTH + MAX_WRAPPER_FRAMES, walk_one_frame, &walk);
-    if (walk.failed)
+    if (walk.failed || (BASIC && (thread->asked & STACK_LOST)))
         ADD(process->losses[LOSS_STACKS], 1);
     /* A binding builds datatypes of its own to pass an array section. */
     if (walk.in_transfer_binding &&

@@ -14,6 +14,13 @@ struct traffic {
     u32 flags;    /* enum handle_flag */
 };
 
+/* What has come of a probe's holds, if BASIC. */
+enum asking {
+    PAUSED = 1 << 0,
+    STACK_LOST = 1 << 1,
+    TOO_LATE = 1 << 2, /* the call is returning, so no stop would help it */
+};
+
 /* A call in progress. */
 struct frame {
     u64 sp, return_address, place;
@@ -37,6 +44,7 @@ struct frame {
     u32 sequence;       /* of a blocking collective; 0 if unknown */
     u32 completed;      /* requests among which its time is divided */
     u8 alone;           /* in a collective of one rank */
+    u8 asked;           /* the thread's, on entry */
     u32 message_number; /* under --trace */
     struct traffic traffic;
     u8 requests[INLINE_REQUEST_BYTES + 8];
@@ -54,6 +62,7 @@ struct thread {
     u32 spill_chunks;
     u8 calls_mpi;
     u8 refused; /* the tracer had no slot for its process */
+    u8 asked;   /* enum asking */
     u64 stack_top[2 + MAX_ARGUMENTS - REGISTER_ARGUMENTS]; /* return address, then arguments */
     struct frame frames[MAX_NESTING];
     struct call_stack stack;
@@ -113,6 +122,12 @@ INLINE struct thread_view *view_of(const struct thread *thread)
 INLINE struct frame *frame_at(struct thread *thread, u32 level)
 {
     return &thread->frames[bounded(level, MAX_NESTING)];
+}
+
+/* Of the call that is being entered, or is returning. */
+INLINE struct frame *frame_in_hand(struct thread *thread)
+{
+    return frame_at(thread, thread->depth);
 }
 
 /* Tells the governor of work that makes this call cost more than a plain hit. */

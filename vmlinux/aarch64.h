@@ -13,6 +13,8 @@ struct pt_regs {
 #define CALL_PUSH_BYTES 0
 #define SYSCALL_WAIT4 260
 #define SYSCALL_WAITID 95
+#define SYSCALL_FUTEX 98
+#define SYSCALL_CLOCK_NANOSLEEP 115
 #define SYSCALL_MMAP 222
 #define SYSCALL_MUNMAP 215
 #define USER_REGISTER_WORDS 34 /* of bpf_user_pt_regs_t */

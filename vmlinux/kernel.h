@@ -5,6 +5,10 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+struct list_head {
+    struct list_head *next;
+};
+
 struct ns_common {
     unsigned int inum;
 };
@@ -41,6 +45,7 @@ enum pid_type {
 struct signal_struct {
     atomic_t live;
     int nr_threads;
+    struct list_head thread_head;
     int group_exit_code;
     struct pid *pids[4];
     struct tty_struct *tty;
@@ -133,6 +138,10 @@ struct sched_entity {
 };
 
 struct task_struct {
+    unsigned int __state; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
+    void *stack;
+    u64 start_time;
+    struct list_head thread_node;
     unsigned int flags, ptrace;
     int on_cpu; /* of another width in later kernels */
     int exit_code;
@@ -169,4 +178,5 @@ struct bpf_iter__task {
 #define SIGSTOP 19
 #define SIGTTOU 22
 #define SIG_IGN 1
+#define TASK_INTERRUPTIBLE 0x1
 #define WUNTRACED 2

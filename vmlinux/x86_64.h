@@ -13,6 +13,8 @@ struct pt_regs {
 #define CALL_PUSH_BYTES 8
 #define SYSCALL_WAIT4 61
 #define SYSCALL_WAITID 247
+#define SYSCALL_FUTEX 202
+#define SYSCALL_CLOCK_NANOSLEEP 230
 #define SYSCALL_MMAP 9
 #define SYSCALL_MUNMAP 11
 #define USER_REGISTER_WORDS 21 /* of bpf_user_pt_regs_t */

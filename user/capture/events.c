@@ -10,6 +10,7 @@
 #include "capture/buffer_check.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
+#include "capture/pauses.h"
 #include "capture/pcontrol_sites.h"
 #include "capture/serial.h"
 #include "capture/slots.h"
@@ -157,6 +158,8 @@ static int on_event(void *context, void *data, size_t size)
         on_stranger(session, (pid_t)event->pid);
     else if (tracee)
         answer_tracee(tracee, event);
+    if (session->kernel->lacks && tracee && event->kind > EVENT_STRANGER)
+        pauses__finish(tracee, event);
     if (event->stopped)
         stops__end(kernel__map(session->kernel, "stopped"), &event->stop);
     if (event->kind >= EVENT_STRANGER)

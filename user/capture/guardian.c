@@ -36,7 +36,8 @@ static gboolean on_death(int socket, GIOCondition condition, gpointer data)
     (void)socket, (void)condition;
     log__warning("job-guardian was killed, so the job may not survive if mpitrace is killed too; "
                  "end mpitrace with SIGTERM");
-    guardian->requests = returns__open_requests(guardian->kernel, ring);
+    guardian->requests =
+        returns__open_requests(guardian->kernel, ring, kernel__map(guardian->kernel, "stopped"));
     guardian->watch = guardian->requests ? g_unix_fd_add_full(G_PRIORITY_HIGH, ring, G_IO_IN,
                                                               on_request, guardian->requests, NULL)
                                          : 0;

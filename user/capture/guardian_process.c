@@ -142,7 +142,7 @@ void guardian_process__run(const struct kernel *kernel, int socket, int tracer_p
     set_apart();
     keep_only((int[]){socket, tracer_pidfd, kernel__map(kernel, "stopped"),
                       kernel__map(kernel, "escapes"), kernel__program_fd(kernel, "list_returns")});
-    post.requests = returns__open_requests(kernel, ESCAPES_FD);
+    post.requests = returns__open_requests(kernel, ESCAPES_FD, STOPPED_FD);
     if (!post.requests || send(SOCKET_FD, "", 1, MSG_NOSIGNAL) != 1)
         _exit(1);
     while (!patrol(&post, SOCKET_FD, PATROL_MS) || take_order(&post))
@@ -154,6 +154,7 @@ void guardian_process__run(const struct kernel *kernel, int socket, int tracer_p
         pass_time(&post);
     close(SOCKET_FD);
     g_usleep(LAST_STOP_DELAY_US);
+    ring_buffer__consume(post.requests);
     stops__end_all(STOPPED_FD);
     _exit(0);
 }

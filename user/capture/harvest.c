@@ -33,6 +33,7 @@ static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_BUFFER_CALLS] = "buffer_calls",
     [LOSS_BUFFER_ACCESSES] = "buffer_accesses",
     [LOSS_BUFFER_OVERLAPS] = "buffer_overlaps",
+    [LOSS_READS] = "reads",
     [LOSS_REGIONS] = "regions",
     [LOSS_COUNTERS] = "counter_readings",
 };

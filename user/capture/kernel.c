@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "capture/basic.h"
+#include "capture/features.h"
 #include "capture/links.h"
 #include "capture/options.h"
 
@@ -124,7 +126,7 @@ static void prepare_trace(struct programs *skeleton, const struct trace_settings
 
 static bool load(struct kernel *kernel, const struct settings *settings, GError **error)
 {
-    struct programs *skeleton = kernel->skeleton = programs__open();
+    struct programs *skeleton = kernel->skeleton = kernel->lacks ? basic__open() : programs__open();
     struct stat pid_namespace;
     int status;
 
@@ -147,11 +149,11 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
         prepare_buffer_checks(skeleton);
     if (settings->trace.on)
         prepare_trace(skeleton, &settings->trace);
+    if (kernel->lacks)
+        basic__adapt(skeleton, settings);
     status = programs__load(skeleton);
     if (status)
-        return fail(error,
-                    "the kernel refused the BPF programs: %s; mpitrace needs Linux 6.6 or later "
-                    "with BTF and uprobes, and --verbose shows the kernel's reason",
+        return fail(error, "the kernel refused the BPF programs: %s; --verbose shows its reason",
                     g_strerror(-status));
     kernel->state = &skeleton->bss->tracer;
     kernel->rules = map_table(skeleton->maps.rules);
@@ -162,13 +164,27 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     return true;
 }
 
+static bool check_features(struct kernel *kernel, const struct settings *settings, GError **error)
+{
+    if (!features__check_required(error))
+        return false;
+    kernel->lacks = features__missing_optional();
+    if (kernel->lacks)
+        log__debug("loading the basic programs, as the kernel lacks %s", kernel->lacks);
+    return !kernel->lacks || !settings->check_buffers ||
+           fail(error,
+                "--check-buffers needs probes that can wait, and this kernel lacks %s; leave the "
+                "option out, or use Linux 6.1 or later",
+                kernel->lacks);
+}
+
 struct kernel *kernel__new(const struct settings *settings, GError **error)
 {
     struct kernel *kernel = g_new0(struct kernel, 1);
 
     libbpf_set_print(pass_on_libbpf_message);
     kernel->process_slots = MAX(MIN_PROCESS_SLOTS, SLOTS_PER_CPU * get_nprocs_conf());
-    if (!load(kernel, settings, error))
+    if (!check_features(kernel, settings, error) || !load(kernel, settings, error))
         g_clear_pointer(&kernel, kernel__free);
     return kernel;
 }
@@ -201,6 +217,7 @@ void kernel__free(struct kernel *kernel)
     if (kernel->views)
         munmap(kernel->views, table_bytes(kernel->skeleton->maps.views));
     programs__destroy(kernel->skeleton);
+    g_free(kernel->lacks);
     g_free(kernel);
 }
 

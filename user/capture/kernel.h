@@ -16,6 +16,7 @@ struct kernel {
     struct process *processes;
     struct thread_view *views;
     u32 process_slots;
+    char *lacks; /* the optional features for want of which the programs are basic; else NULL */
     bool reads_counters;
 };
 

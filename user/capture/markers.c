@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/counters.h"
+#include "capture/pauses.h"
 #include "elf/markers.h"
 #include "include/mpitrace.h"
 #include "mpi/calls.h"
@@ -116,6 +117,8 @@ static void probe_module(struct tracee *tracee, struct module *module)
     if (!tracee->process->marks.cut_ns)
         attach(tracee, module, governed, tracee->markers->governed_links);
     attach(tracee, module, lasting, tracee->markers->lasting_links);
+    if (governed->len)
+        pauses__page_in(tracee, module);
 }
 
 void markers__probe(struct tracee *tracee)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "capture/procfs.h"
+#include "capture/stops.h"
 
 #define BREAKPOINT 0xcc /* on x86-64, the only architecture whose calls are listed */
 
@@ -26,13 +27,35 @@ static void write_address(pid_t tid, u64 slot, u64 address)
                       &(struct iovec){(void *)slot, sizeof(address)}, 1, 0);
 }
 
-static int answer(void *views, void *data, size_t size)
+struct asked_maps {
+    struct thread_view *views;
+    int stopped;
+};
+
+/* For the basic programs. Somebody else may have continued the process, so the slot is checked. */
+static void answer_stopped(int stopped_map, pid_t tid, const struct event *event)
 {
+    u64 in_slot = 0;
+
+    process_vm_readv(tid, &(struct iovec){&in_slot, sizeof(in_slot)}, 1,
+                     &(struct iovec){(void *)event->address, sizeof(in_slot)}, 1, 0);
+    if (in_slot == event->caller.pc && !has_shadow_stack(tid))
+        write_address(tid, event->address, event->value);
+    stops__end(stopped_map, &event->stop);
+}
+
+static int answer(void *context, void *data, size_t size)
+{
+    const struct asked_maps *maps = context;
     const struct event *event = data;
-    struct thread_view *view = &((struct thread_view *)views)[event->view];
+    struct thread_view *view = &maps->views[event->view];
     pid_t tid = (pid_t)view->tid;
 
     (void)size;
+    if (event->stopped)
+        answer_stopped(maps->stopped, tid, event);
+    if (!event->ticket)
+        return 0;
     /* A thread that has stopped waiting may have reused that part of its stack. */
     if (!has_shadow_stack(tid) &&
         __atomic_load_n(&view->waiting_for, __ATOMIC_ACQUIRE) == event->ticket) {
@@ -42,9 +65,13 @@ static int answer(void *views, void *data, size_t size)
     return 0;
 }
 
-struct ring_buffer *returns__open_requests(const struct kernel *kernel, int ring_fd)
+struct ring_buffer *returns__open_requests(const struct kernel *kernel, int ring_fd,
+                                           int stopped_map)
 {
-    return ring_buffer__new(ring_fd, answer, kernel->views, NULL);
+    static struct asked_maps maps;
+
+    maps = (struct asked_maps){kernel->views, stopped_map};
+    return ring_buffer__new(ring_fd, answer, &maps, NULL);
 }
 
 /* An array of struct pending_return, each thread's innermost first. */

@@ -8,7 +8,8 @@
 struct ring_buffer;
 
 /* Consuming the result answers the threads that bpf/guard.h holds. NULL with errno on failure. */
-struct ring_buffer *returns__open_requests(const struct kernel *kernel, int ring_fd);
+struct ring_buffer *returns__open_requests(const struct kernel *kernel, int ring_fd,
+                                           int stopped_map);
 
 /*
  * For calls that are still in progress in these processes (a set of pids), and whose probes are

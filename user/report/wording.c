@@ -39,6 +39,7 @@ static const struct sentence losses[] = {
      "The buffer checks missed these calls, and each time forgot what was pending."},
     {"buffer_overlaps", "These buffers of calls were not checked for overlap with pending ones."},
     {"counter_readings", "These readings found no room, so the counters are lower bounds."},
+    {"reads", "The kernel could not wait for this memory, so sizes, handles or names are missing."},
     {"regions",
      "These entries, tags or calls went past a limit, and are missing from their region."},
     {"call_sites", "These calls count under their function, but under no call site."},
