@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "bpf/types.h"
+#include "record/json_scratch.h"
 
 #define MAX_LINE_MIB 64
 #define MAX_LINE_VALUES 6000000
@@ -181,7 +182,10 @@ bool lines__next(struct lines *lines, json_t **value, GError **error)
     if (has_too_many_values(lines->line))
         return fail(error, "it is too large: line %llu holds more than %d values",
                     lines->line_number, MAX_LINE_VALUES);
-    *value = json_loadb(lines->line->str, lines->line->len, 0, &problem);
+    /* The header is kept while the other lines come and go. */
+    *value = lines->line_number == 1
+                 ? json_loadb(lines->line->str, lines->line->len, 0, &problem)
+                 : json_scratch__load(lines->line->str, lines->line->len, &problem);
     if (*value)
         return true;
     if (lines->line_number == 1)
