@@ -7,7 +7,7 @@
 struct graph {
     struct sighting *const *ranks;
     guint count;
-    bool *stuck, *moving; /* moving: it has an operation that may have met its partner */
+    bool *stuck;
 };
 
 void diagnosis__follow(struct sighting *sighting, const struct sighting *before)
@@ -89,13 +89,12 @@ static bool is_in_collective(const struct sighting *rank, const struct sighted_c
 }
 
 static bool are_members_stuck(const struct graph *graph, const struct sighting *rank,
-                              const struct comm_view *comm, bool must_be_still)
+                              const struct comm_view *comm)
 {
     u32 stuck = 0;
 
     for (guint i = 0; i < graph->count; i++)
-        stuck += graph->stuck[i] && !(must_be_still && graph->moving[i]) &&
-                 sighting__has_member(rank, comm, graph->ranks[i]->state.rank);
+        stuck += graph->stuck[i] && sighting__has_member(rank, comm, graph->ranks[i]->state.rank);
     return comm->members && stuck == comm->size;
 }
 
@@ -105,7 +104,7 @@ static bool is_operation_stuck(const struct graph *graph, const struct sighting 
     if (may_be_under_way(graph, operation, rank->state.rank))
         return false;
     if (operation->peer < 0)
-        return are_members_stuck(graph, rank, &operation->comm, false);
+        return are_members_stuck(graph, rank, &operation->comm);
     for (guint i = 0; i < graph->count; i++)
         if (graph->ranks[i]->state.rank == operation->peer)
             return graph->stuck[i];
@@ -132,6 +131,17 @@ static int find_awaited(const struct graph *graph, const struct sighting *rank,
     return -1;
 }
 
+/* One that waits for no message may be copying or reducing, after the others have left. */
+static bool may_be_working(const struct sighting *rank, const struct sighted_call *collective)
+{
+    if (!strcmp(collective->name, "MPI_Barrier"))
+        return false;
+    FOR_EACH_IN (struct operation, operation, rank->pending)
+        if (operation->internal || operation->peer == RANK_UNKNOWN)
+            return collective->computes;
+    return collective->computes || rank->state.pending_is_whole;
+}
+
 static bool is_call_stuck(const struct graph *graph, const struct sighting *rank,
                           const struct sighted_call *call)
 {
@@ -142,7 +152,7 @@ static bool is_call_stuck(const struct graph *graph, const struct sighting *rank
         return true;
     /* A member that is not in it may have left already, so all of them must be stuck. */
     if (call->kind == WAIT_COLLECTIVE)
-        return !call->computes && are_members_stuck(graph, rank, &call->comm, true) &&
+        return !may_be_working(rank, call) && are_members_stuck(graph, rank, &call->comm) &&
                find_awaited(graph, rank, call) >= 0;
     FOR_EACH_IN (struct operation, operation, rank->awaited) {
         all += operation->tid == call->tid;
@@ -240,8 +250,8 @@ static void conclude(struct diagnosis *diagnosis, const struct graph *graph)
 
 void diagnosis__init(struct diagnosis *diagnosis, const GPtrArray *sightings)
 {
-    g_autofree bool *stuck = g_new0(bool, sightings->len), *moving = g_new0(bool, sightings->len);
-    struct graph graph = {(void *)sightings->pdata, sightings->len, stuck, moving};
+    g_autofree bool *stuck = g_new0(bool, sightings->len);
+    struct graph graph = {(void *)sightings->pdata, sightings->len, stuck};
 
     *diagnosis = (struct diagnosis){rank_ranges__new(), g_array_new(FALSE, FALSE, sizeof(s32)),
                                     false, g_array_new(FALSE, FALSE, sizeof(struct absence))};
@@ -251,8 +261,9 @@ void diagnosis__init(struct diagnosis *diagnosis, const GPtrArray *sightings)
 
         stuck[i] = rank->steady && rank->state.rank >= 0 && !rank->state.other_threads &&
                    (rank->ran || first_call(rank)->kind == WAIT_FINALIZE);
+        /* While it copies one long message, it does not notice others that have come. */
         FOR_EACH_IN (struct operation, operation, rank->pending)
-            moving[i] = moving[i] || may_be_under_way(&graph, operation, rank->state.rank);
+            stuck[i] = stuck[i] && !may_be_under_way(&graph, operation, rank->state.rank);
     }
     strike_out(&graph);
     conclude(diagnosis, &graph);

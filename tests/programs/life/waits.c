@@ -67,6 +67,23 @@ static void transfer_slowly(void)
     receive(rank == 0, tag, WORLD);
 }
 
+static void add_slowly(void *in, void *sum, int *count, MPI_Datatype *type)
+{
+    (void)in, (void)sum, (void)count, (void)type;
+    if (rank == 2)
+        await_file("end");
+}
+
+/* Ranks 0 and 1 have their result, and wait for a message from rank 2, which is still reducing. */
+static void reduce_slowly(void)
+{
+    MPI_Op operation;
+
+    MPI_Op_create(add_slowly, 1, &operation);
+    MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, operation, WORLD);
+    receive(2, tag, WORLD);
+}
+
 int main(int argc, char **argv)
 {
     const char *how = argv[1];
@@ -86,9 +103,14 @@ int main(int argc, char **argv)
         in_a_cycle(reversed);
     if (!strcmp(how, "transfer"))
         transfer_slowly();
+    if (!strcmp(how, "reduce"))
+        reduce_slowly();
+    if (!strcmp(how, "allreduce") && rank < 2)
+        MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, MPI_SUM, WORLD);
     if (!strcmp(how, "bounce"))
         bounce();
-    if (!strcmp(how, "thread") || (!strcmp(how, "barrier") && rank == 2) ||
+    if (!strcmp(how, "thread") ||
+        ((!strcmp(how, "barrier") || !strcmp(how, "allreduce")) && rank == 2) ||
         (!strcmp(how, "poll") && rank < 2))
         receive(next, tag, WORLD);
     if (!strcmp(how, "any") && rank < 2)
