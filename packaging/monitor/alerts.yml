@@ -3,7 +3,7 @@ groups:
   - name: mpitrace
     rules:
       - alert: MpiJobHung
-        expr: min by (job_id, launch, user) (mpitrace_shortest_open_call_seconds) > 600
+        expr: min by (job_id, launch, user) (mpitrace_min_open_call_seconds) > 600
         for: 1m
         labels:
           severity: warning
@@ -13,8 +13,8 @@ groups:
 
       - alert: MpiJobImbalanced
         expr: >
-          max by (job_id, launch, user) (mpitrace_most_mpi_ratio)
-          - min by (job_id, launch, user) (mpitrace_least_mpi_ratio) > 0.4
+          max by (job_id, launch, user) (mpitrace_max_mpi_time_ratio)
+          - min by (job_id, launch, user) (mpitrace_min_mpi_time_ratio) > 0.4
         for: 15m
         labels:
           severity: info

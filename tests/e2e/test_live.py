@@ -80,7 +80,7 @@ def test_through_another_tracer(tmp_path, mpi):
         with attached(tmp_path, launcher.pid):
             (tmp_path / "go").touch()
             job = where(launcher.pid)
-            text = mpitrace("where", "--watch", "0.5", job["id"]).stdout
+            text = mpitrace("where", "--duration", "0.5", job["id"]).stdout
             top = mpitrace("top", "-d", "0.3").stdout
             os.kill(pids[2], signal.SIGSTOP)
             stopped = where(launcher.pid)
@@ -96,7 +96,8 @@ def test_through_another_tracer(tmp_path, mpi):
 
 
 @pytest.mark.parametrize(
-    "how, cycle, missing", [("barrier", [0, 2], [[2]]), ("finalize", [0, 1], [])]
+    "how, cycle, missing",
+    [("barrier", [0, 2], [[2]]), ("allreduce", [0, 2], [[2]]), ("finalize", [0, 1], [])],
 )
 def test_deadlocks_with_collectives(tmp_path, mpi, how, cycle, missing):
     needs_kept_arguments(mpi)
@@ -106,12 +107,13 @@ def test_deadlocks_with_collectives(tmp_path, mpi, how, cycle, missing):
     assert [each["missing"] for each in job["collectives"]] == missing
 
 
-@pytest.mark.parametrize("how", ["late", "any", "thread", "poll", "bounce", "transfer"])
+@pytest.mark.parametrize("how", ["late", "any", "thread", "poll", "bounce", "transfer", "reduce"])
 def test_a_job_that_may_go_on_is_not_deadlocked(tmp_path, mpi, how):
     with waiting(tmp_path, mpi, how) as (launcher, _):
         job = where(launcher.pid)
     assert (job["deadlock"], job["waiting_on_each_other"], len(job["ranks"])) == (False, [], 3)
-    assert [each["missing"] for each in job["collectives"]] == ([[2]] if how == "late" else [])
+    missing = {"late": [[2]], "reduce": [[0, 1]]}.get(how, [])
+    assert [each["missing"] for each in job["collectives"]] == missing
     if how == "transfer" and mpi.name != "abi":
         assert [wait[2] for wait in waits(job)] == [(1, 40), (0, 0), (0, 42)]
     if how == "any" and mpi.name != "abi":
@@ -156,5 +158,5 @@ def test_top_on_a_terminal(tmp_path):
 def test_bad_requests(tmp_path):
     assert "found no MPI rank" in mpitrace("where", "no-such-job").stderr
     assert "cannot reach a monitor" in mpitrace("top", "--socket", tmp_path / "none").stderr
-    for arguments in (["where", "--watch", "1ms"], ["where", "1", "2"], ["top", "-n", "0"]):
+    for arguments in (["where", "--duration", "1ms"], ["where", "1", "2"], ["top", "-n", "0"]):
         assert mpitrace(*arguments).returncode == 2

@@ -1,8 +1,10 @@
 """One job over TCP across three hosts made of namespaces, with a monitor on each."""
 
+import json
 import subprocess
 
 from support.live import ready_ranks, wait_until
+from support.mpis import MPITRACE, OPEN_MPI
 from support.nodes import cluster
 from support.tracing import TIMEOUT_S, json_report, mpitrace
 
@@ -34,8 +36,8 @@ def write_remote_shell(nodes):
     return file
 
 
-def launch(mpi, shell):
-    hosts = ",".join(f"{SUBNET}.{number}:2" for number in range(1, HOSTS + 1))
+def launch(mpi, shell, host_count):
+    hosts = ",".join(f"{SUBNET}.{number}:2" for number in range(1, host_count + 1))
     if mpi.family == "mpich":
         options = ["-launcher", "rsh", "-launcher-exec", shell, "-localhost", f"{SUBNET}.100"]
         variables = {"UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "eth0"}
@@ -48,6 +50,36 @@ def launch(mpi, shell):
     return [mpi.launcher[0], "--map-by", "node", "--bind-to", "none", "--host", hosts], variables
 
 
+def start_job(mpi, head, nodes, ranks, *command):
+    launcher, variables = launch(mpi, write_remote_shell(nodes), len(nodes))
+    # The launcher stays in the outer PID namespace, from which it can enter the nodes'.
+    enter = ["nsenter", "-t", head.pid, "--net", "--uts"]
+    options = {"env": mpi.environment(**variables), "cwd": head.folder, "stdin": subprocess.DEVNULL}
+    job = head.keep([*enter, *launcher, "-np", ranks, *command], **options)
+    ready_ranks(head.folder, ranks)
+    return job
+
+
+def test_where_says_only_what_one_node_can_know():
+    with cluster() as make_node:
+        head, nodes = make_node("head"), [make_node("node1"), make_node("node2")]
+        wire(head, nodes)
+        nodes[0].monitor()
+        (head.folder / "go").touch()
+        start_job(OPEN_MPI, head, nodes, 3, OPEN_MPI.build("life/waits.c"), "barrier")
+        # The first node's monitor is asked, and on the second `where` attaches by itself.
+        command = [MPITRACE, "where", "--format", "json"]
+        [first], [second] = (json.loads(node.run(command).stdout) for node in nodes)
+    assert [[rank["rank"] for rank in job["ranks"]] for job in (first, second)] == [[0, 2], [1]]
+    assert first["id"] == second["id"]
+    assert [(op["peer"], op["tag"]) for op in first["ranks"][1]["calls"][0]["awaits"]] == [(0, 42)]
+    assert [
+        (job["deadlock"], each["present"], each["missing"], each["unseen"])
+        for job in (first, second)
+        for each in job["collectives"]
+    ] == [(False, [0], [2], 1), (False, [1], [], 2)]
+
+
 def test_world_ranks_and_matrix_are_exact(mpi):
     program = mpi.build("monitor/stages.c")
     is_open_mpi = mpi.family == "openmpi"
@@ -55,12 +87,7 @@ def test_world_ranks_and_matrix_are_exact(mpi):
         head, nodes = make_node("head"), [make_node(f"node{n}") for n in range(1, HOSTS + 1)]
         wire(head, nodes)
         monitors = [node.monitor() for node in nodes]
-        launcher, variables = launch(mpi, write_remote_shell(nodes))
-        # The launcher stays in the outer PID namespace, from which it can enter the nodes'.
-        command = ["nsenter", "-t", head.pid, "--net", "--uts", *launcher, "-np", RANKS]
-        options = {"env": mpi.environment(**variables), "cwd": head.folder}
-        job = head.keep([*command, program, ROUNDS, "go"], stdin=subprocess.DEVNULL, **options)
-        ready_ranks(head.folder, RANKS)
+        job = start_job(mpi, head, nodes, RANKS, program, ROUNDS, "go")
         if is_open_mpi:
             (head.folder / "go").touch()
             assert job.wait(TIMEOUT_S) == 0, job.stderr.read()

@@ -148,7 +148,7 @@ def test_ordinary_users(node):
         return node.run([tracer, "run", *arguments], ALICE, home, status, env=ENV).stderr
 
     assert "or have a monitor running" in run("touch", "ran", status=125)
-    monitor = node.monitor("--listen", "0", "--user-overhead", "5", "--user-runs", "1")
+    monitor = node.monitor("--listen", "0", "--max-user-overhead", "5", "--max-user-runs", "1")
     for options, message in (
         (["--overhead", "6"], "allows --overhead up to 5"),
         (["--leaks"], "does not track leaks"),
@@ -189,24 +189,32 @@ def test_ordinary_users(node):
 
 def test_per_rank_form_without_root(node):
     tracer, program = node.share(MPITRACE), node.share(OPEN_MPI.build("monitor/stages.c"))
-    node.monitor()
-    wrapper = [tracer, "run", "-o", "job.mpitrace", program, 3]
+    node.monitor("--max-user-runs", "1")
+    wrapper = [tracer, "run", "--exact", "-o", "job.mpitrace", program, 3]
     whole, part = node.workplace("whole", ALICE), node.workplace("part", ALICE)
 
-    node.run(OPEN_MPI.launch(2, *wrapper), ALICE, whole, env=ENV)
+    # One wrapper ends long after the other.
+    linger = ["sh", "-c", '"$@" && sleep $OMPI_COMM_WORLD_RANK', "sh"]
+    command = OPEN_MPI.launch(2, *wrapper[:-2], *linger, *wrapper[-2:])
+    assert node.run(command, ALICE, whole, env=ENV).stderr.count("record saved as") == 1
     assert [file.name for file in whole.iterdir()] == ["job.mpitrace"]
-    assert counts(json_report(whole)) == [3, 3]
+    report = json_report(whole)
+    assert (counts(report), report["job"]["complete"]) == ([3, 3], True)
+
+    # The launcher hears of a rank's signal, though the other rank would wait for ever.
+    die = ["sh", "-c", "[ $OMPI_COMM_WORLD_RANK = 1 ] && kill -SEGV $$; exec sleep 600"]
+    result = node.run(OPEN_MPI.launch(2, *wrapper[:-2], *die), ALICE, whole, 139, env=ENV)
+    assert "exited on signal 11" in result.stdout + result.stderr
 
     # As if the job had ranks on other nodes, whose records go to the same folder.
-    as_part = ["env", "OMPI_COMM_WORLD_LOCAL_SIZE=1"]
-    node.run(OPEN_MPI.launch(2, *as_part, *wrapper), ALICE, part, env=ENV)
+    node.run(OPEN_MPI.launch(1, program, 3, ":", "-np", 1, *wrapper), ALICE, part, env=ENV)
     assert {file.match("job.*.rank?.mpitrace") for file in part.iterdir()} == {True}
 
 
 def test_users_run_outlives_a_crash_and_root_can_still_trace(node):
     tracer, program = node.share(MPITRACE), node.share(OPEN_MPI.build("monitor/stages.c"))
     home = node.workplace("alice", ALICE)
-    monitor = node.monitor("--interval", "200ms", "--user-exact", "no")
+    monitor = node.monitor("--interval", "200ms", "--allow-user-exact", "no")
     refusal = node.run([tracer, "run", "--exact", "true"], ALICE, home, 125)
     assert "does not allow --exact" in refusal.stderr
 

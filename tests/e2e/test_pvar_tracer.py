@@ -51,7 +51,14 @@ def test_a_blocked_rank_shows_its_call(mpi, tmp_path):
         wait_until(lambda: "MPI_Wait" in read(pid, "mpitrace_current_call").values(), "it waits")
         values = read(pid, "mpitrace_*")
         text = mpitrace("pvar", "read", "--of", "barrier", pid, "mpitrace_calls_count").stdout
+        region, misspelled = (
+            mpitrace("pvar", "read", "--of", name, pid, "mpitrace_regions_entries")
+            for name in (" Solve", "slove")
+        )
         run.communicate("\n", timeout=60)
+    assert region.stdout == "mpitrace_regions_entries[solve] = 1\n"
+    assert (misspelled.returncode, misspelled.stdout) == (1, "")
+    assert "has not entered a region 'slove'; did you mean solve?" in misspelled.stderr
     assert text == "mpitrace_calls_count[MPI_Barrier] = 3\n"
     assert values["mpitrace_calls_count"] == {
         "MPI_Init": 1,

@@ -13,7 +13,7 @@ import pytest
 from known_answers import marked_line
 
 from support.live import background, ready_ranks, wait_until
-from support.mpis import MPICH, MPITRACE, OPEN_MPI, PROGRAMS
+from support.mpis import MPICH, MPITRACE, OPEN_MPI, PROGRAMS, build_static
 from support.tracing import json_report, mpitrace, trace, trace_job
 
 NOBODY = pwd.getpwnam("nobody")
@@ -197,14 +197,7 @@ def test_library_loaded_late_by_a_threaded_process(tmp_path):
 
 
 def test_statically_linked_mpi(tmp_path):
-    flags = subprocess.check_output(["pkg-config", "--static", "--cflags", "--libs", "mpich"])
-    flags = [
-        f for f in flags.decode().replace("-lmpich", "-l:libmpich.a").split() if "lto" not in f
-    ]
-    source = PROGRAMS / "life/brief.c"
-    subprocess.run(
-        ["gcc", "-O2", "-g", source, *flags, "-lm", "-o", "app"], cwd=tmp_path, check=True
-    )
+    build_static("life/brief.c", tmp_path)
     report = trace_job(tmp_path, MPICH, 2, "./app", 3).report
     assert report["job"]["library_path"] == str(tmp_path / "app")
     assert [counts(rank) for rank in report["ranks"]] == [brief_counts(3)] * 2

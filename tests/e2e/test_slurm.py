@@ -1,11 +1,15 @@
 import json
+import shutil
+import subprocess
 
 import pytest
 
 from support import slurm as support
-from support.live import background, ready_ranks
+from support.live import background, ready_ranks, wait_until
 from support.mpis import MPITRACE, OPEN_MPI
 from support.tracing import json_report, mpitrace
+
+NOBODY = 65534
 
 pytestmark = pytest.mark.skipif(not support.is_installed(), reason="Slurm is not installed")
 
@@ -35,6 +39,28 @@ def test_prolog_traces_only_on_request(slurm):
     [job] = json.loads(mpitrace("jobs", "--format", "json", slurm.records).stdout)
     assert record.name.startswith(job["id"].removesuffix(".0") + ".node1.")
     assert not list((slurm.folder / "tracers").iterdir())
+
+
+def test_an_ordinary_users_batch_job(slurm, public_folder):
+    tool, ring = (
+        shutil.copy(f, public_folder) for f in (MPITRACE, OPEN_MPI.build("calls/ring_c.c"))
+    )
+    become = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    become += ["env", f"HOME={public_folder}"]
+    script = f"srun {ring} && {' '.join(OPEN_MPI.launch(2, ring))}"
+    submit = ["sbatch", "--parsable", "-n2", "--comment=mpitrace:exact,mpitrace:leaks"]
+    job = slurm.run(*become, *submit, "--wrap", script, cwd=public_folder).stdout.strip()
+    wait_until(lambda: not slurm.run("squeue", "-h").stdout, "the job has ended")
+    records = sorted(slurm.records.glob(f"{job}.*"))
+    owners = [(record.stat().st_uid, record.stat().st_mode & 0o077) for record in records]
+    assert owners == [(NOBODY, 0)] * 2, (public_folder / f"slurm-{job}.out").read_text()
+    for step in (f"{job}.0", job):
+        result = slurm.run(
+            *become, tool, "report", "--format", "json", "--job", step, slurm.records
+        )
+        check_ring(json.loads(result.stdout))
+    header = json.loads(subprocess.check_output(["zstdcat", records[0]]).splitlines()[0])
+    assert (header["mode"], header.get("leaks_listed")) == ("exact", None)
 
 
 @pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"; exit', "sh"]], ids=["srun", "script"])

@@ -4,14 +4,14 @@ evaluation_interval: 1m
 tests:
   - interval: 1m
     input_series:
-      - {series: 'mpitrace_shortest_open_call_seconds{job_id="1",instance="a"}', values: 0+60x90}
-      - {series: 'mpitrace_shortest_open_call_seconds{job_id="1",instance="b"}', values: 0+60x90}
-      - {series: 'mpitrace_shortest_open_call_seconds{job_id="2",instance="a"}', values: 0+60x90}
-      - {series: 'mpitrace_shortest_open_call_seconds{job_id="2",instance="b"}', values: 0+0x90}
-      - {series: 'mpitrace_most_mpi_ratio{job_id="1",instance="a"}', values: 0.8+0x90}
-      - {series: 'mpitrace_least_mpi_ratio{job_id="1",instance="b"}', values: 0.1+0x90}
-      - {series: 'mpitrace_most_mpi_ratio{job_id="2",instance="a"}', values: 0.9+0x90}
-      - {series: 'mpitrace_least_mpi_ratio{job_id="2",instance="a"}', values: 0.8+0x90}
+      - {series: 'mpitrace_min_open_call_seconds{job_id="1",instance="a"}', values: 0+60x90}
+      - {series: 'mpitrace_min_open_call_seconds{job_id="1",instance="b"}', values: 0+60x90}
+      - {series: 'mpitrace_min_open_call_seconds{job_id="2",instance="a"}', values: 0+60x90}
+      - {series: 'mpitrace_min_open_call_seconds{job_id="2",instance="b"}', values: 0+0x90}
+      - {series: 'mpitrace_max_mpi_time_ratio{job_id="1",instance="a"}', values: 0.8+0x90}
+      - {series: 'mpitrace_min_mpi_time_ratio{job_id="1",instance="b"}', values: 0.1+0x90}
+      - {series: 'mpitrace_max_mpi_time_ratio{job_id="2",instance="a"}', values: 0.9+0x90}
+      - {series: 'mpitrace_min_mpi_time_ratio{job_id="2",instance="a"}', values: 0.8+0x90}
       - {series: 'mpitrace_job_ranks{job_id="1"}', values: 2+0x90}
       - {series: 'mpitrace_job_ranks{job_id="2"}', values: 2+0x90}
       - {series: 'mpitrace_live_handles{job_id="1",kind="communicator"}', values: 0+20x90}

@@ -50,7 +50,7 @@ def test_good_settings(tmp_path, content):
         (b"interval = 1ms", "interval: '1ms' is too short"),
         (b"overhead = 101", "overhead: '101'"),
         (b"leaks = maybe", "leaks: 'maybe' is neither yes nor no"),
-        (b"user-runs = -1", "user-runs: '-1' is not a whole number"),
+        (b"max-user-runs = -1", "max-user-runs: '-1' is not a whole number"),
         (b"socket =", "socket: the path is empty"),
         (b'socket = "/a', "socket: the quote is not closed"),
         (b"dir = /b", "dir is set twice"),

@@ -1,3 +1,8 @@
+import json
+import os
+
+import pytest
+
 from support.records import rank
 from support.tracing import json_report, mpitrace
 
@@ -34,6 +39,26 @@ def test_jobs_are_not_mixed(record, tmp_path):
     assert json_report("--job", "step-b", tmp_path)["job"]["key"] == "step-b"
     assert "2 different jobs" in mpitrace("report", "--job", "1", tmp_path).stderr
     assert "no record is of job '3'" in mpitrace("report", "--job", "3", tmp_path).stderr
+
+
+def test_a_slurm_jobs_id_stands_for_its_steps(record, tmp_path):
+    for step in ("1.0", "12.0", "12.1", "3", "3.0"):
+        record(rank(0), name=f"step{step}x", job_id=step, job_key=f"key-{step}")
+    assert [json_report("--job", job, tmp_path)["job"]["id"] for job in "13"] == ["1.0", "3"]
+    assert "2 different jobs" in mpitrace("report", "--job", "12", tmp_path).stderr
+
+
+def test_another_users_records_do_not_join_a_job(record, tmp_path):
+    if os.geteuid():
+        pytest.skip("giving files to other users needs root")
+    for number, (claimed, owner) in enumerate([(61001, 61001), (61002, 61002), (61001, 61002)]):
+        os.chown(record(rank(number), name=f"n{number}", size=3, uid=claimed), owner, owner)
+    assert "--job 61002:key-4711 " in mpitrace("report", tmp_path).stderr
+    result = mpitrace("report", "--format", "json", "--job", "61001:key-4711", tmp_path)
+    assert [each["rank"] for each in json.loads(result.stdout)["ranks"]] == [0]
+    assert "belongs to user 61002, but claims to be of a job of user 61001" in result.stderr
+    jobs = json.loads(mpitrace("jobs", "--format", "json", tmp_path).stdout)
+    assert [len(job["files"]) for job in jobs] == [1, 1]
 
 
 def test_a_bad_file_is_an_error_if_named_and_a_warning_if_found(record, tmp_path):

@@ -64,6 +64,16 @@ OPEN_MPI = debian("openmpi", ("mpirun.openmpi", "--oversubscribe"), OPEN_MPI_ENV
 MPICH = debian("mpich", ("mpiexec.mpich", "-hosts", "127.0.0.1"), MPICH_ENV)
 
 
+def build_static(source, folder):
+    """Makes FOLDER/app, with MPICH linked into it."""
+    flags = subprocess.check_output(["pkg-config", "--static", "--cflags", "--libs", "mpich"])
+    flags = flags.decode().replace("-lmpich", "-l:libmpich.a").split()
+    command = ["gcc", "-O2", "-g", f"-I{PROGRAMS}", PROGRAMS / source]
+    command += [flag for flag in flags if "lto" not in flag]
+    subprocess.run([*command, "-lm", "-o", folder / "app"], check=True)
+    return folder / "app"
+
+
 def version_5(prefix):
     """The builds that `make check-mpi5` installs under prefix."""
 

@@ -89,6 +89,7 @@ def cluster():
         (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, scripts=scripts))
         (folder / "mpitrace-slurm.conf").write_text(
             f"MPITRACE={MPITRACE}\nMPITRACE_DIR={folder}/records\nMPITRACE_STATE={folder}/tracers\n"
+            "MPITRACE_ALLOW=Exact\n"
         )
         command = ["unshare", "--net", "--uts", "--pid", "--mount-proc", "--kill-child"]
         env = {**os.environ, "SLURM_CONF": str(folder / "slurm.conf")}

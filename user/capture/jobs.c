@@ -12,7 +12,7 @@
 /* How long a job whose ranks have all exited waits for any that are yet to start. */
 #define LATE_RANK_WAIT_NS (2 * SECOND_NS)
 
-static const char *user_name(uid_t uid)
+const char *jobs__user_name(uid_t uid)
 {
     const struct passwd *user = getpwuid(uid);
     g_autofree char *number = g_strdup_printf("%u", uid);
@@ -31,7 +31,7 @@ static struct record *new_header(const struct tracee *first)
     record->job_id = first->identity.job_id;
     record->job_key = first->identity.job_key;
     record->command = first->identity.command;
-    record->user = user_name(first->identity.uid);
+    record->user = jobs__user_name(first->identity.uid);
     record->node_list = first->identity.node_list;
     record->node_count = first->identity.node_count;
     if (record->node_list)
@@ -81,6 +81,15 @@ bool jobs__is_rank(const struct tracee *tracee)
            (tracee->process->start_ns || tracee->process->began_init);
 }
 
+const struct tracee *jobs__with_terms(const GPtrArray *tracees)
+{
+    FOR_EACH (struct tracee, tracee, tracees) {
+        if (tracee->terms.ticket)
+            return tracee;
+    }
+    return tracees->pdata[0];
+}
+
 static struct record *make_record(struct session *session, const struct job *job)
 {
     g_autoptr(GPtrArray) ranks = g_ptr_array_new();
@@ -92,7 +101,7 @@ static struct record *make_record(struct session *session, const struct job *job
     }
     if (!ranks->len)
         return NULL;
-    record = new_header(ranks->pdata[0]);
+    record = new_header(jobs__with_terms(ranks));
     g_ptr_array_extend(record->notes, job->record->notes, NULL, NULL);
     harvest__ranks(session, ranks, record);
     return record;

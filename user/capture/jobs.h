@@ -13,3 +13,7 @@ void jobs__end(struct session *session, struct job *job);
 void jobs__snapshot(struct session *session, struct job *job);
 /* Returns whether the client wants more of them. */
 bool jobs__checkpoint(struct session *session, struct job *job);
+/* Interned; the number, if the user has no name. */
+const char *jobs__user_name(uid_t uid);
+/* The first that a user's `run` has asked for, since it may wrap only some; else the first. */
+const struct tracee *jobs__with_terms(const GPtrArray *tracees);

@@ -39,7 +39,8 @@ void usage__of_running(pid_t pid, const struct exit_usage *gone, struct resource
     resources->voluntary_switches = gone->voluntary_switches;
     resources->involuntary_switches = gone->involuntary_switches;
     for (guint i = 0; i < threads->len; i++) {
-        g_autofree char *thread = procfs__read(g_array_index(threads, pid_t, i), "status");
+        pid_t tid = g_array_index(threads, pid_t, i);
+        g_autofree char *thread = tid == pid ? g_strdup(status) : procfs__read(tid, "status");
 
         resources->voluntary_switches += procfs__number(thread, "voluntary_ctxt_switches");
         resources->involuntary_switches += procfs__number(thread, "nonvoluntary_ctxt_switches");

@@ -209,7 +209,7 @@ struct watch_health watch__health(const struct session *session)
 
 static bool has_ticket(const struct job *job, u64 ticket)
 {
-    return job->tracees->len && ((struct tracee *)job->tracees->pdata[0])->terms.ticket == ticket;
+    return job->tracees->len && jobs__with_terms(job->tracees)->terms.ticket == ticket;
 }
 
 void watch__snapshot(struct session *session, u64 ticket)

@@ -1,13 +1,12 @@
 #include "capture/whereabouts.h"
 
-#include <pwd.h>
-
 #include "base/clock.h"
 #include "capture/awaiting.h"
 #include "capture/jobs.h"
 #include "capture/places.h"
 #include "capture/procfs.h"
 #include "capture/sampling.h"
+#include "mpi/calls.h"
 #include "pvar/service.h"
 
 #define MAX_THREADS_WALKED 256
@@ -175,7 +174,6 @@ static void read_variables(struct subject *subject, struct reading *readings)
 static void add_sighting(GPtrArray *sightings, struct tracee *tracee, enum look_depth depth)
 {
     const struct identity *identity = &tracee->identity;
-    const struct passwd *user = getpwuid(identity->uid);
     struct sighting *sighting = sighting__new();
     struct awaiting *awaiting = depth == LOOK_WAITS ? awaiting__new(tracee, sighting) : NULL;
     struct rank_state *state = &sighting->state;
@@ -183,7 +181,7 @@ static void add_sighting(GPtrArray *sightings, struct tracee *tracee, enum look_
     sighting->job_id = identity->job_id;
     sighting->job_key = identity->job_key;
     sighting->command = identity->command;
-    sighting->user = g_intern_string(user ? user->pw_name : "");
+    sighting->user = jobs__user_name(identity->uid);
     state->rank = tracee->world.rank >= 0 ? tracee->world.rank : identity->rank;
     state->size = tracee->world.size > 0 ? tracee->world.size : identity->size;
     state->pid = tracee->pid;
@@ -254,6 +252,12 @@ void whereabouts__complete(struct tracee *tracee, struct open_call *call)
     g_autoptr(GPtrArray) sightings = sightings__new();
 
     if (!call->name || !is_running_rank(tracee))
+        return;
+
+    const struct call_rule *rule = &tracee->session->catalog.rules[calls__find(call->name)];
+
+    /* The look is costly, and is taken for each checkpoint. */
+    if (rule->class != CLASS_P2P && rule->class != CLASS_WAIT)
         return;
     add_sighting(sightings, tracee, LOOK_WAITS);
 

@@ -7,31 +7,31 @@
 
 #include "base/log.h"
 #include "monitor/protocol.h"
-#include "pvar/protocol.h"
 #include "socket/client.h"
 
 struct delegate {
-    int fd; /* negative once no more will come */
+    int fd;         /* negative before the beginning, and once no more will come */
+    bool has_begun; /* or has been ended */
     guint watch;
     struct session_client client;
     GHashTable *checkpoints; /* the latest of each running job, as GBytes by key */
 };
 
-struct delegate *delegate__connect(const GError *lack_of_privilege, GError **error)
+struct delegate *delegate__new(const GError *lack_of_privilege, GError **error)
 {
-    const char *path = g_getenv(SOCKET_VARIABLE);
+    const char *path = monitor_socket_path();
+    int fd = client__connect(path);
     struct delegate *delegate;
-    int fd;
 
-    path = path && *path ? path : DEFAULT_MONITOR_SOCKET;
-    fd = client__connect(path);
     if (fd < 0) {
         fail(error, "%s, or have a monitor running (%s: %s)", lack_of_privilege->message, path,
              g_strerror(-fd));
         return NULL;
     }
+    /* The monitor hangs up on a caller that is silent, as this is while it tries a slow disk. */
+    close(fd);
     delegate = g_new0(struct delegate, 1);
-    delegate->fd = fd;
+    delegate->fd = -1;
     delegate->checkpoints = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
     return delegate;
 }
@@ -153,8 +153,8 @@ static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_
     return G_SOURCE_CONTINUE;
 }
 
-bool delegate__begin(struct delegate *delegate, const struct trace_request *request,
-                     const char *marker, const struct session_client *client, GError **error)
+static bool ask_to_begin(int fd, const struct trace_request *request, const char *marker,
+                         GError **error)
 {
     const struct capture_options *options = &request->capture;
     bool has_budget = request->mode_option && !strcmp(request->mode_option, "overhead");
@@ -169,12 +169,25 @@ bool delegate__begin(struct delegate *delegate, const struct trace_request *requ
     message__add_number(
         &message, has_budget ? (u64)ceil(options->budget_percent * BUDGET_UNITS_PER_PERCENT) : 0);
     message__add_number(&message, options->leaks);
-    status = client__send(delegate->fd, &message) ?: client__receive(delegate->fd, &message);
+    status = fd < 0 ? fd : client__send(fd, &message) ?: client__receive(fd, &message);
     if (status)
         return fail(error, "the monitor does not answer: %s; try again, or use sudo",
                     g_strerror(-status));
-    if (message__number(&message))
-        return fail(error, "%s; ask for less, or use sudo", message__text(&message));
+    return !message__number(&message) ||
+           fail(error, "%s; ask for less, or use sudo", message__text(&message));
+}
+
+bool delegate__begin(struct delegate *delegate, const struct trace_request *request,
+                     const char *marker, const struct session_client *client, GError **error)
+{
+    if (delegate->has_begun)
+        return true;
+    delegate->fd = client__connect(monitor_socket_path());
+    delegate->has_begun = ask_to_begin(delegate->fd, request, marker, error);
+    if (!delegate->has_begun) {
+        hang_up(delegate);
+        return false;
+    }
     for (guint i = 0; i < request->ipm.probe_variables->len; i++)
         log__warning("%s is ignored: the monitor decides what is probed; use sudo for it",
                      (char *)request->ipm.probe_variables->pdata[i]);
@@ -201,6 +214,7 @@ void delegate__snapshot(struct delegate *delegate)
 
 void delegate__end(struct delegate *delegate, bool wait_for_stragglers)
 {
+    delegate->has_begun = true;
     ask(delegate, REQUEST_RUN_END, wait_for_stragglers);
     while (delegate->fd >= 0)
         take_news(delegate);

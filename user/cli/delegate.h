@@ -7,13 +7,13 @@
 struct delegate;
 
 /* If there is no monitor, the error is lack_of_privilege with that added. */
-struct delegate *delegate__connect(const GError *lack_of_privilege, GError **error);
+struct delegate *delegate__new(const GError *lack_of_privilege, GError **error);
 void delegate__free(struct delegate *delegate);
 
 /* Refuses, among the words before the command, the options that a monitor cannot honour. */
 bool delegate__check_options(char **words, char **command, GError **error);
 
-/* From now on, the client gets the records of the jobs that this process starts. */
+/* From now on, the client gets the records of the jobs that have the marker. Once is enough. */
 bool delegate__begin(struct delegate *delegate, const struct trace_request *request,
                      const char *marker, const struct session_client *client, GError **error);
 void delegate__snapshot(struct delegate *delegate);

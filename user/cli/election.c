@@ -30,9 +30,15 @@ char *election__name(const struct identity *identity, char **options, size_t opt
 void election__send(int socket, enum wrapper_request request, pid_t pid)
 {
     struct wrapper_message message = {request, pid};
+    union descriptor_parcel parcel = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
+    struct msghdr whole = {.msg_iov = &(struct iovec){&message, sizeof(message)},
+                           .msg_iovlen = 1,
+                           .msg_control = &parcel,
+                           .msg_controllen = request == WRAPPER_JOIN ? sizeof(parcel) : 0};
 
+    memcpy(CMSG_DATA(&parcel.header), &(int){STDERR_FILENO}, sizeof(int));
     /* A failure shows as the lack of an answer. */
-    send(socket, &message, sizeof(message), MSG_NOSIGNAL | MSG_DONTWAIT);
+    sendmsg(socket, &whole, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 int election__await_answer(int socket)

@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/option_status.h"
-#include "mpi/launcher.h"
+#include "record/ownership.h"
 #include "report/job_list.h"
 
 #define MONITOR_DIRECTORY "/var/lib/mpitrace"
@@ -137,7 +137,7 @@ static bool header_matches(const struct record *header, void *context)
 
     return (!query->user || !g_ascii_strcasecmp(query->user, header->user ?: "")) &&
            (!query->command || strstr(command, query->command)) &&
-           (!query->job || launcher__names_job(query->job, header->job_id, header->job_key));
+           (!query->job || ownership__names_job(query->job, header->job_id, header->job_key));
 }
 
 static bool job_matches(const struct query *query, const struct past_job *job)

@@ -5,9 +5,8 @@
 #include <glib-unix.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -27,6 +26,7 @@ struct wrapper {
     int socket;
     pid_t pid;
     guint watch;
+    int stderr_fd; /* -1 until it has joined */
 };
 
 struct node_tracer {
@@ -59,13 +59,8 @@ static void answer(const struct wrapper *wrapper, enum tracer_answer value)
 /* A launcher takes a rank for running while its stderr is open, so that of one that is serves. */
 static void borrow_stderr(struct node_tracer *tracer, struct wrapper *lender)
 {
-    int pidfd = pidfd_open(lender->pid, 0);
-    int borrowed = pidfd_getfd(pidfd, STDERR_FILENO, 0);
-
-    tracer->lender = lender;
-    dup2(borrowed, STDERR_FILENO);
-    close(borrowed);
-    close(pidfd);
+    if (dup2(lender->stderr_fd, STDERR_FILENO) >= 0)
+        tracer->lender = lender;
 }
 
 static void dismiss(struct wrapper *wrapper, enum tracer_answer value)
@@ -78,6 +73,7 @@ static void dismiss(struct wrapper *wrapper, enum tracer_answer value)
         borrow_stderr(tracer, tracer->wrappers->pdata[tracer->wrappers->len - 1]);
     answer(wrapper, value);
     close(wrapper->socket);
+    close(wrapper->stderr_fd);
     g_free(wrapper);
 }
 
@@ -131,14 +127,29 @@ static void take_snapshot(struct node_tracer *tracer)
     tracer->next_snapshot_ns = clock__now_ns() + SNAPSHOT_PAUSE_NS;
 }
 
+static bool receive(struct wrapper *wrapper, struct wrapper_message *message)
+{
+    union descriptor_parcel parcel = {0};
+    struct msghdr whole = {.msg_iov = &(struct iovec){message, sizeof(*message)},
+                           .msg_iovlen = 1,
+                           .msg_control = &parcel,
+                           .msg_controllen = wrapper->stderr_fd < 0 ? CMSG_LEN(sizeof(int)) : 0};
+    bool is_whole = recvmsg(wrapper->socket, &whole, MSG_CMSG_CLOEXEC) == sizeof(*message);
+
+    if (parcel.header.cmsg_type == SCM_RIGHTS)
+        memcpy(&wrapper->stderr_fd, CMSG_DATA(&parcel.header), sizeof(int));
+    if (!wrapper->tracer->lender)
+        borrow_stderr(wrapper->tracer, wrapper);
+    return is_whole;
+}
+
 static gboolean on_message(int socket, GIOCondition condition, gpointer data)
 {
     struct wrapper *wrapper = data;
     struct wrapper_message message;
 
-    (void)condition;
-    if (recv(socket, &message, sizeof(message), 0) != sizeof(message) ||
-        message.request == WRAPPER_LEAVE) {
+    (void)socket, (void)condition;
+    if (!receive(wrapper, &message) || message.request == WRAPPER_LEAVE) {
         leave(wrapper);
         return G_SOURCE_REMOVE;
     }
@@ -162,14 +173,12 @@ static gboolean on_connection(int listener, GIOCondition condition, gpointer dat
         return G_SOURCE_CONTINUE;
     }
     wrapper = g_new(struct wrapper, 1);
-    *wrapper =
-        (struct wrapper){tracer, socket, pid, g_unix_fd_add(socket, G_IO_IN, on_message, wrapper)};
+    *wrapper = (struct wrapper){tracer, socket, pid,
+                                g_unix_fd_add(socket, G_IO_IN, on_message, wrapper), -1};
     g_ptr_array_add(tracer->wrappers, wrapper);
     g_clear_handle_id(&tracer->late_wait, g_source_remove);
     if (tracer->parked)
         dismiss(g_steal_pointer(&tracer->parked), ANSWER_OK);
-    if (!tracer->lender)
-        borrow_stderr(tracer, wrapper);
     return G_SOURCE_CONTINUE;
 }
 
@@ -186,7 +195,7 @@ static void on_signal(const struct signalfd_siginfo *signal, void *context)
 
 static int serve(const struct node_job *job)
 {
-    struct node_tracer tracer = {.job = job};
+    struct node_tracer tracer = {.job = job, .tracing.delegate = job->delegate};
     g_autoptr(GError) error = NULL;
     enum tracer_answer result;
     guint listening;
@@ -218,12 +227,15 @@ static int serve(const struct node_job *job)
 static void leave_the_rank(int listener)
 {
     int null = open("/dev/null", O_RDWR);
+    struct rlimit descriptors;
     cpu_set_t all;
 
     dup2(null, STDIN_FILENO);
     dup2(null, STDOUT_FILENO);
     dup2(listener, LISTENER_FD);
     closefrom(LISTENER_FD + 1);
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
     /* The kernel leaves out the CPUs that the job's cpuset lacks. */
     memset(&all, 0xff, sizeof(all));
     sched_setaffinity(0, sizeof(all), &all);

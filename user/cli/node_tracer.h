@@ -6,7 +6,9 @@
  */
 #pragma once
 
-#include "cli/trace_options.h"
+#include <sys/socket.h>
+
+#include "cli/delegate.h"
 #include "mpi/launcher.h"
 
 enum wrapper_request {
@@ -15,10 +17,15 @@ enum wrapper_request {
     WRAPPER_LEAVE,    /* the last wrapper is answered only once the record is saved */
 };
 
-/* Sent over a SOCK_SEQPACKET socket. */
+/* Sent over a SOCK_SEQPACKET socket. A join comes with the wrapper's stderr. */
 struct wrapper_message {
     u32 request;
     s32 pid; /* for a join: the wrapper's child, which has yet to run the command */
+};
+
+union descriptor_parcel {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
 };
 
 /* An answer is one byte. */
@@ -32,7 +39,8 @@ struct node_job {
     const struct trace_request *request;
     char **command;
     const char *marker;
-    struct identity identity; /* of the wrapper */
+    struct identity identity;  /* of the wrapper */
+    struct delegate *delegate; /* if a monitor is to do the tracing */
 };
 
 /* Starts the tracer on a listening socket. It reports its own failures, and then closes that. */

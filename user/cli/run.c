@@ -53,7 +53,7 @@ static const struct argp parser = {
            "Examples:\n"
            "  sudo mpitrace run -- mpirun -np 2 lmp -in in.melt\n"
            "  sudo mpitrace run --exact -o app.mpitrace -- srun ./app\n"
-           "  mpirun -np 2 mpitrace run --interval 1s -- ./app    (as root)\n"
+           "  mpirun -np 2 mpitrace run --interval 1s -- ./app\n"
            "  sudo mpitrace run --leaks --error-exitcode 3 -- mpirun -np 2 ./test",
     .children = (const struct argp_child[]){{.argp = &trace_options}, {0}},
 };
@@ -97,7 +97,7 @@ static bool choose_tracer(struct run *run, char **argv, GError **error)
 
     if (session__check_privilege(&lack_of_privilege))
         return true;
-    run->tracing.delegate = delegate__connect(lack_of_privilege, error);
+    run->tracing.delegate = delegate__new(lack_of_privilege, error);
     return run->tracing.delegate && delegate__check_options(argv + 1, run->command, error);
 }
 
@@ -113,26 +113,21 @@ int command_run(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     struct delivery_outcome outcome;
     struct identity identity;
-    bool is_one_of_many;
     int status;
 
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &run))
         return EXIT_USAGE;
     if (!choose_tracer(&run, argv, &error) || !invoker__identify(&error))
         return fail_to_start(error);
-    is_one_of_many = wrapper__is_needed(&identity);
-    if (is_one_of_many && !run.tracing.delegate)
-        return wrapper__run(&run.request, &identity, argv, run.command);
+    if (wrapper__is_needed(&identity))
+        return wrapper__run(&run.request, run.tracing.delegate, &identity, argv, run.command);
     if (!start(&run, &error))
         return fail_to_start(error);
-    /* One wrapper gets the node's record from the monitor, and must name it as a part. */
-    for (s32 i = 0; is_one_of_many && i < MAX(identity.local_size, 1); i++)
-        delivery__count_wrapper(run.tracing.delivery);
     while (!run.command_ended)
         g_main_context_iteration(NULL, TRUE);
     outcome = tracing__finish(&run.tracing);
     status = launch__shell_status(run.wait_status);
-    if (!outcome.jobs && !is_one_of_many && status != 126 && status != 127)
+    if (!outcome.jobs && status != 126 && status != 127)
         log__warning("nothing of %s was traced, so there is no record", run.command[0]);
     return !status && outcome.found_errors ? run.request.error_exit_code : status;
 }

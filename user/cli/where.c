@@ -17,7 +17,7 @@
 
 enum {
     OPTION_SOCKET = 0x100,
-    OPTION_WATCH
+    OPTION_DURATION
 };
 
 struct where {
@@ -31,7 +31,7 @@ struct where {
 };
 
 static const struct argp_option options[] = {
-    {"watch", OPTION_WATCH, "TIME", 0, "How long to watch for progress (default: 1s)", 0},
+    {"duration", OPTION_DURATION, "TIME", 0, "How long to watch for progress (default: 1s)", 0},
     {"format", 'f', "FORMAT", 0, "text (the default) or json", 0},
     {"socket", OPTION_SOCKET, "PATH", 0, "Ask the monitor that listens there", 0},
     {0},
@@ -48,11 +48,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         listing__parse_format(value, &where->is_json, &error);
     else if (key == ARGP_KEY_ARG && !where->target)
         where->target = g_strstrip(value);
-    else if (key != OPTION_WATCH)
+    else if (key != OPTION_DURATION)
         return ARGP_ERR_UNKNOWN;
     else if (units__parse_duration(value, &where->watch_ns, &error) &&
              (where->watch_ns < SECOND_NS / 2 || where->watch_ns > MAX_WATCH_NS))
-        fail(&error, "--watch takes a time from 0.5s to 1h");
+        fail(&error, "--duration takes a time from 0.5s to 1h");
     return option_status(error);
 }
 
@@ -74,9 +74,8 @@ static void discard_record(struct record *record, void *unused G_GNUC_UNUSED)
     record__free(record);
 }
 
-static GArray *find_untraced(struct where *where)
+static GArray *find_untraced(struct where *where, const GPtrArray *traced)
 {
-    g_autoptr(GPtrArray) traced = tracers__look(where->tracers, LOOK_CALLS, NULL);
     g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
     g_autoptr(GList) pids = g_hash_table_get_keys(where->pids);
     GArray *untraced = g_array_new(FALSE, FALSE, sizeof(pid_t));
@@ -99,19 +98,23 @@ static bool start(struct where *where, GError **error)
                                                  .snapshot_taken = discard_record};
     static struct trace_request defaults;
 
-    where->pids = where_target__find_ranks(where->target);
+    where->tracers = tracers__connect(where->socket_path, error);
+    if (!where->tracers)
+        return false;
+
+    g_autoptr(GPtrArray) traced = tracers__look(where->tracers, LOOK_CALLS, NULL);
+
+    where->pids = where_target__find_ranks(where->target, traced);
     if (!g_hash_table_size(where->pids))
         return fail(error,
                     "found no MPI rank on this node%s%s%s; `mpitrace top` and ps list what runs",
                     where->target ? " of job or process " : "", where->target ?: "",
                     geteuid() ? " that is yours" : "");
-    where->tracers = tracers__connect(where->socket_path, error);
-    if (!where->tracers)
-        return false;
 
-    g_autoptr(GArray) untraced = find_untraced(where);
+    g_autoptr(GArray) untraced = find_untraced(where, traced);
 
-    if (!untraced->len || (where->job_key && !session__check_privilege(NULL)))
+    if (!untraced->len ||
+        (untraced->len < g_hash_table_size(where->pids) && !session__check_privilege(NULL)))
         return true;
     if (!session__check_privilege(NULL))
         return fail(error, "no monitor or tracer has that job; run this with sudo, or have "
@@ -188,7 +191,7 @@ static void print_jobs(const struct where *where, const GPtrArray *sightings)
 
     for (guint i = 0; i < sightings->len; i++) {
         g_ptr_array_add(job, ranks[i]);
-        if (i + 1 < sightings->len && ranks[i + 1]->job_key == ranks[i]->job_key)
+        if (i + 1 < sightings->len && sighting__is_same_job(ranks[i + 1], ranks[i]))
             continue;
         diagnosis__init(&diagnosis, job);
         (where->is_json ? where__write_json : where__write_text)(text, job, &diagnosis);
@@ -215,6 +218,6 @@ int command_where(int argc, char **argv)
         fail(&error, "the ranks have ended, or have yet to start MPI");
     g_clear_pointer(&where.session, session__free);
     g_clear_pointer(&where.tracers, tracers__free);
-    g_hash_table_unref(where.pids);
+    g_clear_pointer(&where.pids, g_hash_table_unref);
     return listing__exit_status(error);
 }

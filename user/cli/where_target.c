@@ -4,6 +4,7 @@
 #include "capture/slurm.h"
 #include "capture/tracee.h"
 #include "live/sighting.h"
+#include "record/ownership.h"
 
 struct candidate {
     pid_t pid;
@@ -56,7 +57,7 @@ static GHashTable *processes_below(const char *target)
     return pids;
 }
 
-GHashTable *where_target__find_ranks(const char *target)
+GHashTable *where_target__find_ranks(const char *target, const GPtrArray *sightings)
 {
     g_autoptr(GArray) all = procfs__processes();
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
@@ -71,7 +72,7 @@ GHashTable *where_target__find_ranks(const char *target)
         if (launcher__identify(*pid, &found.identity))
             continue;
         g_array_append_val(candidates, found);
-        if (!target || launcher__names_job(target, found.identity.job_id, found.identity.job_key))
+        if (!target || ownership__names_job(target, found.identity.job_id, found.identity.job_key))
             g_hash_table_add(by_name, (gpointer)found.identity.job_key);
         if (g_hash_table_contains(below, GINT_TO_POINTER(*pid)))
             g_hash_table_add(by_pid, (gpointer)found.identity.job_key);
@@ -79,7 +80,7 @@ GHashTable *where_target__find_ranks(const char *target)
     FOR_EACH_IN (struct candidate, found, candidates)
         if (g_hash_table_contains(g_hash_table_size(by_name) ? by_name : by_pid,
                                   found->identity.job_key) &&
-            is_rank(found->pid, &found->identity))
+            (sightings__find(sightings, found->pid) || is_rank(found->pid, &found->identity)))
             g_hash_table_add(ranks, GINT_TO_POINTER(found->pid));
     return ranks;
 }

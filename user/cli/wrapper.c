@@ -78,11 +78,11 @@ static void die_of(int number)
     raise(number);
 }
 
-int wrapper__run(const struct trace_request *request, const struct identity *identity, char **argv,
-                 char **command)
+int wrapper__run(const struct trace_request *request, struct delegate *delegate,
+                 const struct identity *identity, char **argv, char **command)
 {
     g_autofree char *name = election__name(identity, argv, command - argv);
-    struct node_job job = {request, command, name, *identity};
+    struct node_job job = {request, command, name, *identity, delegate};
     g_autoptr(GError) error = NULL;
     struct wrapper wrapper = {0};
     int answer, status;

@@ -97,7 +97,7 @@ guint overview__write(GString *text, const GPtrArray *now, const GPtrArray *befo
     int job = 0;
 
     for (guint first = 0, end = 0; first < now->len; first = end, job++) {
-        while (end < now->len && ranks[end]->job_key == ranks[first]->job_key)
+        while (end < now->len && sighting__is_same_job(ranks[end], ranks[first]))
             end++;
         add_job(jobs, ranks + first, end - first, before, job == chosen);
         if (chosen < 0 || job == chosen)

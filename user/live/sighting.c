@@ -33,12 +33,17 @@ static int compare(gconstpointer left, gconstpointer right)
 {
     const struct sighting *a = *(void *const *)left, *b = *(void *const *)right;
 
-    return strcmp(a->job_id, b->job_id) ?: strcmp(a->job_key, b->job_key) ?: (a->state.rank > b->state.rank) - (a->state.rank < b->state.rank);
+    return strcmp(a->job_id, b->job_id) ?: strcmp(a->job_key, b->job_key) ?: strcmp(a->user, b->user) ?: (a->state.rank > b->state.rank) - (a->state.rank < b->state.rank);
 }
 
 void sightings__sort(GPtrArray *sightings)
 {
     g_ptr_array_sort(sightings, compare);
+}
+
+bool sighting__is_same_job(const struct sighting *a, const struct sighting *b)
+{
+    return a->job_key == b->job_key && a->user == b->user;
 }
 
 struct sighting *sightings__find(const GPtrArray *sightings, u32 pid)

@@ -104,6 +104,8 @@ struct sighting *sighting__new(void);
 GPtrArray *sightings__new(void);
 /* By job, then by rank. */
 void sightings__sort(GPtrArray *sightings);
+/* Anyone can copy the variables that another user's key is made from, so the user counts too. */
+bool sighting__is_same_job(const struct sighting *a, const struct sighting *b);
 struct sighting *sightings__find(const GPtrArray *sightings, u32 pid);
 
 void sighting__write(const struct sighting *sighting, struct message *message);

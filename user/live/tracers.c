@@ -17,9 +17,8 @@ struct tracers {
 };
 
 /* A tracer listens under one name for each of its processes, and one connection serves for all. */
-static int add_tracer(struct tracers *tracers, const char *address)
+static int add_tracer(struct tracers *tracers, int fd)
 {
-    int fd = client__connect(address);
     struct ucred server = {0};
 
     if (fd < 0)
@@ -37,7 +36,7 @@ static void add_all(struct tracers *tracers)
     g_autoptr(GHashTable) tried = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *table = NULL;
 
-    add_tracer(tracers, DEFAULT_MONITOR_SOCKET);
+    add_tracer(tracers, client__connect(monitor_socket_path()));
     g_file_get_contents("/proc/net/unix", &table, NULL, NULL);
 
     g_auto(GStrv) rows = g_strsplit(table ?: "", "\n", -1);
@@ -46,7 +45,7 @@ static void add_all(struct tracers *tracers)
         char *name = strstr(*row, " @mpitrace/");
 
         if (name && g_hash_table_add(tried, name))
-            add_tracer(tracers, name + 1);
+            add_tracer(tracers, client__connect_at_once(name + 1));
     }
 }
 
@@ -57,7 +56,7 @@ struct tracers *tracers__connect(const char *socket_path, GError **error)
 
     tracers->connections = g_array_new(FALSE, FALSE, sizeof(struct tracer));
     if (socket_path)
-        status = add_tracer(tracers, socket_path);
+        status = add_tracer(tracers, client__connect(socket_path));
     else
         add_all(tracers);
     if (!status)

@@ -89,6 +89,7 @@ void where__write_json(GString *json, const GPtrArray *ranks, const struct diagn
 
     emit__open(json, NULL, '{');
     emit__string(json, "id", first->job_id);
+    emit__string(json, "user", first->user);
     emit__string(json, "command", first->command);
     emit__u64_or_null(json, "size", first->state.size, first->state.size > 0);
     emit_diagnosis(json, diagnosis);

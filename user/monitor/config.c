@@ -37,10 +37,12 @@ const struct argp_option config_options[] = {
     {"overhead", KEY_OVERHEAD, "PCT", 0, "Keep probes within PCT% of a rank's time (default 1)", 3},
     {"leaks", KEY_LEAKS, "yes|no", OPTION_ARG_OPTIONAL,
      "List every job's leaks, which can cost more than --overhead (default no)", 3},
-    {"user-overhead", KEY_USER_OVERHEAD, "PCT", 0,
+    {"max-user-overhead", KEY_USER_OVERHEAD, "PCT", 0,
      "The most that a user's `run` may ask for (default 10)", 4},
-    {"user-exact", KEY_USER_EXACT, "yes|no", 0, "Whether it may ask for --exact (default yes)", 4},
-    {"user-runs", KEY_USER_RUNS, "N", 0, "How many one user may have at a time (default 256)", 4},
+    {"allow-user-exact", KEY_USER_EXACT, "yes|no", 0,
+     "Whether it may ask for --exact (default yes)", 4},
+    {"max-user-runs", KEY_USER_RUNS, "N", 0, "How many one user may have at a time (default 256)",
+     4},
     {0},
 };
 

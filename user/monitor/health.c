@@ -52,6 +52,6 @@ void health__write(const struct health *health, struct exposition *page)
     write_store(&health->store, page);
     SHOW("cpu_seconds_total", "counter", "The monitor's CPU time.",
          (double)clock__read_ns(CLOCK_PROCESS_CPUTIME_ID) / SECOND_NS);
-    SHOW("resident_bytes", "gauge", "The monitor's resident memory.",
+    SHOW("resident_memory_bytes", "gauge", "The monitor's resident memory.",
          usage__resident_bytes(getpid()));
 }

@@ -91,24 +91,64 @@ void metrics__note_end(struct metrics *metrics, struct record *record)
         g_array_remove_index(metrics->ended, 0);
 }
 
+static guint count_jobs_of(const GPtrArray *jobs, uid_t user)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < jobs->len; i++)
+        count += ((const struct identity *)jobs->pdata[i])->uid == user;
+    return count;
+}
+
+static gboolean is_same_job(gconstpointer left, gconstpointer right)
+{
+    const struct identity *a = left, *b = right;
+
+    return a->job_key == b->job_key && a->uid == b->uid;
+}
+
+/* Every user's first job, then their second, and so on, so that nobody crowds out the others. */
+static GPtrArray *choose_jobs(const GPtrArray *ranks)
+{
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    g_autoptr(GArray) turns = g_array_new(FALSE, FALSE, sizeof(guint));
+    GPtrArray *chosen = g_ptr_array_new();
+
+    for (guint i = 0; i < ranks->len; i++) {
+        struct identity *job = &((struct subject *)ranks->pdata[i])->identity;
+
+        if (g_ptr_array_find_with_equal_func(all, job, is_same_job, NULL))
+            continue;
+        g_array_append_vals(turns, &(guint){count_jobs_of(all, job->uid)}, 1);
+        g_ptr_array_add(all, job);
+    }
+    for (guint turn = 0; turn < MAX_RUNNING_JOBS; turn++) {
+        for (guint i = 0; i < all->len && chosen->len < MAX_RUNNING_JOBS; i++)
+            if (g_array_index(turns, guint, i) == turn)
+                g_ptr_array_add(chosen, all->pdata[i]);
+    }
+    return chosen;
+}
+
 /* Returns how many ranks found no room. */
 static unsigned read_running_jobs(struct metrics *metrics)
 {
     const GPtrArray *ranks = service__subjects(metrics->service);
     GPtrArray *running = g_ptr_array_new_with_free_func((GDestroyNotify)job_series__free);
+    g_autoptr(GPtrArray) chosen = choose_jobs(ranks);
     unsigned omitted = 0;
 
+    for (guint i = 0; i < chosen->len; i++) {
+        g_ptr_array_add(running, take_series(metrics, chosen->pdata[i]));
+        job_series__begin(running->pdata[i]);
+    }
     for (guint i = 0; i < ranks->len; i++) {
         struct subject *rank = ranks->pdata[i];
-        guint index = running->len;
+        guint index;
 
         if (!g_ptr_array_find_with_equal_func(running, &rank->identity, is_for, &index)) {
-            if (running->len == MAX_RUNNING_JOBS) {
-                omitted++;
-                continue;
-            }
-            g_ptr_array_add(running, take_series(metrics, &rank->identity));
-            job_series__begin(running->pdata[index]);
+            omitted++;
+            continue;
         }
         subject__refresh(rank);
         job_series__add(running->pdata[index], rank);

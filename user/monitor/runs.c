@@ -62,12 +62,13 @@ static bool check_limits(const struct runs *runs, uid_t user, const struct terms
     for (guint i = 0; i < runs->all->len; i++)
         held += connection__caller(((struct run *)runs->all->pdata[i])->connection)->uid == user;
     if (held >= config->user_runs)
-        return fail(error, "the monitor allows a user %u runs at a time (its setting user-runs)",
+        return fail(error,
+                    "the monitor allows a user %u runs at a time (its setting max-user-runs)",
                     config->user_runs);
     if (terms->exact && !config->user_exact)
-        return fail(error, "the monitor does not allow --exact (its setting user-exact)");
+        return fail(error, "the monitor does not allow --exact (its setting allow-user-exact)");
     if (terms->budget_percent > config->user_budget_percent)
-        return fail(error, "the monitor allows --overhead up to %g (its setting user-overhead)",
+        return fail(error, "the monitor allows --overhead up to %g (its setting max-user-overhead)",
                     config->user_budget_percent);
     return !leaks || config->capture.leaks ||
            fail(error, "the monitor does not track leaks (its setting leaks)");

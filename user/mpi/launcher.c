@@ -318,6 +318,8 @@ int launcher__identify(pid_t pid, struct identity *identity)
     if (identity->size == 1)
         add_process_to_key(&launch, pid);
     add_to_key(&launch, job);
+    /* A job that Slurm has queued again keeps its id, and numbers its steps anew. */
+    add_to_key(&launch, variable(&launch, "SLURM_RESTART_COUNT"));
     identity->job_key = g_intern_string(key->str);
     identity->job_id = short_id(&launch, job);
     return 0;
@@ -328,12 +330,4 @@ char *launcher__getenv(pid_t pid, const char *name)
     g_auto(GStrv) environment = process__environment(pid);
 
     return environment ? g_strdup(g_environ_getenv(environment, name)) : NULL;
-}
-
-bool launcher__names_job(const char *text, const char *job_id, const char *job_key)
-{
-    size_t length = strlen(text);
-
-    return !g_strcmp0(text, job_key) || (job_id && !g_ascii_strncasecmp(text, job_id, length) &&
-                                         (!job_id[length] || job_id[length] == '.'));
 }

@@ -25,6 +25,3 @@ int launcher__identify(pid_t pid, struct identity *identity);
 
 /* A variable that the process was started with, to be freed with g_free(); or NULL. */
 char *launcher__getenv(pid_t pid, const char *name);
-
-/* Whether the text is a job's id or key, or the id of the Slurm job of which it is a step. */
-bool launcher__names_job(const char *text, const char *job_id, const char *job_key);

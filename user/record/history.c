@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "record/ownership.h"
 
 struct history {
     GPtrArray *jobs;
@@ -40,15 +41,16 @@ static struct rank *outline_of(const struct rank *whole)
     return rank;
 }
 
-static bool add_file(struct history *history, const char *path, GError **error)
+static bool add_file(struct history *history, const char *path, bool was_named, GError **error)
 {
-    g_autoptr(record_t) header = record__load_header(path, error);
+    g_autoptr(record_t) header =
+        (was_named ? record__load_header : ownership__load_found_header)(path, error);
 
     if (!header || !history->wanted(header, history->context))
         return header != NULL;
 
     g_autoptr(record_t) node = record__load(path, error);
-    const char *key = header->job_key ?: header->job_id;
+    const char *key = ownership__job_of(header);
     struct past_job *job = g_hash_table_lookup(history->by_key, key);
 
     if (!node)
@@ -77,7 +79,7 @@ static bool add_directory(struct history *history, const char *path, GError **er
 
         if (!g_str_has_suffix(name, RECORD_SUFFIX) || (access(file, R_OK) && errno == EACCES))
             continue;
-        if (!add_file(history, file, &cause))
+        if (!add_file(history, file, false, &cause))
             log__warning("%s", cause->message);
     }
     return directory != NULL;
@@ -131,8 +133,8 @@ GPtrArray *history__load(char *const *paths,
     struct history history = {jobs, by_key, wanted, context};
 
     for (; *paths; paths++) {
-        if (!(g_file_test(*paths, G_FILE_TEST_IS_DIR) ? add_directory : add_file)(&history, *paths,
-                                                                                  error))
+        if (!(g_file_test(*paths, G_FILE_TEST_IS_DIR) ? add_directory(&history, *paths, error)
+                                                      : add_file(&history, *paths, true, error)))
             return NULL;
     }
     g_ptr_array_foreach(jobs, sum_up, NULL);

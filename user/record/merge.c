@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/progress.h"
+#include "record/ownership.h"
 #include "record/parts.h"
 
 #define JOBS_LISTED 50
@@ -14,6 +15,7 @@ struct input {
     char *path;
     bool was_named;
     struct record *header; /* NULL if it could not be read */
+    const char *job;       /* of the header */
     struct record *node;
     GError *error;
 };
@@ -125,14 +127,13 @@ static bool skip_or_fail(struct merge *merge, struct input *input, GError **erro
     return true;
 }
 
-static const char *key_of(const struct record *header)
+static bool is_job(const struct input *input, const char *job, bool with_steps)
 {
-    return header->job_key ? header->job_key : header->job_id;
-}
+    const struct record *header = input->header;
 
-static bool is_job(const struct record *header, const char *job)
-{
-    return !job || g_strcmp0(header->job_id, job) == 0 || g_strcmp0(header->job_key, job) == 0;
+    return !job || !g_strcmp0(header->job_id, job) || !g_strcmp0(header->job_key, job) ||
+           !strcmp(input->job, job) ||
+           (with_steps && ownership__names_job(job, header->job_id, header->job_key));
 }
 
 static bool read_headers(struct merge *merge, GError **error)
@@ -143,7 +144,9 @@ static bool read_headers(struct merge *merge, GError **error)
     for (guint i = 0; i < merge->inputs->len && ok; i++) {
         struct input *input = input_at(merge, i);
 
-        input->header = record__load_header(input->path, &input->error);
+        input->header = (input->was_named ? record__load_header : ownership__load_found_header)(
+            input->path, &input->error);
+        input->job = input->header ? ownership__job_of(input->header) : NULL;
         ok = skip_or_fail(merge, input, error);
         progress__step();
     }
@@ -152,27 +155,33 @@ static bool read_headers(struct merge *merge, GError **error)
 }
 
 /* One header for each job that matches. */
-static GPtrArray *find_jobs(const struct merge *merge, const char *job)
+static GPtrArray *find_jobs(const struct merge *merge, const char *job, bool with_steps)
 {
     g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
     GPtrArray *headers = g_ptr_array_new();
 
     for (guint i = 0; i < merge->inputs->len; i++) {
-        struct record *header = input_at(merge, i)->header;
+        const struct input *input = input_at(merge, i);
 
-        if (header && is_job(header, job) && g_hash_table_add(keys, (gpointer)key_of(header)))
-            g_ptr_array_add(headers, header);
+        if (input->header && is_job(input, job, with_steps) &&
+            g_hash_table_add(keys, (gpointer)input->job))
+            g_ptr_array_add(headers, input->header);
     }
     return headers;
 }
 
-/* The id is what people know, but only the key is sure to pick one job. */
+/* The id is what people know, but only the key with its user is sure to pick one job. */
 static const char *name_to_choose_by(const struct merge *merge, const struct record *header)
 {
-    g_autoptr(GPtrArray) namesakes = find_jobs(merge, header->job_id);
-    const char *name = header->job_id && namesakes->len == 1 ? header->job_id : key_of(header);
+    const char *const names[] = {header->job_id, header->job_key};
 
-    return name ? name : "";
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autoptr(GPtrArray) namesakes = find_jobs(merge, names[i], false);
+
+        if (names[i] && namesakes->len == 1)
+            return names[i];
+    }
+    return ownership__job_of(header);
 }
 
 static void list_jobs(const struct merge *merge, const GPtrArray *headers)
@@ -189,13 +198,14 @@ static void list_jobs(const struct merge *merge, const GPtrArray *headers)
 
 static bool choose_job(const struct merge *merge, const char *job, const char **key, GError **error)
 {
-    g_autoptr(GPtrArray) all = find_jobs(merge, NULL);
-    g_autoptr(GPtrArray) matching = find_jobs(merge, job);
+    g_autoptr(GPtrArray) all = find_jobs(merge, NULL, false);
+    g_autoptr(GPtrArray) exact = find_jobs(merge, job, false);
+    g_autoptr(GPtrArray) matching = find_jobs(merge, job, !exact->len);
 
     if (all->len == 0)
         return fail(error, "none of the records could be read");
     if (matching->len == 1) {
-        *key = key_of(matching->pdata[0]);
+        *key = ownership__job_of(matching->pdata[0]);
         return true;
     }
     if (merge->offers_no_choice)
@@ -297,7 +307,7 @@ static bool load_nodes(struct merge *merge, const char *key, GError **error)
     for (guint i = 0; i < merge->inputs->len && !cause; i++) {
         struct input *input = input_at(merge, i);
 
-        if (input->header && key_of(input->header) == key)
+        if (input->job == key)
             g_thread_pool_push(pool, input, NULL);
         else
             progress__step();

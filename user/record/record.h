@@ -288,7 +288,7 @@ struct window {
     u64 from_ns, to_ns;
 };
 
-/* Whom the tracer made a record for. It is not saved. */
+/* Whom the tracer made a record for. Only the uid is saved. */
 struct origin {
     u32 uid, gid;
     u64 ticket;

@@ -385,6 +385,7 @@ static const struct field record_fields[] = {
     VALUE(record, job_key),
     VALUE(record, command),
     VALUE(record, user),
+    {"uid", offsetof(struct record, origin.uid), .type = FIELD_U32},
     VALUE(record, size),
     VALUE(record, library),
     VALUE(record, library_path),

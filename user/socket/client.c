@@ -1,6 +1,7 @@
 #include "socket/client.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,7 @@ static int connect_within(const char *text, struct timeval patience)
     if (fd < 0)
         return status ?: -errno;
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+    fcntl(fd, F_SETFL, timerisset(&patience) ? 0 : O_NONBLOCK);
     if (TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, length)))
         status = errno == EAGAIN ? -ETIMEDOUT : -errno;
     else
@@ -36,6 +38,7 @@ static int connect_within(const char *text, struct timeval patience)
         close(fd);
         return status;
     }
+    fcntl(fd, F_SETFL, 0);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
     return fd;
@@ -46,10 +49,13 @@ int client__connect(const char *address)
     return connect_within(address, (struct timeval){.tv_sec = CLIENT_TIMEOUT_S});
 }
 
+int client__connect_at_once(const char *address)
+{
+    return connect_within(address, (struct timeval){0});
+}
+
 int client__connect_to_tracer(const struct process_key *key)
 {
-    /* Short, since a false listener that never accepts must not keep the caller from the true. */
-    const struct timeval patience = {.tv_usec = 100000};
     FILE *sockets = fopen("/proc/net/unix", "re");
     char prefix[sizeof(*key) + sizeof(TRACER_ADDRESS_FORMAT) + 1], line[512];
     int result = -ENOENT;
@@ -64,7 +70,7 @@ int client__connect_to_tracer(const struct process_key *key)
             continue;
         name[strcspn(name, "\n")] = '\0';
 
-        int fd = connect_within(name + 1, patience);
+        int fd = client__connect_at_once(name + 1);
 
         /* Connections are listed too, under the name of a listener that may have closed. */
         if (fd != -ECONNREFUSED)

@@ -8,6 +8,8 @@
 
 /* Returns a descriptor. -EPERM if the server is neither root nor the caller's own user. */
 int client__connect(const char *address);
+/* For names that anyone can take: listeners that never accept must not hold up the caller. */
+int client__connect_at_once(const char *address);
 /* The same, to a tracer of that process in this network namespace; -ENOENT if there is none. */
 int client__connect_to_tracer(const struct process_key *key);
 

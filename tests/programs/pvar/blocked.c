@@ -1,5 +1,6 @@
 /* Rank 1 prints its pid and waits for a message, which rank 0 sends once it has read a line. */
 #include <mpi.h>
+#include <mpitrace.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -10,8 +11,10 @@ int main(int argc, char **argv)
 
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    mpitrace_region_begin("solve");
     for (int i = 0; i < 3; i++)
         MPI_Barrier(MPI_COMM_WORLD);
+    mpitrace_region_end();
     if (rank) {
         MPI_Send(&number, 1, MPI_INT, 0, 6, MPI_COMM_WORLD);
         printf("%d\n", getpid());
