@@ -107,17 +107,25 @@ def test_deadlocks_with_collectives(tmp_path, mpi, how, cycle, missing):
     assert [each["missing"] for each in job["collectives"]] == missing
 
 
-@pytest.mark.parametrize("how", ["late", "any", "thread", "poll", "bounce", "transfer", "reduce"])
+@pytest.mark.parametrize("how", ["late", "any", "thread", "poll", "bounce", "transfer"])
 def test_a_job_that_may_go_on_is_not_deadlocked(tmp_path, mpi, how):
     with waiting(tmp_path, mpi, how) as (launcher, _):
         job = where(launcher.pid)
     assert (job["deadlock"], job["waiting_on_each_other"], len(job["ranks"])) == (False, [], 3)
-    missing = {"late": [[2]], "reduce": [[0, 1]]}.get(how, [])
-    assert [each["missing"] for each in job["collectives"]] == missing
+    assert [each["missing"] for each in job["collectives"]] == ([[2]] if how == "late" else [])
     if how == "transfer" and mpi.name != "abi":
         assert [wait[2] for wait in waits(job)] == [(1, 40), (0, 0), (0, 42)]
     if how == "any" and mpi.name != "abi":
         assert [wait[2] for wait in waits(job)] == [("any", "any"), (0, "any")]
+
+
+def test_a_rank_that_is_still_reducing_is_not_stuck(tmp_path, mpi):
+    with waiting(tmp_path, mpi, "reduce", go=False) as (launcher, _):
+        with attached(tmp_path, launcher.pid):
+            (tmp_path / "go").touch()
+            job = where(launcher.pid)
+    assert [wait[0] for wait in waits(job)] == ["MPI_Recv", "MPI_Recv", "MPI_Allreduce"]
+    assert (job["deadlock"], job["waiting_on_each_other"]) == (False, [])
 
 
 def test_users_see_their_own_jobs_only(tmp_path):
