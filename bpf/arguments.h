@@ -90,12 +90,10 @@ INLINE int world_rank(const struct process *process, u64 comm, s32 peer)
 }
 
 /* Works out whom the call sends to and whom it may wait for. */
-VERIFIED_ONCE int find_partners(const struct process *process, struct frame *frame)
+INLINE void find_partners(const struct process *process, struct frame *frame)
 {
     u64 comm;
 
-    if (!process || !frame)
-        return 0;
     comm = HANDLE_ARG(process, frame, ROLE_COMM);
     if (HAS(frame, ROLE_DEST)) {
         frame->dest = world_rank(process, comm, INT_ARG(frame, ROLE_DEST));
@@ -108,5 +106,4 @@ VERIFIED_ONCE int find_partners(const struct process *process, struct frame *fra
         if (frame->tag < 0)
             frame->tag = frame->tag == process->layout.any_tag ? TAG_WILDCARD : TAG_UNSET;
     }
-    return 0;
 }

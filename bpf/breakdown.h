@@ -12,10 +12,10 @@ INLINE void breakdown_on_entry(struct process *process, struct frame *frame)
 }
 
 /* Runs before the call's effects on requests are applied. */
-VERIFIED_ONCE int breakdown_on_return(struct process *process, struct frame *frame)
+INLINE void breakdown_on_return(struct process *process, struct frame *frame)
 {
-    if (!process || !frame || process->layout.family == FAMILY_UNKNOWN)
-        return 0;
+    if (process->layout.family == FAMILY_UNKNOWN)
+        return;
     if (frame->on_view && HAS(frame, ROLE_COMM)) {
         book_on_comm(process, frame);
         if (waits_for_message(process, frame))
@@ -27,5 +27,4 @@ VERIFIED_ONCE int breakdown_on_return(struct process *process, struct frame *fra
     }
     if (frame->rule.made_kind == HANDLE_COMM || frame->rule.freed_kind == HANDLE_COMM)
         track_comm_life(process, frame);
-    return 0;
 }

@@ -106,14 +106,12 @@ INLINE u64 plain_bytes(struct process *process, struct frame *frame, enum side s
     return count * frame->type_bytes;
 }
 
-VERIFIED_ONCE int measure_direct(struct process *process, struct frame *frame)
+INLINE void measure_direct(struct process *process, struct frame *frame)
 {
     struct traffic *traffic;
     bool sends, receives;
     u64 partitions;
 
-    if (!process || !frame)
-        return 0;
     traffic = &frame->traffic;
     sends = HAS(frame, ROLE_SEND_TYPE);
     receives = HAS(frame, ROLE_RECV_TYPE);
@@ -143,7 +141,6 @@ VERIFIED_ONCE int measure_direct(struct process *process, struct frame *frame)
     }
     if (frame->rule.transfer == TRANSFER_P2P)
         traffic->flags |= HANDLE_MESSAGE_PASSING;
-    return 0;
 }
 
 VERIFIED_ONCE int measure_neighbours(struct process *process, struct frame *frame)

@@ -31,17 +31,24 @@ INLINE void count_mpi_thread(struct thread *thread, struct process *process)
         process->peak_mpi_threads = count;
 }
 
-/* Reads the return address and the arguments that follow it on the stack, in one go. */
+/*
+ * Reads the return address and the arguments that follow it on the stack, in one go. The kernel
+ * checks a copy to its heap at more cost than one to its stack, so the usual, short one goes there.
+ */
 INLINE void read_stack(struct thread *thread, const struct pt_regs *regs, u32 argument_count)
 {
-    u64 bytes = CALL_PUSH_BYTES;
+    u64 *to = &thread->stack_top[CALL_PUSH_BYTES == 0];
+    u64 bytes = CALL_PUSH_BYTES, words[2] = {0};
 
     if (argument_count > REGISTER_ARGUMENTS)
         bytes += (argument_count - REGISTER_ARGUMENTS) * sizeof(u64);
     thread->stack_top[0] = REGS_LINK(regs);
-    if (bytes)
-        target_read(&thread->stack_top[CALL_PUSH_BYTES == 0],
-                    bounded(bytes, sizeof(thread->stack_top) - sizeof(u64) + 1), REGS_SP(regs));
+    if (bytes > sizeof(words)) {
+        target_read(to, bounded(bytes, sizeof(thread->stack_top) - sizeof(u64) + 1), REGS_SP(regs));
+    } else if (bytes) {
+        target_read(words, bounded(bytes, sizeof(words) + 1), REGS_SP(regs));
+        __builtin_memcpy(to, words, sizeof(words));
+    }
 }
 
 INLINE bool takes_requests(const struct frame *frame)
@@ -50,12 +57,10 @@ INLINE bool takes_requests(const struct frame *frame)
 }
 
 /* Reads what the call is about to overwrite. */
-VERIFIED_ONCE int read_inputs(struct thread *thread, struct process *process, struct frame *frame)
+INLINE void read_inputs(struct thread *thread, struct process *process, struct frame *frame)
 {
-    if (!thread || !process || !frame)
-        return 0;
     if (process->layout.family == FAMILY_UNKNOWN && is_mpi_call(frame))
-        return 0;
+        return;
     if (frame->rule.freed_kind) {
         u64 variable = ARG(frame, ROLE_FREED);
 
@@ -65,12 +70,11 @@ VERIFIED_ONCE int read_inputs(struct thread *thread, struct process *process, st
             check_double_free(process, frame, frame->rule.freed_kind, frame->freed, variable);
     }
     if ((frame->internal && frame->inside_mpi) || !takes_requests(frame))
-        return 0;
+        return;
     copy_requests(thread, process, frame);
     if (settings.leaks && frame->rule.action == ACTION_REQUEST_FREE)
         check_double_free(process, frame, HANDLE_REQUEST, copied_request(process, frame, 0),
                           request_array(frame));
-    return 0;
 }
 
 INLINE void publish_call(struct thread *thread, const struct process *process, struct frame *frame)
@@ -208,12 +212,10 @@ INLINE int track_objects(struct process *process, struct frame *frame, u32 error
     return 0;
 }
 
-VERIFIED_ONCE int book_returned_call(struct process *process, const struct frame *frame)
+INLINE void book_returned_call(struct process *process, const struct frame *frame)
 {
     struct booking booking;
 
-    if (!process || !frame)
-        return 0;
     booking = booking_for(process, frame->cookie.function, frame->place);
     booking.region = frame->region;
     if (frame->rule.transfer && !(frame->rule.flags & CALL_PERSISTENT)) {
@@ -225,7 +227,6 @@ VERIFIED_ONCE int book_returned_call(struct process *process, const struct frame
     if (frame->rule.action == ACTION_START && process->layout.family == FAMILY_UNKNOWN)
         booking.add.unsized = 1;
     book_call(process, frame, &booking);
-    return 0;
 }
 
 INLINE u32 error_code(const struct frame *frame, u64 result)

@@ -157,13 +157,11 @@ VERIFIED_ONCE int track_comm_life(struct process *process, const struct frame *f
 }
 
 /* Adds the call to its communicator, whose id it leaves in the frame. */
-VERIFIED_ONCE int book_on_comm(struct process *process, struct frame *frame)
+INLINE void book_on_comm(struct process *process, struct frame *frame)
 {
     struct comm_state *comm;
     u64 handle;
 
-    if (!process || !frame)
-        return 0;
     handle = HANDLE_ARG(process, frame, ROLE_COMM);
     comm = find_comm(process, handle);
     if (!comm) {
@@ -171,11 +169,10 @@ VERIFIED_ONCE int book_on_comm(struct process *process, struct frame *frame)
         comm = find_comm(process, handle);
     }
     if (!comm)
-        return 0;
+        return;
     frame->comm_id = comm->id;
     ADD(comm->calls, 1);
     ADD(comm->time_ns, frame->end_ns - frame->start_ns);
     if (frame->rule.action == ACTION_COMM_NAME)
         bpf_probe_read_user_str(comm->name, sizeof(comm->name), (void *)ARG(frame, ROLE_VALUE));
-    return 0;
 }

@@ -47,21 +47,19 @@ static long spill_chunk(u32 chunk, struct spilling *spilling)
     return spilling->failed ? STOP : GO_ON;
 }
 
-VERIFIED_ONCE int copy_requests(struct thread *thread, struct process *process, struct frame *frame)
+INLINE void copy_requests(struct thread *thread, struct process *process, struct frame *frame)
 {
     struct spilling spilling = {.frame = frame};
     s32 count;
 
-    if (!thread || !process || !frame)
-        return 0;
     if (HAS(frame, ROLE_REQUEST_VALUE)) {
         *(u64 *)frame->requests = HANDLE_ARG(process, frame, ROLE_REQUEST_VALUE);
         frame->request_count = 1;
-        return 0;
+        return;
     }
     count = HAS(frame, ROLE_REQUESTS) ? INT_ARG(frame, ROLE_REQUEST_COUNT) : 1;
     if (count <= 0)
-        return 0;
+        return;
     spilling.bytes = (u64)count * process->layout.handle_bytes;
     if (spilling.bytes <= INLINE_REQUEST_BYTES) {
         spilling.failed =
@@ -80,7 +78,6 @@ VERIFIED_ONCE int copy_requests(struct thread *thread, struct process *process, 
         ADD(process->losses[LOSS_REQUEST_ARRAYS], 1);
     else
         frame->request_count = count;
-    return 0;
 }
 
 /* The request that was at this index on entry; the null request if there was none. */

@@ -20,21 +20,19 @@ INLINE struct handle_key request_key(const struct process *process, u64 request,
     return handle_key(process, HANDLE_REQUEST, request);
 }
 
-VERIFIED_ONCE int post_request(struct process *process, struct frame *frame)
+INLINE void post_request(struct process *process, struct frame *frame)
 {
     struct handle_state state;
     struct handle_key key;
     u64 request, variable;
 
-    if (!process || !frame)
-        return 0;
     variable = ARG(frame, ROLE_NEW_REQUEST);
     if (read_word(&request, process->layout.handle_bytes, variable)) {
         ADD(process->losses[LOSS_HANDLES], 1);
-        return 0;
+        return;
     }
     if (request == process->layout.null_handle[HANDLE_REQUEST])
-        return 0;
+        return;
     key = request_key(process, request, variable);
     if (settings.leaks)
         open_graves(process, HANDLE_REQUEST, request, variable);
@@ -56,7 +54,6 @@ VERIFIED_ONCE int post_request(struct process *process, struct frame *frame)
         if (key.kind == KEY_SHARED_REQUEST)
             ADD(process->shared_requests_live, 1);
     }
-    return 0;
 }
 
 INLINE void release_request(struct process *process, const struct handle_key *key,
@@ -223,25 +220,23 @@ static long act_on_failed(u32 index, struct request_loop *loop)
 }
 
 /* For a call that failed, or that has set its flag if it has one. */
-VERIFIED_ONCE int act_on_requests(struct process *process, const struct frame *frame, u32 error)
+INLINE void act_on_requests(struct process *process, const struct frame *frame, u32 error)
 {
     struct request_loop loop = {process, frame, 0};
     u32 count;
 
-    if (!process || !frame)
-        return 0;
     count = frame->request_count;
     if (error) {
         if (frame->rule.action == ACTION_COMPLETE)
             repeat(count, act_on_failed, &loop);
-        return 0;
+        return;
     }
     if (HAS(frame, ROLE_INDEX))
         count = 1;
     else if (HAS(frame, ROLE_OUTCOUNT))
         count = read_int(ARG(frame, ROLE_OUTCOUNT), 0);
     if (count > frame->request_count) /* MPI_UNDEFINED: none was active */
-        return 0;
+        return;
     loop.statuses =
         STATUS_ARG(process, frame, ROLE_STATUS) | STATUS_ARG(process, frame, ROLE_STATUSES);
     if (count == 1)
@@ -250,7 +245,6 @@ VERIFIED_ONCE int act_on_requests(struct process *process, const struct frame *f
         repeat(count, act_on_listed, &loop);
     if (count > 2)
         charge_since(process, frame, frame->end_ns);
-    return 0;
 }
 
 /* A split collective read is pending on its file, as a receive is on its request. */

@@ -38,13 +38,13 @@ INLINE void add_wait(struct process *process, const struct frame *frame, const s
 }
 
 /* For a request that the frame's call has just completed; status is 0 if it was ignored. */
-VERIFIED_ONCE int attribute_wait(struct process *process, const struct frame *frame,
-                                 const struct handle_state *state, u64 status)
+INLINE void attribute_wait(struct process *process, const struct frame *frame,
+                           const struct handle_state *state, u64 status)
 {
     struct wait_key key = {.source = PEER_UNKNOWN};
 
-    if (!process || !frame || !state || !frame->completed)
-        return 0;
+    if (!frame->completed)
+        return;
     key.serial = process->serial;
     key.function = state->function;
     key.place = state->place;
@@ -56,7 +56,6 @@ VERIFIED_ONCE int attribute_wait(struct process *process, const struct frame *fr
             find_sender(process, &key, state->comm, status);
     }
     add_wait(process, frame, &key);
-    return 0;
 }
 
 /* MPI_Recv, MPI_Sendrecv and MPI_Probe wait for their own message. */
@@ -66,12 +65,10 @@ INLINE bool waits_for_message(const struct process *process, const struct frame 
            INT_ARG(frame, ROLE_SOURCE) != process->layout.proc_null;
 }
 
-VERIFIED_ONCE int attribute_receive(struct process *process, const struct frame *frame)
+INLINE void attribute_receive(struct process *process, const struct frame *frame)
 {
     struct wait_key key = {.receives = true, .blocking = true};
 
-    if (!process || !frame)
-        return 0;
     key.serial = process->serial;
     key.function = frame->cookie.function;
     key.place = frame->place;
@@ -81,7 +78,6 @@ VERIFIED_ONCE int attribute_receive(struct process *process, const struct frame 
         find_sender(process, &key, HANDLE_ARG(process, frame, ROLE_COMM),
                     STATUS_ARG(process, frame, ROLE_STATUS));
     add_wait(process, frame, &key);
-    return 0;
 }
 
 struct request_count {
@@ -97,17 +93,14 @@ static long count_request(u32 index, struct request_count *loop)
 }
 
 /* Works out among how many requests a successful wait or test divides its time. */
-VERIFIED_ONCE int count_completed(const struct process *process, struct frame *frame)
+INLINE void count_completed(const struct process *process, struct frame *frame)
 {
     struct request_count loop = {process, frame};
 
-    if (!process || !frame)
-        return 0;
     if (frame->request_count == 1 || HAS(frame, ROLE_INDEX))
         frame->completed = 1;
     else if (HAS(frame, ROLE_OUTCOUNT))
         frame->completed = read_int(ARG(frame, ROLE_OUTCOUNT), 0);
     else if (flag_is_set(frame))
         repeat(frame->request_count, count_request, &loop);
-    return 0;
 }
