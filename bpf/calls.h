@@ -191,7 +191,7 @@ INLINE int track_objects(struct process *process, struct frame *frame, u32 error
 {
     if (process->layout.family == FAMILY_UNKNOWN && is_mpi_call(frame))
         return 0;
-    if (frame->request_count && (error || flag_is_set(frame)))
+    if (!settings.only_lifecycle && frame->request_count && (error || flag_is_set(frame)))
         act_on_requests(process, frame, error);
     if (error)
         return 0;
@@ -201,7 +201,7 @@ INLINE int track_objects(struct process *process, struct frame *frame, u32 error
         process->envelope_type = HANDLE_ARG(process, frame, ROLE_VALUE);
         process->envelope_members = (u32)read_int(ARG(frame, ROLE_ARRAY), -1);
     }
-    if (frame->internal)
+    if (frame->internal || settings.only_lifecycle)
         return 0;
     if (HAS(frame, ROLE_NEW_REQUEST))
         post_request(process, frame);
@@ -265,9 +265,10 @@ int on_return(struct pt_regs *regs)
     if (!error && !frame->internal) {
         if (frame->rule.action && frame->rule.action <= ACTION_PCONTROL)
             control_on_return(thread, process, frame);
-        measure_traffic(process, frame);
+        if (!settings.only_lifecycle)
+            measure_traffic(process, frame);
     }
-    if (settings.breakdown && !error)
+    if (settings.breakdown && !settings.only_lifecycle && !error)
         breakdown_on_return(process, frame);
     if (settings.trace.on && !frame->internal)
         trace_call(process, frame, error ? TRACE_FAILED : 0);

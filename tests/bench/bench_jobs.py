@@ -1,5 +1,6 @@
 """The slowdown of whole jobs, start-up included, under mpitrace and under the PMPI tools."""
 
+import math
 import os
 import re
 import statistics
@@ -12,7 +13,7 @@ from harness import heading, interleave, launch, peers, ratios, scratch, show, w
 from support.mpis import MPITRACE, OPEN_MPI
 from support.tracing import json_report
 
-JOB_SECONDS = float(os.environ.get("BENCH_JOB_SECONDS", "21"))
+JOB_SECONDS = float(os.environ.get("BENCH_JOB_SECONDS", "22"))
 REPETITIONS = int(os.environ.get("BENCH_JOB_REPETITIONS", "5"))
 JOBS = os.environ.get("BENCH_JOBS", "ping_pong polling hpcc lammps").split()
 MODES = {
@@ -45,7 +46,6 @@ def lammps(folder, work):
 
 
 def hpcc(folder, work):
-    """Its time grows about as the square of the matrix's order, at these sizes."""
     values = ["", "", "HPL.out", 8, 1, int(1000 * work**0.5), 1, 80, 0, 1, 1, 2, 16.0, 1, 2, 1, 4]
     values += [1, 2, 1, 1, 1, 1, 1, 1, 2, 64, 0, 0, 1, 8, "", 0, 1200, 0, 40]
     (folder / "hpccinf.txt").write_text("".join(f"{value} -\n" for value in values))
@@ -53,9 +53,13 @@ def hpcc(folder, work):
 
 
 def size_for(prepare, folder):
-    """The amount of work that takes an untraced job JOB_SECONDS."""
-    small, large = (run(launch(2, *prepare(folder, work)), folder) for work in (1, 3))
-    return 1 + 2 * max(JOB_SECONDS - small, 0) / max(large - small, 0.05)
+    """The amount of work that takes an untraced job JOB_SECONDS, by a power law on long runs."""
+    work, seconds = [], []
+    while len(work) < 2 or seconds[-1] < JOB_SECONDS / 4:
+        work.append(2 ** len(work))
+        seconds.append(run(launch(2, *prepare(folder, work[-1])), folder))
+    power = max(math.log2(seconds[-1] / seconds[-2]), 1)
+    return work[-1] * (JOB_SECONDS / seconds[-1]) ** (1 / power)
 
 
 def compare(folder, command, variants, repetitions):
@@ -85,10 +89,25 @@ def compare(folder, command, variants, repetitions):
     return slowdowns
 
 
+def show_fixed_cost(folder):
+    """Whole jobs are too noisy to show this part of their slowdown, and an empty one does."""
+    job = launch(2, workloads_program(), "null", 1)
+    commands = {"untraced": job}
+    for name, (options, _) in MODES.items():
+        commands[name] = [MPITRACE, "run", "-o", "job.mpitrace", *options, "--", *job]
+    seconds = interleave({name: lambda c=each: run(c, folder) for name, each in commands.items()})
+    heading("Time added to the start and end of a job")
+    for name in MODES:
+        pairs = zip(seconds[name], seconds["untraced"], strict=True)
+        show(name, [traced - untraced for traced, untraced in pairs], " s")
+
+
 def main():
     jobs = {"hpcc": hpcc, "lammps": lammps}
     variants = {name: options for name, (options, _) in MODES.items()}
     variants.update({"--exact": ("--exact",), **dict.fromkeys(peers())})
+    with scratch() as folder:
+        show_fixed_cost(folder)
     for name in JOBS:
         prepare = jobs.get(name, loop(name))
         with scratch() as folder:
