@@ -45,7 +45,7 @@ static bool check_privilege(struct checkup *checkup)
         checkup__add(checkup, "privilege", VERDICT_OK, NULL, "this process has all that it needs");
         return true;
     }
-    delegate = delegate__connect(lack, &no_monitor);
+    delegate = delegate__new(lack, &no_monitor);
     if (delegate) {
         checkup__add(checkup, "privilege", VERDICT_LIMITED, "for `attach`, use sudo",
                      "none, but the node's monitor traces for `mpitrace run`");
