@@ -12,12 +12,30 @@
 #include "calls.h"
 
 #define MAX_PENDING_RETURNS 64 /* the kernel's own limit */
+#define MAX_SEARCHED_WORDS 8192
 
 struct pending_returns {
     struct thread *thread;
     struct return_instance *next;
     u64 trampoline;
+    u64 unsearched; /* the lowest address on the stack that no inner call accounts for */
 };
+
+/*
+ * Where the return address comes in a register, the function saves it anywhere in its frame. So
+ * every copy is replaced, from the stack pointer at the call downwards; the others are leftovers.
+ */
+static long restore_saved_copy(u32 word, struct pending_returns *pending)
+{
+    struct return_instance *instance = pending->next;
+    u64 slot = BPF_CORE_READ(instance, stack) - (word + 1ULL) * sizeof(u64), found;
+
+    if (slot < pending->unsearched || target_read(&found, sizeof(found), slot))
+        return STOP;
+    if (found == pending->trampoline)
+        hold(pending->thread, EVENT_ESCAPE, slot, BPF_CORE_READ(instance, orig_ret_vaddr));
+    return GO_ON;
+}
 
 static long restore_return(u32 round, struct pending_returns *pending)
 {
@@ -25,8 +43,14 @@ static long restore_return(u32 round, struct pending_returns *pending)
     u64 slot = BPF_CORE_READ(instance, stack), found = 0;
 
     (void)round;
-    if ((target_read(&found, sizeof(found), slot) && BASIC) || found == pending->trampoline)
+    if (!CALL_PUSH_BYTES) {
+        repeat(MAX_SEARCHED_WORDS, restore_saved_copy, pending);
+        if (slot > pending->unsearched)
+            pending->unsearched = slot;
+    } else if ((target_read(&found, sizeof(found), slot) && BASIC) ||
+               found == pending->trampoline) {
         hold(pending->thread, EVENT_ESCAPE, slot, BPF_CORE_READ(instance, orig_ret_vaddr));
+    }
     pending->next = BPF_CORE_READ(instance, next);
     return pending->next ? GO_ON : STOP;
 }
@@ -48,7 +72,6 @@ int on_escape(struct pt_regs *regs)
     struct thread *thread = thread_of(task);
     u64 now_ns = bpf_ktime_get_ns();
 
-    (void)regs;
     if (!thread || !process_of(thread))
         thread = meet_thread(task);
 
@@ -60,9 +83,9 @@ int on_escape(struct pt_regs *regs)
 
     /* The kernel's list and not the frames: a call has no frame while its probes come or go. */
     struct pending_returns pending = {thread, BPF_CORE_READ(task, utask, return_instances),
-                                      trampoline_address()};
+                                      trampoline_address(), REGS_SP(regs)};
 
-    if (CALL_PUSH_BYTES != 0 && pending.next)
+    if (pending.next)
         restore_returns(&pending);
     if (!process)
         return 0;

@@ -92,3 +92,10 @@ def test_doctor(machine):
     result = machine.run([MPITRACE, "doctor"])
     assert result.returncode == 0, result.stdout
     assert "aarch64" in result.stdout
+
+
+def test_unit_tests(machine):
+    """They hold the probe placement and the unwinder against this processor's real code."""
+    for source in sorted(ROOT.glob("tests/unit/test_*.c")):
+        result = machine.run([FOLDER / "full/tests/unit" / source.stem], cwd=ROOT)
+        assert result.returncode == 0, result.stdout + result.stderr

@@ -1,6 +1,20 @@
 #include "capture/features.h"
 #include "doctor/checks.h"
 
+static const char *consequence(enum feature feature)
+{
+    if (feature < FIRST_OPTIONAL_FEATURE)
+        return "missing or forbidden";
+    if (feature < FIRST_UPROBE_FEATURE)
+        return "missing, so the basic programs are loaded";
+    if (feature == FEATURE_MULTI_UPROBES)
+        return "missing, so classic uprobes are used, which are slower to attach and remove";
+    if (feature == FEATURE_PID_FILTER)
+        return "no multi-uprobe link here follows all of one process's threads, so classic uprobes "
+               "are used";
+    return "missing, so the lack is worked around";
+}
+
 static void check_feature(struct checkup *checkup, enum feature feature)
 {
     bool is_required = feature < FIRST_OPTIONAL_FEATURE;
@@ -13,8 +27,7 @@ static void check_feature(struct checkup *checkup, enum feature feature)
         checkup__add(checkup, name, VERDICT_OK, NULL, "present");
     else
         checkup__add(checkup, name, is_required ? VERDICT_FAILED : VERDICT_LIMITED,
-                     g_intern_string(remedy), "missing or forbidden%s",
-                     is_required ? "" : ", so a fallback is used (docs/kernels.md)");
+                     g_intern_string(remedy), "%s", consequence(feature));
 }
 
 void checks__kernel(struct checkup *checkup, bool privileged)

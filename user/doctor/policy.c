@@ -44,7 +44,8 @@ static void check_ptrace_scope(struct checkup *checkup)
     g_autofree char *scope = checks__read_setting("/proc/sys/kernel/yama/ptrace_scope");
 
     if (g_strcmp0(scope, YAMA_NO_ATTACH) != 0)
-        checkup__add(checkup, "process memory", VERDICT_OK, NULL, "no ptrace setting keeps root out");
+        checkup__add(checkup, "process memory", VERDICT_OK, NULL,
+                     "no ptrace setting keeps root out");
     else
         checkup__add(checkup, "process memory", VERDICT_FAILED,
                      "set it to 2 or less in /etc/sysctl.d, and reboot",
