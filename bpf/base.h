@@ -24,8 +24,11 @@
 #ifndef BASIC
 #define BASIC 0
 #define SLEEPABLE ".s"
+#define INLINE_IF_ROOM INLINE
 #else
 #define SLEEPABLE ""
+/* Their locals would add to every chain of calls, which may take 512 bytes of stack in all. */
+#define INLINE_IF_ROOM static __noinline
 #endif
 
 #define ADD(counter, amount) __sync_fetch_and_add(&(counter), (amount))
@@ -69,7 +72,7 @@ const volatile u64 zeros[512];
 
 #define NULL_PAGE_BYTES 4096
 
-int note_unread(void);
+INLINE void note_unread(void);
 
 /* Sleeps if the page is not resident, so a swapped or migrating page is no failure, unless BASIC.
  */
@@ -77,10 +80,11 @@ INLINE long target_read(void *to, u32 size, u64 address)
 {
     if (!BASIC)
         return bpf_copy_from_user(to, size, (const void *)address);
+    if (address < NULL_PAGE_BYTES) /* no loss, as waiting would not have helped */
+        return bpf_probe_read_user(to, size, NULL) | -1;
     if (!bpf_probe_read_user(to, size, (const void *)address))
         return 0;
-    if (address >= NULL_PAGE_BYTES)
-        note_unread();
+    note_unread();
     return -1;
 }
 

@@ -12,7 +12,7 @@ INLINE void breakdown_on_entry(struct process *process, struct frame *frame)
 }
 
 /* Runs before the call's effects on requests are applied. */
-INLINE void breakdown_on_return(struct process *process, struct frame *frame)
+INLINE_IF_ROOM void breakdown_on_return(struct process *process, struct frame *frame)
 {
     if (process->layout.family == FAMILY_UNKNOWN)
         return;

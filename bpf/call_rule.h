@@ -160,6 +160,6 @@ struct call_rule {
     u8 made_kind;
     u8 freed_kind;
     u8 argument_count;
-    u8 pair_flags;           /* 0 in the table */
-    u8 position[ROLE_COUNT]; /* 1 for the first argument; 0 where no argument has the role */
+    u8 pair_flags;             /* 0 in the table */
+    u8 position[ROLE_COUNT];   /* 1 for the first argument; 0 where no argument has the role */
 } __attribute__((aligned(8))); /* or BPF copies it byte by byte, through 340 bytes of stack */

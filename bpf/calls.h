@@ -57,7 +57,7 @@ INLINE bool takes_requests(const struct frame *frame)
 }
 
 /* Reads what the call is about to overwrite. */
-INLINE void read_inputs(struct thread *thread, struct process *process, struct frame *frame)
+INLINE_IF_ROOM void read_inputs(struct thread *thread, struct process *process, struct frame *frame)
 {
     if (process->layout.family == FAMILY_UNKNOWN && is_mpi_call(frame))
         return;
@@ -212,7 +212,7 @@ INLINE int track_objects(struct process *process, struct frame *frame, u32 error
     return 0;
 }
 
-INLINE void book_returned_call(struct process *process, const struct frame *frame)
+INLINE_IF_ROOM void book_returned_call(struct process *process, const struct frame *frame)
 {
     struct booking booking;
 
@@ -258,7 +258,7 @@ int on_return(struct pt_regs *regs)
     if (process->bystander)
         return 0;
     frame->end_ns = now_ns;
-    if (BASIC)
+    if (BASIC && frame->asked)
         use_answers(thread, process, frame, REGS_FP(regs));
     frame->args[RESULT_POSITION] = REGS_RESULT(regs);
     error = error_code(frame, REGS_RESULT(regs));
@@ -277,5 +277,7 @@ int on_return(struct pt_regs *regs)
         book_returned_call(process, frame);
     if (checks_buffers(process))
         check_return(thread, process, frame, error);
+    if (BASIC)
+        own_up_to_unread(thread, process, frame);
     return 0;
 }

@@ -12,7 +12,7 @@
 INLINE void apply_marker(struct thread *thread, struct process *process, u32 operation,
                          const u64 *arguments)
 {
-    struct name name;
+    struct name name = {0};
 
     switch (operation) {
     case MPITRACE_OP_REGION:
@@ -65,5 +65,7 @@ int on_marker(struct pt_regs *regs)
             arguments[0] = arguments[1];
     }
     apply_marker(thread, process, operation, arguments);
+    if (BASIC)
+        own_up_to_unread(thread, process, NULL);
     return 0;
 }

@@ -55,7 +55,7 @@ INLINE void control_as_ipm(struct thread *thread, struct process *process,
 {
     u64 first_length = MAX_LABEL_BYTES, second_length = MAX_LABEL_BYTES;
     u32 count = level == -1 ? 0 : arguments_passed(thread, process, frame);
-    struct name name;
+    struct name name = {0};
 
     if (level == -1)
         end_region(thread, process, false);

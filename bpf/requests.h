@@ -20,7 +20,7 @@ INLINE struct handle_key request_key(const struct process *process, u64 request,
     return handle_key(process, HANDLE_REQUEST, request);
 }
 
-INLINE void post_request(struct process *process, struct frame *frame)
+INLINE_IF_ROOM void post_request(struct process *process, struct frame *frame)
 {
     struct handle_state state;
     struct handle_key key;
@@ -201,26 +201,32 @@ static long act_on_listed(u32 position, struct request_loop *loop)
 }
 
 /* After an error, a request is known to be over if its variable has become null. */
-static long act_on_failed(u32 index, struct request_loop *loop)
+VERIFIED_ONCE int is_over(struct process *process, const struct frame *frame, u32 index)
 {
-    const struct mpi_layout *layout = &loop->process->layout;
-    u64 variable = request_array(loop->frame) + (u64)index * layout->handle_bytes;
     struct handle_state *state;
     struct handle_key key;
-    u64 request;
+    u64 request, variable;
 
-    if (read_word(&request, layout->handle_bytes, variable))
-        return STOP;
-    key = request_key(loop->process, request, variable);
-    state = find_handle(loop->process, loop->frame, &key, variable);
-    if (request == layout->null_handle[HANDLE_REQUEST] ||
-        (state && (state->flags & HANDLE_PERSISTENT)))
+    if (!process || !frame)
+        return false;
+    variable = request_array(frame) + (u64)index * process->layout.handle_bytes;
+    if (read_word(&request, process->layout.handle_bytes, variable))
+        return false;
+    key = request_key(process, request, variable);
+    state = find_handle(process, frame, &key, variable);
+    return request == process->layout.null_handle[HANDLE_REQUEST] ||
+           (state && (state->flags & HANDLE_PERSISTENT));
+}
+
+static long act_on_failed(u32 index, struct request_loop *loop)
+{
+    if (is_over(loop->process, loop->frame, index))
         act_on_request(loop->process, loop->frame, index, 0);
     return GO_ON;
 }
 
 /* For a call that failed, or that has set its flag if it has one. */
-INLINE void act_on_requests(struct process *process, const struct frame *frame, u32 error)
+INLINE_IF_ROOM void act_on_requests(struct process *process, const struct frame *frame, u32 error)
 {
     struct request_loop loop = {process, frame, 0};
     u32 count;

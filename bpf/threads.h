@@ -63,6 +63,7 @@ struct thread {
     u8 calls_mpi;
     u8 refused; /* the tracer had no slot for its process */
     u8 asked;   /* enum asking */
+    u8 unread;  /* reads that have failed in this probe, if BASIC */
     u64 stack_top[2 + MAX_ARGUMENTS - REGISTER_ARGUMENTS]; /* return address, then arguments */
     struct frame frames[MAX_NESTING];
     struct call_stack stack;
@@ -168,6 +169,22 @@ VERIFIED_ONCE int take_view(u32 tid)
 INLINE struct thread *thread_of(struct task_struct *task)
 {
     return bpf_task_storage_get(&threads, task, NULL, 0);
+}
+
+/* Inline, as the deepest chains of calls leave no room for one more. */
+INLINE void note_unread(void)
+{
+    struct thread *thread = thread_of(bpf_get_current_task_btf());
+
+    if (thread && thread->unread < 255)
+        thread->unread++;
+}
+
+INLINE bool has_unread(void)
+{
+    struct thread *thread = BASIC ? thread_of(bpf_get_current_task_btf()) : NULL;
+
+    return thread && thread->unread;
 }
 
 /* The thread's process, if it is still the one that the thread was bound to. */

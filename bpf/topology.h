@@ -144,7 +144,7 @@ VERIFIED_ONCE int learn_topology(const struct process *process, const struct fra
         scan.topology.out_degree = scan.topology.in_degree;
         scan.topology.out_absent = scan.topology.in_absent;
     }
-    if (scan.failed || (BASIC && (frame->traffic.flags & HANDLE_UNSIZED)))
+    if (scan.failed || has_unread())
         bpf_map_delete_elem(&topologies, &key);
     else
         bpf_map_update_elem(&topologies, &key, &scan.topology, BPF_ANY);

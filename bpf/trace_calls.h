@@ -180,7 +180,7 @@ VERIFIED_ONCE int describe_message(struct process *process, const struct frame *
 /* Leaves the number of a nonblocking receive in the frame, for its request. */
 VERIFIED_ONCE int trace_call(struct process *process, struct frame *frame, u32 flags)
 {
-    struct trace_event storage, *event = &storage;
+    struct trace_event storage = {0}, *event = &storage;
     bool has_partner;
 
     if (!process || !frame)
@@ -261,7 +261,7 @@ INLINE bool is_partitioned(const struct handle_state *state)
 VERIFIED_ONCE int trace_request(struct process *process, const struct frame *frame,
                                 struct handle_state *state, u64 status)
 {
-    struct trace_event storage, *event = &storage;
+    struct trace_event storage = {0}, *event = &storage;
     bool matched;
 
     if (!process || !frame)

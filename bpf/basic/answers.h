@@ -2,13 +2,27 @@
 #pragma once
 
 #include "../control.h"
+#include "../frames.h"
 #include "../sites.h"
-#include "unread.h"
+
+/* Keeps a page that was absent, as on its way to another NUMA node, from giving a wrong figure. */
+INLINE void own_up_to_unread(struct thread *thread, struct process *process, struct frame *frame)
+{
+    if (!thread->unread)
+        return;
+    ADD(process->losses[LOSS_READS], thread->unread);
+    thread->unread = 0;
+    if (!frame)
+        return;
+    doubt_handles(process, frame);
+    if (request_array(frame))
+        process->unseen_kinds |= 1U << HANDLE_REQUEST;
+    frame->traffic.flags |= HANDLE_UNSIZED;
+}
 
 INLINE void ask_on_entry(struct thread *thread, struct process *process, struct frame *frame)
 {
-    if (!frame->return_address) /* so the arguments on the stack were not read either */
-        doubt_call(process, frame);
+    own_up_to_unread(thread, process, frame);
     if (settings.pcontrol == PCONTROL_IPM && frame->rule.action == ACTION_PCONTROL &&
         !frame->internal && pcontrol_level(frame) != -1)
         pcontrol_site(thread, process, frame);
@@ -16,12 +30,13 @@ INLINE void ask_on_entry(struct thread *thread, struct process *process, struct 
     thread->asked = 0;
 }
 
-INLINE void use_answers(struct thread *thread, struct process *process, struct frame *frame, u64 fp)
+VERIFIED_ONCE int use_answers(struct thread *thread, struct process *process, struct frame *frame,
+                              u64 fp)
 {
-    struct thread_view *view = view_of(thread);
+    struct thread_view *view = thread ? view_of(thread) : NULL;
 
-    if (!frame->asked || !view)
-        return;
+    if (!thread || !process || !frame || !view)
+        return 0;
     /* The stop came before the call's first instructions, and is no part of its time. */
     if (view->resumed_ns > frame->start_ns && view->resumed_ns < frame->end_ns)
         frame->start_ns = view->resumed_ns;
@@ -30,4 +45,5 @@ INLINE void use_answers(struct thread *thread, struct process *process, struct f
     thread->asked = TOO_LATE;
     locate_call(thread, process, frame, fp);
     thread->asked = 0;
+    return 0;
 }

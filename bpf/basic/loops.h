@@ -20,8 +20,8 @@ struct rounds {
     static long step##_callback(void *map, const u32 *index, void *value, struct rounds *loop);
 
 #define DEFINE_CALLBACK(step)                                                                      \
-    static __attribute__((unused)) long step##_callback(void *map, const u32 *index, void *value,  \
-                                                        struct rounds *loop)                       \
+    static __attribute__((unused, flatten)) long step##_callback(void *map, const u32 *index,      \
+                                                                 void *value, struct rounds *loop) \
     {                                                                                              \
         (void)map, (void)value;                                                                    \
         if (*index >= loop->count)                                                                 \
