@@ -72,6 +72,16 @@ VERIFIED_ONCE int read_count(struct readings *readings, u32 event)
     return (s64)now >= 0 && take_count(readings, index, before, now);
 }
 
+INLINE bool read_value(u32 event, struct bpf_perf_event_value *value)
+{
+    if (!settings.counters_pinned)
+        return !bpf_perf_event_read_value(&counter_events, key_of_event(event), value,
+                                          sizeof(*value));
+    *value = (struct bpf_perf_event_value){
+        .counter = bpf_perf_event_read(&counter_events, key_of_event(event))};
+    return (s64)value->counter >= 0;
+}
+
 /* Also for how long the event was counted. With no process, it forgets all that came before. */
 VERIFIED_ONCE int read_count_and_times(struct readings *readings, u32 event,
                                        struct process *process)
@@ -84,7 +94,7 @@ VERIFIED_ONCE int read_count_and_times(struct readings *readings, u32 event,
         return 0;
     last = &readings->last[index];
     before = READ_ONCE(last->counter);
-    if (bpf_perf_event_read_value(&counter_events, key_of_event(event), &now, sizeof(now))) {
+    if (!read_value(event, &now)) {
         if (process)
             process->counted.failed |= 1U << index;
         return 0;

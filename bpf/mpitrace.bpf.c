@@ -3,6 +3,7 @@
 #include "calls.h"
 #include "discovery.h"
 #include "exits.h"
+#include "filters.h"
 #include "guard.h"
 #include "markers.h"
 #include "returns.h"

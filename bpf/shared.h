@@ -58,6 +58,7 @@ struct settings {
     u8 pcontrol;
     u8 check_buffers;
     u8 counter_events;
+    u8 counters_pinned; /* for want of a way to read for how long each was counted */
     struct trace_settings trace;
 };
 
@@ -120,6 +121,7 @@ struct process {
     u8 needs_look; /* hold the next call until the tracer has looked at the mappings */
     u8 unlisted;   /* MPI_Pcontrol turned the leak list off */
     u8 sampled;
+    u8 filtered;          /* by seccomp, so it has no return probes */
     u8 without_mpi;       /* the command of `run`, while it has no MPI library */
     u8 unwind_steps_full; /* so asking for another is of no use */
     u64 start_ns, end_ns, exit_ns;
@@ -317,6 +319,7 @@ enum event_kind {
     EVENT_MAPPED,       /* a member mapped code that may be MPI */
     EVENT_FOREIGN_EXEC, /* a launcher's daemon started a task that may be the job's */
     EVENT_REPLACED,     /* a process with a slot ran another program */
+    EVENT_FILTERED,     /* a process with a slot is installing a seccomp filter */
     /* The thread is held. */
     EVENT_STRANGER, /* a process without a slot hit a probe */
     EVENT_LOOK,

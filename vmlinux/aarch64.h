@@ -15,6 +15,8 @@ struct pt_regs {
 #define SYSCALL_WAITID 95
 #define SYSCALL_FUTEX 98
 #define SYSCALL_CLOCK_NANOSLEEP 115
+#define SYSCALL_PRCTL 167
+#define SYSCALL_SECCOMP 277
 #define SYSCALL_MMAP 222
 #define SYSCALL_MUNMAP 215
 #define USER_REGISTER_WORDS 34 /* of bpf_user_pt_regs_t */

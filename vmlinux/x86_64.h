@@ -15,6 +15,8 @@ struct pt_regs {
 #define SYSCALL_WAITID 247
 #define SYSCALL_FUTEX 202
 #define SYSCALL_CLOCK_NANOSLEEP 230
+#define SYSCALL_PRCTL 157
+#define SYSCALL_SECCOMP 317
 #define SYSCALL_MMAP 9
 #define SYSCALL_MUNMAP 11
 #define USER_REGISTER_WORDS 21 /* of bpf_user_pt_regs_t */

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/features.h"
 #include "capture/links.h"
 
 #define TICK_NS (4 * MILLISECOND_NS)
@@ -36,6 +37,8 @@ static int open_event(struct counters *counters, const struct perf_event *event)
         .config = event->config[0],
         .config1 = event->config[1],
         .config2 = event->config[2],
+        /* One that finds no room then fails to be read, and is never counted part of the time. */
+        .pinned = !features__has(FEATURE_COUNTER_TIMES),
         .exclude_user = event->exclude_user,
         .exclude_kernel = event->exclude_kernel,
     };

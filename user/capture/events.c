@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "capture/buffer_check.h"
+#include "capture/filters.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
 #include "capture/pauses.h"
@@ -100,6 +101,9 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
             break;
         tracee->replaced = true;
         tracee__end(tracee);
+        break;
+    case EVENT_FILTERED:
+        filters__spare(tracee);
         break;
     case EVENT_LOOK:
         inspect__look(tracee);

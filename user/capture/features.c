@@ -27,6 +27,7 @@ static const struct {
     [FEATURE_MULTI_UPROBES] = {"uprobe_multi", "6.6"},
     [FEATURE_PID_FILTER] = {"uprobe_pid_filter", "6.10"},
     [FEATURE_SECCOMP_SAFE_RETURNS] = {"seccomp_safe_uretprobes", "6.14"},
+    [FEATURE_COUNTER_TIMES] = {"bpf_perf_event_read_value", "4.15"},
 };
 
 static const struct bpf_insn clear_result = {.code = BPF_ALU64 | BPF_MOV | BPF_K};
@@ -122,6 +123,8 @@ static bool probe(enum feature feature)
         return allows_sleep();
     case FEATURE_TASK_READS:
         return allows_helper(BPF_FUNC_copy_from_user_task, BPF_F_SLEEPABLE);
+    case FEATURE_COUNTER_TIMES:
+        return allows_helper(BPF_FUNC_perf_event_read_value, 0);
     case FEATURE_MULTI_UPROBES:
         return hazards__has_multi_links();
     case FEATURE_PID_FILTER:
@@ -156,7 +159,12 @@ const char *features__release(enum feature feature)
 
 bool features__has(enum feature feature)
 {
-    return !is_switched_off(feature) && probe(feature);
+    static bool known[FEATURE_COUNT], present[FEATURE_COUNT];
+
+    if (!known[feature])
+        present[feature] = !is_switched_off(feature) && probe(feature);
+    known[feature] = true;
+    return present[feature];
 }
 
 static char *list_missing(enum feature first, enum feature end)

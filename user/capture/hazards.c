@@ -45,8 +45,7 @@ static void leave_with_signal(int number)
     _exit(number);
 }
 
-/* Made from anywhere but the trampoline, the call raises SIGILL, if the filter lets it through. */
-static G_GNUC_NORETURN void call_under_filter(void)
+static bool install_filter(void)
 {
     struct sock_filter code[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -54,21 +53,40 @@ static G_GNUC_NORETURN void call_under_filter(void)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-    sigset_t none;
 
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGILL, leave_with_signal);
-    prctl(PR_SET_DUMPABLE, 0);
-    if (!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
-        !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){G_N_ELEMENTS(code), code}))
-        syscall(SYSCALL_URETPROBE);
-    _exit(0);
+    return !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
+           !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+                  &(struct sock_fprog){G_N_ELEMENTS(code), code});
 }
 
-/* Not by calling it, since this process may itself be under a filter. */
+/* Made from anywhere but the trampoline, the call raises SIGILL, if it exists and is let through.
+ */
+static bool call_arrives(bool under_new_filter)
+{
+    pid_t child = fork();
+    int status = 0;
+    sigset_t none;
+
+    if (child == 0) {
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        signal(SIGILL, leave_with_signal);
+        prctl(PR_SET_DUMPABLE, 0);
+        if (!under_new_filter || install_filter())
+            syscall(SYSCALL_URETPROBE);
+        _exit(0);
+    }
+    if (child > 0)
+        waitpid(child, &status, 0);
+    return status == W_EXITCODE(SIGILL, 0);
+}
+
+/* A filter of this process's own may hide the call, and then only the kernel's types show it. */
 static bool has_return_syscall(void)
 {
+    if (!prctl(PR_GET_SECCOMP))
+        return call_arrives(false);
+
     struct btf *types = btf__load_vmlinux_btf();
     bool has = types && (btf__find_by_name_kind(types, "__x64_sys_uretprobe", BTF_KIND_FUNC) > 0 ||
                          btf__find_by_name_kind(types, "__do_sys_uretprobe", BTF_KIND_FUNC) > 0);
@@ -79,16 +97,10 @@ static bool has_return_syscall(void)
 
 bool hazards__seccomp_sees_returns(void)
 {
-    int status = 0;
-    pid_t child;
+    return !call_arrives(true) && has_return_syscall();
+}
 
-    /* Spares older kernels the reading of their types: the call came after these links. */
-    if (!hazards__has_multi_links())
-        return false;
-    child = fork();
-    if (child == 0)
-        call_under_filter();
-    if (child > 0)
-        waitpid(child, &status, 0);
-    return status != W_EXITCODE(SIGILL, 0) && has_return_syscall();
+bool hazards__own_filter_refuses_returns(void)
+{
+    return !call_arrives(false) && has_return_syscall();
 }

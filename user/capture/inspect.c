@@ -36,7 +36,7 @@ static void probe_pairs(struct tracee *tracee, struct module *module)
             continue;
         probes__append(probes, module, pair->make.name, make);
         probes__append(probes, module, pair->free.name, make + 1);
-        if (probes->len != 2)
+        if (probes->len != 2 || tracee->process->filtered)
             continue;
         if (!tracee->pair_probes)
             tracee->pair_probes = probe_set__new(tracee->session->kernel, tracee->pid);

@@ -69,6 +69,7 @@ static void prepare_counters(struct kernel *kernel, u32 events)
     bpf_program__set_autoload(skeleton->progs.on_counter_switch, events);
     if (!events)
         return;
+    skeleton->rodata->settings.counters_pinned = !features__has(FEATURE_COUNTER_TIMES);
     bpf_map__set_max_entries(skeleton->maps.counter_events, events * libbpf_num_possible_cpus());
     bpf_map__set_max_entries(skeleton->maps.counts, MAX_COUNTS);
 }
@@ -116,6 +117,13 @@ static void prepare_buffer_checks(struct programs *skeleton)
     bpf_map__set_max_entries(skeleton->maps.events, NOTE_RING_BYTES);
 }
 
+static void prepare_for_filters(struct programs *skeleton)
+{
+    links__prepare_program(skeleton->progs.on_finalize);
+    bpf_program__set_autoload(skeleton->progs.on_finalize, true);
+    bpf_program__set_autoload(skeleton->progs.on_syscall, true);
+}
+
 static void prepare_trace(struct programs *skeleton, const struct trace_settings *trace)
 {
     bpf_map__set_max_entries(skeleton->maps.trace_ring, TRACE_RING_BYTES);
@@ -143,6 +151,9 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     links__prepare_program(skeleton->progs.on_escape);
     links__prepare_program(skeleton->progs.on_marker);
     prepare_counters(kernel, settings->counter_events);
+    kernel->filters_see_returns = !features__has(FEATURE_SECCOMP_SAFE_RETURNS);
+    if (kernel->filters_see_returns)
+        prepare_for_filters(skeleton);
     if (settings->watch_all)
         prepare_watching(kernel, settings);
     if (settings->check_buffers)
@@ -206,6 +217,12 @@ bool kernel__watch_unmappings(struct kernel *kernel)
 {
     kernel->skeleton->links.on_unmap = bpf_program__attach(kernel->skeleton->progs.on_unmap);
     return kernel->skeleton->links.on_unmap != NULL;
+}
+
+bool kernel__watch_filters(struct kernel *kernel)
+{
+    kernel->skeleton->links.on_syscall = bpf_program__attach(kernel->skeleton->progs.on_syscall);
+    return kernel->skeleton->links.on_syscall != NULL;
 }
 
 void kernel__free(struct kernel *kernel)

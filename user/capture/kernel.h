@@ -18,6 +18,7 @@ struct kernel {
     u32 process_slots;
     char *lacks; /* the optional features for want of which the programs are basic; else NULL */
     bool reads_counters;
+    bool filters_see_returns; /* see filters.h */
 };
 
 struct kernel *kernel__new(const struct settings *settings, GError **error);
@@ -25,6 +26,8 @@ struct kernel *kernel__new(const struct settings *settings, GError **error);
 bool kernel__watch_processes(struct kernel *kernel, GError **error);
 /* For --check-buffers. Sets errno on failure. */
 bool kernel__watch_unmappings(struct kernel *kernel);
+/* Likewise, if filters_see_returns. */
+bool kernel__watch_filters(struct kernel *kernel);
 void kernel__free(struct kernel *kernel);
 
 /* By their names in bpf/. */

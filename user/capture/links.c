@@ -21,14 +21,14 @@ struct link_request {
 
 static gint unclosed;
 
-/* Where a link for one process would miss its other threads, classic uprobes do not. */
+/*
+ * Classic uprobes for one process see all its threads on any kernel. And many processes can each
+ * have their own without slowing every hit, which kernels that must spare bystanders need.
+ */
 bool links__are_classic(void)
 {
-    static int classic = -1;
-
-    if (classic < 0)
-        classic = !features__has(FEATURE_MULTI_UPROBES) || !features__has(FEATURE_PID_FILTER);
-    return classic;
+    return !features__has(FEATURE_MULTI_UPROBES) || !features__has(FEATURE_PID_FILTER) ||
+           !features__has(FEATURE_SECCOMP_SAFE_RETURNS);
 }
 
 bool links__start(GError **error)

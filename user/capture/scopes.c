@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/breakdown.h"
+#include "capture/filters.h"
 #include "capture/guards.h"
 #include "capture/reach.h"
 #include "capture/sampler.h"
@@ -102,11 +103,13 @@ static struct scope *new_scope(struct tracee *tracee, pid_t pid, GError **error)
     scope->bindings = g_ptr_array_new_with_free_func((GDestroyNotify)module__free);
     scope->tracees = g_ptr_array_new();
     g_ptr_array_add(session->scopes, scope);
-    if (session->options.mode == MODE_SAMPLE) {
+    scope->abandoned = filters__forbid_returns(tracee);
+    if (session->options.mode == MODE_SAMPLE || scope->abandoned) {
         bool inessential[MAX_FUNCTIONS];
 
         for (unsigned function = 0; function < MAX_FUNCTIONS; function++)
-            inessential[function] = !selection__is_essential(&session->options, function);
+            inessential[function] =
+                scope->abandoned || !selection__is_essential(&session->options, function);
         probe_set__take_off(scope->probes, inessential, NULL);
     }
     find_wanted(tracee, tracee->reached);
@@ -230,6 +233,7 @@ bool scopes__join(struct tracee *tracee, GError **error)
         bool share = expected > most_private_scopes() || g_getenv("MPITRACE_NO_PID_FILTER") ||
                      session->options.watch_all;
 
+        share &= !session->kernel->filters_see_returns;
         if (share)
             guards__add_to_neighbors(tracee);
         scope = new_scope(tracee, share ? ALL_PROCESSES : tracee->pid, error);
@@ -239,6 +243,8 @@ bool scopes__join(struct tracee *tracee, GError **error)
             absorb_private_scopes(session, scope);
     }
     enter(tracee, scope);
+    if (filters__forbid_returns(tracee))
+        filters__spare(tracee);
     return true;
 }
 

@@ -10,6 +10,7 @@
 #include "capture/counters.h"
 #include "capture/epochs.h"
 #include "capture/events.h"
+#include "capture/filters.h"
 #include "capture/governor.h"
 #include "capture/guardian.h"
 #include "capture/guards.h"
@@ -94,7 +95,7 @@ static bool start(struct session *session, GError **error)
     session->counters = counters__open(&session->options.counters);
     settings.counter_events = options->counters.event_count;
     session->kernel = kernel__new(&settings, error);
-    if (!session->kernel || !links__start(error))
+    if (!session->kernel || !links__start(error) || !filters__start(session, error))
         return false;
     catalog__init(&session->catalog, session->kernel, options);
     if (!buffer_check__start(session, error))

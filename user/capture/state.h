@@ -98,6 +98,7 @@ struct tracee {
     struct job *job; /* NULL for a bystander */
     struct scope *scope;
     struct probe_set *pair_probes;
+    int finalize_link; /* in place of return probes: see filters.h */
     struct marker_probes *markers;
     struct guards *guards;
     struct module_set examined; /* for bindings and pairs */

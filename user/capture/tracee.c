@@ -7,6 +7,7 @@
 #include "base/exit_watch.h"
 #include "base/log.h"
 #include "capture/buffer_check.h"
+#include "capture/filters.h"
 #include "capture/governor.h"
 #include "capture/guards.h"
 #include "capture/history.h"
@@ -132,6 +133,7 @@ void tracee__detach(struct tracee *tracee)
     scopes__leave(tracee);
     buffer_check__detach(tracee);
     markers__detach(tracee);
+    filters__detach(tracee);
     g_clear_pointer(&tracee->pair_probes, probe_set__free);
     guards__drop(tracee);
 }

@@ -81,6 +81,9 @@ struct probe_point {
 int module__probe_point(struct module *module, const struct symbol *function,
                         struct probe_point *point);
 
+/* Another place that each call passes, apart from the probe point, but with any registers. */
+int module__second_probe_point(struct module *module, const struct symbol *function, u64 *file_offset);
+
 /* Where the function goes if it is only a jump to another body in this module; else 0. */
 u64 module__jump_target(struct module *module, const struct symbol *function);
 

@@ -115,3 +115,22 @@ int module__probe_point(struct module *module, const struct symbol *function,
     point->single_stepped = address != candidate;
     return module__file_offset(module, address, &point->file_offset);
 }
+
+int module__second_probe_point(struct module *module, const struct symbol *function,
+                               u64 *file_offset)
+{
+    u8 bytes[MAX_PROLOGUE_BYTES];
+    struct probe_point usual;
+    struct instruction first;
+
+    if (module__probe_point(module, function, &usual) ||
+        module__file_offset(module, function->address, file_offset))
+        return -ENOENT;
+    if (*file_offset != usual.file_offset)
+        return 0;
+    if (!arch__decode(code__read(module, function->address, bytes, sizeof(bytes)), &first) ||
+        first.flow != FLOW_NEXT)
+        return -ENOENT;
+    *file_offset += first.length;
+    return 0;
+}

@@ -1,0 +1,34 @@
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support import tracing
+from support.mpis import MPITRACE, ROOT
+from vm import kernels
+from vm.machine import Machine
+
+sys.path.append(str(ROOT / "tests" / "e2e"))
+
+
+@pytest.fixture(scope="session", params=os.environ.get("KERNELS", " ".join(kernels.DEBIAN)).split())
+def machine(request):
+    with Machine(kernels.named(request.param)) as booted:
+        yield booted
+
+
+@pytest.fixture
+def folder(machine, monkeypatch):
+    """While a test has this, `mpitrace run` runs in the machine. Programs are built here."""
+    on_host = tracing.mpitrace
+
+    def mpitrace(*arguments, **options):
+        if arguments[0] != "run":
+            return on_host(*arguments, **options)
+        env = dict((options["env"] or {}).items() - os.environ.items())
+        return machine.run([MPITRACE, *arguments], env, options["cwd"])
+
+    monkeypatch.setattr(tracing, "mpitrace", mpitrace)
+    return Path(tempfile.mkdtemp(dir=machine.scratch))

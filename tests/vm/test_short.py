@@ -1,0 +1,25 @@
+"""What `make check` runs on each of Debian's kernels."""
+
+import test_calls
+
+from support.mpis import MPICH
+from support.tracing import trace_job
+
+
+def test_counts_bytes_peers_and_lines(folder):
+    test_calls.run_and_check(folder, MPICH, "p2p", 2)
+
+
+def test_every_feature_at_once(folder):
+    options = ["--exact", "--leaks", "--check-buffers", "--trace", "--stack-depth", "3"]
+    options += ["-e", "page-faults"]
+    report = trace_job(folder, MPICH, 2, MPICH.build("buffers/steady.c"), options=options).report
+    assert (report["buffers"]["buffers"], report["buffers"]["compared_bytes"]) == (8, 32)
+    assert {finding["kind"] for finding in report["findings"]} == {
+        "buffer_freed",
+        "receive_buffer_read",
+        "send_buffer_modified",
+    }
+    assert (report["leaks"], report["lost"]) == ([], {})
+    assert all(rank["counters"]["page-faults"]["total"] > 0 for rank in report["ranks"])
+    assert (folder / "job.trace").stat().st_size > 0
