@@ -1,5 +1,7 @@
 #include "capture/probe_set.h"
 
+#include <errno.h>
+
 #include "base/log.h"
 #include "capture/counters.h"
 
@@ -85,8 +87,11 @@ static bool add_group(const struct probe_set *set, GPtrArray *groups, struct mod
                             : links__attach(kernel__program_fd(set->kernel, "on_entry"), false,
                                             module__fd(module), group->probes, set->pid);
     if (group->entry_link < 0)
-        return fail(error, "cannot attach probes to %s: %s", module__path(module),
-                    g_strerror(-group->entry_link));
+        return fail(error, "cannot attach probes to %s: %s%s", module__path(module),
+                    g_strerror(-group->entry_link),
+                    group->entry_link == -EMFILE
+                        ? "; raise ulimit -n, or choose fewer functions with --only"
+                        : "");
     return attach_counters(set, group, error);
 }
 

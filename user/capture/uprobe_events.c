@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,12 +16,31 @@
 #include "capture/reaper.h"
 
 #define TRACEFS_PATH "/sys/kernel/tracing"
+#define WANTED_DESCRIPTORS (1 << 20) /* the default of fs.nr_open */
 #define PAUSE_MS 50
 #define MAX_LOCK_WAIT_MS 1000
 
 static int tracefs = -1, definitions = -1;
 static struct reaper reaper;
 static guint pause_timer;
+/* By batch, an array of int. Copies of the reaper's, so that no program goes if that is killed. */
+static GHashTable *program_links;
+
+static void close_all(gpointer links)
+{
+    for (guint i = 0; i < ((GArray *)links)->len; i++)
+        close(g_array_index((GArray *)links, int, i));
+    g_array_unref(links);
+}
+
+/* Each probe takes a descriptor, and another for each process. */
+static void raise_hard_limit(void)
+{
+    struct rlimit limit;
+
+    if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_max < WANTED_DESCRIPTORS)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){WANTED_DESCRIPTORS, WANTED_DESCRIPTORS});
+}
 
 /* Where it is not mounted, or read-only, a mount that nobody else sees will do. */
 static int open_tracefs(void)
@@ -42,6 +62,8 @@ bool uprobe_events__start(GError **error)
 {
     int status;
 
+    raise_hard_limit();
+    program_links = g_hash_table_new_full(NULL, NULL, NULL, close_all);
     tracefs = open_tracefs();
     if (tracefs >= 0)
         definitions = openat(tracefs, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
@@ -58,6 +80,7 @@ bool uprobe_events__start(GError **error)
 void uprobe_events__stop(void)
 {
     g_clear_handle_id(&pause_timer, g_source_remove);
+    g_clear_pointer(&program_links, g_hash_table_unref);
     if (reaper.pid)
         reaper__dismiss(&reaper);
     if (definitions >= 0)
@@ -119,7 +142,10 @@ static int attach_program(const struct uprobe_event *event, int id, u32 batch)
     close(lasting);
     if (link < 0)
         return link;
-    close(link);
+    if (!g_hash_table_contains(program_links, GUINT_TO_POINTER(batch)))
+        g_hash_table_insert(program_links, GUINT_TO_POINTER(batch),
+                            g_array_new(FALSE, FALSE, sizeof(int)));
+    g_array_append_val(g_hash_table_lookup(program_links, GUINT_TO_POINTER(batch)), link);
     return status;
 }
 
@@ -138,6 +164,7 @@ int uprobe_events__define(const struct uprobe_event *event, int file_fd, u32 bat
 
 void uprobe_events__release(u32 batch)
 {
+    g_hash_table_remove(program_links, GUINT_TO_POINTER(batch));
     reaper__release(&reaper, batch);
 }
 
