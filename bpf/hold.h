@@ -63,7 +63,7 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     event->pid = pid_of(task);
     event->ticket = waiting.view->waiting_for = ++waiting.view->held;
     bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
-    waiting.deadline_ns = bpf_ktime_get_ns() + HOLD_LIMIT_NS;
+    waiting.deadline_ns = bpf_ktime_get_ns() + tracer.hold_limit_ns;
     repeat(MAX_REPEATS, wait_once, &waiting);
     waiting.view->waiting_for = 0;
     return READ_ONCE(waiting.view->released) == waiting.view->held;

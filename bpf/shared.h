@@ -11,7 +11,6 @@
 #define MAX_THREADS 16384
 #define MAX_CODE_RANGES 32
 #define MAX_PAIRS 4
-#define HOLD_LIMIT_NS 5000000000ULL /* the longest that a job ever waits for the tracer */
 #define MAX_TRACKED_KINDS (HANDLE_PAIR + MAX_PAIRS)
 #define MAX_SAMPLE_STACK_BYTES (24 * 1024)
 
@@ -383,6 +382,7 @@ struct tracer_state {
     u32 files_paused[2]; /* announce no unknown file; by whether its name is likely */
     u32 views_used;      /* no view from this index on was ever taken */
     u64 lost_events;
+    u64 hold_limit_ns; /* the longest that a job ever waits for the tracer */
 };
 
 /* Whether the thread is in a call that its return probe will time. */

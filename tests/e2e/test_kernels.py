@@ -109,8 +109,8 @@ def test_classic_with_too_few_descriptors(tmp_path, classic):
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (160, 160))
 
-    command = ["setpriv", "--bounding-set=-sys_resource", MPITRACE, "run", "--leaks", "--"]
-    command += [MPICH.build("life/brief.c"), "1"]
+    command = ["setpriv", "--bounding-set=-sys_resource", MPITRACE, "run", "--"]
+    command += [MPICH.build("kernels/late.c", "-DPROGRAM", "-DLOADER"), "no-plugin"]
     with background(command, cwd=tmp_path, env=MPICH.environment(), preexec_fn=limit) as tracer:
         messages = tracer.communicate()[1]
     assert tracer.returncode == 0

@@ -19,7 +19,11 @@ from pathlib import Path
 from support.mpis import BUILD, ROOT
 
 BOOT_TIMEOUT_S = 300
-PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+ENVIRONMENT = {
+    "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+    "HOME": "/tmp",
+    "MPITRACE_HOLD_LIMIT": "120s",  # an emulated tracer can take longer than a job would wait
+}
 KERNEL_OPTIONS = "quiet panic=-1 mitigations=off cryptomgr.notests init_on_alloc=0"
 
 
@@ -85,7 +89,7 @@ class Machine:
         """As subprocess.run with the output captured as text; env adds to a bare environment."""
         self._commands += 1
         job = self.scratch / f"command-{self._commands}"
-        variables = {"PATH": PATH, "HOME": "/tmp", **(env or {})}
+        variables = {**ENVIRONMENT, **(env or {})}
         words = ["env", *(f"{name}={value}" for name, value in variables.items()), *command]
         job.with_suffix(".sh").write_text(
             f"cd {shlex.quote(str(cwd or self.scratch))} && exec {shlex.join(map(str, words))}\n"

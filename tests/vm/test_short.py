@@ -17,8 +17,9 @@ def test_every_feature_at_once(folder):
     assert (report["buffers"]["buffers"], report["buffers"]["compared_bytes"]) == (8, 32)
     assert {finding["kind"] for finding in report["findings"]} == {
         "buffer_freed",
+        "buffer_overlap",
         "receive_buffer_read",
-        "send_buffer_modified",
+        "send_buffer_written",
     }
     assert (report["leaks"], report["lost"]) == ([], {})
     assert all(rank["counters"]["page-faults"]["total"] > 0 for rank in report["ranks"])

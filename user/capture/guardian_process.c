@@ -70,9 +70,13 @@ static bool patrol(struct post *post, int fd, int timeout_ms)
 
     poll(awaited, G_N_ELEMENTS(awaited), timeout_ms);
     ring_buffer__consume(post->requests);
+
+    u64 next_patrol_ns = clock__now_ns() + PATROL_MS * MILLISECOND_NS;
+
     /* The tracer may be alive, and itself stopped or blocked. */
-    if (state->gone || stops__any_began_before(STOPPED_FD, clock__now_ns() - HOLD_LIMIT_NS +
-                                                               PATROL_MS * MILLISECOND_NS)) {
+    if (state->gone ||
+        stops__any_began_before(STOPPED_FD,
+                                next_patrol_ns - MIN(next_patrol_ns, state->hold_limit_ns))) {
         state->unresponsive = true;
         stops__end_all(STOPPED_FD);
     }

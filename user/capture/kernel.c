@@ -7,7 +7,9 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
+#include "base/units.h"
 #include "capture/basic.h"
 #include "capture/features.h"
 #include "capture/links.h"
@@ -15,6 +17,8 @@
 
 #include "mpitrace.skel.h"
 
+#define HOLD_LIMIT_VARIABLE "MPITRACE_HOLD_LIMIT"
+#define DEFAULT_HOLD_LIMIT "5s"
 #define MIN_PROCESS_SLOTS 256
 #define SLOTS_PER_CPU 4
 #define MAX_JUDGED_FILES 8192
@@ -189,13 +193,25 @@ static bool check_features(struct kernel *kernel, const struct settings *setting
                 kernel->lacks);
 }
 
+static bool set_hold_limit(struct kernel *kernel, GError **error)
+{
+    const char *text = g_getenv(HOLD_LIMIT_VARIABLE) ?: DEFAULT_HOLD_LIMIT;
+    u64 *limit_ns = &kernel->state->hold_limit_ns;
+
+    return (units__parse_duration(text, limit_ns, NULL) && *limit_ns >= 2 * SECOND_NS &&
+            *limit_ns <= 600 * SECOND_NS) ||
+           fail(error, HOLD_LIMIT_VARIABLE " is '%s'; give a time from 2s to 10min, or unset it",
+                text);
+}
+
 struct kernel *kernel__new(const struct settings *settings, GError **error)
 {
     struct kernel *kernel = g_new0(struct kernel, 1);
 
     libbpf_set_print(pass_on_libbpf_message);
     kernel->process_slots = MAX(MIN_PROCESS_SLOTS, SLOTS_PER_CPU * get_nprocs_conf());
-    if (!check_features(kernel, settings, error) || !load(kernel, settings, error))
+    if (!check_features(kernel, settings, error) || !load(kernel, settings, error) ||
+        !set_hold_limit(kernel, error))
         g_clear_pointer(&kernel, kernel__free);
     return kernel;
 }

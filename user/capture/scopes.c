@@ -49,11 +49,11 @@ static bool add_entry_points(struct tracee *tracee, struct scope *scope, struct 
 
 static void find_wanted(const struct tracee *tracee, bool *functions)
 {
-    const struct capture_options *options = &tracee->session->options;
-    bool all = !links__are_classic() || options->mode == MODE_SAMPLE;
+    bool all = !links__are_classic() || tracee->session->options.mode == MODE_SAMPLE;
 
     for (unsigned function = 0; function < MAX_FUNCTIONS; function++)
-        functions[function] = all || !function || selection__is_essential(options, function);
+        functions[function] =
+            all || !function || tracee->session->catalog.rules[function].class == CLASS_INIT;
     if (!all)
         reach__find(tracee->space, tracee->library, functions);
 }
