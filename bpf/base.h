@@ -19,6 +19,8 @@
  */
 #define VERIFIED_ONCE __noinline
 #define INLINE static __always_inline
+/* Keeps large locals out of the caller: a chain of calls may take 512 bytes of stack in all. */
+#define OWN_STACK static __noinline
 
 /* 1 in the build for kernels that lack an optional feature, where basic/ stands in for them. */
 #ifndef BASIC
@@ -27,8 +29,7 @@
 #define INLINE_IF_ROOM INLINE
 #else
 #define SLEEPABLE ""
-/* Their locals would add to every chain of calls, which may take 512 bytes of stack in all. */
-#define INLINE_IF_ROOM static __noinline
+#define INLINE_IF_ROOM OWN_STACK
 #endif
 
 #define ADD(counter, amount) __sync_fetch_and_add(&(counter), (amount))

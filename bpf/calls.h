@@ -212,7 +212,7 @@ INLINE int track_objects(struct process *process, struct frame *frame, u32 error
     return 0;
 }
 
-INLINE_IF_ROOM void book_returned_call(struct process *process, const struct frame *frame)
+OWN_STACK void book_returned_call(struct process *process, const struct frame *frame)
 {
     struct booking booking;
 

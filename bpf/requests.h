@@ -20,7 +20,7 @@ INLINE struct handle_key request_key(const struct process *process, u64 request,
     return handle_key(process, HANDLE_REQUEST, request);
 }
 
-INLINE_IF_ROOM void post_request(struct process *process, struct frame *frame)
+OWN_STACK void post_request(struct process *process, struct frame *frame)
 {
     struct handle_state state;
     struct handle_key key;
