@@ -33,6 +33,15 @@ INLINE u64 uniform_count(const struct frame *frame, enum side side)
     return HAS(frame, ROLE_SEND_COUNT + side) ? COUNT_ARG(frame, ROLE_SEND_COUNT + side) : 1;
 }
 
+/* A call that moves nothing can name more bytes than a number holds. */
+INLINE u64 product(struct frame *frame, u64 count, u64 size)
+{
+    if (!((count | size) >> 32) || count <= (1ULL << 62) / (size | 1))
+        return count * size;
+    frame->traffic.flags |= HANDLE_UNSIZED;
+    return 0;
+}
+
 static long add_block(u32 round, struct block_sum *sum)
 {
     u64 index = sum->first + round;
@@ -79,7 +88,7 @@ VERIFIED_ONCE int sum_blocks(struct process *process, struct frame *frame, struc
         sum.failed = type_size(process, HANDLE_ARG(process, frame, ROLE_SEND_TYPE + side), &size);
     if (sum.failed)
         frame->traffic.flags |= HANDLE_UNSIZED;
-    blocks->bytes = sum.total * size;
+    blocks->bytes = product(frame, sum.total, size);
     return 0;
 }
 
@@ -103,7 +112,7 @@ INLINE u64 plain_bytes(struct process *process, struct frame *frame, enum side s
 
     if (count && (type != frame->known_type || !type) && remember_type_size(process, frame, type))
         frame->traffic.flags |= HANDLE_UNSIZED;
-    return count * frame->type_bytes;
+    return product(frame, count, frame->type_bytes);
 }
 
 INLINE void measure_direct(struct process *process, struct frame *frame)

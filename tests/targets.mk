@@ -60,6 +60,8 @@ $(BUILD)/tidy/%: % .clang-tidy $(filter %.h,$(ALL_C)) | all
 	clang-tidy --quiet $< -- $(TIDY_FLAGS) $(ANALYZER_EFFORT) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
+include tests/soak.mk
+
 BENCH ?= *
 bench:
 	$(INSTALL_ALL)

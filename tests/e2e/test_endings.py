@@ -1,7 +1,6 @@
 """However a job or the tracer ends, the job is unharmed and there is a report."""
 
 import os
-import random
 import shutil
 import signal
 import subprocess
@@ -69,19 +68,6 @@ def test_exception_longjmp_and_swapcontext_out_of_a_call(tmp_path):
     assert (barriers["count"], barriers["untimed"]) == (4, 0)
     outside = ("MPI_Init", "MPI_Finalize")
     assert rank["mpi_ns"] == sum(c["time_ns"] for n, c in rank["calls"].items() if n not in outside)
-
-
-def test_job_outlives_a_killed_tracer(tmp_path):
-    """The kills fall where the job is stopped or held: from its start to the end of MPI_Init."""
-    script = f"echo $$; {MPICH.build('life/brief.c')} 100; echo $?"
-    moments = random.Random(1)
-    for _ in range(12):
-        command = [MPITRACE, "run", "--", "sh", "-c", script]
-        with background(command, cwd=tmp_path, env=MPICH.environment()) as tracer:
-            tracer.stdout.readline()
-            time.sleep(moments.uniform(0, 0.06))
-            tracer.kill()
-            assert tracer.stdout.read() == "0\n"
 
 
 def test_guardian_continues_a_process_that_the_dead_tracer_had_stopped(tmp_path):

@@ -61,9 +61,10 @@ class Tracer:
 
 
 @contextlib.contextmanager
-def attached(folder, *arguments, name="attached.mpitrace"):
+def attached(folder, *arguments, name="attached.mpitrace", env=None):
     """`mpitrace attach`, from the moment that its probes are in place."""
-    with background([MPITRACE, "attach", "-o", folder / name, *arguments], cwd=folder) as process:
+    command = [MPITRACE, "attach", "-o", folder / name, *arguments]
+    with background(command, cwd=folder, env=env) as process:
         line = process.stderr.readline()
         assert "attached to" in line, line + process.stderr.read()
         yield Tracer(process, folder / name)

@@ -1,11 +1,12 @@
 /* Finds the ranks of a job that is already running. */
 #include "base/log.h"
 #include "capture/procfs.h"
+#include "capture/shortfalls.h"
 #include "capture/slots.h"
 #include "capture/slurm.h"
 #include "capture/tracee.h"
 
-static bool find_rank(pid_t pid, bool with_children, GArray *adoptions)
+static bool find_rank(struct session *session, pid_t pid, bool with_children, GArray *adoptions)
 {
     struct adoption adoption = {.pid = pid, .with_children = with_children};
 
@@ -14,7 +15,7 @@ static bool find_rank(pid_t pid, bool with_children, GArray *adoptions)
             return true;
     }
     adoption.space = space__new(pid);
-    if (!space__refresh(adoption.space))
+    if (!shortfalls__refresh(session, pid, adoption.space))
         adoption.library = tracee__find_library(adoption.space);
     if (adoption.library)
         g_array_append_val(adoptions, adoption);
@@ -56,7 +57,7 @@ static bool find_ranks_below(struct session *session, pid_t launcher, GArray *ad
 
         slots__bind(session, pid, NULL, true);
         /* A launcher that has yet to start its ranks is worth waiting for. */
-        found |= (i && find_rank(pid, true, adoptions)) || (name && is_launcher(name));
+        found |= (i && find_rank(session, pid, true, adoptions)) || (name && is_launcher(name));
         if (!g_strcmp0(name, "srun\n")) {
             g_autoptr(GArray) tasks = slurm__tasks_of_srun(pid);
 
@@ -72,7 +73,7 @@ static bool find_ranks_of_tasks(struct session *session, const GArray *tasks, GA
     for (guint i = 0; i < tasks->len; i++) {
         pid_t task = g_array_index(tasks, pid_t, i);
 
-        if (!slots__is_in_job(session, task) && !find_rank(task, true, adoptions))
+        if (!slots__is_in_job(session, task) && !find_rank(session, task, true, adoptions))
             find_ranks_below(session, task, adoptions);
     }
     return tasks->len > 0;
@@ -86,7 +87,7 @@ static bool find_ranks(struct session *session, pid_t pid, GArray *adoptions, GE
 
     if (!name)
         return fail(error, "there is no process %d; find the job's with ps or pgrep", pid);
-    return find_rank(pid, false, adoptions) || find_ranks_below(session, pid, adoptions) ||
+    return find_rank(session, pid, false, adoptions) || find_ranks_below(session, pid, adoptions) ||
            fail(error,
                 "process %d (%s) is not an MPI process, and has none below it on this node; give "
                 "the PID of a rank or of its launcher (a static program needs its symbols)",

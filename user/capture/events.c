@@ -14,6 +14,7 @@
 #include "capture/pauses.h"
 #include "capture/pcontrol_sites.h"
 #include "capture/serial.h"
+#include "capture/shortfalls.h"
 #include "capture/slots.h"
 #include "capture/stops.h"
 #include "capture/tracee.h"
@@ -35,7 +36,7 @@ static enum outcome consider(struct session *session, struct adoption adoption)
     if (tracee__find(session, adoption.pid))
         return LIBRARY_FOUND;
     adoption.space = space__new(adoption.pid);
-    status = space__refresh(adoption.space);
+    status = shortfalls__refresh(session, adoption.pid, adoption.space);
     adoption.library = status ? NULL : tracee__find_library(adoption.space);
     if (!adoption.library) {
         size_t mappings;
@@ -47,7 +48,7 @@ static enum outcome consider(struct session *session, struct adoption adoption)
         return status || !mappings ? NO_PROCESS : NO_LIBRARY;
     }
     if (!tracee__adopt(session, &adoption, &error) && !adoption.bystander)
-        log__warning("%s", error->message);
+        shortfalls__note_untraced(session, adoption.pid, error);
     return LIBRARY_FOUND;
 }
 

@@ -164,6 +164,9 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
     rank__add_loss(record->ranks->pdata[0], g_intern_static_string("events"),
                    session->kernel->state->lost_events -
                        ((struct tracee *)tracees->pdata[0])->job->events_lost_before);
+    rank__add_loss(record->ranks->pdata[0], g_intern_static_string("processes"),
+                   session->untraced_processes -
+                       ((struct tracee *)tracees->pdata[0])->job->untraced_before);
     note_caveats(record, session, tracees);
     g_hash_table_unref(harvest.crops);
 }

@@ -11,6 +11,7 @@
 #include "capture/markers.h"
 #include "capture/sampler.h"
 #include "capture/scopes.h"
+#include "capture/shortfalls.h"
 #include "capture/usage.h"
 
 static void note_failure(struct tracee *tracee, GError **error)
@@ -95,7 +96,7 @@ static void start_late(struct tracee *tracee)
 
 static void look(struct tracee *tracee)
 {
-    if (space__refresh(tracee->space))
+    if (shortfalls__refresh(tracee->session, tracee->pid, tracee->space))
         return;
     code_roles__publish(tracee);
     if (tracee->scope)

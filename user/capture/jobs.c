@@ -65,6 +65,7 @@ void jobs__add(struct tracee *tracee)
         tracee->job->key = tracee->identity.job_key;
         tracee->job->owner = tracee->identity.uid;
         tracee->job->events_lost_before = tracee->session->kernel->state->lost_events;
+        tracee->job->untraced_before = tracee->session->untraced_processes;
         tracee->job->record = record__new();
         tracee->job->tracees = g_ptr_array_new();
         g_ptr_array_add(tracee->session->jobs, tracee->job);

@@ -6,6 +6,7 @@
 #include "capture/inspect.h"
 #include "capture/jobs.h"
 #include "capture/network.h"
+#include "capture/shortfalls.h"
 #include "capture/slots.h"
 
 void session__follow_serial(struct session *session, pid_t pid, char **command)
@@ -55,7 +56,7 @@ static void replace(struct tracee *tracee, struct module *library, bool stopped)
     drop(tracee);
     tracee = tracee__adopt(session, &adoption, &error);
     if (!tracee)
-        log__warning("%s", error->message);
+        shortfalls__note_untraced(session, adoption.pid, error);
     else if (library)
         tracee->command_start_ns = start_ns;
     else
@@ -67,7 +68,7 @@ bool serial__note_code(struct tracee *tracee, bool stopped)
     struct module *library;
     size_t mappings;
 
-    if (space__refresh(tracee->space))
+    if (shortfalls__refresh(tracee->session, tracee->pid, tracee->space))
         return false;
     space__mappings(tracee->space, &mappings);
     library = tracee__find_library(tracee->space);

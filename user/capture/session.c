@@ -20,6 +20,7 @@
 #include "capture/sampler.h"
 #include "capture/scopes.h"
 #include "capture/serial.h"
+#include "capture/shortfalls.h"
 #include "capture/slots.h"
 #include "capture/stops.h"
 #include "capture/trace.h"
@@ -60,18 +61,6 @@ static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
     return G_SOURCE_CONTINUE;
 }
 
-/* Held threads wait for the tracer, so it must get a CPU promptly on a full node. */
-static void raise_own_limits(void)
-{
-    struct rlimit descriptors;
-
-    setpriority(PRIO_PROCESS, 0, -20);
-    if (!getrlimit(RLIMIT_NOFILE, &descriptors)) {
-        descriptors.rlim_cur = descriptors.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &descriptors);
-    }
-}
-
 static bool start(struct session *session, GError **error)
 {
     static GSourceFuncs ticking = {.dispatch = tick};
@@ -91,7 +80,10 @@ static bool start(struct session *session, GError **error)
     session->ticker = g_source_new(&ticking, sizeof(GSource));
     g_source_set_callback(session->ticker, NULL, session, NULL);
     g_source_attach(session->ticker, NULL);
-    raise_own_limits();
+    if (!shortfalls__raise_limits(error))
+        return false;
+    /* Held threads wait for the tracer, so it must get a CPU promptly on a full node. */
+    setpriority(PRIO_PROCESS, 0, -20);
     session->counters = counters__open(&session->options.counters);
     settings.counter_events = options->counters.event_count;
     session->kernel = kernel__new(&settings, error);
@@ -114,6 +106,7 @@ struct session *session__new(const struct capture_options *options,
 
     session->options = *options;
     session->client = *client;
+    session->shortfalls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     session->neighbors = g_hash_table_new(NULL, NULL);
     session->tracees = g_ptr_array_new();
     session->jobs = g_ptr_array_new();
@@ -219,5 +212,6 @@ void session__free(struct session *session)
     g_ptr_array_unref(session->jobs);
     g_ptr_array_unref(session->scopes);
     g_hash_table_unref(session->neighbors);
+    g_hash_table_unref(session->shortfalls);
     g_free(session);
 }

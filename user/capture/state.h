@@ -40,7 +40,9 @@ struct session {
     struct space *last_space;
     struct service *service;
     u64 queue_round_ns;
-    guint queue_turn; /* the tracee whose queues are sampled next */
+    guint queue_turn;       /* the tracee whose queues are sampled next */
+    GHashTable *shortfalls; /* that the user has been told of */
+    u64 untraced_processes;
     u32 last_serial;
     bool saw_rank;
     const char *slurm_job; /* whose tasks are traced as they start; else NULL */
@@ -71,7 +73,7 @@ struct pace {
 struct job {
     const char *key;
     uid_t owner;
-    u64 events_lost_before;
+    u64 events_lost_before, untraced_before;
     struct record *record; /* holds only the notes so far */
     GPtrArray *tracees;
     struct pace pace;

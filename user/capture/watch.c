@@ -12,6 +12,7 @@
 #include "capture/jobs.h"
 #include "capture/procfs.h"
 #include "capture/scan.h"
+#include "capture/shortfalls.h"
 #include "capture/stops.h"
 #include "capture/tracee.h"
 
@@ -46,7 +47,7 @@ static bool adopt(struct watch *watch, struct adoption *adoption)
     if (tracee__find(watch->session, adoption->pid))
         return true;
     adoption->space = space__new(adoption->pid);
-    if (!space__refresh(adoption->space))
+    if (!shortfalls__refresh(watch->session, adoption->pid, adoption->space))
         adoption->library = tracee__find_library(adoption->space);
     if (!adoption->library) {
         space__free(adoption->space);
@@ -56,7 +57,7 @@ static bool adopt(struct watch *watch, struct adoption *adoption)
     adoption->from_start &= !adoption->terms.has_other_tracer;
     if (!tracee__adopt(watch->session, adoption, &error) && !adoption->bystander) {
         watch->health.refused_processes++;
-        log__warning("%s", error->message);
+        shortfalls__note_untraced(watch->session, adoption->pid, error);
     }
     return true;
 }

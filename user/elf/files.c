@@ -15,10 +15,13 @@ int file__locate(int directory_fd, const char *path)
 
     if (handle < 0)
         return -errno;
-    if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode))
+
+    int refusal = fstat(handle, &status) ? errno : 0;
+
+    if (!refusal && S_ISREG(status.st_mode))
         return handle;
     close(handle);
-    return -ENOEXEC;
+    return -(refusal ?: ENOEXEC);
 }
 
 static char *link_to(int fd)

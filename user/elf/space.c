@@ -21,6 +21,8 @@ struct space {
     int memory_fd;
     GArray *mappings;
     GArray *lines; /* the struct maps_line that the last refresh dealt with */
+    char *unreadable_file;
+    int unreadable_cause;
 };
 
 /* What one refresh works with. */
@@ -67,6 +69,7 @@ void space__free(struct space *space)
         close(space->memory_fd);
     g_array_unref(space->mappings);
     g_array_unref(space->lines);
+    g_free(space->unreadable_file);
     g_free(space);
 }
 
@@ -170,7 +173,17 @@ static int take_line(struct space *space, struct refresh *refresh, const struct 
 
     int error = add_mapping(space, refresh, line);
 
+    if ((error == -EACCES || error == -EPERM || error == -EIO) && !space->unreadable_file) {
+        space->unreadable_file = g_strdup(line->name);
+        space->unreadable_cause = error;
+    }
     return error == -ENOEXEC ? 0 : error;
+}
+
+const char *space__unreadable_file(const struct space *space, int *cause)
+{
+    *cause = space->unreadable_cause;
+    return space->unreadable_file;
 }
 
 static int compare_overlap(const void *left, const void *right)
@@ -226,6 +239,7 @@ int space__refresh(struct space *space)
     if (refresh.thread_fd < 0)
         return refresh.thread_fd;
     refresh.mappings = new_mappings();
+    g_clear_pointer(&space->unreadable_file, g_free);
 
     int error = reopen_memory(space, refresh.thread_fd);
 

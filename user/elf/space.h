@@ -30,6 +30,9 @@ int space__refresh(struct space *space);
 const struct mapping *space__mappings(const struct space *space, size_t *count);
 const struct mapping *space__mapping_at(const struct space *space, u64 address);
 
+/* The first file that the last refresh was refused, with the negative errno; or NULL. */
+const char *space__unreadable_file(const struct space *space, int *cause);
+
 /* The run-time address of a symbol, looking in the program first as the loader does; or 0. */
 u64 space__lookup(struct space *space, const char *name);
 

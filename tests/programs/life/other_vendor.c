@@ -4,6 +4,7 @@
 int MPI_Init(int *argc, char ***argv);
 int MPI_Send(const void *buffer, int count, long type, int peer, int tag, long comm);
 int MPI_Vendor_nap(int microseconds);
+int MPI_Vendor_call(void (*callback)(int), int argument);
 int MPI_Finalize(void);
 
 #ifdef LIBRARY
@@ -22,6 +23,12 @@ int MPI_Send(const void *buffer, int count, long type, int peer, int tag, long c
 int MPI_Vendor_nap(int microseconds)
 {
     return usleep(microseconds);
+}
+
+int MPI_Vendor_call(void (*callback)(int), int argument)
+{
+    callback(argument);
+    return 0;
 }
 
 int MPI_Finalize(void)

@@ -32,6 +32,7 @@ static void register_plain_variables(void)
         dlsym(RTLD_DEFAULT, "mca_base_pvar_register");
     int (*make_enum)(const char *, const void *, void **) =
         dlsym(RTLD_DEFAULT, "mca_base_var_enum_create");
+    int (*mark_invalid)(int) = dlsym(RTLD_DEFAULT, "mca_base_pvar_mark_invalid");
     static const struct {
         int value;
         const char *name;
@@ -41,6 +42,8 @@ static void register_plain_variables(void)
     make_enum("colours", colours, &enumeration);
     add("ompi", "test", "plain", "colour", "A\033[31m\nstate", 0, 0, 0, enumeration, 0, 0x180, NULL,
         NULL, NULL, &colour);
+    mark_invalid(add("ompi", "test", "plain", "dead", "Of a closed component", 8, 3, 8, NULL, 0,
+                     0x380, NULL, NULL, NULL, &share));
     add("ompi", "test", "plain", "share", "A share", 8, 3, 8, NULL, 0, 0x380, NULL, NULL, NULL,
         &share);
 }
