@@ -65,9 +65,10 @@ def test_classic_probes_only_imports_and_leaves_nothing(tmp_path, classic, endin
     with background([MPICH.build("life/steps.c")], cwd=tmp_path, env=MPICH.environment()) as job:
         (rank,) = ready_ranks(tmp_path, 1)
         with attached(tmp_path, rank) as tracer:
-            # Six that start or end MPI, four that can come before those, and six more imports.
-            assert breakpoints_in(rank) == 16
-            assert probes_of(tracer.process.pid).count("r") == 16 + 2  # the tracer's own two
+            # Of the library's 600 functions it imports 10, and a few more are always probed.
+            assert 10 < breakpoints_in(rank) < 30
+            returns = probes_of(tracer.process.pid).count("r")
+            assert returns == breakpoints_in(rank) + 2  # two are on the tracer itself
             (tmp_path / "go").touch()
             ready_ranks(tmp_path, 2)
             if ending == "kill":

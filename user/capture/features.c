@@ -27,7 +27,7 @@ static const struct {
     [FEATURE_MULTI_UPROBES] = {"uprobe_multi", "6.6"},
     [FEATURE_PID_FILTER] = {"uprobe_pid_filter", "6.10"},
     [FEATURE_SECCOMP_SAFE_RETURNS] = {"seccomp_safe_uretprobes", "6.14"},
-    [FEATURE_COUNTER_TIMES] = {"bpf_perf_event_read_value", "4.15"},
+    [FEATURE_COUNTER_TIMES] = {"bpf_counter_times", "6.16"},
 };
 
 static const struct bpf_insn clear_result = {.code = BPF_ALU64 | BPF_MOV | BPF_K};

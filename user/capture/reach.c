@@ -73,6 +73,25 @@ static bool add_module(struct module *module, bool *functions)
     return true;
 }
 
+/*
+ * The library may get a reference to a handle of the program's, and free it. If only the freeing
+ * were seen, it would pass for the end of the handle.
+ */
+static void add_getters(bool *functions)
+{
+    bool is_freed[HANDLE_KIND_COUNT] = {false};
+
+    for (unsigned function = 1; function < FIRST_UNLISTED_ID; function++)
+        is_freed[call_table[function].rule.freed_kind] |= functions[function];
+    for (unsigned function = 1; function < FIRST_UNLISTED_ID; function++) {
+        unsigned kind = call_table[function].rule.made_kind;
+
+        if (kind && is_freed[kind] &&
+            (kind == HANDLE_GROUP || strstr(call_table[function].name, "_get_")))
+            functions[function] = true;
+    }
+}
+
 void reach__find(struct space *space, struct module *library, bool *functions)
 {
     size_t count;
@@ -83,6 +102,7 @@ void reach__find(struct space *space, struct module *library, bool *functions)
         functions[calls__find(callable_first[i])] = true;
     for (size_t i = 0; i < count && is_known; i++)
         is_known = mappings[i].gone || add_module(mappings[i].module, functions);
+    add_getters(functions);
     if (!is_known)
         memset(functions, true, MAX_FUNCTIONS);
     else if (functions[FIRST_UNLISTED_ID])
