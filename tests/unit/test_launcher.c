@@ -84,6 +84,7 @@ static void the_key_is_shared_by_one_launch_only(void **state G_GNUC_UNUSED)
     assert_int_equal(strlen(first.job_id), 8);
     assert_ptr_equal(step, identify(ALLOCATION "SLURM_PROCID=6").job_key);
     assert_ptr_not_equal(step, identify("SLURM_STEP_ID=4 " ALLOCATION "SLURM_PROCID=0").job_key);
+    assert_ptr_not_equal(step, identify(ALLOCATION "SLURM_PROCID=0 SLURM_RESTART_COUNT=1").job_key);
     assert_ptr_not_equal(identify("A=1").job_key, identify("A=1").job_key);
 }
 
