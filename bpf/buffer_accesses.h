@@ -2,8 +2,8 @@
 #pragma once
 
 #include "frames.h"
+#include "stack_copy.h"
 
-#define NOTE_PIECE_BYTES 4096 /* no larger than any page, so the copy stops at the stack's end */
 #define LARGEST_PAGE_BYTES 65536
 
 /* A glibc heap block follows a word that holds its chunk's size and three flags. */
@@ -44,7 +44,7 @@ VERIFIED_ONCE int note_access(struct process *process, enum note_kind kind, u64 
                               u32 stores_only)
 {
     struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
-    u64 arguments[REGISTER_ARGUMENTS], copied = 0;
+    u64 arguments[REGISTER_ARGUMENTS];
     struct access_note *note;
 
     if (!process)
@@ -62,17 +62,7 @@ VERIFIED_ONCE int note_access(struct process *process, enum note_kind kind, u64 
     note->arguments[0] = arguments[0];
     note->arguments[1] = arguments[1];
     note->stores_only = stores_only;
-    for (int i = 0; i < NOTE_STACK_BYTES / NOTE_PIECE_BYTES; i++) {
-        u64 from = note->note.sp + copied;
-        u64 piece = NOTE_PIECE_BYTES - from % NOTE_PIECE_BYTES;
-        u64 offset = bounded(copied, NOTE_STACK_BYTES - NOTE_PIECE_BYTES + 1);
-
-        if (bpf_probe_read_user(&note->stack[offset], bounded(piece, NOTE_PIECE_BYTES + 1),
-                                (void *)from))
-            break;
-        copied += piece;
-    }
-    note->stack_bytes = copied;
+    note->stack_bytes = copy_stack(note->stack, sizeof(note->stack), note->note.sp);
     send_note(note, false);
     return true;
 }

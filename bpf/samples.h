@@ -8,8 +8,7 @@
 #pragma once
 
 #include "frames.h"
-
-#define STACK_PIECE_BYTES 4096 /* no larger than any page, so the copy stops at the stack's end */
+#include "stack_copy.h"
 
 RING(samples, 2 * 1024 * 1024);
 
@@ -28,23 +27,6 @@ INLINE void copy_user_registers(struct user_registers *to, struct task_struct *t
     to->sp = REGS_SP(regs);
     to->fp = REGS_FP(regs);
     to->link = REGS_LINK(regs);
-}
-
-INLINE u64 copy_stack(struct sample *sample)
-{
-    u64 copied = 0;
-
-    for (int i = 0; i < MAX_SAMPLE_STACK_BYTES / STACK_PIECE_BYTES; i++) {
-        u64 address = sample->registers.sp + copied;
-        u64 piece = STACK_PIECE_BYTES - address % STACK_PIECE_BYTES;
-        u64 offset = bounded(copied, MAX_SAMPLE_STACK_BYTES - STACK_PIECE_BYTES + 1);
-
-        if (bpf_probe_read_user(&sample->stack[offset], bounded(piece, STACK_PIECE_BYTES + 1),
-                                (void *)address))
-            break;
-        copied += piece;
-    }
-    return copied;
 }
 
 /* The state of a thread of a sampled process, made if need be. */
@@ -90,7 +72,8 @@ int on_clock(void *context)
     sample->outside_ns = view->outside_ns;
     sample->view = thread->view - 1;
     sample->serial = thread->serial;
-    bytes = offsetof(struct sample, stack) + copy_stack(sample);
+    bytes = offsetof(struct sample, stack) +
+            copy_stack(sample->stack, sizeof(sample->stack), sample->registers.sp);
     if (bpf_ringbuf_output(&samples, sample, bounded(bytes, sizeof(*sample) + 1), BPF_RB_NO_WAKEUP))
         ADD(process->losses[LOSS_SAMPLES], 1);
     return 0;
