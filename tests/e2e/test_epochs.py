@@ -7,6 +7,7 @@ import pytest
 
 from support.live import attached, background, wait_until
 from support.mpis import ALL, MPITRACE
+from support.timeline import Timeline
 from support.tracing import TIMEOUT_S, json_report, trace_job
 
 MPI = ALL[0]
@@ -88,13 +89,13 @@ def test_a_killed_tracer_leaves_a_recent_record(tmp_path):
     record = tmp_path / "attached.mpitrace"
     with stepping(tmp_path) as job:
         assert job.stdout.readline() and job.stdout.readline()
-        with attached(tmp_path, "--interval", "500ms", job.pid) as tracer:
+        with attached(tmp_path, "--interval", "500ms", "--trace=bcast", job.pid) as tracer:
             wait_until(record.exists, "there is a checkpoint")
             time.sleep(1.2)
             killed_ns = time.time_ns()
             tracer.process.kill()
             tracer.process.wait()
-        assert names_in(tmp_path) == [record.name]
+        assert names_in(tmp_path) == [record.name, f"{record.name}.trace"]
         (tmp_path / "stop").touch()
         assert job.wait(TIMEOUT_S) == 0
     report = json_report(record)
@@ -103,12 +104,17 @@ def test_a_killed_tracer_leaves_a_recent_record(tmp_path):
         check_sums(rank)
         assert rank["end"] == "running"
         assert killed_ns - rank["start_unix_ns"] - rank["wall_ns"] < 2 * 500e6
+        # The job runs on between the reading of its totals and that of its trace.
+        traced = len(Timeline(record).of("call", rank["rank"]))
+        assert traced >= rank["calls"]["MPI_Bcast"]["count"] > 0
+    assert len(Timeline(record).of("call")) == report["trace"]["events"]
 
 
 def test_an_earlier_record_stays_until_the_end_and_snapshots_stay_for_good(tmp_path):
     record = tmp_path / "job.mpitrace"
     record.write_text("earlier")
-    with stepping(tmp_path, MPITRACE, "run", "-o", record, "--interval", "0.1", "--") as tracer:
+    options = ("-o", record, "--interval", "0.1", "--trace")
+    with stepping(tmp_path, MPITRACE, "run", *options, "--") as tracer:
         assert tracer.stdout.readline() and tracer.stdout.readline()
         wait_until((tmp_path / "job.checkpoint.mpitrace").exists, "there is a checkpoint")
         assert record.read_text() == "earlier"
@@ -119,7 +125,8 @@ def test_an_earlier_record_stays_until_the_end_and_snapshots_stay_for_good(tmp_p
         (tmp_path / "stop").touch()
         assert tracer.wait(TIMEOUT_S) == 0
     names = ["job.snapshot1.mpitrace", "job.snapshot2.mpitrace", "job.mpitrace"]
-    assert names_in(tmp_path) == sorted([*names, "stop"])
+    assert names_in(tmp_path) == sorted([*names, "job.mpitrace.trace", "stop"])
+    assert Timeline(record).names("call").count("MPI_Finalize") == 2
     reports = [json_report(tmp_path / name) for name in names]
     assert [report["job"]["complete"] for report in reports] == [False, False, True]
     assert not any("checkpoint" in note for report in reports for note in report["notes"])

@@ -11,6 +11,7 @@ struct output {
     char *path;
     char *folder;
     char *temporary_path; /* NULL while the file has no name */
+    char *revealed_path;
     bool in_place;
     FILE *stream;
 };
@@ -121,6 +122,8 @@ bool output__flush(struct output *output, GError **error)
 
 static bool move_into_place(struct output *output)
 {
+    if (output->revealed_path)
+        return rename(output->revealed_path, output->path) == 0;
     if (!output->temporary_path) {
         g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", fileno(output->stream));
 
@@ -146,6 +149,18 @@ bool output__commit(struct output *output, GError **error)
     return true;
 }
 
+bool output__reveal_as(struct output *output, const char *path, GError **error)
+{
+    if (output->revealed_path || output->in_place)
+        return true;
+    g_free(output->path);
+    output->path = g_strdup(path);
+    if (!move_into_place(output))
+        return fail_to_write(output, error);
+    output->revealed_path = g_strdup(path);
+    return true;
+}
+
 bool output__commit_as(struct output *output, const char *path, GError **error)
 {
     g_free(output->path);
@@ -162,6 +177,7 @@ void output__free(struct output *output)
     if (output->temporary_path)
         unlink(output->temporary_path);
     g_free(output->temporary_path);
+    g_free(output->revealed_path);
     g_free(output->folder);
     g_free(output->path);
     g_free(output);

@@ -15,7 +15,10 @@ FILE *output__stream(struct output *output);
 /* Reports the first write that failed, if any did. */
 bool output__flush(struct output *output, GError **error);
 bool output__commit(struct output *output, GError **error);
-/* Under another name in the same folder. */
+/* Shows a file that is still growing under a name in the same folder, which it keeps if discarded.
+ */
+bool output__reveal_as(struct output *output, const char *path, GError **error);
+/* Under another name in the same folder. A file that was revealed moves there. */
 bool output__commit_as(struct output *output, const char *path, GError **error);
 /* Discards what was not committed. */
 void output__free(struct output *output);

@@ -140,7 +140,7 @@ void jobs__end(struct session *session, struct job *job)
     struct record *record = make_record(session, job);
 
     session->saw_rank |= record && !record->serial;
-    trace__harvest(session, job, record);
+    trace__harvest(session, job, record, true);
     if (record)
         session->client.job_ended(record, session->client.context);
     trace__end_job(session, job);
@@ -164,5 +164,8 @@ bool jobs__checkpoint(struct session *session, struct job *job)
 {
     struct record *record = make_record(session, job);
 
+    /* A serial command's checkpoint may be withdrawn. */
+    if (record && !record->serial)
+        trace__harvest(session, job, record, false);
     return !record || session->client.checkpoint_taken(record, session->client.context);
 }

@@ -149,7 +149,8 @@ static gboolean is_of_job(gpointer serial G_GNUC_UNUSED, gpointer source, gpoint
     return ((const struct source *)source)->job == job;
 }
 
-void trace__harvest(struct session *session, const struct job *job, struct record *record)
+void trace__harvest(struct session *session, const struct job *job, struct record *record,
+                    bool is_last)
 {
     struct trace *trace = session->trace;
     struct trace_spool *spool;
@@ -162,10 +163,11 @@ void trace__harvest(struct session *session, const struct job *job, struct recor
     trace_spool__flush(spool);
     FOR_EACH (struct tracee, tracee, job->tracees)
         trace_harvest__rank(tracee, spool, &source_of(trace, tracee->serial)->tally, record);
-    /* The reader must not touch the file once it is lent. */
-    g_hash_table_foreach_remove(trace->sources, is_of_job, (gpointer)job);
-    g_mutex_unlock(&trace->lock);
     trace_harvest__job(session, spool, record);
+    /* The reader must not write to the file while it is being committed. */
+    if (is_last)
+        g_hash_table_foreach_remove(trace->sources, is_of_job, (gpointer)job);
+    g_mutex_unlock(&trace->lock);
 }
 
 void trace__end_job(struct session *session, const struct job *job)

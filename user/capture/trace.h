@@ -10,6 +10,7 @@ void trace__stop(struct session *session);
 void trace__follow(struct tracee *tracee);
 /* For a function whose probes are coming off, or back. */
 void trace__note_switch(struct tracee *tracee, unsigned function, bool off, u64 now_ns);
-/* Describes the trace in the job's last record, and lends it the file until trace__end_job. */
-void trace__harvest(struct session *session, const struct job *job, struct record *record);
+/* Describes the trace so far in the record, and lends it the file until trace__end_job. */
+void trace__harvest(struct session *session, const struct job *job, struct record *record,
+                    bool is_last);
 void trace__end_job(struct session *session, const struct job *job);

@@ -1,4 +1,4 @@
-/* One job's trace file while it grows. It has no name until its output is committed. */
+/* One job's trace file while it grows. It has no name until the job's first checkpoint. */
 #pragma once
 
 #include "capture/catalog.h"

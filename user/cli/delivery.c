@@ -149,6 +149,8 @@ static bool on_checkpoint(struct record *record, void *context)
     record__add_note(record, "This is a checkpoint: the tracer was still running, or was killed.");
     invoker__enter_files();
     path = destination_of(delivery, record)->checkpoint_path;
+    if (path)
+        trace_delivery__reveal(record, path);
     invoker__leave_files();
     if (path)
         checkpoints__save(delivery->checkpoints, record, path);

@@ -24,6 +24,16 @@ void trace_delivery__name(struct record *record, const char *record_path)
     }
 }
 
+void trace_delivery__reveal(struct record *record, const char *checkpoint_path)
+{
+    g_autofree char *path = g_strconcat(checkpoint_path, TRACE_SUFFIX, NULL);
+
+    /* A failure costs only this checkpoint's timeline, and the final save reports it. */
+    if (record->open_trace && output__reveal_as(record->open_trace, path, NULL))
+        trace_delivery__name(record, checkpoint_path);
+    record->open_trace = NULL;
+}
+
 bool trace_delivery__save(struct record *record, const char *record_path)
 {
     struct output *output = g_steal_pointer(&record->open_trace);

@@ -296,7 +296,7 @@ struct origin {
 
 struct record {
     struct origin origin;
-    struct output *open_trace; /* lent by the tracer with its last record; not saved */
+    struct output *open_trace; /* lent by the tracer; not saved */
     const char *job_id;        /* the scheduler's or launcher's id, for people */
     const char *job_key;       /* equal in the records of one job, and in no others */
     const char *command;
