@@ -5,8 +5,11 @@
 
 #define GOLDEN_SECTION 0.618
 #define TURNS_BEFORE_REST 16
-#define LONGEST_REST_POSTS 64
-#define LONGEST_REST_NS (20 * MILLISECOND_NS)
+#define LONGEST_REST_POSTS 128
+#define LONGEST_REST_NS (50 * MILLISECOND_NS)
+/* A rank needs no rest while its large receives keep this pace, or are only so many ahead of it. */
+#define PACE_NS (10 * MILLISECOND_NS)
+#define BURST_POSTS 128
 /* Enough to try every byte of a buffer that the watchpoints could cover. */
 #define MAX_TRIES (WATCHPOINTS * sizeof(u64))
 
@@ -82,20 +85,30 @@ void aim__choose_words(struct buffer *buffer)
         choose(buffer, (roaming + count / 2 + i) % count * granule);
 }
 
+/* Counts one more large receive. */
+static bool outruns_pace(struct checker *checker, u64 now_ns)
+{
+    u64 due_ns = MAX(checker->paced_until_ns, now_ns) + PACE_NS;
+
+    checker->paced_until_ns = MIN(due_ns, now_ns + BURST_POSTS * PACE_NS);
+    return due_ns > checker->paced_until_ns;
+}
+
 /*
- * Watching costs a tenth of a millisecond or more for each post, mostly in the library's own hits.
- * A rest of varying length keeps the watched posts from falling in step with the program's loop.
+ * Watching costs up to half a millisecond for each post, in moving the watchpoints and in the
+ * library's own hits. A rest of varying length keeps the watched posts out of step with the loop.
  */
 void aim__plan_rest(struct checker *checker, const struct buffer *buffer)
 {
-    u64 place = buffer->operation->posted.place;
+    u64 place = buffer->operation->posted.place, now_ns = clock__now_ns();
 
-    if (buffer->by_address && buffer->bytes > SMALL_BUFFER_BYTES &&
-        buffer->turn >= TURNS_BEFORE_REST && !buffer->habit->faulted &&
-        !checker->setup.watches_every_post)
-        checker->filter->rests[place % RESTS] =
-            (struct rest){place, clock__now_ns() + LONGEST_REST_NS,
-                          g_random_int_range(0, LONGEST_REST_POSTS + 1)};
+    if (!buffer->by_address || buffer->bytes <= SMALL_BUFFER_BYTES ||
+        checker->setup.watches_every_post)
+        return;
+    if (outruns_pace(checker, now_ns) && buffer->turn >= TURNS_BEFORE_REST &&
+        !buffer->habit->faulted)
+        checker->filter->rests[place % RESTS] = (struct rest){
+            place, now_ns + LONGEST_REST_NS, g_random_int_range(0, LONGEST_REST_POSTS + 1)};
 }
 
 struct watchpoints *aim__watchpoints(struct checker *checker)

@@ -79,6 +79,7 @@ struct checker {
     struct block hull; /* of all that were pending since none was */
     struct operation *newest;
     unsigned large_watched_count;
+    u64 paced_until_ns;   /* when the large receives so far would be done, at the pace allowed */
     bool words_are_stale; /* those of a large buffer, which is seldom posted next */
     bool was_aimed;       /* since checker__relax */
     GPtrArray *homes;

@@ -16,6 +16,17 @@ CASE(load_on_the_next_line)
     LOAD(data[0]);
 }
 
+CASE(load_in_one_late_iteration)
+{
+    for (int step = 0; step < 64; step++) {
+        MPI_Irecv(data, 2000, MPI_DOUBLE, peer, 0, WORLD, &request); /* posts */
+        if (faulty && step == 60)
+            LOAD(data[0]); /* receive_buffer_read */
+        feed(2000);
+        WAIT(request);
+    }
+}
+
 CASE(store_to_the_last_word)
 {
     MPI_Irecv(data, 1000, MPI_DOUBLE, peer, 0, WORLD, &request); /* posts */
@@ -257,6 +268,7 @@ int main(int argc, char **argv)
 {
     static void (*const cases[])(void) = {
         load_on_the_next_line,
+        load_in_one_late_iteration,
         store_to_the_last_word,
         one_odd_byte,
         store_to_a_copied_send,
