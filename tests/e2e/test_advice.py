@@ -26,6 +26,13 @@ def advice_for(folder, habit, form, options=EXACT):
     [
         ("load_imbalance", EXACT, "Load imbalance: rank 1 is late", "MPI_Allreduce", [1]),
         ("late_sender", EXACT, "Late sender: receives wait for rank 1", "MPI_Recv", [1]),
+        (
+            "late_receiver",
+            EXACT,
+            "Late receivers: sends wait for their messages to be taken",
+            "MPI_Ssend",
+            [],
+        ),
         ("small_messages", EXACT, "A flood of small messages", "MPI_Send", []),
         ("small_io", EXACT, "Files are read or written in small pieces", "MPI_File_write", []),
         ("busy_polling", EXACT, "Busy polling with MPI_Test", "MPI_Test", []),

@@ -73,6 +73,23 @@ def test_a_long_transfer_is_not_a_late_sender(record):
 
 
 @pytest.mark.parametrize(
+    "sent_bytes, expected", [(0, [("late_receiver", 2 * SECOND - 25_000)]), (10**9, [])]
+)
+def test_a_long_transfer_is_not_a_late_receiver(record, sent_bytes, expected):
+    peers = [{"rank": 1, "messages": 1, "bytes": sent_bytes}]
+    sender = rank(0, mpi_ns=4 * SECOND, calls=[call("MPI_Send", 1, 4 * SECOND)], peers=peers)
+    assert stakes(record(sender, rank(1, mpi_ns=4 * SECOND))) == expected
+
+
+@pytest.mark.parametrize(
+    "cost_ns, expected", [(SECOND, [("load_imbalance", 2 * SECOND)]), (4 * SECOND, [])]
+)
+def test_a_rank_that_the_tracer_delayed_is_not_blamed(record, cost_ns, expected):
+    delayed = rank(1, overhead={"probe_hits": 1000, "cost_ns": cost_ns})
+    assert stakes(record(rank(0, mpi_ns=4 * SECOND), delayed)) == expected
+
+
+@pytest.mark.parametrize(
     "live, grows",
     [
         ([10, 50, 90, 130], True),

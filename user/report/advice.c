@@ -9,15 +9,17 @@
 static const struct {
     const char *name;
     advice_rule *apply;
+    bool is_about_waiting;
 } rules[] = {
-    {"load_imbalance", rule__load_imbalance},
-    {"late_sender", rule__late_sender},
-    {"small_messages", rule__small_messages},
-    {"busy_polling", rule__busy_polling},
-    {"small_io", rule__small_io},
-    {"shared_cores", rule__shared_cores},
-    {"growing_handles", rule__growing_handles},
-    {"growing_queue", rule__growing_queue},
+    {"load_imbalance", rule__load_imbalance, true},
+    {"late_sender", rule__late_sender, true},
+    {"late_receiver", rule__late_receiver, true},
+    {"small_messages", rule__small_messages, false},
+    {"busy_polling", rule__busy_polling, false},
+    {"small_io", rule__small_io, false},
+    {"shared_cores", rule__shared_cores, false},
+    {"growing_handles", rule__growing_handles, false},
+    {"growing_queue", rule__growing_queue, false},
 };
 
 void advice__add_evidence(struct advice *advice, const char *format, ...)
@@ -89,6 +91,12 @@ static bool matters(const struct advice *advice, const struct summary *summary)
             advice->stake_ns >= LEAST_STAKE_PER_RANK_NS * summary->wall_ns.ranks);
 }
 
+/* While the tracer delays one rank, all the others may wait for it. */
+static bool may_be_the_tracers_doing(const struct advice *advice, const struct summary *summary)
+{
+    return summary__share(summary, advice->stake_ns) <= summary->worst_overhead_share;
+}
+
 static int compare_stakes(gconstpointer left, gconstpointer right)
 {
     double a = fmax((*(struct advice *const *)left)->stake_ns, 0);
@@ -114,7 +122,8 @@ GPtrArray *advice__new(const struct summary *summary)
                                   .evidence = g_ptr_array_new_with_free_func(g_free),
                                   .stake_ns = NAN,
                                   .ranks = rank_ranges__new()};
-        if (rules[i].apply(advice, &input) && matters(advice, summary))
+        if (rules[i].apply(advice, &input) && matters(advice, summary) &&
+            !(rules[i].is_about_waiting && may_be_the_tracers_doing(advice, summary)))
             g_ptr_array_add(list, advice);
         else
             free_advice(advice);

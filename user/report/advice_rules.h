@@ -12,7 +12,7 @@ struct advice_input {
 /* Fills in the advice if it applies. advice.c then drops it if too little time is at stake. */
 typedef bool advice_rule(struct advice *advice, const struct advice_input *input);
 
-advice_rule rule__load_imbalance, rule__late_sender;
+advice_rule rule__load_imbalance, rule__late_sender, rule__late_receiver;
 advice_rule rule__small_messages, rule__small_io, rule__busy_polling;
 advice_rule rule__shared_cores, rule__growing_handles, rule__growing_queue;
 

@@ -3,7 +3,7 @@
 #include "report/matrix.h"
 #include "report/phrases.h"
 
-/* What a slow network would need. Only time beyond this is put down to the sender. */
+/* What a slow network would need. Only time beyond this is put down to the partner. */
 #define MESSAGE_ALLOWANCE_NS 50e3
 #define BYTE_ALLOWANCE_NS 4.0
 
@@ -153,6 +153,13 @@ static void describe_sender(struct advice *advice, const struct summary *summary
     }
 }
 
+static double allowance_for_bytes_ns(const struct summary *summary)
+{
+    g_autofree struct matrix *matrix = matrix__new(summary->record, 1);
+
+    return (double)matrix->total.bytes * BYTE_ALLOWANCE_NS;
+}
+
 bool rule__late_sender(struct advice *advice, const struct advice_input *input)
 {
     const struct summary *summary = input->summary;
@@ -173,9 +180,7 @@ bool rule__late_sender(struct advice *advice, const struct advice_input *input)
         allowance_ns += (double)sum->count * MESSAGE_ALLOWANCE_NS;
     }
 
-    g_autofree struct matrix *matrix = matrix__new(summary->record, 1);
-
-    allowance_ns += (double)matrix->total.bytes * BYTE_ALLOWANCE_NS;
+    allowance_ns += allowance_for_bytes_ns(summary);
     if (wait_ns <= allowance_ns)
         return false;
     advice->stake_ns = wait_ns - allowance_ns;
@@ -194,5 +199,46 @@ bool rule__late_sender(struct advice *advice, const struct advice_input *input)
                          units__percent(sender.share).text, sender.rank);
     describe_sender(advice, summary, sender.rank);
     rank_ranges__add(advice->ranks, sender.rank);
+    return true;
+}
+
+static bool is_blocking_send(const char *call, const void *unused G_GNUC_UNUSED)
+{
+    static const char *const sends[] = {"MPI_Send", "MPI_Send_c", "MPI_Ssend", "MPI_Ssend_c", NULL};
+
+    return call && g_strv_contains(sends, call);
+}
+
+bool rule__late_receiver(struct advice *advice, const struct advice_input *input)
+{
+    const struct summary *summary = input->summary;
+    const GPtrArray *functions = groups__items(summary->functions);
+    const struct call_summary *costliest = NULL;
+    double send_ns = 0, allowance_ns = allowance_for_bytes_ns(summary);
+
+    for (guint i = 0; i < functions->len; i++) {
+        const struct call_summary *function = functions->pdata[i];
+
+        if (!is_blocking_send(function->name, NULL))
+            continue;
+        costliest = costliest ?: function;
+        /* Sampled time is left out, as nothing tells how many messages it stands for. */
+        send_ns += (double)function->figures.time_ns;
+        allowance_ns += (double)function->figures.count * MESSAGE_ALLOWANCE_NS;
+    }
+    if (!costliest || send_ns <= allowance_ns)
+        return false;
+    advice->title = g_strdup("Late receivers: sends wait for their messages to be taken");
+    advice->stake_ns = send_ns - allowance_ns;
+    advice->estimated = true;
+    advice__add_evidence(advice, "Sends take %s%s per rank; a slow network would explain ~%s.",
+                         summary->estimated ? "≥" : "", per_rank(send_ns, summary).text,
+                         per_rank(allowance_ns, summary).text);
+    advice__add_evidence(advice, "Rank %s spends the most time in %s.",
+                         phrase__rank(costliest->time_ns.max_rank).text, costliest->name);
+    advice__point_at_site(advice, summary, is_blocking_send, NULL);
+    advice->remedy =
+        "A large or synchronous send waits for its receiver. Post the receive earlier, "
+        "or send with MPI_Isend and do other work before the wait.";
     return true;
 }

@@ -46,6 +46,21 @@ static void sender(void)
         MPI_Barrier(MPI_COMM_WORLD);
 }
 
+/* Both ranks have the same work either way. */
+static void receiver(void)
+{
+    if (rank == 1 && bad)
+        usleep(STEP_US);
+    if (rank == 0)
+        MPI_Ssend(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD); /* late_receiver */
+    else
+        MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (rank == 0 || !bad)
+        usleep(bad ? STEP_US : EVEN_STEP_US);
+    if (bad)
+        MPI_Barrier(MPI_COMM_WORLD);
+}
+
 static void flood(void)
 {
     int length = bad ? 1 : MESSAGES;
@@ -137,6 +152,7 @@ static const struct {
     {"load_imbalance", imbalance}, {"turns", turns},          {"late_sender", sender},
     {"small_messages", flood},     {"busy_polling", polling}, {"shared_cores", cores},
     {"growing_handles", handles},  {"growing_queue", queue},  {"small_io", small_io},
+    {"late_receiver", receiver},
 };
 
 int main(int argc, char **argv)
