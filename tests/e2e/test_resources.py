@@ -65,7 +65,7 @@ def test_network_bytes_are_those_of_the_programs_namespace(tmp_path):
     report = trace(tmp_path, ["unshare", "--net", "/usr/bin/python3", "-c", SEND_DATAGRAMS]).report
     on_the_wire = 100 * (1000 + 8 + 20)  # with the UDP and IP headers
     assert [node["network"] for node in report["nodes"]] == [
-        {"lo": {"sent_bytes": on_the_wire, "received_bytes": on_the_wire}}
+        {"lo": {"bytes_sent": on_the_wire, "bytes_received": on_the_wire}}
     ]
 
 

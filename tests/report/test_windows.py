@@ -118,6 +118,6 @@ def test_namespaces_of_one_host_add_up(record):
     }
     path = record(rank(0, network=network), rank(1, network=network), rank(2, host="n2"))
     assert [node["network"] for node in json_report(path)["nodes"]] == [
-        {"eth0": {"sent_bytes": 10, "received_bytes": 2}},
+        {"eth0": {"bytes_sent": 10, "bytes_received": 2}},
         None,
     ]

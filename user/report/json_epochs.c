@@ -103,8 +103,8 @@ static void write_network(GString *json, const struct node *node)
     FOR_EACH_ELEMENT (struct interface, interface, node->interfaces) {
         emit__key(json, interface->name);
         emit__open(json, NULL, '{');
-        emit__u64(json, "sent_bytes", interface->sent_bytes);
-        emit__u64(json, "received_bytes", interface->received_bytes);
+        emit__u64(json, "bytes_sent", interface->sent_bytes);
+        emit__u64(json, "bytes_received", interface->received_bytes);
         emit__close(json, '}');
     }
     emit__close(json, '}');
