@@ -19,6 +19,7 @@ def check_sums(rank):
     epochs = rank["epochs"]
     for name in "wall_ns", "mpi_ns":
         assert sum(epoch[name] for epoch in epochs) == rank[name]
+    assert all((e["memory_bytes"] or 0) <= rank["resources"]["peak_memory_bytes"] for e in epochs)
     for function in rank["calls"].keys() - UNTIMED:
         parts = [epoch["calls"][function] for epoch in epochs if function in epoch["calls"]]
         for name in "count", "time_ns", "bytes_sent", "bytes_received":

@@ -126,7 +126,9 @@ static void note_caveats(struct record *record, const struct session *session,
             record__add_note(record, "A rank ran another program; its figures end there.");
         overdraft_ns = MAX(overdraft_ns, governor__overdraft_ns(tracee));
     }
-    if (overdraft_ns && session->options.leaks && session->options.mode == MODE_BUDGET)
+    /* The buffer checks have a note of their own, and their cost cannot be told apart. */
+    if (overdraft_ns && session->options.leaks && !session->options.check_buffers &&
+        session->options.mode == MODE_BUDGET)
         record__add_note(record,
                          "--leaks kept every function that makes or frees a handle exact, which "
                          "cost a rank up to %s more than the overhead budget.",

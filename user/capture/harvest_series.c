@@ -181,6 +181,10 @@ void history__harvest(const struct crop *crop, u64 epoch_ns)
     cut_mpi_time(&cutter, series);
     copy_levels(&cutter, history->memory_bytes, is_running ? usage__resident_bytes(tracee->pid) : 0,
                 series->memory_bytes);
+    /* The kernel's own peak rests on counts that lag behind. */
+    for (guint epoch = 0; epoch < series->memory_bytes->len; epoch++)
+        crop->rank->resources.peak_memory_bytes =
+            MAX(crop->rank->resources.peak_memory_bytes, series__at(series->memory_bytes, epoch));
     cut_calls(&cutter, crop);
     copy_handles(&cutter, crop);
 }
