@@ -195,3 +195,10 @@ def test_refusals(run, arguments, status, message):
     run(header={"job_key": "another"})
     result = mpitrace("diff", *arguments.split(), cwd=folder)
     assert (result.returncode, result.stdout) == (status, "") and message in result.stderr
+
+
+def test_unequal_costs_of_tracing_are_noted(run):
+    cheap, costly = (run(overhead={"probe_hits": 1, "cost_ns": ms * MS}) for ms in (200, 3000))
+    assert diff(cheap, costly)["notes"] == [
+        "Tracing itself took ~2.0% of a rank's time in A, and ~30.0% in B."
+    ]

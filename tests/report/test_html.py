@@ -196,7 +196,7 @@ def test_the_split_over_time(show, record):
     assert page.read_out("Share in MPI, by rank and time", Keys.DOWN) == (
         "rank 1, 0 to 5.00 s: in MPI 20.0%"
     )
-    assert page.read_out("Memory of the highest rank", Keys.END) == "5.00 s to 10.0 s: 3.00 MiB"
+    assert page.read_out("Most memory on a rank", Keys.END) == "5.00 s to 10.0 s: 3.00 MiB"
     page = show(path, "--from", "5s")
     assert page.texts("h1") == ["Bound by MPI-IO"]
     assert "only from 5.00 s to 10.0 s" in page.find("header").text
@@ -228,6 +228,13 @@ def test_a_clean_run_says_what_was_not_seen(show, record):
     assert page.texts("header .warning") == ["Calls that were not probed count as compute."]
     assert page.texts("#problems h3")[0] == "No leaks found"
     assert "watched: 25.0% of buffers" in page.find("#problems").text
+
+
+def test_the_verdict_warns_of_costly_tracing(show, record):
+    page = show(record(rank(0), rank(1, overhead={"probe_hits": 9, "cost_ns": 3 * SECOND})))
+    assert page.texts("header .warning") == [
+        "Tracing took ~30.0% of a rank's time, which distorts these times."
+    ]
 
 
 def test_many_ranks_hide_neither_a_straggler_nor_a_gap(show, record):

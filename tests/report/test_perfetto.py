@@ -24,7 +24,7 @@ def test_a_record_without_a_trace(tmp_path):
     assert "record with --trace" in timeline.stderr
     assert timeline.metadata["complete"] is False
     tracks = [e["args"]["name"] for e in timeline.events if e["name"] == "process_name"]
-    assert tracks == [f"rank 0 on {HOSTILE}", "rank 2 on n1"]
+    assert tracks == [f"rank 0 ({HOSTILE})", "rank 2 (n1)"]
     assert [(e["ts"], e["dur"]) for e in timeline.of("rank")] == [(0, 1e7), (1e6, 1e7)]
     assert timeline.of("rank")[0]["args"]["regions"][HOSTILE]["entries"] == 3
     assert [(e["ts"], e["args"]["mpi_ns"]) for e in timeline.of("epoch")] == [(0, 1), (4e6, 2)]

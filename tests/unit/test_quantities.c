@@ -36,6 +36,7 @@ static void bytes_counts_and_shares_are_readable(void **state G_GNUC_UNUSED)
     assert_string_equal(units__count(G_MAXUINT64).text, "18,446,744,073,709,551,615");
     assert_string_equal(units__percent(0.5).text, "50.0%");
     assert_string_equal(units__percent(1e-9).text, "<0.1%");
+    assert_string_equal(units__least_percent(1e-9).text, "0.0%");
     assert_string_equal(units__percent(NAN).text, "n/a");
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 
+#define SMALLEST_SHOWN_FRACTION 0.0005
 #define SECOND_NS 1e9
 #define LONGEST_DURATION_DAYS 3650
 #define DAY_NS (86400 * SECOND_NS)
@@ -117,11 +118,16 @@ struct quantity units__count(u64 count)
     return result;
 }
 
+struct quantity units__least_percent(double fraction)
+{
+    return units__percent(fraction < SMALLEST_SHOWN_FRACTION ? 0 : fraction);
+}
+
 struct quantity units__percent(double fraction)
 {
     if (!isfinite(fraction))
         return quantity("n/a");
-    if (fraction > 0 && fraction < 0.0005)
+    if (fraction > 0 && fraction < SMALLEST_SHOWN_FRACTION)
         return quantity("<0.1%%");
     return quantity("%.1f%%", 100 * fraction);
 }

@@ -20,6 +20,8 @@ struct quantity units__bytes(u64 bytes);
 struct quantity units__count(u64 count);
 /* 0.5 gives "50.0%"; a fraction that is not finite gives "n/a". */
 struct quantity units__percent(double fraction);
+/* For a lower bound, before which "<0.1%" would make no sense. */
+struct quantity units__least_percent(double fraction);
 
 /* A positive time such as "10s", "1.5 min", "500MS" or "1h 30m"; a bare number is seconds. */
 bool units__parse_duration(const char *text, u64 *ns, GError **error);

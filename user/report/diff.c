@@ -3,9 +3,11 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/units.h"
 
 #define LEAST_DEFAULT_FLOOR_NS (50 * MILLISECOND_NS)
 #define DEFAULT_FLOOR_DIVISOR 100 /* of A's wall time */
+#define NOTABLE_OVERHEAD_GAP 0.05
 
 const char *const scope_names[SCOPE_COUNT] = {
     [SCOPE_WALL] = "wall",   [SCOPE_MPI] = "mpi",         [SCOPE_FUNCTIONS] = "functions",
@@ -98,6 +100,8 @@ static void G_GNUC_PRINTF(2, 3) note(struct diff *diff, const char *format, ...)
 static void add_notes(struct diff *diff)
 {
     const struct record *a = diff->runs[SIDE_A]->record, *b = diff->runs[SIDE_B]->record;
+    double cost_a = diff->runs[SIDE_A]->worst_overhead_share;
+    double cost_b = diff->runs[SIDE_B]->worst_overhead_share;
 
     if (a->ranks->len != b->ranks->len)
         note(diff,
@@ -112,6 +116,9 @@ static void add_notes(struct diff *diff)
     }
     if (a->mode != b->mode)
         note(diff, "The runs were traced in different modes, which cost different amounts.");
+    if (fabs(cost_a - cost_b) >= NOTABLE_OVERHEAD_GAP)
+        note(diff, "Tracing itself took ~%s of a rank's time in A, and ~%s in B.",
+             units__percent(cost_a).text, units__percent(cost_b).text);
     if (a->library != b->library)
         note(diff, "The runs used different MPI libraries.");
     if (!have_same_unprobed(a, b))

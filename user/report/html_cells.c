@@ -67,7 +67,9 @@ void html__bytes(GString *json, const char *mark, u64 bytes)
 
 void html__share(GString *json, const char *mark, double share)
 {
-    html__figure(json, mark, units__percent(share), round(share * 1e6) / 1e6);
+    struct quantity text = strcmp(mark, "≥") ? units__percent(share) : units__least_percent(share);
+
+    html__figure(json, mark, text, round(share * 1e6) / 1e6);
 }
 
 void html__rank(GString *json, s32 rank)

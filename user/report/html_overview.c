@@ -8,6 +8,7 @@
 
 #define BOUND_SHARE 0.5
 #define NOTABLE_SHARE 0.2
+#define DISTORTING_OVERHEAD_SHARE 0.1
 
 struct split {
     double compute, mpi, io;
@@ -84,6 +85,8 @@ static void write_job(GString *json, const struct summary *summary)
     emit__bool(json, "serial", record->serial);
     emit__bool(json, "estimated", summary->estimated);
     emit__bool(json, "skips_calls", advice__skips_calls(record));
+    if (summary->worst_overhead_share >= DISTORTING_OVERHEAD_SHARE)
+        emit__double(json, "distorting_overhead", summary->worst_overhead_share);
     emit__u64(json, "size", MAX(record->size, record->ranks->len));
     emit__u64(json, "hosts", summary->hosts);
     if (record->window.is_set) {

@@ -2,13 +2,14 @@
 #include "report/perfetto.h"
 #include "report/summary.h"
 
+/* Perfetto puts the track's number after the name, where it must not pass for part of the host. */
 static void name_track(struct perfetto *out, const struct rank *rank, u32 track)
 {
     struct perfetto_event event = {.phase = 'M', .name = "process_name", .track = track};
     const char *host = rank->host ?: "an unknown host";
     g_autofree char *name = rank->rank < 0 || out->record->serial
-                                ? g_strdup_printf("process %u on %s", rank->pid, host)
-                                : g_strdup_printf("rank %d on %s", rank->rank, host);
+                                ? g_strdup_printf("process %u (%s)", rank->pid, host)
+                                : g_strdup_printf("rank %d (%s)", rank->rank, host);
 
     perfetto__begin(out, &event);
     emit__string(out->json, "name", name);

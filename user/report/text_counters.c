@@ -99,12 +99,15 @@ static void add_function_rows(struct table *table, const GPtrArray *ranks,
     g_ptr_array_sort(shares, compare_shares);
     for (guint i = 0; i < MIN(shares->len, FUNCTIONS_SHOWN); i++) {
         const struct counter_share *share = shares->pdata[i];
+        double fraction = (double)share->value / (double)sum->total;
 
         table__add(table, i ? "" : sum->name);
         table__add(table, share->call);
         add_cell(table, sum, sum->partial ? "≥" : "", share->value);
-        table__addf(table, "%s%s", sum->partial ? "≥" : "",
-                    units__percent((double)share->value / (double)sum->total).text);
+        if (sum->partial)
+            table__addf(table, "≥%s", units__least_percent(fraction).text);
+        else
+            table__add(table, units__percent(fraction).text);
     }
     groups__free(groups);
 }

@@ -33,6 +33,9 @@ function verdict(report) {
   const problems = withAttributes(element("a", "The job has errors or leaks."), {
     href: "#problems",
   });
+  const overhead = report.distorting_overhead;
+  const distortion =
+    overhead && `Tracing took ~${percent(overhead)} of a rank's time, which distorts these times.`;
   return [
     element("div.head", element("code", report.command || figure(null)), jobFacts(report)),
     element("h1", report.verdict),
@@ -40,6 +43,7 @@ function verdict(report) {
     report.has_errors && element("p.error", problems),
     status && status.warns && element("p.warning", `Status: ${status.text}`),
     report.skips_calls && element("p.warning", "Calls that were not probed count as compute."),
+    distortion && element("p.warning", distortion),
     ...splitBar(report),
     element("dl.tiles", ...report.tiles.map(tile)),
   ];

@@ -74,7 +74,7 @@ function matrixMap(matrix, member, unit) {
     rows: blocks,
     x: ["to 0", `to ${ranks - 1}`],
     y: ["from 0", `${ranks - 1}`],
-    range: [mark + unit(least), `${mark}${unit(most)}, logarithmic`],
+    range: [mark + unit(least), mark + unit(most)],
     inexact,
     emptyIsMissing: inexact,
     levelAt,
@@ -88,7 +88,7 @@ function matrixCards({ matrix }) {
   const draw = (title, member, unit) =>
     card(title, null, element(frame, matrixMap(matrix, member, unit)));
   const remarks = [
-    "Point-to-point messages only.",
+    "Point-to-point messages only. The scales are logarithmic.",
     matrix.per_block > 1 && `A row or column sums ${count(matrix.per_block)} ranks.`,
     matrix.unresolved && `${counted(matrix.unresolved, "message")} had no known receiver.`,
     matrix.is_lower_bound && "Some messages were not seen, so an empty cell proves nothing.",

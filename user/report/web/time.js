@@ -94,8 +94,8 @@ function timeCharts(report) {
     report.ranks.length > 0 && rankCard(report),
     hasSeries && !report.serial && splitOverTime(timeline),
     hasSeries && timeline.ranks > 1 && ranksOverTime(timeline),
-    hasSeries && levelOverTime(timeline, "memory", "Memory of the highest rank", bytes),
-    hasSeries && levelOverTime(timeline, "handles", "Live handles of the highest rank", count),
+    hasSeries && levelOverTime(timeline, "memory", "Most memory on a rank", bytes),
+    hasSeries && levelOverTime(timeline, "handles", "Most live handles on a rank", count),
   ].filter(Boolean);
   const advice = "Charts over time need several epochs; --interval sets their length.";
   return cards.length ? [element("div.grid", ...cards), !hasSeries && note(advice)] : [];
