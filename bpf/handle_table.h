@@ -48,23 +48,21 @@ INLINE void describe_handle(struct handle_state *state, const struct process *pr
     state->flags = process->unlisted ? HANDLE_UNLISTED : 0;
 }
 
-VERIFIED_ONCE int insert_handle(struct process *process, struct handle_key *key,
-                                const struct handle_state *state)
+OWN_STACK int insert_handle(struct process *process, struct handle_key *key,
+                            const struct handle_state *state)
 {
     struct handle_state *taken = NULL;
     struct handle_totals *totals;
 
-    if (!process || !key || !state)
-        return false;
     totals = totals_of(process, key->kind);
     for (u32 slot = 0; slot < HANDLE_SLOTS; slot++) {
         key->slot = slot;
-        if (!bpf_map_update_elem(&handles, ON_STACK(key), ON_STACK(state), BPF_NOEXIST)) {
+        if (!bpf_map_update_elem(&handles, key, state, BPF_NOEXIST)) {
             if (slot)
                 ADD(totals->aliases, 1);
             return true;
         }
-        taken = bpf_map_lookup_elem(&handles, ON_STACK(key));
+        taken = bpf_map_lookup_elem(&handles, key);
         if (!taken)
             break;
         if (key->kind == HANDLE_REQUEST) {

@@ -113,9 +113,23 @@ VERIFIED_ONCE int read_handle(const struct process *process, const struct frame 
     return read_word(handle, handle_width(process, kind), argument);
 }
 
+OWN_STACK void add_handle(struct process *process, struct frame *frame, struct handle_key *key,
+                          u64 variable)
+{
+    struct handle_state state;
+
+    describe_handle(&state, process, frame, variable);
+    if (key->kind == HANDLE_MEMORY)
+        state.bytes_received = ARG(frame, ROLE_SIZE);
+    if (insert_handle(process, key, &state)) {
+        count_made(totals_of(process, key->kind));
+        frame->handles_made++;
+    }
+}
+
 VERIFIED_ONCE int make_handle(struct process *process, struct frame *frame, u64 variable)
 {
-    struct handle_state state, *known;
+    struct handle_state *known;
     struct handle_key key;
     u64 handle = 0;
     u32 kind;
@@ -143,13 +157,7 @@ VERIFIED_ONCE int make_handle(struct process *process, struct frame *frame, u64 
     }
     if (kind == HANDLE_COMM)
         learn_topology(process, frame, handle);
-    describe_handle(&state, process, frame, variable);
-    if (kind == HANDLE_MEMORY)
-        state.bytes_received = ARG(frame, ROLE_SIZE);
-    if (insert_handle(process, &key, &state)) {
-        count_made(totals_of(process, kind));
-        frame->handles_made++;
-    }
+    add_handle(process, frame, &key, variable);
     return 0;
 }
 

@@ -1,6 +1,6 @@
 # The demo, the linters, the tests and the benchmarks.
 
-.PHONY: demo check check-mpi5 lint tidy test-programs bench
+.PHONY: demo check check-mpi5 check-vm lint tidy test-programs bench
 
 # The compiler may only just have been installed, so the build is a make of its own.
 SUBMAKE = $(MAKE) --no-print-directory -j$(shell nproc)
@@ -34,6 +34,12 @@ check-mpi5: $(MPI5_PREFIX)/openmpi $(MPI5_PREFIX)/mpich
 	$(INSTALL_ALL)
 	$(SUBMAKE) -s test-programs
 	MPI5_PREFIX=$(MPI5_PREFIX) $(PYTEST) tests/gen tests/mpi tests/e2e -k 'openmpi5 or mpich5 or abi'
+
+# Debian's 6.1 and 6.12, or the series and images in KERNELS.
+check-vm:
+	$(INSTALL_ALL)
+	$(SUBMAKE) -s all
+	$(PYTEST) tests/vm/test_short.py tests/vm/core.py
 
 $(MPI5_PREFIX)/%:
 	micromamba create -y -q -p $@ -c conda-forge '$*>=5,<6'

@@ -23,4 +23,4 @@ def test_every_feature_at_once(folder):
     }
     assert (report["leaks"], report["lost"]) == ([], {})
     assert all(rank["counters"]["page-faults"]["total"] > 0 for rank in report["ranks"])
-    assert (folder / "job.trace").stat().st_size > 0
+    assert report["trace"]["files"] == ["job.mpitrace.trace"]

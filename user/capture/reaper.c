@@ -90,10 +90,14 @@ static void undefine_unused(int definitions)
     }
 }
 
-/* Each removal stalls whoever is attaching probes, so those go first: they share this lock. */
-static void remove_next(GArray *doomed, int definitions, bool *needs_undefining)
+/*
+ * Each removal stalls whoever is attaching probes. So tracers go first, by sharing the lock on the
+ * definitions, and reapers take turns, so that a tracer never queues behind several.
+ */
+static void remove_next(GArray *doomed, int definitions, int turn, bool *needs_undefining)
 {
-    if (flock(definitions, LOCK_EX | LOCK_NB)) {
+    if (flock(turn, LOCK_EX | LOCK_NB) || flock(definitions, LOCK_EX | LOCK_NB)) {
+        flock(turn, LOCK_UN);
         g_usleep(RETRY_MS * 1000UL);
         return;
     }
@@ -105,6 +109,7 @@ static void remove_next(GArray *doomed, int definitions, bool *needs_undefining)
         close(g_array_index(doomed, int, doomed->len - 1));
         g_array_set_size(doomed, doomed->len - 1);
     }
+    flock(turn, LOCK_UN);
 }
 
 static void serve(void)
@@ -112,13 +117,14 @@ static void serve(void)
     g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(struct kept));
     g_autoptr(GArray) doomed = g_array_new(FALSE, FALSE, sizeof(int));
     int definitions = openat(TRACEFS, "uprobe_events", O_WRONLY | O_APPEND);
+    int turn = openat(TRACEFS, "uprobe_profile", O_RDONLY);
     bool has_tracer = true, needs_undefining = false;
 
-    while (definitions >= 0 && (has_tracer || doomed->len || needs_undefining)) {
+    while (definitions >= 0 && turn >= 0 && (has_tracer || doomed->len || needs_undefining)) {
         int timeout_ms = doomed->len || needs_undefining ? 0 : -1;
 
         if (!has_tracer || poll(&(struct pollfd){SOCKET, POLLIN, 0}, 1, timeout_ms) <= 0) {
-            remove_next(doomed, definitions, &needs_undefining);
+            remove_next(doomed, definitions, turn, &needs_undefining);
         } else if (!take_order(kept, doomed)) {
             g_usleep(TRACER_EXIT_US);
             release(kept, doomed, NULL);

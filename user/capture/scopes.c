@@ -11,6 +11,7 @@
 #include "capture/trace.h"
 
 #define MAX_PRIVATE_SCOPES 4
+#define MAX_LISTED_LATE 32 /* functions that the report names though no call of theirs was seen */
 
 static void note(struct tracee *tracee, const char *text, const struct entry_point *entry)
 {
@@ -278,14 +279,17 @@ void scopes__leave(struct tracee *tracee)
 /* The code that imports these was mapped while the rank ran, so it may have called them already. */
 static void mark_late(struct tracee *tracee, const bool *functions)
 {
-    bool any = false;
+    unsigned count = 0;
 
     for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
         if (functions[function] && !tracee->reached[function] &&
-            selection__has(&tracee->session->options, function))
-            tracee->was_off[function] = tracee->all_were_off = any = true;
+            probe_set__covers(tracee->scope->probes, function)) {
+            tracee->was_off[function] = true;
+            count++;
+        }
     }
-    if (any)
+    tracee->all_were_off |= count > MAX_LISTED_LATE;
+    if (count)
         record__add_note(tracee->job->record,
                          "A library that was loaded after MPI_Init calls further MPI functions. "
                          "This kernel has them probed late, so their first calls may be missing.");
@@ -298,11 +302,11 @@ bool scopes__widen(struct tracee *tracee, GError **error)
     if (!links__are_classic())
         return true;
     find_wanted(tracee, functions);
+    added = add_functions(tracee, tracee->scope, functions, error);
     if (tracee->process->start_ns)
         mark_late(tracee, functions);
     for (unsigned function = 0; function < MAX_FUNCTIONS; function++)
         tracee->reached[function] |= functions[function];
-    added = add_functions(tracee, tracee->scope, functions, error);
     follow_scope(tracee, NULL);
     return added;
 }

@@ -17,7 +17,7 @@
 
 #define TRACEFS_PATH "/sys/kernel/tracing"
 #define WANTED_DESCRIPTORS (1 << 20) /* the default of fs.nr_open */
-#define PAUSE_MS 50
+#define PAUSE_MS 1000                /* long enough to span the steps in which a job starts */
 #define MAX_LOCK_WAIT_MS 1000
 
 static int tracefs = -1, definitions = -1;

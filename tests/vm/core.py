@@ -1,0 +1,125 @@
+"""The core end-to-end tests, under each of Debian's kernels: `make check-vm`."""
+
+import shlex
+
+import pytest
+import test_attach
+import test_buffer_faults
+import test_calls
+import test_counters
+import test_endings
+import test_kernels
+import test_languages
+import test_leaks
+import test_regions
+import test_timeline
+
+from support.mpis import MPICH, MPITRACE, OPEN_MPI
+from support.tracing import json_report, trace
+
+# A shell function that waits for a condition.
+AWAIT = 'await() { until eval "$1"; do sleep 0.2; done; }'
+
+
+def run_script(machine, folder, script):
+    result = machine.run(["sh", "-ec", f"{AWAIT}\n{script}"], MPICH.env, folder)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def steps(ranks):
+    return shlex.join(MPICH.launch(ranks, MPICH.build("life/steps.c")))
+
+
+@pytest.mark.parametrize(
+    "mpi, name", [(OPEN_MPI, "collectives"), (MPICH, "threads")], ids=["collectives", "threads"]
+)
+def test_calls_of(folder, mpi, name):
+    test_calls.run_and_check(folder, mpi, name, test_calls.RANKS[name])
+
+
+def test_fortran(folder):
+    test_languages.test_counts_and_lines(folder, MPICH, "ring_fortran.F90")
+
+
+def test_mpi4py(folder):
+    test_languages.test_mpi4py(folder)
+
+
+def test_escapes(folder):
+    test_endings.test_exception_longjmp_and_swapcontext_out_of_a_call(folder)
+
+
+def test_leaked_objects(folder):
+    test_leaks.test_objects(folder, MPICH, "leak")
+
+
+def test_buffer_faults_at_their_lines(folder):
+    test_buffer_faults.test_every_fault_is_found_at_its_line(folder, MPICH, "lifetimes.c")
+
+
+def test_markers(folder):
+    test_regions.test_markers_in_stripped_files(folder, MPICH)
+
+
+def test_trace(folder):
+    test_timeline.test_every_call_and_only_certain_arrows(folder, MPICH)
+
+
+def test_page_faults(folder):
+    test_counters.test_faults_by_region_function_and_thread(folder, MPICH)
+
+
+def test_governor_and_sampler(folder):
+    job = trace(folder, [MPICH.build("cost/phases.c"), "hot=6"], MPICH.environment(), options=())
+    truth = dict(map(str.split, job.stdout.splitlines()))
+    calls = job.report["ranks"][0]["calls"]
+    hot, other = calls["MPI_Iprobe"], calls["MPI_Barrier"]
+    assert hot["estimated"] and 0 < hot["count"] < int(truth["iprobes"]) and hot["time_ns"] > 2e9
+    assert (other["count"], other["estimated"]) == (int(truth["barriers"]), False)
+
+
+def test_a_filtered_rank_survives(folder):
+    """Whether or not this kernel lets the filter see return probes."""
+    job = trace(folder, [MPICH.build("kernels/filtered.c"), "within"], MPICH.environment())
+    assert test_kernels.counts(job.report["ranks"][0])["MPI_Barrier"] == 6
+
+
+def test_attach(machine, folder):
+    script = f"""
+        {steps(2)} & job=$!
+        await 'test -s ready.0 -a -s ready.1'
+        {MPITRACE} attach --exact -o job.mpitrace $job 2>messages & tracer=$!
+        await 'grep -qs "attached to" messages'
+        touch go end
+        wait $job
+        wait $tracer"""
+    assert run_script(machine, folder, script) == "done\ndone\n"
+    first, second = json_report(folder / "job.mpitrace")["ranks"]
+    test_attach.check_exchanges(first, 2)
+    test_attach.check_exchanges(second, 2)
+
+
+def test_monitor(machine, folder):
+    script = f"""
+        {MPITRACE} monitor --dir /tmp/records --socket /tmp/socket & monitor=$!
+        await 'test -S /tmp/socket'
+        sleep 2
+        touch go end
+        {steps(2)}
+        kill $monitor
+        wait $monitor
+        find /tmp/records -name '*.mpitrace' -exec cp {{}} job.mpitrace ';'"""
+    assert run_script(machine, folder, script) == "done\ndone\n"
+    first, second = json_report(folder / "job.mpitrace")["ranks"]
+    test_attach.check_exchanges(first, 2)
+    test_attach.check_exchanges(second, 2)
+
+
+def test_nothing_is_left(machine, folder):
+    script = """
+        await '! pgrep -x probe-reaper >/dev/null'
+        mount -t tracefs none /sys/kernel/tracing
+        cat /sys/kernel/tracing/uprobe_events
+        dmesg | grep -E 'WARNING|BUG:' || true"""
+    assert run_script(machine, folder, script) == ""
