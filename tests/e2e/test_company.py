@@ -1,6 +1,7 @@
 """The job is unharmed beside other tools, and whatever else is done to it or to the tracer."""
 
 import os
+import pty
 import shutil
 import signal
 import subprocess
@@ -61,6 +62,41 @@ def test_exception_from_a_call_that_began_under_a_tracer(tmp_path):
                 assert leave(number, text) == outcome
             call = staying.wait().report["ranks"][0]["calls"]["MPI_Comm_call_errhandler"]
         assert (call["count"], call["untimed"], job.wait(TIMEOUT_S)) == (2, 1, 0)
+
+
+def test_another_job_is_guarded_before_shared_probes_trap_it(tmp_path):
+    ours = tmp_path / "ours"
+    ours.mkdir()
+    env = OPEN_MPI.environment()
+    other = OPEN_MPI.launch(1, OPEN_MPI.build("life/late_throw.cpp"), 1)
+    command = [MPITRACE, "run", "--", *OPEN_MPI.launch(5, OPEN_MPI.build("life/steps.c"))]
+    with background(other, cwd=tmp_path, env=env) as neighbor:
+        (pid,) = ready_ranks(tmp_path, 1)
+        with background(command, cwd=ours, env={**env, MARK: str(tmp_path)}) as tracer:
+            ready_ranks(ours, 5)
+            assert probed_files(pid) == {"libmpi", "libgcc_s"}
+            (tmp_path / "enter.1").touch()
+            ready_ranks(tmp_path, 2)
+            (ours / "go").touch()
+            (ours / "end").touch()
+            assert tracer.communicate(timeout=TIMEOUT_S)[0] == "done\n" * 5
+        wait_until_none_is_marked(tmp_path)
+        assert probed_files(pid) == set()
+        (tmp_path / "leave.1").touch()
+        assert (neighbor.communicate(timeout=TIMEOUT_S)[0], neighbor.returncode) == ("caught\n", 0)
+
+
+def test_a_shell_with_job_control_sees_no_stop(tmp_path):
+    terminal, screen = pty.openpty()
+    script = (
+        f"for job in 1 2 3; do {MPICH.build('life/brief.c')} 1 & sleep 0.1; wait $!; echo $?; done"
+    )
+    command = [MPITRACE, "run", "--", "setsid", "--ctty", "bash", "--norc", "-ic", script]
+    with background(command, cwd=tmp_path, env=MPICH.environment(), stdin=screen) as tracer:
+        stdout, stderr = tracer.communicate(timeout=TIMEOUT_S)
+    os.close(terminal)
+    os.close(screen)
+    assert (stdout, "Stopped" in stderr) == ("0\n" * 3, False), stderr
 
 
 def test_seccomp_filter_and_a_fork_inside_a_call(tmp_path):
