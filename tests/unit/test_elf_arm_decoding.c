@@ -1,6 +1,6 @@
 /* The arm64 decoder is plain C, so it is held against clang's assembler on any machine. */
-#include "elf/arch_aarch64.c" // NOLINT(bugprone-suspicious-include)
 #include "elf_support.h"
+#include "parser/arch_aarch64.c" // NOLINT(bugprone-suspicious-include)
 
 #define BASE 0x100000
 

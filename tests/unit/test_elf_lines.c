@@ -1,8 +1,8 @@
 /* Source lines and call targets, in libraries that real compilers build. */
 #include <dlfcn.h>
 
-#include "elf/names.h"
 #include "elf_support.h"
+#include "parser/names.h"
 
 static const char c_source[] =
     "static inline __attribute__((always_inline)) int inner(int (*f)(void))\n"
@@ -109,9 +109,12 @@ TEST(leaves_a_name_that_would_expand_without_bound)
     for (const char *last = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *last; last++)
         g_string_append_printf(name, "S0_IS%c_S%c_E", *last, *last);
     g_string_append(name, "Evv");
-    assert_string_equal(name__demangle("_Z1fI1AIiiES0_IS1_S1_EEvv"),
-                        "f<A<int, int>, A<A<int, int>, A<int, int> > >");
-    assert_string_equal(name__demangle(name->str), name->str);
+
+    g_autofree char *small = name__demangle("_Z1fI1AIiiES0_IS1_S1_EEvv");
+    g_autofree char *huge = name__demangle(name->str);
+
+    assert_string_equal(small, "f<A<int, int>, A<A<int, int>, A<int, int> > >");
+    assert_string_equal(huge, name->str);
 }
 
 static void assert_call_reaches_getpid(const char *build_command)

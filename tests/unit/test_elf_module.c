@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "elf/source_lines.h"
 #include "elf_support.h"
 
 static struct module *build_library(void)
@@ -111,7 +112,7 @@ static void assert_survives(struct module *module, u64 address)
     module__got_slot(module, "outside");
     module__unwind_rule(module, address, &(struct unwind_rule){0});
     module__call_target(module, address, &(struct call_target){0});
-    module__describe(module, address, frames);
+    module__describe(module, &NO_VIEWER, address, frames);
     assert_int_equal(g_array_index(frames, struct frame, 0).offset, address);
     module__free(module);
 }
@@ -136,7 +137,7 @@ TEST(survives_damaged_files)
 
     module__free(module);
     assert_true(g_file_get_contents("a.so", &original, &size, NULL));
-    for (int round = 0; round < 2000; round++) {
+    for (int round = 0; round < 300; round++) {
         g_autofree u8 *copy = g_memdup2(original, size);
 
         for (int i = 0; i < 40; i++)

@@ -135,7 +135,6 @@ TEST(outlives_the_process_and_its_files)
     space__describe_call(space, space__lookup(space, "code") + 1, frames);
     assert_string_equal(g_array_index(frames, struct frame, 0).function, "code");
     assert_int_equal(g_array_index(frames, struct frame, 0).line, 1);
-    module__release_debug_info(space__mapping_at(space, space__lookup(space, "code"))->module);
     space__describe_call(space, space__lookup(space, "code") + 1, frames);
     assert_ptr_equal(g_array_index(frames, struct frame, 1).file,
                      g_array_index(frames, struct frame, 0).file);

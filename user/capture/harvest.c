@@ -114,6 +114,23 @@ static void free_crop(gpointer data)
     g_free(crop);
 }
 
+static void note_unread_files(struct record *record, const struct space *space)
+{
+    size_t count;
+    const struct mapping *mappings = space__mappings(space, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct module *module = mappings[i].module;
+        const char *symbols = module__symbol_trouble(module);
+        const char *lines = space__line_trouble(space, module);
+
+        if (symbols || lines)
+            record__add_note(record, "%s of %s may be missing: %s.",
+                             symbols ? "Symbols, probes and stack frames" : "Source lines",
+                             module__path(module), symbols ?: lines);
+    }
+}
+
 static void note_caveats(struct record *record, const struct session *session,
                          const GPtrArray *tracees)
 {
@@ -122,6 +139,7 @@ static void note_caveats(struct record *record, const struct session *session,
     FOR_EACH (struct tracee, tracee, tracees) {
         if (tracee->layout_problem)
             record__add_note(record, "%s", tracee->layout_problem);
+        note_unread_files(record, tracee->space);
         if (tracee->replaced)
             record__add_note(record, "A rank ran another program; its figures end there.");
         overdraft_ns = MAX(overdraft_ns, governor__overdraft_ns(tracee));

@@ -58,6 +58,8 @@ static enum file_verdict judge_line(const struct listing *listing, const struct 
     int status = line->inode ? maps__open_module(listing->thread_fd, -1, line, &module) : -ENOEXEC;
     bool is_mpi = !status && library__is_mpi(module);
 
+    if (!status && !is_mpi && module__is_resting(module))
+        status = -EAGAIN;
     module__free(module);
     if (status && status != -ENOEXEC)
         return FILE_UNKNOWN;

@@ -3,14 +3,6 @@
 
 #include "elf/module.h"
 
-/* In rising order of confidence. */
-enum argument_state {
-    ARGUMENT_STALE,     /* on some path the register holds what an earlier call left there */
-    ARGUMENT_INHERITED, /* it holds what the function itself was called with */
-    ARGUMENT_SHARED,    /* it was set, but other instructions use the value too */
-    ARGUMENT_PASSED,    /* it was set for the call alone */
-};
-
 /* For the call before return_address; index counts from 0. SHARED if the code cannot be read. */
 enum argument_state module__argument_at_call(struct module *module, u64 return_address,
                                              unsigned index);

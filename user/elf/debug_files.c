@@ -1,98 +1,72 @@
 #include "elf/debug_files.h"
 
-#include <fcntl.h>
-#include <zlib.h>
-
-#include "elf/files.h"
 #include "elf/module_private.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
-#define MAX_BUILD_ID_BYTES 64
-#define MAX_CHECKSUMMED_BYTES (4LL << 30)
-#define CHUNK_BYTES 16384
+
+/* A copy of a file's struct debug_links. */
+struct links {
+    char *build_id, *link_name, *shared_path, *shared_build_id;
+    u32 link_checksum;
+    bool has_debug_info;
+};
 
 /* What a candidate must have: this build ID if there is one, else this checksum. */
 struct wanted {
-    const struct module *module;
+    const struct viewer *viewer;
     const char *build_id;
-    u32 crc;
+    u32 checksum;
 };
 
-static char *hex(const u8 *bytes, size_t size)
+static struct links links_of(struct module *module)
 {
-    if (size < 2 || size > MAX_BUILD_ID_BYTES)
-        return NULL;
+    const struct answer *answer = module__recall(module, (struct query){.kind = ASK_DEBUG_LINKS});
+    const struct debug_links *links = answer->items;
 
-    GString *text = g_string_new(NULL);
-
-    for (size_t i = 0; i < size; i++)
-        g_string_append_printf(text, "%02x", bytes[i]);
-    return g_string_free(text, FALSE);
+    if (!answer->item_bytes)
+        return (struct links){0};
+    return (struct links){
+        g_strdup(answer__text(answer, links->build_id)),
+        g_strdup(answer__text(answer, links->link_name)),
+        g_strdup(answer__text(answer, links->shared_path)),
+        g_strdup(answer__text(answer, links->shared_build_id)),
+        links->link_checksum,
+        links->has_debug_info,
+    };
 }
 
-static char *build_id_of(const struct module *module)
+static void clear_links(struct links *links)
 {
-    const Elf64_Shdr *section = module__section_named(module, ".note.gnu.build-id");
-    g_autofree u8 *note = module__load_section(module, section);
-    size_t id_at = sizeof(Elf64_Nhdr) + sizeof(ELF_NOTE_GNU);
-
-    if (!note || section->sh_size < id_at)
-        return NULL;
-    return hex(note + id_at, MIN(((Elf64_Nhdr *)note)->n_descsz, section->sh_size - id_at));
+    g_free(links->build_id);
+    g_free(links->link_name);
+    g_free(links->shared_path);
+    g_free(links->shared_build_id);
 }
 
-static bool has_crc(const struct module *file, u32 expected)
+#define AUTO_LINKS __attribute__((cleanup(clear_links))) struct links
+
+static bool is_wanted(const struct wanted *wanted, struct module *file)
 {
-    u8 chunk[CHUNK_BYTES];
-    off_t size = file->identity.st_size;
-    uLong crc = 0;
+    AUTO_LINKS links = links_of(file);
+    u32 checksum;
 
-    if (size > MAX_CHECKSUMMED_BYTES)
-        return false;
-    for (off_t at = 0; at < size; at += CHUNK_BYTES) {
-        size_t count = MIN(CHUNK_BYTES, size - at);
-
-        if (!module__read_file(file, at, chunk, count))
-            return false;
-        crc = crc32(crc, chunk, count);
-    }
-    return crc == expected;
-}
-
-static bool has_debug_info(const struct module *file)
-{
-    return module__section_named(file, ".debug_info") ||
-           module__section_named(file, ".debug_str") || module__section_named(file, ".debug_frame");
-}
-
-static struct module *try_file(const struct wanted *wanted, int directory_fd, const char *name,
-                               const char *path)
-{
-    const struct stat *owner = &wanted->module->identity;
-    int fd = file__open_for(file__locate(directory_fd, name), owner->st_uid, owner->st_gid);
-    struct module *file = module__new(fd, path);
-
-    if (!file)
-        return NULL;
-
-    g_autofree char *build_id = build_id_of(file);
-
-    if (has_debug_info(file) && (wanted->build_id ? g_strcmp0(build_id, wanted->build_id) == 0
-                                                  : has_crc(file, wanted->crc)))
-        return file;
-    module__free(file);
-    return NULL;
+    if (!links.has_debug_info || wanted->build_id)
+        return links.has_debug_info && g_strcmp0(links.build_id, wanted->build_id) == 0;
+    return module__recall_item(file, (struct query){.kind = ASK_CHECKSUM}, &checksum) &&
+           checksum == wanted->checksum;
 }
 
 /* Under the process's root, then under the tracer's. */
 static struct module *try_path(const struct wanted *wanted, const char *path)
 {
-    const int *root_fd = wanted->module->root_fd;
-    struct module *file = NULL;
+    for (int own_root = 0; own_root < 2; own_root++) {
+        struct module *file = module__new(viewer__open(wanted->viewer, path, own_root), path);
 
-    if (root_fd && g_path_is_absolute(path))
-        file = try_file(wanted, *root_fd, g_path_skip_root(path), path);
-    return file ? file : try_file(wanted, AT_FDCWD, path, path);
+        if (file && is_wanted(wanted, file))
+            return file;
+        module__free(file);
+    }
+    return NULL;
 }
 
 static struct module *find_by_build_id(const struct wanted *wanted)
@@ -104,54 +78,80 @@ static struct module *find_by_build_id(const struct wanted *wanted)
     return path ? try_path(wanted, path) : NULL;
 }
 
-/* The section holds a file name, and a checksum at the next multiple of four. */
-static struct module *find_by_link(struct wanted *wanted)
+static struct module *find_main(struct module *module, const struct viewer *viewer)
 {
     static const char *const places[][2] = {{"", ""}, {"", ".debug"}, {DEBUG_DIRECTORY, ""}};
-    const Elf64_Shdr *section = module__section_named(wanted->module, ".gnu_debuglink");
-    g_autofree char *name = module__load_section(wanted->module, section);
-    g_autofree char *directory = g_path_get_dirname(wanted->module->path);
-    size_t crc_at = name ? (strlen(name) + 4) & ~3UL : 0;
-    struct module *file = NULL;
+    AUTO_LINKS links = links_of(module);
+    struct wanted wanted = {viewer, links.build_id, links.link_checksum};
+    struct module *file = links.has_debug_info ? module : find_by_build_id(&wanted);
+    g_autofree char *directory = g_path_get_dirname(module->path);
 
-    if (!name || strchr(name, '/') || crc_at + sizeof(wanted->crc) > section->sh_size)
-        return NULL;
-    memcpy(&wanted->crc, name + crc_at, sizeof(wanted->crc));
+    if (!links.link_name || strchr(links.link_name, '/'))
+        return file;
     for (size_t i = 0; !file && i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *path = g_build_filename(places[i][0], directory, places[i][1], name, NULL);
+        g_autofree char *path =
+            g_build_filename(places[i][0], directory, places[i][1], links.link_name, NULL);
 
-        file = try_path(wanted, path);
+        file = try_path(&wanted, path);
     }
     return file;
 }
 
-struct module *debug_file__find(struct module *module)
+/* One parser reads both files, so both must be of its writers. */
+static struct module *find_shared(struct module *main, const struct viewer *viewer)
 {
-    if (has_debug_info(module))
-        return module__ref(module);
+    AUTO_LINKS links = links_of(main);
+    struct wanted wanted = {.viewer = viewer, .build_id = links.shared_build_id};
 
-    g_autofree char *build_id = build_id_of(module);
-    struct wanted wanted = {.module = module, .build_id = build_id};
-    struct module *file = find_by_build_id(&wanted);
-
-    return file ? file : find_by_link(&wanted);
-}
-
-/* The section holds a path, and then a build ID. */
-struct module *debug_file__find_shared(const struct module *module, const struct module *debug_file)
-{
-    const Elf64_Shdr *section = module__section_named(debug_file, ".gnu_debugaltlink");
-    g_autofree char *name = module__load_section(debug_file, section);
-
-    if (!name || strlen(name) >= section->sh_size)
+    if (!links.shared_path || !links.shared_build_id)
         return NULL;
 
-    size_t id_at = strlen(name) + 1;
-    g_autofree char *build_id = hex((u8 *)name + id_at, section->sh_size - id_at);
-    g_autofree char *directory = g_path_get_dirname(debug_file->path);
-    g_autofree char *path = g_build_filename(g_path_is_absolute(name) ? "" : directory, name, NULL);
-    struct wanted wanted = {.module = module, .build_id = build_id};
-    struct module *file = find_by_build_id(&wanted);
+    g_autofree char *directory = g_path_get_dirname(main->path);
+    g_autofree char *path = g_build_filename(g_path_is_absolute(links.shared_path) ? "" : directory,
+                                             links.shared_path, NULL);
+    struct module *file = find_by_build_id(&wanted) ?: try_path(&wanted, path);
+    AUTO_LINKS further = file ? links_of(file) : (struct links){0};
 
-    return file || !build_id ? file : try_path(&wanted, path);
+    /* Files that named each other would keep each other open for ever. */
+    if (file && (further.shared_path || !parsers__is_shared(&main->identity, &file->identity)))
+        g_clear_pointer(&file, module__free);
+    return file;
+}
+
+const struct debug_files *debug_files__found(const struct module *module, uid_t user)
+{
+    for (GSList *link = module->debug_files; link; link = link->next)
+        if (((struct debug_files *)link->data)->user == user)
+            return link->data;
+    return NULL;
+}
+
+const struct debug_files *debug_files__find(struct module *module, const struct viewer *viewer)
+{
+    static const struct debug_files none;
+    const struct debug_files *known = debug_files__found(module, viewer->rights.user);
+    unsigned unanswered = module->unanswered;
+
+    if (known)
+        return known;
+
+    struct debug_files files = {viewer->rights.user, find_main(module, viewer), NULL};
+
+    if (!files.main && module->unanswered != unanswered)
+        return &none;
+    files.shared = files.main ? find_shared(files.main, viewer) : NULL;
+    module->debug_files = g_slist_prepend(module->debug_files, g_memdup2(&files, sizeof(files)));
+    return module->debug_files->data;
+}
+
+void debug_files__release(struct module *module)
+{
+    for (GSList *link = module->debug_files; link; link = link->next) {
+        struct debug_files *files = link->data;
+
+        if (files->main != module)
+            module__free(files->main);
+        module__free(files->shared);
+    }
+    g_slist_free_full(g_steal_pointer(&module->debug_files), g_free);
 }

@@ -1,12 +1,18 @@
 /* Finds the files that hold a module's debug information, on local disks only. */
 #pragma once
 
+#include "elf/files.h"
 #include "elf/module.h"
 
-/* Each returns a new reference, or NULL. */
+/* As one user sees them. Either may be NULL. */
+struct debug_files {
+    uid_t user;
+    struct module *main;   /* the module itself, or a reference to its separate debug file */
+    struct module *shared; /* a reference to the file in which dwz has put part of main */
+};
 
-/* The module itself, or its separate debug file. */
-struct module *debug_file__find(struct module *module);
-/* The file in which dwz has put what this debug file of the module shares with others. */
-struct module *debug_file__find_shared(const struct module *module,
-                                       const struct module *debug_file);
+/* Lives as long as the module. */
+const struct debug_files *debug_files__find(struct module *module, const struct viewer *viewer);
+/* NULL if they have not been looked for. */
+const struct debug_files *debug_files__found(const struct module *module, uid_t user);
+void debug_files__release(struct module *module);

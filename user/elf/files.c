@@ -3,14 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
-#include <sys/fsuid.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-/* Merely opening a device or a pipe can block or have effects; O_PATH does neither. */
-int file__locate(int directory_fd, const char *path)
+static int if_regular(int handle)
 {
-    int handle = openat(directory_fd, path, O_PATH | O_CLOEXEC);
     struct stat status;
 
     if (handle < 0)
@@ -22,6 +21,12 @@ int file__locate(int directory_fd, const char *path)
         return handle;
     close(handle);
     return -(refusal ?: ENOEXEC);
+}
+
+/* Merely opening a device or a pipe can block or have effects; O_PATH does neither. */
+int file__locate(int directory_fd, const char *path)
+{
+    return if_regular(openat(directory_fd, path, O_PATH | O_CLOEXEC));
 }
 
 static char *link_to(int fd)
@@ -38,20 +43,20 @@ static int reopen(int handle)
     return fd < 0 ? -errno : fd;
 }
 
-int file__open_for(int handle, uid_t user, gid_t group)
+int file__open_for(int handle, int process_fd)
 {
     if (handle < 0)
         return handle;
 
     int fd = reopen(handle);
+    struct rights rights, own;
 
-    if (fd == -EACCES && user != geteuid()) {
-        gid_t own_group = setfsgid(group);
-        uid_t own_user = setfsuid(user);
-
-        fd = reopen(handle);
-        setfsuid(own_user);
-        setfsgid(own_group);
+    if (fd == -EACCES && rights__of_process(process_fd, &rights)) {
+        if (rights__enter(&rights, &own)) {
+            fd = reopen(handle);
+            rights__leave(&own);
+        }
+        rights__clear(&rights);
     }
     close(handle);
     return fd;
@@ -59,7 +64,7 @@ int file__open_for(int handle, uid_t user, gid_t group)
 
 int file__open(int handle)
 {
-    return file__open_for(handle, geteuid(), getegid());
+    return file__open_for(handle, -1);
 }
 
 char *file__path(int fd)
@@ -69,25 +74,39 @@ char *file__path(int fd)
     return g_file_read_link(link, NULL);
 }
 
-int *directory__open(int parent_fd, const char *path)
+void viewer__update(struct viewer *viewer, int process_fd)
 {
-    int fd = openat(parent_fd, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct viewer now = {.root_fd = openat(process_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC)};
 
-    return fd < 0 ? NULL : g_rc_box_dup(sizeof(fd), &fd);
+    if (now.root_fd >= 0 && rights__of_process(process_fd, &now.rights)) {
+        viewer__clear(viewer);
+        *viewer = now;
+    } else {
+        viewer__clear(&now);
+    }
 }
 
-int *directory__ref(int *directory)
+void viewer__clear(struct viewer *viewer)
 {
-    return directory ? g_rc_box_acquire(directory) : NULL;
+    if (viewer->root_fd >= 0)
+        close(viewer->root_fd);
+    rights__clear(&viewer->rights);
+    *viewer = NO_VIEWER;
 }
 
-static void close_directory(void *directory)
+int viewer__open(const struct viewer *viewer, const char *path, bool own_root)
 {
-    close(*(int *)directory);
-}
+    /* A link to /proc/self/fd would lead to the tracer's own files. */
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_MAGICLINKS | (own_root ? 0 : RESOLVE_IN_ROOT)};
+    struct rights own;
 
-void directory__unref(int *directory)
-{
-    if (directory)
-        g_rc_box_release_full(directory, close_directory);
+    if (!viewer->rights.groups || !rights__enter(&viewer->rights, &own))
+        return -EACCES;
+
+    int fd = file__open(if_regular(
+        syscall(SYS_openat2, own_root ? AT_FDCWD : viewer->root_fd, path, &how, sizeof(how))));
+
+    rights__leave(&own);
+    return fd;
 }

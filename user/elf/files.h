@@ -1,19 +1,28 @@
 /* Opening files whose names or contents a job controls. */
 #pragma once
 
-#include <sys/types.h>
+#include "base/rights.h"
 
 /* A handle that has not opened the file yet, or a negative errno unless it is a regular file. */
 int file__locate(int directory_fd, const char *path);
 /* Opens for reading what file__locate found, and closes the handle. A negative one passes through.
  */
 int file__open(int handle);
-/* As file__open, but tries again as the given user where root is refused, as on NFS. */
-int file__open_for(int handle, uid_t user, gid_t group);
+/* As file__open, but tries again as the process's user where root is refused, as on NFS. */
+int file__open_for(int handle, int process_fd);
 /* A new string: the path that the kernel shows for the descriptor; or NULL. */
 char *file__path(int fd);
 
-/* Counted references to a directory's descriptor; NULL if it cannot be opened. */
-int *directory__open(int parent_fd, const char *path);
-int *directory__ref(int *directory);
-void directory__unref(int *directory);
+/* How a process sees files. It outlives the process. */
+struct viewer {
+    struct rights rights; /* groups is NULL until they are known */
+    int root_fd;
+};
+
+#define NO_VIEWER ((struct viewer){.rights.user = -1, .root_fd = -1})
+
+/* Takes on what the process has now; on failure, keeps what it had. */
+void viewer__update(struct viewer *viewer, int process_fd);
+void viewer__clear(struct viewer *viewer);
+/* Opens a regular file with its rights, under its root or the caller's; or a negative errno. */
+int viewer__open(const struct viewer *viewer, const char *path, bool own_root);

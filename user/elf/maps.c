@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "elf/files.h"
+#include "elf/module_private.h"
 
 #define VDSO_NAME "[vdso]"
 #define DELETED_SUFFIX " (deleted)"
@@ -164,7 +165,6 @@ static int open_mapped_file(int thread_fd, const struct maps_line *line)
 {
     g_autofree char *link = g_strdup_printf("map_files/%llx-%llx", line->start, line->end);
     int handle = file__locate(thread_fd, link);
-    struct stat owner;
 
     /* Following these links takes CAP_SYS_ADMIN, even for one's own process. */
     if (handle == -EPERM) {
@@ -173,9 +173,7 @@ static int open_mapped_file(int thread_fd, const struct maps_line *line)
         if (readlinkat(thread_fd, link, name, sizeof(name) - 1) > 0)
             handle = locate_by_name(thread_fd, name, line->inode);
     }
-    if (fstat(thread_fd, &owner) != 0)
-        return file__open(handle);
-    return file__open_for(handle, owner.st_uid, owner.st_gid);
+    return file__open_for(handle, thread_fd);
 }
 
 /* Unlike the line's name, the descriptor's has its newlines unescaped. */
@@ -207,6 +205,5 @@ int maps__open_module(int thread_fd, int memory_fd, const struct maps_line *line
 
     g_autofree char *path = is_vdso ? g_strdup(VDSO_NAME) : true_path(thread_fd, fd, line);
 
-    *module = module__new(fd, path);
-    return *module ? 0 : -ENOEXEC;
+    return module__open(fd, path, module);
 }

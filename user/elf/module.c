@@ -1,135 +1,33 @@
-/*
- * A module's headers. Everything is read with pread: a mapping would raise SIGBUS if the file were
- * cut, and libelf keeps each table that it has once read.
- */
+/* The tracer holds a module's file open, but never reads it: a parser process does. */
+#include <elf.h>
+#include <errno.h>
 #include <unistd.h>
 
-#include "elf/arch.h"
-#include "elf/files.h"
+#include "base/log.h"
+#include "elf/debug_files.h"
 #include "elf/module_private.h"
-
-#define MAX_NAME_BYTES 256
 
 static GSList *open_modules;
 
-bool module__read_file(const struct module *module, u64 offset, void *buffer, size_t size)
+static int read_header(struct module *module)
 {
-    return pread(module->fd, buffer, size, (off_t)offset) == (ssize_t)size;
-}
+    struct answer answer;
 
-static void *load(const struct module *module, u64 offset, u64 size)
-{
-    if (size > MAX_TABLE_BYTES || size > (u64)module->identity.st_size)
-        return NULL;
-
-    g_autofree char *bytes = g_try_malloc(size + 1);
-
-    if (!bytes || !module__read_file(module, offset, bytes, size))
-        return NULL;
-    bytes[size] = '\0';
-    return g_steal_pointer(&bytes);
-}
-
-void *module__load_section(const struct module *module, const Elf64_Shdr *section)
-{
-    if (!section || section->sh_type == SHT_NOBITS)
-        return NULL;
-    return load(module, section->sh_offset, section->sh_size);
-}
-
-const Elf64_Phdr *module__segment(const struct module *module, u32 type)
-{
-    for (size_t i = 0; i < module->segment_count; i++)
-        if (module->segments[i].p_type == type)
-            return &module->segments[i];
-    return NULL;
-}
-
-const Elf64_Shdr *module__section(const struct module *module, u32 type)
-{
-    for (size_t i = 0; i < module->section_count; i++)
-        if (module->sections[i].sh_type == type)
-            return &module->sections[i];
-    return NULL;
-}
-
-const Elf64_Shdr *module__linked_section(const struct module *module, const Elf64_Shdr *section)
-{
-    if (!section || section->sh_link >= module->section_count)
-        return NULL;
-    return &module->sections[section->sh_link];
-}
-
-const Elf64_Shdr *module__section_named(const struct module *module, const char *name)
-{
-    if (module->section_names_index >= module->section_count)
-        return NULL;
-
-    const Elf64_Shdr *table = &module->sections[module->section_names_index];
-    g_autofree char *names = module__load_section(module, table);
-
-    for (size_t i = 0; names && i < module->section_count; i++) {
-        const Elf64_Shdr *section = &module->sections[i];
-
-        if (section->sh_name < table->sh_size && strcmp(names + section->sh_name, name) == 0)
-            return section;
+    if (!module__ask(module, (struct query){.kind = ASK_HEADER}, &answer)) {
+        log__warning("%s cannot be examined: %s", module->path, module->troubles[TOPIC_CODE].cause);
+        return -EAGAIN;
     }
-    return NULL;
-}
 
-static char *read_name(const struct module *module, const Elf64_Shdr *names, u64 position)
-{
-    char name[MAX_NAME_BYTES];
+    const struct file_header *header = answer.items;
+    int status = answer.item_bytes ? 0 : -ENOEXEC;
 
-    if (!names || position >= names->sh_size)
-        return NULL;
-
-    size_t size = MIN(sizeof(name), names->sh_size - position);
-
-    if (!module__read_file(module, names->sh_offset + position, name, size))
-        return NULL;
-    return g_strndup(name, size);
-}
-
-static void read_dynamic_section(struct module *module)
-{
-    const Elf64_Shdr *section = module__section(module, SHT_DYNAMIC);
-    g_autofree Elf64_Dyn *tags = module__load_section(module, section);
-
-    for (size_t i = 0; tags && i < section->sh_size / sizeof(*tags) && tags[i].d_tag; i++) {
-        u64 value = tags[i].d_un.d_val;
-
-        if (tags[i].d_tag == DT_SONAME && !module->soname)
-            module->soname = read_name(module, module__linked_section(module, section), value);
-        if (tags[i].d_tag == DT_FLAGS_1 && (value & DF_1_PIE))
-            module->is_program = true;
+    if (!status) {
+        module->segments = header->segments;
+        module->soname = g_strdup(answer__text(&answer, header->soname));
+        module->is_program = header->is_program;
     }
-    /* Old linkers do not flag a PIE. Some libraries, libc for one, name an interpreter too. */
-    if (module__segment(module, PT_INTERP) && !module->soname)
-        module->is_program = true;
-}
-
-static bool is_native(const Elf64_Ehdr *header)
-{
-    return memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-           header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
-           header->e_machine == arch.elf_machine;
-}
-
-static bool read_headers(struct module *module)
-{
-    Elf64_Ehdr header;
-
-    if (!module__read_file(module, 0, &header, sizeof(header)) || !is_native(&header))
-        return false;
-    module->segments = load(module, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
-    module->segment_count = module->segments ? header.e_phnum : 0;
-    module->sections = load(module, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
-    module->section_count = module->sections ? header.e_shnum : 0;
-    module->section_names_index = header.e_shstrndx;
-    module->is_program = header.e_type == ET_EXEC;
-    read_dynamic_section(module);
-    return true;
+    answer__clear(&answer);
+    return status;
 }
 
 /* A file that was rewritten in place keeps its inode, but is another module. */
@@ -146,28 +44,40 @@ static struct module *find_open_module(const struct stat *file)
     return NULL;
 }
 
-struct module *module__new(int fd, const char *path)
+int module__open(int fd, const char *path, struct module **result)
 {
+    static u64 modules_made;
     struct stat identity;
-
-    if (fd < 0)
-        return NULL;
-
     bool is_regular = fstat(fd, &identity) == 0 && S_ISREG(identity.st_mode);
     struct module *module = is_regular ? find_open_module(&identity) : NULL;
 
+    *result = module ? module__ref(module) : NULL;
     if (module || !is_regular || identity.st_size < (off_t)sizeof(Elf64_Ehdr)) {
         close(fd);
-        return module ? module__ref(module) : NULL;
+        return module ? 0 : -ENOEXEC;
     }
     module = g_new(struct module, 1);
-    *module = (struct module){.references = 1, .fd = fd, .identity = identity};
-    if (!read_headers(module)) {
+    *module = (struct module){
+        .references = 1, .fd = fd, .number = ++modules_made, .identity = identity, .path = path};
+
+    int status = read_header(module);
+
+    if (status) {
         module__free(module);
-        return NULL;
+        return status;
     }
     module->path = g_intern_string(path);
     open_modules = g_slist_prepend(open_modules, module);
+    *result = module;
+    return 0;
+}
+
+struct module *module__new(int fd, const char *path)
+{
+    struct module *module = NULL;
+
+    if (fd >= 0)
+        module__open(fd, path, &module);
     return module;
 }
 
@@ -177,41 +87,34 @@ struct module *module__ref(struct module *module)
     return module;
 }
 
-void module__release_debug_info(struct module *module)
-{
-    source_lines__free(g_steal_pointer(&module->lines));
-    debug_info__free(g_steal_pointer(&module->debug));
-}
-
 void module__free(struct module *module)
 {
     if (!module || --module->references > 0)
         return;
     open_modules = g_slist_remove(open_modules, module);
-    module__release_debug_info(module);
-    unwind_tables__free(module->unwind);
+    debug_files__release(module);
+    parsers__forget(&module->identity, module->number);
     symbol_list__free(module->symbols);
     symbol_index__free(module->index);
-    directory__unref(module->root_fd);
     close(module->fd);
     g_clear_pointer(&module->memos, g_hash_table_unref);
-    g_clear_pointer(&module->call_targets, g_hash_table_unref);
-    g_clear_pointer(&module->slot_names, g_hash_table_unref);
+    g_clear_pointer(&module->answers, g_hash_table_unref);
+    g_clear_pointer(&module->frame_rules, g_array_unref);
     g_free(module->soname);
-    g_free(module->sections);
-    g_free(module->segments);
     g_free(module);
 }
 
 unsigned module__ask_once(struct module *module, unsigned (*question)(struct module *))
 {
+    unsigned unanswered = module->unanswered;
     gpointer answer;
 
     if (!module->memos)
         module->memos = g_hash_table_new(NULL, NULL);
     if (!g_hash_table_lookup_extended(module->memos, question, NULL, &answer)) {
         answer = GUINT_TO_POINTER(question(module));
-        g_hash_table_insert(module->memos, question, answer);
+        if (module->unanswered == unanswered)
+            g_hash_table_insert(module->memos, question, answer);
     }
     return GPOINTER_TO_UINT(answer);
 }
@@ -234,4 +137,24 @@ const char *module__soname(const struct module *module)
 bool module__is_program(const struct module *module)
 {
     return module->is_program;
+}
+
+const char *module__symbol_trouble(const struct module *module)
+{
+    return module->troubles[TOPIC_CODE].cause;
+}
+
+int module__file_offset(const struct module *module, u64 address, u64 *offset)
+{
+    return segments__file_offset(&module->segments, address, offset);
+}
+
+int module__load_bias(const struct module *module, u64 start, u64 file_offset, u64 *bias)
+{
+    return segments__load_bias(&module->segments, start, file_offset, bias);
+}
+
+int module__writable_span(const struct module *module, u64 *start, u64 *end)
+{
+    return segments__writable_span(&module->segments, start, end);
 }

@@ -2,8 +2,9 @@
  * One ELF file of a job: its symbols, unwind rules and source lines.
  *
  * Addresses are the file's own virtual addresses: a run-time address less the load bias. The file
- * is untrusted, and may be deleted or replaced while the module is open. Modules and spaces cache
- * what they read without locking, so all of them belong to one thread at a time.
+ * is untrusted, and may be deleted or replaced while the module is open. A parser process reads it;
+ * where that fails, the module answers as if the file had nothing to tell. Modules and spaces cache
+ * answers without locking, so all of them belong to the main thread.
  */
 #pragma once
 
@@ -11,6 +12,7 @@
 
 #include "base/frame.h"
 #include "bpf/unwind_rule.h"
+#include "parser/facts.h"
 
 struct module;
 
@@ -41,6 +43,12 @@ const char *module__soname(const struct module *module);
 /* True for a program, position-independent or not; false for a shared library. */
 bool module__is_program(const struct module *module);
 
+/* Why some of its symbols, probe points or unwind rules are missing; or NULL. */
+const char *module__symbol_trouble(const struct module *module);
+
+/* Whether its parser has failed so lately that it is not asked. */
+bool module__is_resting(const struct module *module);
+
 /* Defined symbols of .dynsym and .symtab, weak ones included, each once, sorted by address. */
 const struct symbol *module__symbols(struct module *module, size_t *count);
 const struct symbol *module__find_symbol(struct module *module, const char *name);
@@ -65,42 +73,21 @@ int module__unwind_rule(struct module *module, u64 address, struct unwind_rule *
 /* The bounds of the function around address, from its unwind table, so stripping does no harm. */
 int module__function_span(struct module *module, u64 address, u64 *start, u64 *end);
 
-/* Appends the struct frame of the instruction at address, after those inlined there. */
-void module__describe(struct module *module, u64 address, GArray *frames);
-
-/* Frees the DWARF that describing has loaded, often tens of MiB. Frames stay valid. */
-void module__release_debug_info(struct module *module);
-
-struct probe_point {
-    u64 file_offset;
-    bool single_stepped;       /* no instruction that the kernel emulates could be used */
-    bool entry_is_loop_target; /* the probe fires again each time the function jumps to its start */
-};
-
 /* The cheapest place where a probe sees the function's arguments and return address unchanged. */
 int module__probe_point(struct module *module, const struct symbol *function,
                         struct probe_point *point);
 
 /* Another place that each call passes, apart from the probe point, but with any registers. */
-int module__second_probe_point(struct module *module, const struct symbol *function, u64 *file_offset);
+int module__second_probe_point(struct module *module, const struct symbol *function,
+                               u64 *file_offset);
 
 /* Where the function goes if it is only a jump to another body in this module; else 0. */
 u64 module__jump_target(struct module *module, const struct symbol *function);
-
-struct call_target {
-    u64 address;
-    bool through_slot; /* address is a GOT slot that holds the callee's run-time address */
-};
 
 /* What the call instruction before return_address calls, seeing through the PLT. */
 int module__call_target(struct module *module, u64 return_address, struct call_target *target);
 /* The name of the function there, or NULL. Lives as long as the module. */
 const char *module__target_name(struct module *module, const struct call_target *target);
-
-struct tail_jump {
-    u64 end; /* of the instruction, so that it can stand for a return address */
-    struct call_target target;
-};
 
 /* A new array of struct tail_jump: the jumps by which the function leaves its own code. */
 GArray *module__tail_jumps(struct module *module, u64 function);

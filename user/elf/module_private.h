@@ -1,55 +1,62 @@
 /* What the files of this folder share about a module. */
 #pragma once
 
-#include <elf.h>
-#include <sys/stat.h>
-
+#include "elf/answers.h"
 #include "elf/module.h"
-
-/* No table is read whole if it is larger than this. */
-#define MAX_TABLE_BYTES (512UL << 20)
+#include "elf/parsers.h"
 
 struct module {
     unsigned references;
     int fd;
+    u64 number; /* by which its parser knows it */
     struct stat identity;
     const char *path; /* interned */
-    int *root_fd;     /* a counted reference to the root of the process that mapped it, or NULL */
     char *soname;
     bool is_program;
+    struct segments segments;
 
-    Elf64_Phdr *segments;
-    size_t segment_count;
-    Elf64_Shdr *sections;
-    size_t section_count;
-    size_t section_names_index;
-
-    GHashTable *memos; /* a question to its answer; NULL until one is asked */
+    struct trouble {
+        const char *cause; /* NULL if there has been none */
+        u64 retry_ns;      /* no question is asked before */
+    } troubles[TOPICS];
+    unsigned unanswered; /* questions so far */
 
     /* Each is NULL until something needs it. */
+    GHashTable *memos; /* a function of module__ask_once to its result */
+    GHashTable *answers;
+    size_t answer_bytes;
     struct symbol_index *index;
     struct symbol_list *symbols;
-    struct unwind_tables *unwind;
-    struct debug_info *debug;
-    struct source_lines *lines;
-    GHashTable *call_targets, *slot_names;
+    GArray *frame_rules; /* by address */
+    GSList *debug_files; /* struct debug_files, one for each user */
 };
 
-/* Reads all size bytes at a file offset. */
-bool module__read_file(const struct module *module, u64 offset, void *buffer, size_t size);
-/* Reads up to size bytes at an address, stopping at the segment's end; returns how many. */
-size_t module__read(const struct module *module, u64 address, void *buffer, size_t size);
-/* A new copy of the section with a NUL after it, or NULL. */
-void *module__load_section(const struct module *module, const Elf64_Shdr *section);
+/* What a question gives; the rest is 0. */
+struct query {
+    enum question_kind kind;
+    u64 address, size;
+    const char *name;
+    const struct module *shared;
+};
 
-/* These return NULL if there is none. */
-const Elf64_Phdr *module__segment(const struct module *module, u32 type);
-const Elf64_Shdr *module__section(const struct module *module, u32 type);
-const Elf64_Shdr *module__section_named(const struct module *module, const char *name);
-const Elf64_Shdr *module__linked_section(const struct module *module, const Elf64_Shdr *section);
+/* On success the answer is sound, and the caller's to clear. A failure is noted in the module. */
+bool module__ask(struct module *module, struct query query, struct answer *answer);
+/* The same from memory if it can; empty on failure. Valid until the module's next question. */
+const struct answer *module__recall(struct module *module, struct query query);
+/* Copies the answer's one item, if it has one. */
+bool module__recall_item(struct module *module, struct query query, void *item);
+/* The text that is the answer, interned; or NULL. */
+const char *module__recall_name(struct module *module, struct query query);
+
+/* As module__new, but tells why not: -ENOEXEC, or -EAGAIN if its parser gave no answer. */
+int module__open(int fd, const char *path, struct module **module);
+
+/* NULL if unknown. Valid until the next call. */
+const struct frame_rule *module__frame_rule(struct module *module, u64 address);
+
+struct value_state;
+/* The state just before the call. Fails on long functions, and on processors other than x86-64. */
+bool module__values_at_call(struct module *module, u64 return_address, struct value_state *state);
 
 void symbol_index__free(struct symbol_index *index);
 void symbol_list__free(struct symbol_list *list);
-void unwind_tables__free(struct unwind_tables *tables);
-void debug_info__free(struct debug_info *debug);
-void source_lines__free(struct source_lines *lines);

@@ -1,6 +1,7 @@
 #include "elf/recovery.h"
 
-#include "elf/value_flow.h"
+#include "elf/module_private.h"
+#include "parser/value_flow.h"
 
 /* Frames count from the innermost, whose own registers are not known. */
 struct recovery {

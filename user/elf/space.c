@@ -11,7 +11,7 @@
 #include "base/log.h"
 #include "elf/files.h"
 #include "elf/maps.h"
-#include "elf/module_private.h"
+#include "elf/source_lines.h"
 
 /* Each holds a file open, and a process can load and unload libraries without end. */
 #define MAX_GONE_MAPPINGS 512
@@ -19,6 +19,7 @@
 struct space {
     int process_fd; /* /proc/PID, or a negative errno */
     int memory_fd;
+    struct viewer viewer;
     GArray *mappings;
     GArray *lines; /* the struct maps_line that the last refresh dealt with */
     char *unreadable_file;
@@ -28,7 +29,7 @@ struct space {
 /* What one refresh works with. */
 struct refresh {
     int thread_fd;
-    int *root_fd;
+    bool found_new;
     GArray *mappings;
 };
 
@@ -54,6 +55,7 @@ struct space *space__new(pid_t pid)
     if (space->process_fd < 0)
         space->process_fd = errno == ENOENT ? -ESRCH : -errno;
     space->memory_fd = -1;
+    space->viewer = NO_VIEWER;
     space->mappings = new_mappings();
     space->lines = g_array_new(FALSE, FALSE, sizeof(struct maps_line));
     return space;
@@ -67,6 +69,7 @@ void space__free(struct space *space)
         close(space->process_fd);
     if (space->memory_fd >= 0)
         close(space->memory_fd);
+    viewer__clear(&space->viewer);
     g_array_unref(space->mappings);
     g_array_unref(space->lines);
     g_free(space->unreadable_file);
@@ -151,11 +154,7 @@ static int add_mapping(struct space *space, struct refresh *refresh, const struc
         module__free(mapping.module);
         return -ENOEXEC;
     }
-    if (!mapping.module->root_fd) {
-        if (!refresh->root_fd)
-            refresh->root_fd = directory__open(refresh->thread_fd, "root");
-        mapping.module->root_fd = directory__ref(refresh->root_fd);
-    }
+    refresh->found_new = true;
     g_array_append_val(refresh->mappings, mapping);
     return 0;
 }
@@ -247,8 +246,9 @@ int space__refresh(struct space *space)
         error = maps__read(refresh.thread_fd, &lines);
     if (!error)
         error = take_lines(space, &refresh, lines);
+    if (refresh.found_new)
+        viewer__update(&space->viewer, refresh.thread_fd);
     g_array_unref(refresh.mappings);
-    directory__unref(refresh.root_fd);
     close(refresh.thread_fd);
     return error;
 }
@@ -271,6 +271,22 @@ u64 space__lookup(struct space *space, const char *name)
         }
     }
     return address;
+}
+
+void space__describe_call(struct space *space, u64 return_address, GArray *frames)
+{
+    u64 call = return_address - 1;
+    const struct mapping *mapping = space__mapping_at(space, call);
+
+    if (mapping)
+        module__describe(mapping->module, &space->viewer, call - mapping->bias, frames);
+    else
+        g_array_append_vals(frames, &(struct frame){.offset = call}, 1);
+}
+
+const char *space__line_trouble(const struct space *space, const struct module *module)
+{
+    return module__line_trouble(module, &space->viewer);
 }
 
 int space__read(struct space *space, u64 address, void *buffer, size_t size)

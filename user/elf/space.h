@@ -41,6 +41,8 @@ int space__read(struct space *space, u64 address, void *buffer, size_t size);
 
 /* Appends the struct frame of the call before return_address, after those inlined there. */
 void space__describe_call(struct space *space, u64 return_address, GArray *frames);
+/* Why some of the module's source lines are missing; or NULL. */
+const char *space__line_trouble(const struct space *space, const struct module *module);
 
 /* A thread's registers, and a copy of its stack from sp up; stack may be NULL. */
 struct thread_snapshot {

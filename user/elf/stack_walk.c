@@ -1,6 +1,6 @@
-#include "elf/arch.h"
-#include "elf/frame_rule.h"
+#include "elf/module_private.h"
 #include "elf/space.h"
+#include "parser/arch.h"
 
 struct walk {
     struct space *space;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "elf/parsers.h"
 #include "monitor/health.h"
 #include "monitor/http.h"
 #include "monitor/metrics.h"
@@ -161,6 +162,7 @@ struct monitor *monitor__new(const struct monitor_config *config, GError **error
     umask(022);
     /* Each thread that closes a link would otherwise leave an arena behind. */
     mallopt(M_ARENA_MAX, 1);
+    parsers__be_impatient();
     if (!start(monitor, error)) {
         monitor__free(monitor);
         return NULL;

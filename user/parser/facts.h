@@ -1,0 +1,91 @@
+/* What the parser finds in a file. Addresses are the file's own virtual addresses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "bpf/types.h"
+
+#define MAX_NAME_BYTES_IN_FILE 4096
+#define MAX_MARKERS 65536 /* in one file */
+#define MAX_INLINE_DEPTH 64
+#define MAX_TAIL_JUMPS 4096 /* a function with more is taken to have none */
+/* A probe is placed within this distance of its function's entry. */
+#define MAX_PROLOGUE_BYTES 128
+
+struct probe_point {
+    u64 file_offset;
+    bool single_stepped;       /* no instruction that the kernel emulates could be used */
+    bool entry_is_loop_target; /* the probe fires again each time the function jumps to its start */
+};
+
+struct call_target {
+    u64 address;
+    bool through_slot; /* address is a GOT slot that holds the callee's run-time address */
+};
+
+struct tail_jump {
+    u64 end; /* of the instruction, so that it can stand for a return address */
+    struct call_target target;
+};
+
+struct marker {
+    u64 address;
+    u64 file_offset;
+    u32 operation;
+};
+
+struct span {
+    u64 start, end;
+};
+
+/* Whether a call passes an argument, in rising order of confidence. */
+enum argument_state {
+    ARGUMENT_STALE,     /* on some path the register holds what an earlier call left there */
+    ARGUMENT_INHERITED, /* it holds what the function itself was called with */
+    ARGUMENT_SHARED,    /* it was set, but other instructions use the value too */
+    ARGUMENT_PASSED,    /* it was set for the call alone */
+};
+
+/* Whether a watchpoint on this processor lets the instruction finish, as its users assume. */
+extern const bool access__watchpoints_trap_after;
+
+struct access {
+    u32 bytes; /* 0 if the instruction could not be decoded; then nothing below is set */
+    bool loads, stores;
+    bool copies;     /* from where the second argument register points to where the first does */
+    bool unfinished; /* it repeats, and the thread is still at it */
+    bool masked;     /* the processor may report bytes that it left alone */
+    bool scans;      /* a vector load in a function that searches, and may read past the end */
+};
+
+enum place_base {
+    PLACE_UNKNOWN,
+    PLACE_UNCHANGED, /* still in its register */
+    PLACE_AT_SP,
+    PLACE_AT_FP,
+    PLACE_AT_CFA,
+};
+
+struct place {
+    enum place_base base;
+    s32 offset;
+};
+
+/* A step of a stack walk. Unlike struct unwind_rule, it covers realigned and signal frames. */
+struct frame_rule {
+    struct span span; /* the instructions for which it holds */
+    struct place cfa, fp, return_address;
+    bool is_known;
+    bool cfa_is_stored; /* the CFA is the word at that place, not the place */
+    bool is_outermost;
+    bool is_signal; /* the return address is that of an interrupted instruction */
+};
+
+/* For a binary search among spans that do not overlap. */
+static inline int span__compare(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+
+    return a->end <= b->start ? -1 : a->start >= b->end;
+}

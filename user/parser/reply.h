@@ -1,0 +1,18 @@
+/* An answer in the making. */
+#pragma once
+
+#include "parser/image.h"
+#include "parser/questions.h"
+
+struct reply {
+    GByteArray *items, *texts;
+    bool is_partial;
+};
+
+#define REPLY_ADD(reply, item) g_byte_array_append((reply)->items, (u8 *)&(item), sizeof(item))
+
+/* Returns what stands for the text in an item; NO_TEXT for NULL. A long text is cut. */
+u32 reply__add_text(struct reply *reply, const char *text);
+
+/* name is the question's, or "". The caller frees the answer's items and texts. */
+struct answer reply__make(struct image *image, const struct question *question, const char *name);
