@@ -1,6 +1,7 @@
 """The tracer's own costs: time to attach and detach, memory and CPU, at 2 and 64 ranks."""
 
 import contextlib
+import os
 import re
 import time
 from pathlib import Path
@@ -10,8 +11,27 @@ from harness import heading, interleave, ratios, running_job, show
 MIB = 1 << 20
 
 
+def parsers_of(pid):
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [
+        int(child)
+        for child in children
+        if Path(f"/proc/{child}/comm").read_text() == "mpitrace-parser\n"
+    ]
+
+
+def parsers_mib(pid):
+    """A parser shares most pages with its tracer, so it counts with its share of them."""
+    total_kib = 0
+    for parser in parsers_of(pid):
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            text = Path(f"/proc/{parser}/smaps_rollup").read_text()
+            total_kib += int(re.search(r"Pss:\s*(\d+)", text)[1])
+    return total_kib / 1024
+
+
 def memory_mib(pid):
-    """Resident memory, plus the kernel's for its maps; the mapped tables thus count twice."""
+    """Resident memory, its parsers' and the kernel's for its maps; mapped tables count twice."""
     texts = [Path(f"/proc/{pid}/status").read_text()]
     for file in Path(f"/proc/{pid}/fdinfo").iterdir():
         with contextlib.suppress(FileNotFoundError):
@@ -21,11 +41,15 @@ def memory_mib(pid):
         for text in texts
         if (match := re.search(r"memlock:\s*(\d+)\nmap_id:\s*(\d+)", text))
     }
-    return (int(re.search(r"VmRSS:\s*(\d+)", texts[0])[1]) * 1024 + sum(maps.values())) / MIB
+    resident = int(re.search(r"VmRSS:\s*(\d+)", texts[0])[1]) * 1024
+    return (resident + sum(maps.values())) / MIB + parsers_mib(pid)
 
 
 def cpu_seconds(pid):
-    return time.clock_gettime((~pid << 3) | 2)  # the clock id of clock_getcpuclockid()
+    """With its parsers'. One that has ended is in the time of its reaped children, in ticks."""
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
+    clocks = [(~each << 3) | 2 for each in (pid, *parsers_of(pid))]  # as clock_getcpuclockid()
+    return sum(map(time.clock_gettime, clocks)) + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def attach_cycle(job):
