@@ -27,7 +27,7 @@ demo:
 check:
 	$(INSTALL_ALL)
 	$(SUBMAKE) -s test-programs lint cross-arm64
-	$(PYTEST) tests
+	SANITIZED=$(SANITIZED) $(PYTEST) tests
 
 # Open MPI 5, MPICH 5 and the standard ABI, from conda-forge.
 check-mpi5: $(MPI5_PREFIX)/openmpi $(MPI5_PREFIX)/mpich
@@ -44,7 +44,9 @@ check-vm:
 $(MPI5_PREFIX)/%:
 	micromamba create -y -q -p $@ -c conda-forge '$*>=5,<6'
 
-test-programs: all $(UNIT_TESTS)
+test-programs: all sanitized
+
+include tests/fuzz/fuzz.mk
 
 lint: $(TIDIED)
 	clang-format --dry-run --Werror $(ALL_C)

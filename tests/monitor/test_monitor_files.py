@@ -64,9 +64,9 @@ def test_errors_name_the_line(tmp_path, line, message):
 
 def test_other_refusals(tmp_path):
     assert "say where records go" in check(tmp_path, b"").stderr
-    assert "is not UTF-8 text" in check(tmp_path, "dir = /a".encode("utf-16")).stderr
+    assert "is not plain text" in check(tmp_path, "dir = /a".encode("utf-16")).stderr
     assert "--listen: 'x' is no port" in check(tmp_path, b"dir = /a", "--listen", "x").stderr
-    assert "cannot read absent" in mpitrace("monitor", "-c", "absent", cwd=tmp_path).stderr
+    assert "settings file absent" in mpitrace("monitor", "-c", "absent", cwd=tmp_path).stderr
 
 
 def test_unit_is_valid_and_confined(tmp_path):

@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -57,6 +58,12 @@ def test_bombs_are_refused(tmp_path):
     assert "more than 6000000 values" in refusal(compress(path, b"[" + b"{}," * 4_000_000))
     padded = [rank(number, padding=" " * (1 << 20)) for number in range(100)]
     assert "2000 times its size" in refusal(write_lines(path, [header(100), *padded]))
+    crowd = compress(path, json.dumps(header(10_000_000)).encode() + b"\n{}" * 10_000_000)
+    assert "line 1: more ranks than a file of its size can hold" in refusal(crowd)
+    hollow = [rank(0, padding=[0] * 1_000_000), rank(1, padding=[0] * 5_900_000)]
+    assert "over 200 values for each of its bytes" in refusal(
+        write_lines(path, [header(2), *hollow])
+    )
 
 
 def test_unknown_fields_are_ignored(record):

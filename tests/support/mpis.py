@@ -9,6 +9,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 PROGRAMS = ROOT / "tests" / "programs"
 MPITRACE = BUILD / "mpitrace"
+# The build with ASan and UBSan, if the tests are to use it.
+SANITIZED = ROOT / os.environ["SANITIZED"] if "SANITIZED" in os.environ else None
 
 # Shared memory only, and more ranks than cores must not spin against each other.
 OPEN_MPI_ENV = {

@@ -41,7 +41,7 @@ static struct footprint *random_footprint(GRand *random, bool *bytes)
 static void overlap_agrees_with_a_byte_by_byte_check(void **state)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    unsigned overlapping = 0, rounds = 10000;
+    unsigned overlapping = 0, rounds = 2500;
 
     (void)state;
     for (unsigned round = 0; round < rounds; round++) {

@@ -1,11 +1,16 @@
 /* The parser processes: what they may do, and what their failures cost. */
+#include <errno.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "elf/module_private.h"
 #include "elf/source_lines.h"
 #include "elf_support.h"
+#include "parser/confinement.h"
 
 #define SOME_USER 61000
 
@@ -94,9 +99,35 @@ TEST(a_parser_has_no_privilege_and_only_one_owners_files)
          *line; line++)
         if (!strstr(status, *line))
             fail_msg("no %s in %s", *line, status);
-    for (size_t i = 0; i < G_N_ELEMENTS(modules); i++)
-        module__free(modules[i]);
+    module__free(modules[0]);
+    assert_non_null(module__find_symbol(modules[1], "first"));
+    assert_int_equal(parser_with("b.so socket"), parser);
+    module__free(modules[1]);
+    module__free(modules[2]);
     close(inheritable);
+}
+
+static bool is_refused(long result)
+{
+    return result == -1 && errno == EPERM;
+}
+
+TEST(a_confined_process_can_reach_nothing_new)
+{
+    int status = -1;
+    pid_t child = fork();
+
+    if (child == 0) {
+        bool is_confined =
+            confinement__enter() == 0 && is_refused(open("/dev/null", O_RDONLY)) &&
+            is_refused(socket(AF_UNIX, SOCK_STREAM, 0)) && is_refused(syscall(SYS_getpid)) &&
+            is_refused(syscall(SYS_execve, "/bin/false", NULL, NULL)) &&
+            mmap(NULL, 3ULL << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED;
+
+        syscall(SYS_exit_group, !is_confined);
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
 }
 
 TEST(a_killed_parser_is_replaced_and_costs_nothing)
@@ -206,6 +237,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_parser_has_no_privilege_and_only_one_owners_files),
+        cmocka_unit_test(a_confined_process_can_reach_nothing_new),
         SCRATCH_TEST(a_killed_parser_is_replaced_and_costs_nothing),
         SCRATCH_TEST(a_hang_costs_only_the_lines_of_that_file),
         SCRATCH_TEST(a_stuck_parser_dies_with_its_tracer),

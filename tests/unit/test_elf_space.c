@@ -211,6 +211,35 @@ TEST(forgets_the_old_program_after_exec)
     space__free(space);
 }
 
+static void become_user_and_exec(void)
+{
+    if (setuid(61000) == 0 && prctl(PR_SET_DUMPABLE, 1) == 0 && raise(SIGSTOP) == 0)
+        execl("./unreadable", "sh", "-c", "kill -STOP $$", NULL);
+}
+
+TEST(does_not_follow_exec_into_a_program_that_its_user_may_not_read)
+{
+    if (geteuid() != 0) {
+        print_message("changing the user needs root\n");
+        skip();
+    }
+    shell("install -m 711 /bin/sh unreadable; chmod 755 .");
+
+    pid_t child = start_child(become_user_and_exec);
+
+    waitpid(child, NULL, WUNTRACED);
+
+    struct space *space = space_of(child);
+
+    assert_int_equal(read_marker(space), 1234);
+    kill(child, SIGCONT);
+    waitpid(child, NULL, WUNTRACED);
+    assert_int_equal(read_marker(space), -EPERM);
+    assert_int_equal(space__refresh(space), -EPERM);
+    end_child(child);
+    space__free(space);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -220,6 +249,7 @@ int main(void)
         SCRATCH_TEST(outlives_the_process_and_its_files),
         cmocka_unit_test(reads_a_process_whose_first_thread_has_exited),
         cmocka_unit_test(forgets_the_old_program_after_exec),
+        SCRATCH_TEST(does_not_follow_exec_into_a_program_that_its_user_may_not_read),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

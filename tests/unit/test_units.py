@@ -8,29 +8,35 @@ from pathlib import Path
 
 import pytest
 
-from support.mpis import BUILD, ROOT
+from support.mpis import BUILD, ROOT, SANITIZED
 
 CASES = [
     (source.stem, case)
     for source in sorted(Path(__file__).parent.glob("test_*.c"))
-    for case in re.findall(r"cmocka_unit_test\w*\(\s*(\w+)", source.read_text())
+    for case in re.findall(r"(?:cmocka_unit_test\w*|SCRATCH_TEST)\(\s*(\w+)", source.read_text())
 ]
 
 
 @functools.cache
-def output_of(program):
+def run(program):
     return subprocess.run(
-        [BUILD / "tests" / "unit" / program],
+        [(SANITIZED or BUILD) / "tests" / "unit" / program],
         cwd=ROOT,
-        env={**os.environ, "CMOCKA_MESSAGE_OUTPUT": "STDOUT"},
+        env={**os.environ, "CMOCKA_MESSAGE_OUTPUT": "STDOUT", "G_SLICE": "always-malloc"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
         timeout=120,
         check=False,
-    ).stdout
+    )
 
 
 @pytest.mark.parametrize("program, case", CASES)
 def test_unit(program, case):
-    assert f"[       OK ] {case}\n" in output_of(program)
+    assert f"[       OK ] {case}\n" in run(program).stdout
+
+
+@pytest.mark.parametrize("program", sorted({program for program, _ in CASES}))
+def test_ends_well(program):
+    """Leaks are reported only at the exit."""
+    assert run(program).returncode == 0, run(program).stdout

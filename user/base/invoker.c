@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <pwd.h>
 #include <sys/fsuid.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -64,16 +66,33 @@ int invoker__become(void)
     return 0;
 }
 
+/* A change of user leaves those that reach through /proc into other processes, or past quotas. */
+static void use_capabilities(bool on)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+
+    if (syscall(SYS_capget, &header, sets))
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
+        sets[i].effective = on ? sets[i].permitted : 0;
+    syscall(SYS_capset, &header, sets);
+}
+
 void invoker__enter_files(void)
 {
     if (invoker.through_sudo) {
         setfsgid(invoker.gid);
         setfsuid(invoker.uid);
+        use_capabilities(false);
     }
 }
 
 void invoker__leave_files(void)
 {
-    setfsuid(geteuid());
-    setfsgid(getegid());
+    if (invoker.through_sudo) {
+        use_capabilities(true);
+        setfsuid(geteuid());
+        setfsgid(getegid());
+    }
 }

@@ -1,5 +1,6 @@
 #include "base/rights.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/fsuid.h>
@@ -79,4 +80,26 @@ void rights__leave(struct rights *own)
     if (own->groups)
         take(own);
     rights__clear(own);
+}
+
+static int open_or_error(int directory_fd, const char *path, int flags)
+{
+    int fd = openat(directory_fd, path, flags);
+
+    return fd < 0 ? -errno : fd;
+}
+
+int rights__open_for_process(int process_fd, int directory_fd, const char *path, int flags)
+{
+    int fd = open_or_error(directory_fd, path, flags);
+    struct rights rights, own;
+
+    if (fd != -EACCES || !rights__of_process(process_fd, &rights))
+        return fd;
+    if (rights__enter(&rights, &own)) {
+        fd = open_or_error(directory_fd, path, flags);
+        rights__leave(&own);
+    }
+    rights__clear(&rights);
+    return fd;
 }

@@ -21,3 +21,6 @@ void rights__clear(struct rights *rights);
  */
 bool rights__enter(const struct rights *rights, struct rights *own);
 void rights__leave(struct rights *own);
+
+/* As openat, but tries again as the process's user where the caller is refused; or -errno. */
+int rights__open_for_process(int process_fd, int directory_fd, const char *path, int flags);

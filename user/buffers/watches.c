@@ -1,11 +1,12 @@
 #include "buffers/watches.h"
 
-#include <sys/uio.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "buffers/culprit.h"
 #include "buffers/state.h"
 #include "include/mpitrace.h"
+#include "mpi/process.h"
 
 #define MAX_WATCHES 1024
 #define MAX_DUE_CALLBACKS 64
@@ -223,11 +224,12 @@ static bool take_due(struct watches *watches, u32 tid, struct mpitrace_watch_inf
 /* A thread that has stopped waiting may have reused the memory. */
 static bool write_back(const struct asker *asker, const void *address, void *data, size_t bytes)
 {
-    struct iovec local = {data, bytes}, remote = {(void *)address, bytes};
+    int memory_fd = process__open_memory(asker->checker->subject.pid);
+    bool written = __atomic_load_n(&asker->view->waiting_for, __ATOMIC_ACQUIRE) == asker->ticket &&
+                   pwrite(memory_fd, data, bytes, (off_t)address) == (ssize_t)bytes;
 
-    return __atomic_load_n(&asker->view->waiting_for, __ATOMIC_ACQUIRE) == asker->ticket &&
-           process_vm_writev(asker->checker->subject.pid, &local, 1, &remote, 1, 0) ==
-               (ssize_t)bytes;
+    close(memory_fd);
+    return written;
 }
 
 static char *line_for(const struct frame *frame, int number)

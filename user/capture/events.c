@@ -45,7 +45,7 @@ static enum outcome consider(struct session *session, struct adoption adoption)
         /* Keeps the files open, since the next event will most likely need the same ones. */
         g_clear_pointer(&session->last_space, space__free);
         session->last_space = adoption.space;
-        return status || !mappings ? NO_PROCESS : NO_LIBRARY;
+        return status || !mappings || space__has_gaps(adoption.space) ? NO_PROCESS : NO_LIBRARY;
     }
     if (!tracee__adopt(session, &adoption, &error) && !adoption.bystander)
         shortfalls__note_untraced(session, adoption.pid, error);

@@ -40,7 +40,9 @@ static struct record *new_header(const struct tracee *first)
     record->mode = g_intern_static_string(modes[mode]);
     record->budget_percent =
         mode == MODE_BUDGET ? first->terms.budget_percent ?: options->budget_percent : 0;
-    record->origin = (struct origin){first->identity.uid, first->identity.gid, first->terms.ticket};
+    if (!first->identity.is_protected) /* else the record is root's alone */
+        record->origin =
+            (struct origin){first->identity.uid, first->identity.gid, first->terms.ticket};
     record->probe_cost_ns = first->session->costs.call_ns;
     record->leaks_listed = options->leaks;
     selection__list_unprobed(options, record->unprobed);
@@ -53,17 +55,22 @@ static struct record *new_header(const struct tracee *first)
     return record;
 }
 
+static uid_t owner_of(const struct tracee *tracee)
+{
+    return tracee->identity.is_protected ? 0 : tracee->identity.uid;
+}
+
 void jobs__add(struct tracee *tracee)
 {
     FOR_EACH (struct job, job, tracee->session->jobs) {
         /* Anyone can copy the variables that another user's key is made from. */
-        if (job->key == tracee->identity.job_key && job->owner == tracee->identity.uid)
+        if (job->key == tracee->identity.job_key && job->owner == owner_of(tracee))
             tracee->job = job;
     }
     if (!tracee->job) {
         tracee->job = g_new0(struct job, 1);
         tracee->job->key = tracee->identity.job_key;
-        tracee->job->owner = tracee->identity.uid;
+        tracee->job->owner = owner_of(tracee);
         tracee->job->events_lost_before = tracee->session->kernel->state->lost_events;
         tracee->job->untraced_before = tracee->session->untraced_processes;
         tracee->job->record = record__new();

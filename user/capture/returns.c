@@ -10,6 +10,7 @@
 
 #include "capture/procfs.h"
 #include "capture/stops.h"
+#include "mpi/process.h"
 
 #define BREAKPOINT 0xcc /* on x86-64, the only architecture whose calls are listed */
 
@@ -21,10 +22,9 @@ static bool has_shadow_stack(pid_t tid)
     return g_str_has_prefix(procfs__field(status, "x86_Thread_features"), "shstk");
 }
 
-static void write_address(pid_t tid, u64 slot, u64 address)
+static bool write_address(int memory_fd, u64 slot, u64 address)
 {
-    process_vm_writev(tid, &(struct iovec){&address, sizeof(address)}, 1,
-                      &(struct iovec){(void *)slot, sizeof(address)}, 1, 0);
+    return pwrite(memory_fd, &address, sizeof(address), (off_t)slot) == sizeof(address);
 }
 
 struct asked_maps {
@@ -35,12 +35,14 @@ struct asked_maps {
 /* For the basic programs. Somebody else may have continued the process, so the slot is checked. */
 static void answer_stopped(int stopped_map, pid_t tid, const struct event *event)
 {
+    int memory_fd = process__open_memory(tid);
     u64 in_slot = 0;
 
     process_vm_readv(tid, &(struct iovec){&in_slot, sizeof(in_slot)}, 1,
                      &(struct iovec){(void *)event->address, sizeof(in_slot)}, 1, 0);
     if (in_slot == event->caller.pc && !has_shadow_stack(tid))
-        write_address(tid, event->address, event->value);
+        write_address(memory_fd, event->address, event->value);
+    close(memory_fd);
     stops__end(stopped_map, &event->stop);
 }
 
@@ -56,12 +58,16 @@ static int answer(void *context, void *data, size_t size)
         answer_stopped(maps->stopped, tid, event);
     if (!event->ticket)
         return 0;
+
+    int memory_fd = process__open_memory(tid);
+
     /* A thread that has stopped waiting may have reused that part of its stack. */
     if (!has_shadow_stack(tid) &&
         __atomic_load_n(&view->waiting_for, __ATOMIC_ACQUIRE) == event->ticket) {
-        write_address(tid, event->address, event->value);
+        write_address(memory_fd, event->address, event->value);
     }
     __atomic_store_n(&view->released, event->ticket, __ATOMIC_RELEASE);
+    close(memory_fd);
     return 0;
 }
 
@@ -104,14 +110,16 @@ static bool is_abandoned(const struct pending_return *call)
 
 static void restore_in_paused_thread(int lister_fd, pid_t tid)
 {
+    int memory_fd = process__open_memory(tid);
     g_autoptr(GArray) pending = list_pending(lister_fd);
 
     for (guint i = 0; i < pending->len; i++) {
         const struct pending_return *call = &g_array_index(pending, struct pending_return, i);
 
         if ((pid_t)call->tid == tid && is_abandoned(call))
-            write_address(tid, call->slot, call->return_address);
+            write_address(memory_fd, call->slot, call->return_address);
     }
+    close(memory_fd);
 }
 
 /* The call must not return meanwhile. Unlike a signal's, this pause is hidden from the parent. */

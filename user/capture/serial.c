@@ -76,7 +76,7 @@ bool serial__note_code(struct tracee *tracee, bool stopped)
         replace(tracee, library, stopped);
     else
         inspect__look(tracee);
-    return mappings && !library;
+    return mappings && !library && !space__has_gaps(tracee->space);
 }
 
 bool serial__follow_exec(struct tracee *tracee, bool stopped)

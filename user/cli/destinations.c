@@ -1,6 +1,7 @@
 #include "cli/destinations.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #define SUFFIX ".mpitrace"
 #define MAX_NAME_PART 64
@@ -43,10 +44,17 @@ static gboolean uses_path(gpointer job_key, gpointer data, gpointer path)
     return !strcmp(destination->path, path) || !g_strcmp0(destination->checkpoint_path, path);
 }
 
+/* Of the name itself: a link counts even if it leads nowhere. 0 if there is no such name. */
+static mode_t mode_of(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) == 0 ? status.st_mode : 0;
+}
+
 static bool is_taken(const struct destinations *destinations, char *path)
 {
-    return g_file_test(path, G_FILE_TEST_EXISTS) ||
-           g_hash_table_find(destinations->by_job, uses_path, path);
+    return mode_of(path) || g_hash_table_find(destinations->by_job, uses_path, path);
 }
 
 /* The job's other tracers may be writing to the same folder, with the same name in mind. */
@@ -99,9 +107,9 @@ const struct destination *destinations__of(struct destinations *destinations,
     destination->serial = record->serial;
     destination->path = destinations__path(destinations, record, label);
     /* An earlier run's file stays until there is a final record to take its place. */
-    if (!g_file_test(destination->path, G_FILE_TEST_EXISTS))
+    if (!mode_of(destination->path))
         destination->checkpoint_path = g_strdup(destination->path);
-    else if (g_file_test(destination->path, G_FILE_TEST_IS_REGULAR))
+    else if (S_ISREG(mode_of(destination->path)))
         destination->checkpoint_path = destinations__path(destinations, record, ".checkpoint");
     g_hash_table_insert(destinations->by_job, (gpointer)record->job_key, destination);
     return destination;

@@ -113,7 +113,7 @@ static struct module *find_shared(struct module *main, const struct viewer *view
     AUTO_LINKS further = file ? links_of(file) : (struct links){0};
 
     /* Files that named each other would keep each other open for ever. */
-    if (file && (further.shared_path || !parsers__is_shared(&main->identity, &file->identity)))
+    if (file && (further.shared_path || !parsers__is_shared(&main->writers, &file->writers)))
         g_clear_pointer(&file, module__free);
     return file;
 }

@@ -34,30 +34,16 @@ static char *link_to(int fd)
     return g_strdup_printf("/proc/self/fd/%d", fd);
 }
 
-static int reopen(int handle)
-{
-    g_autofree char *link = link_to(handle);
-    /* Without O_NONBLOCK, the owner's lease on the file would hold the open up. */
-    int fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-
-    return fd < 0 ? -errno : fd;
-}
-
 int file__open_for(int handle, int process_fd)
 {
     if (handle < 0)
         return handle;
 
-    int fd = reopen(handle);
-    struct rights rights, own;
+    g_autofree char *link = link_to(handle);
+    /* Without O_NONBLOCK, the owner's lease on the file would hold the open up. */
+    int fd =
+        rights__open_for_process(process_fd, AT_FDCWD, link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-    if (fd == -EACCES && rights__of_process(process_fd, &rights)) {
-        if (rights__enter(&rights, &own)) {
-            fd = reopen(handle);
-            rights__leave(&own);
-        }
-        rights__clear(&rights);
-    }
     close(handle);
     return fd;
 }

@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "elf/files.h"
@@ -116,8 +118,17 @@ int maps__read(int thread_fd, GArray **lines)
     return 0;
 }
 
+static bool equals_own_vdso(const void *bytes, size_t size)
+{
+    g_autofree void *own = g_malloc(size);
+    struct iovec into = {own, size}, from = {(void *)getauxval(AT_SYSINFO_EHDR), size};
+
+    return process_vm_readv(getpid(), &into, 1, &from, 1, 0) == (ssize_t)size &&
+           memcmp(own, bytes, size) == 0;
+}
+
 /* The process can write to its vDSO, so a copy is shared only among equal ones. */
-static int copy_vdso(int memory_fd, const struct maps_line *line)
+static int copy_vdso(int memory_fd, const struct maps_line *line, bool *is_genuine)
 {
     static GBytes *last_image;
     static int last_fd = -1;
@@ -127,6 +138,7 @@ static int copy_vdso(int memory_fd, const struct maps_line *line)
 
     if (pread(memory_fd, bytes, size, (off_t)line->start) != (ssize_t)size)
         return -EIO;
+    *is_genuine = equals_own_vdso(bytes, size);
     if (!last_image || !g_bytes_equal(image, last_image)) {
         int fd = memfd_create("vdso", MFD_CLOEXEC);
 
@@ -197,13 +209,13 @@ static char *true_path(int thread_fd, int fd, const struct maps_line *line)
 int maps__open_module(int thread_fd, int memory_fd, const struct maps_line *line,
                       struct module **module)
 {
-    bool is_vdso = strcmp(line->name, VDSO_NAME) == 0;
-    int fd = is_vdso ? copy_vdso(memory_fd, line) : open_mapped_file(thread_fd, line);
+    bool is_vdso = strcmp(line->name, VDSO_NAME) == 0, is_trusted = false;
+    int fd = is_vdso ? copy_vdso(memory_fd, line, &is_trusted) : open_mapped_file(thread_fd, line);
 
     if (fd < 0)
         return fd;
 
     g_autofree char *path = is_vdso ? g_strdup(VDSO_NAME) : true_path(thread_fd, fd, line);
 
-    return module__open(fd, path, module);
+    return module__open(fd, path, is_trusted, module);
 }

@@ -44,7 +44,7 @@ static struct module *find_open_module(const struct stat *file)
     return NULL;
 }
 
-int module__open(int fd, const char *path, struct module **result)
+int module__open(int fd, const char *path, bool is_trusted, struct module **result)
 {
     static u64 modules_made;
     struct stat identity;
@@ -59,6 +59,8 @@ int module__open(int fd, const char *path, struct module **result)
     module = g_new(struct module, 1);
     *module = (struct module){
         .references = 1, .fd = fd, .number = ++modules_made, .identity = identity, .path = path};
+    if (!is_trusted || stat("/proc/self/exe", &module->writers) != 0)
+        module->writers = identity;
 
     int status = read_header(module);
 
@@ -77,7 +79,7 @@ struct module *module__new(int fd, const char *path)
     struct module *module = NULL;
 
     if (fd >= 0)
-        module__open(fd, path, &module);
+        module__open(fd, path, false, &module);
     return module;
 }
 
@@ -93,7 +95,7 @@ void module__free(struct module *module)
         return;
     open_modules = g_slist_remove(open_modules, module);
     debug_files__release(module);
-    parsers__forget(&module->identity, module->number);
+    parsers__forget(&module->writers, module->number);
     symbol_list__free(module->symbols);
     symbol_index__free(module->index);
     close(module->fd);

@@ -10,7 +10,8 @@ struct module {
     int fd;
     u64 number; /* by which its parser knows it */
     struct stat identity;
-    const char *path; /* interned */
+    struct stat writers; /* chooses its parser; as a rule the same */
+    const char *path;    /* interned */
     char *soname;
     bool is_program;
     struct segments segments;
@@ -48,8 +49,11 @@ bool module__recall_item(struct module *module, struct query query, void *item);
 /* The text that is the answer, interned; or NULL. */
 const char *module__recall_name(struct module *module, struct query query);
 
-/* As module__new, but tells why not: -ENOEXEC, or -EAGAIN if its parser gave no answer. */
-int module__open(int fd, const char *path, struct module **module);
+/*
+ * As module__new, but tells why not: -ENOEXEC, or -EAGAIN if its parser gave no answer. A file that
+ * is trusted goes to the parser of the tracer's own program.
+ */
+int module__open(int fd, const char *path, bool is_trusted, struct module **module);
 
 /* NULL if unknown. Valid until the next call. */
 const struct frame_rule *module__frame_rule(struct module *module, u64 address);

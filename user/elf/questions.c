@@ -47,12 +47,12 @@ static int ask(struct module *module, struct query query, struct answer *answer)
     struct question_files files = {{module->fd, query.shared ? query.shared->fd : -1}};
     int status = has_changed(module, question__topic(query.kind))
                      ? -ESTALE
-                     : parsers__ask(&module->identity, &question, name, files, answer);
+                     : parsers__ask(&module->writers, &question, name, files, answer);
 
     if (status || answer__is_sound(answer, &question, &module->segments))
         return status;
     answer__clear(answer);
-    parsers__dismiss(&module->identity);
+    parsers__dismiss(&module->writers);
     return -EBADMSG;
 }
 

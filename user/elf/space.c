@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -19,6 +20,8 @@
 struct space {
     int process_fd; /* /proc/PID, or a negative errno */
     int memory_fd;
+    uid_t memory_owner;
+    bool has_gaps;
     struct viewer viewer;
     GArray *mappings;
     GArray *lines; /* the struct maps_line that the last refresh dealt with */
@@ -98,13 +101,24 @@ const struct mapping *space__mappings(const struct space *space, size_t *count)
     return (const struct mapping *)space->mappings->data;
 }
 
-/* The memory file stays with the address space that it was opened on, which exec replaces. */
+/*
+ * The memory file stays with the address space that it was opened on, which exec replaces. If the
+ * new one is a set-uid program's, addresses that the old program chose must not be read in it.
+ */
 static int reopen_memory(struct space *space, int thread_fd)
 {
     int fd = openat(thread_fd, "mem", O_RDONLY | O_CLOEXEC);
+    struct stat now;
+    char byte;
 
     if (fd < 0)
         return -errno;
+    if (fstatat(thread_fd, "mem", &now, 0) ||
+        (space->memory_fd >= 0 && now.st_uid != space->memory_owner)) {
+        close(fd);
+        return space->memory_fd >= 0 && pread(space->memory_fd, &byte, 1, 0) != 0 ? 0 : -EPERM;
+    }
+    space->memory_owner = now.st_uid;
     if (space->memory_fd >= 0)
         close(space->memory_fd);
     space->memory_fd = fd;
@@ -210,6 +224,7 @@ static void keep_gone_mappings(const struct space *space, struct refresh *refres
 
 static int take_lines(struct space *space, struct refresh *refresh, GArray *lines)
 {
+    space->has_gaps = false;
     for (unsigned i = 0; i < lines->len; i++) {
         struct maps_line *line = &g_array_index(lines, struct maps_line, i);
         int error = take_line(space, refresh, line);
@@ -218,6 +233,7 @@ static int take_lines(struct space *space, struct refresh *refresh, GArray *line
             return error;
         if (error) {
             log__debug("cannot open the mapped file %s: %s", line->name, g_strerror(-error));
+            space->has_gaps |= error == -EAGAIN;
             line->end = line->start; /* so that it is not taken as known */
         }
         g_clear_pointer(&line->name, g_free);
@@ -251,6 +267,15 @@ int space__refresh(struct space *space)
     g_array_unref(refresh.mappings);
     close(refresh.thread_fd);
     return error;
+}
+
+bool space__has_gaps(const struct space *space)
+{
+    bool has_gaps = space->has_gaps;
+
+    for (unsigned i = 0; i < space->mappings->len; i++)
+        has_gaps |= module__is_resting(g_array_index(space->mappings, struct mapping, i).module);
+    return has_gaps;
 }
 
 /* Libraries are mapped downwards, so the highest is the first that the loader would search. */

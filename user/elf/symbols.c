@@ -82,13 +82,22 @@ const struct symbol *module__find_symbol(struct module *module, const char *name
     return symbol;
 }
 
-bool module__imports(struct module *module, const char *prefix)
+const char *module__next_import(struct module *module, const char *previous)
 {
     const struct symbol_index *index = index_of(module);
 
-    for (size_t at = 0; index && at < index->hashes.text_bytes;
-         at += strlen(index->hashes.texts + at) + 1)
-        if (g_str_has_prefix(index->hashes.texts + at, prefix))
+    if (!index || !index->hashes.text_bytes)
+        return NULL;
+
+    const char *next = previous ? previous + strlen(previous) + 1 : index->hashes.texts;
+
+    return next < index->hashes.texts + index->hashes.text_bytes ? next : NULL;
+}
+
+bool module__imports(struct module *module, const char *prefix)
+{
+    for (const char *name = NULL; (name = module__next_import(module, name));)
+        if (g_str_has_prefix(name, prefix))
             return true;
     return false;
 }

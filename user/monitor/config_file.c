@@ -1,13 +1,10 @@
 /* Lines of "key = value". GKeyFile would do, but its errors name no line. */
-#include <errno.h>
-#include <stdio.h>
-
 #include "base/log.h"
 #include "base/spelling.h"
+#include "base/text_file.h"
 #include "monitor/config.h"
 
 #define MAX_CONFIG_BYTES (64 << 10)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const struct argp_option *find_option(const char *typed, GError **error)
 {
@@ -76,40 +73,16 @@ static bool read_line(struct monitor_config *config, char *line, GHashTable *see
     return false;
 }
 
-static char *read_text(const char *path, GError **error)
-{
-    g_autofree char *text = g_malloc0(MAX_CONFIG_BYTES + 2);
-    FILE *file = fopen(path, "re");
-    size_t bytes = file ? fread(text, 1, MAX_CONFIG_BYTES + 1, file) : 0;
-    int cause = !file || ferror(file) ? errno : 0;
-
-    if (file)
-        fclose(file);
-    if (cause)
-        fail(error, "cannot read %s: %s", path, g_strerror(cause));
-    else if (bytes > MAX_CONFIG_BYTES || strlen(text) != bytes)
-        fail(error, "%s is not UTF-8 text of at most %d KiB", path, MAX_CONFIG_BYTES >> 10);
-    else
-        return g_steal_pointer(&text);
-    return NULL;
-}
-
 bool config__load(struct monitor_config *config, const char *path, GError **error)
 {
-    g_autofree char *text = read_text(path, error);
-
-    if (!text)
-        return false;
-
-    size_t start = g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", text + start, G_REGEX_RAW, 0);
+    g_auto(GStrv) lines = text_file__lines(path, "the settings file", MAX_CONFIG_BYTES, error);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 
-    for (unsigned i = 0; lines[i]; i++) {
+    for (unsigned i = 0; lines && lines[i]; i++) {
         if (!read_line(config, g_strstrip(lines[i]), seen, error)) {
             g_prefix_error(error, "%s:%u: ", path, i + 1);
             return false;
         }
     }
-    return true;
+    return lines != NULL;
 }

@@ -307,6 +307,7 @@ int launcher__identify(pid_t pid, struct identity *identity)
         result = process__owner(pid, &identity->uid, &identity->gid);
     if (result)
         return result;
+    identity->is_protected = !process__is_open_to(pid, identity->uid);
 
     g_autoptr(GString) key = g_string_new(NULL);
     struct launch launch = {pid, environment, identity, key, NULL};

@@ -18,6 +18,7 @@ struct identity {
     u32 node_count;             /* 0 if unknown */
     uid_t uid;
     gid_t gid;
+    bool is_protected; /* set-uid or not dumpable: its user may not look into it */
 };
 
 /* Returns 0 or a negative errno. */

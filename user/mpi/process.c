@@ -1,9 +1,14 @@
 #include "mpi/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* The kernel allows a program 6 MiB of arguments and environment together. */
+#include "base/rights.h"
+
 #define MAX_ENVIRONMENT_BYTES (6 << 20)
 #define MAX_ARGUMENT_BYTES 4096
 #define MAX_CHILDREN_BYTES (64 << 10)
@@ -97,4 +102,30 @@ int process__owner(pid_t pid, uid_t *uid, gid_t *gid)
     *uid = g_ascii_strtoull(user + strlen("\nUid:"), NULL, 10);
     *gid = g_ascii_strtoull(group + strlen("\nGid:"), NULL, 10);
     return 0;
+}
+
+bool process__is_open_to(pid_t pid, uid_t uid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
+    struct stat memory;
+    uid_t owner;
+    gid_t group;
+
+    /* The kernel gives this file to root once a process has changed its rights. */
+    return !process__owner(pid, &owner, &group) && owner == uid && !stat(path, &memory) &&
+           memory.st_uid == uid;
+}
+
+int process__open_memory(pid_t tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d", tid);
+    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    if (folder < 0)
+        return -1;
+
+    int fd = rights__open_for_process(folder, folder, "mem", O_WRONLY | O_CLOEXEC);
+
+    close(folder);
+    return MAX(fd, -1);
 }

@@ -59,6 +59,8 @@ struct scope_index *scope_index__new(Dwarf *dwarf)
 
 void scope_index__free(struct scope_index *index)
 {
+    if (!index)
+        return;
     g_array_unref(index->units);
     g_hash_table_unref(index->functions);
     g_free(index);

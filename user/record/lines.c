@@ -8,7 +8,6 @@
 #include <zstd_errors.h>
 
 #include "base/log.h"
-#include "bpf/types.h"
 #include "record/json_scratch.h"
 
 #define MAX_LINE_MIB 64
@@ -16,17 +15,19 @@
 #define MAX_TEXT_GIB 16
 /* Real records shrink about tenfold. The limit applies to text beyond one longest line. */
 #define MAX_EXPANSION 2000
+#define MAX_VALUES_PER_PACKED_BYTE 200
 
 #define CHUNK_BYTES (1 << 17)
 
 struct lines {
     int fd;
+    u64 file_bytes;
     ZSTD_DCtx *context;
     ZSTD_inBuffer packed;
     ZSTD_outBuffer text;
     size_t text_taken;
     bool inside_frame;
-    u64 packed_total_bytes, text_total_bytes;
+    u64 packed_total_bytes, text_total_bytes, total_values;
     u64 line_number;
     GString *line;
     char packed_buffer[CHUNK_BYTES], text_buffer[CHUNK_BYTES];
@@ -61,6 +62,8 @@ struct lines *lines__open(const char *path, GError **error)
     g_autoptr(lines_t) lines = g_new0(struct lines, 1);
 
     lines->fd = fd;
+    lines->file_bytes = MAX(lseek(fd, 0, SEEK_END), 0);
+    lseek(fd, 0, SEEK_SET);
     lines->line = g_string_new(NULL);
     lines->packed.src = lines->packed_buffer;
     lines->text = (ZSTD_outBuffer){lines->text_buffer, CHUNK_BYTES, 0};
@@ -159,15 +162,28 @@ static bool read_line(struct lines *lines, GError **error)
 }
 
 /* A parsed value takes about a hundred times the two bytes that can spell it. */
-static bool has_too_many_values(const GString *line)
+static bool check_values(struct lines *lines, GError **error)
 {
+    const char *text = lines->line->str;
     size_t count = 0;
 
-    if (line->len <= MAX_LINE_VALUES)
-        return false;
-    for (size_t i = 0; i < line->len; i++)
-        count += line->str[i] == ',' || line->str[i] == '{' || line->str[i] == '[';
-    return count > MAX_LINE_VALUES;
+    for (size_t i = 0; i < lines->line->len; i++)
+        count += (text[i] == ',') | (text[i] == '{') | (text[i] == '[');
+    lines->total_values += count;
+    if (count > MAX_LINE_VALUES)
+        return fail(error, "it is too large: line %llu holds more than %d values",
+                    lines->line_number, MAX_LINE_VALUES);
+    if (lines->total_values > MAX_LINE_VALUES + MAX_VALUES_PER_PACKED_BYTE * lines->file_bytes)
+        return fail(error,
+                    "it is too large: it holds over %d values for each of its bytes, as no record "
+                    "does",
+                    MAX_VALUES_PER_PACKED_BYTE);
+    return true;
+}
+
+u64 lines__file_bytes(const struct lines *lines)
+{
+    return lines->file_bytes;
 }
 
 bool lines__next(struct lines *lines, json_t **value, GError **error)
@@ -179,9 +195,8 @@ bool lines__next(struct lines *lines, json_t **value, GError **error)
         return false;
     if (lines->line->len == 0)
         return true;
-    if (has_too_many_values(lines->line))
-        return fail(error, "it is too large: line %llu holds more than %d values",
-                    lines->line_number, MAX_LINE_VALUES);
+    if (!check_values(lines, error))
+        return false;
     /* The header is kept while the other lines come and go. */
     *value = lines->line_number == 1
                  ? json_loadb(lines->line->str, lines->line->len, 0, &problem)

@@ -5,6 +5,8 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#include "bpf/types.h"
+
 #define NOT_A_RECORD                                                                               \
     "it is not an mpitrace record; give a file that `mpitrace run` or `attach` saved"
 #define COPY_AGAIN "copy it again from where it was saved"
@@ -14,6 +16,7 @@ struct lines;
 /* No message of these functions names the file; the caller puts that in front. */
 struct lines *lines__open(const char *path, GError **error);
 void lines__free(struct lines *lines);
+u64 lines__file_bytes(const struct lines *lines);
 /* Sets *value to the next line, which the caller releases, or to NULL at the end of the file. */
 bool lines__next(struct lines *lines, json_t **value, GError **error);
 

@@ -2,6 +2,9 @@
 #include "record/decode.h"
 #include "record/lines.h"
 
+/* A rank takes a few KiB of memory, and a real one far more than 16 bytes of its file. */
+#define FREE_RANKS 65536
+
 static bool fail_at_line(u64 number, const GError *cause, GError **error)
 {
     g_assert(cause);
@@ -23,7 +26,8 @@ static bool check_header(const json_t *header, GError **error)
     return true;
 }
 
-static bool check_size(const struct record *record, const json_t *header, GError **error)
+static bool check_size(const struct record *record, const json_t *header, u64 file_bytes,
+                       GError **error)
 {
     const json_t *count = json_object_get(header, "rank_lines");
 
@@ -31,6 +35,8 @@ static bool check_size(const struct record *record, const json_t *header, GError
         return fail(error, "rank_lines: not a count");
     if (record->size > RECORD_MAX_RANKS || json_integer_value(count) > RECORD_MAX_RANKS)
         return fail(error, "more than the limit of %d ranks", RECORD_MAX_RANKS);
+    if ((u64)json_integer_value(count) > FREE_RANKS + file_bytes / 16)
+        return fail(error, "more ranks than a file of its size can hold");
     return true;
 }
 
@@ -77,7 +83,7 @@ static bool read_record(const char *path, bool with_ranks, struct record *record
     g_autoptr(GPtrArray) stacks = with_ranks ? decode__stacks(header, &cause) : g_ptr_array_new();
 
     if (!stacks || !decode__object(header, &record_schema, stacks, record, &cause) ||
-        !check_size(record, header, &cause))
+        !check_size(record, header, lines__file_bytes(lines), &cause))
         return fail_at_line(1, cause, error);
     return !with_ranks ||
            read_ranks(lines, json_integer_value(json_object_get(header, "rank_lines")), stacks,

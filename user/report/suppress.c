@@ -1,13 +1,10 @@
 #include "report/suppress.h"
 
-#include <errno.h>
-#include <stdio.h>
-
 #include "base/log.h"
+#include "base/text_file.h"
 #include "report/figures.h"
 
-#define MAX_FILE_MIB 1
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define MAX_FILE_BYTES (1 << 20)
 #define RULE_EXAMPLE "leak kind=datatype file=mesh.c:120"
 
 enum key {
@@ -143,49 +140,19 @@ static bool parse_line(const char *text, GArray *rules, GError **error)
     return true;
 }
 
-static char *read_text(const char *path, GError **error)
-{
-    const size_t limit = MAX_FILE_MIB << 20;
-    char *text = g_malloc0(limit + 1), *lower = NULL;
-    FILE *stream = fopen(path, "re");
-    size_t length = stream ? fread(text, 1, limit + 1, stream) : 0;
-    int cause = !stream || ferror(stream) ? errno : 0;
-
-    if (stream)
-        fclose(stream);
-    if (cause)
-        fail(error, "cannot read the suppression file %s: %s", path, g_strerror(cause));
-    else if (length > limit)
-        fail(error, "the suppression file %s is larger than the limit of %d MiB", path,
-             MAX_FILE_MIB);
-    else if (strlen(text) != length)
-        fail(error, "the suppression file %s is not plain text; save it as UTF-8", path);
-    else
-        lower = g_ascii_strdown(text, -1);
-    g_free(text);
-    return lower;
-}
-
 bool suppress__load(struct suppressions *suppressions, const char *path, GError **error)
 {
-    g_autofree char *text = read_text(path, error);
-    const char *next = text;
+    g_auto(GStrv) lines = text_file__lines(path, "the suppression file", MAX_FILE_BYTES, error);
 
-    if (!text)
-        return false;
-    if (g_str_has_prefix(text, BYTE_ORDER_MARK))
-        next += strlen(BYTE_ORDER_MARK);
-    for (unsigned number = 1; *next; number++) {
-        g_autofree char *line = take_until(&next, "\r\n");
+    for (unsigned i = 0; lines && lines[i]; i++) {
+        g_autofree char *line = g_ascii_strdown(lines[i], -1);
 
-        next += *next == '\r';
-        next += *next == '\n';
         if (!parse_line(line, suppressions->rules, error)) {
-            g_prefix_error(error, "%s:%u: ", path, number);
+            g_prefix_error(error, "%s:%u: ", path, i + 1);
             return false;
         }
     }
-    return true;
+    return lines != NULL;
 }
 
 static bool matches(const char *glob, const char *text)

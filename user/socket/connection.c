@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -274,14 +273,7 @@ const struct ucred *connection__caller(const struct connection *connection)
 
 bool connection__may_see(const struct connection *connection, pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
-    uid_t caller = connection->caller.uid, owner;
-    gid_t group;
-    struct stat memory;
-
-    /* The kernel gives this file to root once a process has changed its rights. */
-    return !caller || (!process__owner(pid, &owner, &group) && owner == caller &&
-                       !stat(path, &memory) && memory.st_uid == caller);
+    return !connection->caller.uid || process__is_open_to(pid, connection->caller.uid);
 }
 
 GData **connection__data(struct connection *connection)

@@ -1,0 +1,103 @@
+/* Takes a record's file through all that `mpitrace report` and `diff` can make of it. */
+#pragma once
+
+#include <jansson.h>
+#include <zstd.h>
+
+#include "fuzz_support.h"
+#include "record/merge.h"
+#include "record/window.h"
+#include "report/diff.h"
+#include "report/format_csv.h"
+#include "report/report.h"
+
+struct sink {
+    FILE *stream;
+    char *text;
+    size_t bytes;
+};
+
+static inline FILE *sink__open(struct sink *sink)
+{
+    return sink->stream = open_memstream(&sink->text, &sink->bytes);
+}
+
+static inline void sink__close(struct sink *sink, bool is_json)
+{
+    json_error_t problem;
+
+    fclose(sink->stream);
+
+    json_auto_t *json =
+        is_json ? json_loadb(sink->text, sink->bytes, JSON_DECODE_INT_AS_REAL, &problem) : NULL;
+
+    if (is_json && !json)
+        g_error("the output is not JSON: %s, at byte %d", problem.text, problem.position);
+    free(sink->text);
+}
+
+static inline void write_every_format(const struct record *record)
+{
+    static const char *const formats[] = {"json", "perfetto", "text", "html",
+                                          "ipm",  "ipm-xml",  "line"};
+    static const char *const tables[] = {"calls",    "sites",  "ranks", "peers",   "regions",
+                                         "counters", "epochs", "leaks", "findings"};
+    struct sink sink;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        report__write(sink__open(&sink), record, report__find_format(formats[i], NULL),
+                      REPORT_FULL);
+        sink__close(&sink, i < 2);
+    }
+    report__write_text(sink__open(&sink), record, REPORT_TERSE);
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        const struct csv_table *table = format_csv__find_table(tables[i], NULL);
+
+        if (table && format_csv__check(table, record, NULL))
+            format_csv__write(sink.stream, record, table);
+    }
+    sink__close(&sink, false);
+    report__has_errors(record);
+}
+
+static inline void write_diff(const struct record *a, const struct record *b)
+{
+    struct diff *diff = diff__new(a, b, (struct threshold){5, 0, {true, true, true, true, true}});
+    struct sink sink;
+
+    diff__write_text(sink__open(&sink), diff);
+    sink__close(&sink, false);
+    diff__write_json(sink__open(&sink), diff);
+    sink__close(&sink, true);
+    diff__free(diff);
+}
+
+static inline struct record *load_packed(const void *bytes, size_t size)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(merge_t) merge = merge__new((char *[]){scratch_file(bytes, size), NULL}, &error);
+
+    return merge ? merge__load_only(merge, &error) : NULL;
+}
+
+static inline struct record *load_text(const void *text, size_t size)
+{
+    g_autofree void *packed = g_malloc(ZSTD_compressBound(size));
+
+    return load_packed(packed, ZSTD_compress(packed, ZSTD_compressBound(size), text, size, 1));
+}
+
+/* Either may be NULL. */
+static inline void report_on(const struct record *record, const struct record *other)
+{
+    if (!record)
+        return;
+
+    g_autoptr(record_t) window = window__cut(record, 1000, 3000000000, NULL);
+
+    write_every_format(record);
+    if (window)
+        write_every_format(window);
+    if (other && record->ranks->len && other->ranks->len)
+        write_diff(other, record);
+}
