@@ -11,6 +11,8 @@
 #include "report/format_csv.h"
 #include "report/report.h"
 
+#define MOST_RANKS 5000
+
 struct sink {
     FILE *stream;
     char *text;
@@ -90,7 +92,8 @@ static inline struct record *load_text(const void *text, size_t size)
 /* Either may be NULL. */
 static inline void report_on(const struct record *record, const struct record *other)
 {
-    if (!record)
+    /* The JSON lists each missing rank, which for millions would take most of the time. */
+    if (!record || record->size > MOST_RANKS)
         return;
 
     g_autoptr(record_t) window = window__cut(record, 1000, 3000000000, NULL);

@@ -61,7 +61,7 @@ static json_t *make_value(const struct field *field, struct input *input)
     case FIELD_BOOL:
         return json_boolean(input__number(input, 1) & 1);
     case FIELD_U32:
-        return make_number(input, G_MAXUINT32);
+        return make_number(input, g_str_equal(field->name, "size") ? MOST_RANKS : G_MAXUINT32);
     case FIELD_S32:
         return input__number(input, 1) < 224 ? make_number(input, G_MAXINT32)
                                              : json_integer(-1 - (int)input__number(input, 1) % 4);
