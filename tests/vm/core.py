@@ -85,7 +85,7 @@ def test_a_filtered_rank_survives(folder):
     assert test_kernels.counts(job.report["ranks"][0])["MPI_Barrier"] == 6
 
 
-def test_attach(machine, folder):
+def test_attach_to_a_running_job(machine, folder):
     script = f"""
         {steps(2)} & job=$!
         await 'test -s ready.0 -a -s ready.1'
