@@ -12,6 +12,10 @@ static const char *consequence(enum feature feature)
     if (feature == FEATURE_PID_FILTER)
         return "no multi-uprobe link here follows all of one process's threads, so classic uprobes "
                "are used";
+    if (feature == FEATURE_SECCOMP_SAFE_RETURNS)
+        return "a seccomp filter sees return probes here, so ranks that have one are only sampled";
+    if (feature == FEATURE_COUNTER_TIMES)
+        return "missing, so -e cannot count more hardware events than the CPU has counters";
     return "missing, so the lack is worked around";
 }
 
