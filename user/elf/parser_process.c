@@ -70,9 +70,12 @@ void parser_process__end(struct parser_process *process)
 {
     if (!parser_process__is_running(process))
         return;
-    kill(process->pid, SIGKILL);
+    /* Where SIGCHLD is ignored, the id of one that has died is free for any process. */
+    if (waitpid(process->pid, NULL, WNOHANG) == 0) {
+        kill(process->pid, SIGKILL);
+        unreaped = g_slist_prepend(unreaped, GINT_TO_POINTER(process->pid));
+    }
     close(process->socket_fd);
-    unreaped = g_slist_prepend(unreaped, GINT_TO_POINTER(process->pid));
     *process = (struct parser_process){0};
 }
 
