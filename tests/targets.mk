@@ -26,7 +26,7 @@ demo:
 
 check:
 	$(INSTALL_ALL)
-	$(SUBMAKE) -s test-programs lint cross-arm64
+	$(SUBMAKE) -s all sanitized lint cross-arm64
 	SANITIZED=$(SANITIZED) $(PYTEST) tests
 
 # Open MPI 5, MPICH 5 and the standard ABI, from conda-forge.
@@ -44,7 +44,7 @@ check-vm:
 $(MPI5_PREFIX)/%:
 	micromamba create -y -q -p $@ -c conda-forge '$*>=5,<6'
 
-test-programs: all sanitized
+test-programs: all $(UNIT_TESTS)
 
 include tests/fuzz/fuzz.mk
 

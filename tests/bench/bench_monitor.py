@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from bench_tracer import parsers_mib
 from harness import heading, interleave, launch, ratios, show, workloads_program
 
 from support.live import wait_until
@@ -34,7 +35,7 @@ def memory_mib(pid):
     rollup = Path(f"/proc/{pid}/smaps").read_text()
     mapped = re.findall(r"bpf-map\n(?:.*\n)*?Rss:\s+(\d+)", rollup)
     resident = status_bytes(pid, "VmRSS") - 1024 * sum(map(int, mapped))
-    return (resident + sum(map(int, bpf_facts(pid, "memlock")))) / MIB
+    return (resident + sum(map(int, bpf_facts(pid, "memlock")))) / MIB + parsers_mib(pid)
 
 
 def idle(node):

@@ -19,7 +19,7 @@ static int read_header(struct module *module)
     }
 
     const struct file_header *header = answer.items;
-    int status = answer.item_bytes ? 0 : -ENOEXEC;
+    int status = answer.item_bytes ? 0 : answer.is_partial ? -EIO : -ENOEXEC;
 
     if (!status) {
         module->segments = header->segments;

@@ -50,8 +50,8 @@ bool module__recall_item(struct module *module, struct query query, void *item);
 const char *module__recall_name(struct module *module, struct query query);
 
 /*
- * As module__new, but tells why not: -ENOEXEC, or -EAGAIN if its parser gave no answer. A file that
- * is trusted goes to the parser of the tracer's own program.
+ * As module__new, but tells why not: -ENOEXEC, -EIO, or -EAGAIN if its parser gave no answer. A
+ * file that is trusted goes to the parser of the tracer's own program.
  */
 int module__open(int fd, const char *path, bool is_trusted, struct module **module);
 

@@ -148,11 +148,12 @@ struct image *image__new(int fd)
     Elf64_Ehdr header;
 
     image->fd = fd;
-    if (fstat(fd, &status) != 0 || !image__read_file(image, 0, &header, sizeof(header)) ||
-        !is_native(&header))
+    image->is_damaged = !image__read_file(image, 0, &header, sizeof(header));
+    image->is_native = !image->is_damaged && is_native(&header);
+    if (!image->is_native)
         return image;
-    image->is_native = true;
-    image->file_bytes = status.st_size;
+    /* A file server may tell this process nothing of a file that it lets it read. */
+    image->file_bytes = fstat(fd, &status) == 0 ? (u64)status.st_size : UINT64_MAX;
     image->sections = load(image, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
     image->section_count = image->sections ? header.e_shnum : 0;
     image->is_damaged = image->section_count != header.e_shnum;
