@@ -129,3 +129,16 @@ def test_memory_runs_out(tmp_path):
         stdout, stderr = tracer.communicate(timeout=20)
     assert (stdout, tracer.returncode) == ("done\n", 0), stderr
     assert re.search(r"MPI_Sendrecv +[\d.]+% +20 ", stderr), stderr
+
+
+def test_a_disk_with_room_for_the_record_and_not_the_trace(tmp_path):
+    (tmp_path / "disk").mkdir()
+    script = f"""mount -t tmpfs -o size=256k none disk &&
+        {MPITRACE} run --exact --trace --interval 20ms -o disk/job.mpitrace -- \
+            {MPICH.build("life/brief.c")} 10000 && cp disk/job.mpitrace . && ls -A disk"""
+    options = {"env": MPICH.environment(), "capture_output": True, "text": True, "timeout": 60}
+    result = subprocess.run(["unshare", "--mount", "sh", "-c", script], cwd=tmp_path, **options)
+    assert (result.returncode, result.stdout) == (0, "job.mpitrace\n"), result.stderr
+    report = json_report(tmp_path / "job.mpitrace")
+    assert report["ranks"][0]["calls"]["MPI_Barrier"]["count"] == 10000
+    assert any("its disk is nearly full" in note for note in report["notes"])
