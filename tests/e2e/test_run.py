@@ -266,3 +266,12 @@ def test_duration_leaves_the_job_running(tmp_path):
         assert (process.communicate()[0], process.returncode) == ("done\n", 0)
     (rank,) = json_report(tmp_path / "job.mpitrace")["ranks"]
     assert (rank["end"], "MPI_Sendrecv" in rank["calls"]) == ("running", False)
+
+
+def test_a_rank_that_someone_continues_too_early_is_not_lost(tmp_path):
+    waker = '"$@" & while kill -CONT $! 2>/dev/null; do sleep 0.002; done; wait $!'
+    program = OPEN_MPI.build("advice/habits.c")
+    command = ("bash", "-c", waker, "bash", program, "turns", "bad")
+    report = trace_job(tmp_path, OPEN_MPI, 2, *command).report
+
+    assert [rank["rank"] for rank in report["ranks"]] == [0, 1]

@@ -94,6 +94,13 @@ static void start_late(struct tracee *tracee)
     process->start_ns = clock__now_ns();
 }
 
+/* Anyone's SIGCONT, such as a monitor's, ends the stop in which a rank is to get its probes. */
+static bool slipped_past_init(const struct tracee *tracee)
+{
+    return !tracee->process->began_init && tracee->process->layout.family != FAMILY_UNKNOWN &&
+           library__is_initialized(tracee->library, tracee->space);
+}
+
 static void look(struct tracee *tracee)
 {
     if (shortfalls__refresh(tracee->session, tracee->pid, tracee->space))
@@ -113,6 +120,7 @@ static void look(struct tracee *tracee)
 
         library__read_constants(tracee->library, tracee->space, &layout);
         tracee->process->layout = layout;
+        tracee->from_start &= !slipped_past_init(tracee);
         if (!tracee->from_start)
             start_late(tracee);
     }
