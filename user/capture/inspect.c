@@ -94,7 +94,7 @@ static void start_late(struct tracee *tracee)
     process->start_ns = clock__now_ns();
 }
 
-/* Anyone's SIGCONT, such as a monitor's, ends the stop in which a rank is to get its probes. */
+/* The stop in which a rank gets its probes can end early, by the guardian's or anyone's SIGCONT. */
 static bool slipped_past_init(const struct tracee *tracee)
 {
     return !tracee->process->began_init && tracee->process->layout.family != FAMILY_UNKNOWN &&
