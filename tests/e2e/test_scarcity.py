@@ -128,7 +128,8 @@ def test_memory_runs_out(tmp_path):
         (tmp_path / "end").touch()
         stdout, stderr = tracer.communicate(timeout=20)
     assert (stdout, tracer.returncode) == ("done\n", 0), stderr
-    assert re.search(r"MPI_Sendrecv +[\d.]+% +20 ", stderr), stderr
+    # The report is printed whether or not the record could be compressed.
+    assert re.search(r"MPI_Sendrecv .*% +20 ", stderr), stderr
 
 
 def test_a_disk_with_room_for_the_record_and_not_the_trace(tmp_path):
