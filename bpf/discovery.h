@@ -67,7 +67,7 @@ INLINE bool stop_would_be_noticed(struct task_struct *task)
            EQUALS(name, "runuser") || EQUALS(name, "nsenter");
 }
 
-#define STOP_EVEN_IF_NOTICED 2
+#define STOP_WHATEVER_COMES 2 /* for a process that may die otherwise */
 
 VERIFIED_ONCE int announce(struct event *event, u32 stop)
 {
@@ -75,8 +75,9 @@ VERIFIED_ONCE int announce(struct event *event, u32 stop)
 
     if (!event || tracer.gone)
         return 0;
-    stop = stop && !tracer.unresponsive && !tracer.leaving &&
-           (stop == STOP_EVEN_IF_NOTICED || !stop_would_be_noticed(bpf_get_current_task_btf()));
+    if (stop != STOP_WHATEVER_COMES)
+        stop = stop && !tracer.unresponsive && !tracer.leaving &&
+               !stop_would_be_noticed(bpf_get_current_task_btf());
     queued = bpf_ringbuf_reserve(&events, sizeof(*queued), 0);
     if (!queued) {
         ADD(tracer.lost_events, 1);

@@ -34,7 +34,7 @@ int on_syscall(u64 *context)
     copy_register_arguments(arguments, (struct pt_regs *)context[0]);
     if (process && !process->without_mpi && !process->filtered &&
         leads_to_filter(number, arguments))
-        announce(&event, STOP_EVEN_IF_NOTICED);
+        announce(&event, STOP_WHATEVER_COMES);
     return 0;
 }
 

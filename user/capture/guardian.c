@@ -3,11 +3,10 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <glib-unix.h>
-#include <sys/pidfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "capture/companion.h"
 #include "capture/guardian_process.h"
 #include "capture/links.h"
 #include "capture/returns.h"
@@ -44,22 +43,6 @@ static gboolean on_death(int socket, GIOCondition condition, gpointer data)
     return G_SOURCE_REMOVE;
 }
 
-/* In a session of its own, and as nobody's child, so that signals to the tracer pass it by. */
-static void spawn(const struct kernel *kernel, int socket)
-{
-    int tracer = pidfd_open(getpid(), 0);
-    pid_t child = tracer < 0 ? -1 : fork();
-
-    if (child == 0) {
-        if (setsid() >= 0 && fork() == 0)
-            guardian_process__run(kernel, socket, tracer);
-        _exit(0);
-    }
-    if (child > 0)
-        waitpid(child, NULL, 0);
-    close(tracer);
-}
-
 struct guardian *guardian__start(const struct kernel *kernel, GError **error)
 {
     struct guardian *guardian;
@@ -70,7 +53,7 @@ struct guardian *guardian__start(const struct kernel *kernel, GError **error)
         fail(error, "cannot start the guardian process: %s", g_strerror(errno));
         return NULL;
     }
-    spawn(kernel, ends[1]);
+    guardian_process__spawn(kernel, ends[1]);
     close(ends[1]);
     if (recv(ends[0], &ready, 1, 0) != 1) {
         close(ends[0]);
@@ -88,15 +71,8 @@ struct guardian *guardian__start(const struct kernel *kernel, GError **error)
 /* link may be negative. A guardian that is stopped must not stop the tracer. */
 static void send_order(struct guardian *guardian, struct order order, int link)
 {
-    union order_attachment attachment = {{CMSG_LEN(sizeof(link)), SOL_SOCKET, SCM_RIGHTS}};
-    struct msghdr message = {.msg_iov = &(struct iovec){&order, sizeof(order)},
-                             .msg_iovlen = 1,
-                             .msg_control = &attachment,
-                             .msg_controllen = link < 0 ? 0 : sizeof(attachment)};
-
-    memcpy(CMSG_DATA(&attachment.header), &link, sizeof(link));
     g_poll(&(GPollFD){guardian->socket, G_IO_OUT, 0}, 1, PATIENCE_MS);
-    if (sendmsg(guardian->socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
+    if (companion__send(guardian->socket, &order, sizeof(order), link, MSG_DONTWAIT) < 0)
         log__debug("cannot reach the guardian: %s", g_strerror(errno));
 }
 

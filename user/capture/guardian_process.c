@@ -1,14 +1,13 @@
 #include "capture/guardian_process.h"
 
 #include <bpf/libbpf.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
+#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "capture/companion.h"
 #include "capture/links.h"
 #include "capture/returns.h"
 #include "capture/stops.h"
@@ -33,34 +32,6 @@ struct post {
     struct ring_buffer *requests;
     GHashTable *links; /* by pid, an array of int */
 };
-
-/* So that what kills the tracer, by name or for want of memory, does not kill this too. */
-static void set_apart(void)
-{
-    g_autofree char *command_line = NULL;
-    int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    size_t length;
-    sigset_t all;
-
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    prctl(PR_SET_NAME, NAME);
-    if (g_file_get_contents("/proc/self/cmdline", &command_line, &length, NULL)) {
-        memset(program_invocation_name, 0, length);
-        g_strlcpy(program_invocation_name, NAME, length);
-    }
-    dprintf(score, "-1000");
-}
-
-static void keep_only(int fds[FD_COUNT])
-{
-    /* By way of higher numbers, as one may stand in another's place. */
-    for (int i = 0; i < FD_COUNT; i++)
-        fds[i] = fcntl(fds[i], F_DUPFD, FD_COUNT);
-    for (int i = 0; i < FD_COUNT; i++)
-        dup2(fds[i], i);
-    closefrom(FD_COUNT);
-}
 
 /* Does its standing duties until fd is readable, or for at most timeout_ms. */
 static bool patrol(struct post *post, int fd, int timeout_ms)
@@ -115,14 +86,9 @@ static void release(struct post *post, gpointer pid)
 static bool take_order(struct post *post)
 {
     struct order order;
-    union order_attachment attachment;
-    struct msghdr message = {.msg_iov = &(struct iovec){&order, sizeof(order)},
-                             .msg_iovlen = 1,
-                             .msg_control = &attachment,
-                             .msg_controllen = sizeof(attachment)};
     int link;
 
-    if (recvmsg(SOCKET_FD, &message, 0) <= 0) {
+    if (companion__receive(SOCKET_FD, &order, sizeof(order), &link) <= 0) {
         post->kernel->state->gone = true;
         stops__end_all(STOPPED_FD);
         /* The kernel closes a dead tracer's links one by one, and only then tells of its exit. */
@@ -132,20 +98,16 @@ static bool take_order(struct post *post)
     }
     if (order.kind == ORDER_RELEASE) {
         release(post, GINT_TO_POINTER(order.pid));
-    } else if (CMSG_FIRSTHDR(&message)) {
-        memcpy(&link, CMSG_DATA(&attachment.header), sizeof(link));
+    } else if (link >= 0) {
         keep(post, GINT_TO_POINTER(order.pid), link);
     }
     return order.kind != ORDER_LEAVE;
 }
 
-void guardian_process__run(const struct kernel *kernel, int socket, int tracer_pidfd)
+static G_GNUC_NORETURN void run(const struct kernel *kernel)
 {
     struct post post = {kernel, .links = g_hash_table_new_full(NULL, NULL, NULL, close_links)};
 
-    set_apart();
-    keep_only((int[]){socket, tracer_pidfd, kernel__map(kernel, "stopped"),
-                      kernel__map(kernel, "escapes"), kernel__program_fd(kernel, "list_returns")});
     post.requests = returns__open_requests(kernel, ESCAPES_FD, STOPPED_FD);
     if (!post.requests || send(SOCKET_FD, "", 1, MSG_NOSIGNAL) != 1)
         _exit(1);
@@ -161,4 +123,16 @@ void guardian_process__run(const struct kernel *kernel, int socket, int tracer_p
     ring_buffer__consume(post.requests);
     stops__end_all(STOPPED_FD);
     _exit(0);
+}
+
+void guardian_process__spawn(const struct kernel *kernel, int socket)
+{
+    int tracer = pidfd_open(getpid(), 0);
+    int fds[FD_COUNT] = {socket, tracer, kernel__map(kernel, "stopped"),
+                         kernel__map(kernel, "escapes"),
+                         kernel__program_fd(kernel, "list_returns")};
+
+    if (tracer >= 0 && companion__fork(NAME, fds, FD_COUNT))
+        run(kernel);
+    close(tracer);
 }

@@ -16,10 +16,5 @@ struct order {
     pid_t pid;
 };
 
-union order_attachment {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int))];
-};
-
-G_GNUC_NORETURN void guardian_process__run(const struct kernel *kernel, int socket,
-                                           int tracer_pidfd);
+/* The process writes a byte to the socket once it is ready. */
+void guardian_process__spawn(const struct kernel *kernel, int socket);

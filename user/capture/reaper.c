@@ -4,13 +4,12 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
+
+#include "capture/companion.h"
 
 #define SOCKET 0
 #define TRACEFS 1
@@ -23,22 +22,14 @@ struct kept {
     int descriptor;
 };
 
-union control {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int))];
+struct order {
+    u32 batch;
+    u32 is_release; /* else a descriptor comes with it */
 };
 
-/* A descriptor of -1 releases the batch. */
-static int send_order(const struct reaper *reaper, u32 batch, int descriptor)
+static int send_order(const struct reaper *reaper, struct order order, int descriptor)
 {
-    union control control = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
-    struct msghdr message = {.msg_iov = &(struct iovec){&batch, sizeof(batch)},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = descriptor < 0 ? 0 : sizeof(control)};
-
-    memcpy(CMSG_DATA(&control.header), &descriptor, sizeof(int));
-    return TEMP_FAILURE_RETRY(sendmsg(reaper->socket, &message, MSG_NOSIGNAL)) < 0 ? -errno : 0;
+    return companion__send(reaper->socket, &order, sizeof(order), descriptor, 0) < 0 ? -errno : 0;
 }
 
 static void release(GArray *kept, GArray *doomed, const u32 *only_batch)
@@ -56,21 +47,15 @@ static void release(GArray *kept, GArray *doomed, const u32 *only_batch)
 /* Returns false once the tracer has gone. */
 static bool take_order(GArray *kept, GArray *doomed)
 {
-    struct kept entry;
-    union control control = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){&entry.batch, sizeof(entry.batch)},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof(control)};
+    struct order order;
+    int descriptor;
 
-    if (recvmsg(SOCKET, &message, 0) <= 0)
+    if (companion__receive(SOCKET, &order, sizeof(order), &descriptor) <= 0)
         return false;
-    if (message.msg_controllen) {
-        memcpy(&entry.descriptor, CMSG_DATA(&control.header), sizeof(int));
-        g_array_append_val(kept, entry);
-    } else if (!(message.msg_flags & MSG_CTRUNC)) {
-        release(kept, doomed, &entry.batch);
-    }
+    if (order.is_release)
+        release(kept, doomed, &order.batch);
+    else if (descriptor >= 0)
+        g_array_append_vals(kept, &(struct kept){order.batch, descriptor}, 1);
     return true;
 }
 
@@ -134,19 +119,11 @@ static void serve(void)
     }
 }
 
-/* It keeps none of the tracer's pipes, nor its terminal or folder. */
-static G_GNUC_NORETURN void become_reaper(int socket, int tracefs)
+static G_GNUC_NORETURN void run(void)
 {
     pid_t pid = getpid();
-    sigset_t all;
 
-    prctl(PR_SET_NAME, "probe-reaper");
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    dup2(socket, SOCKET);
-    dup2(tracefs, TRACEFS);
-    closefrom(TRACEFS + 1);
-    if (!chdir("/") && write(SOCKET, &pid, sizeof(pid)) > 0)
+    if (write(SOCKET, &pid, sizeof(pid)) > 0)
         serve();
     _exit(0);
 }
@@ -154,19 +131,12 @@ static G_GNUC_NORETURN void become_reaper(int socket, int tracefs)
 int reaper__start(struct reaper *reaper, int tracefs)
 {
     int ends[2];
-    pid_t child;
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
         return -errno;
-    child = fork();
-    if (child == 0) {
-        if (setsid() >= 0 && fork() == 0)
-            become_reaper(ends[1], tracefs);
-        _exit(0);
-    }
+    if (companion__fork("probe-reaper", (int[]){[SOCKET] = ends[1], [TRACEFS] = tracefs}, 2))
+        run();
     close(ends[1]);
-    if (child > 0)
-        waitpid(child, NULL, 0);
     if (TEMP_FAILURE_RETRY(read(ends[0], &reaper->pid, sizeof(reaper->pid))) <= 0) {
         close(ends[0]);
         return -EAGAIN;
@@ -177,12 +147,12 @@ int reaper__start(struct reaper *reaper, int tracefs)
 
 int reaper__keep(const struct reaper *reaper, u32 batch, int descriptor)
 {
-    return send_order(reaper, batch, descriptor);
+    return send_order(reaper, (struct order){batch, false}, descriptor);
 }
 
 int reaper__release(const struct reaper *reaper, u32 batch)
 {
-    return send_order(reaper, batch, -1);
+    return send_order(reaper, (struct order){batch, true}, -1);
 }
 
 void reaper__dismiss(struct reaper *reaper)
