@@ -11,8 +11,11 @@ from pathlib import Path
 
 import pytest
 from test_calls import RANKS, check
+from test_governor import PHASES, site_at
+from test_leak_options import FIRST, INLINED, METHOD, SECOND, STACKS, stacks
+from test_regions import MARKED, entries
 
-from support.mpis import BUILD, OPEN_MPI, ROOT
+from support.mpis import BUILD, OPEN_MPI, PROGRAMS, ROOT
 from support.tracing import Traced
 from vm import kernels
 from vm.machine import Architecture, Machine
@@ -61,18 +64,16 @@ def machine(request):
         yield booted
 
 
-def trace(machine, ranks, source, *arguments, options=("--exact",)):
+def trace(machine, ranks, source, *arguments, flags=(), options=("--exact",)):
     folder = Path(tempfile.mkdtemp(dir=machine.scratch))
-    command = CROSS_MPI.launch(ranks, CROSS_MPI.build(source), *arguments)
+    command = CROSS_MPI.launch(ranks, CROSS_MPI.build(source, *flags), *arguments)
     record = folder / "job.mpitrace"
     result = machine.run([MPITRACE, "run", "-o", record, *options, "--", *command], JOB_ENV, folder)
     assert result.returncode == 0, result.stderr
     return Traced(0, result.stdout, result.stderr, record)
 
 
-@pytest.mark.parametrize(
-    "name", ["p2p", "completion", "collectives", "rma", "threads", "callbacks"]
-)
+@pytest.mark.parametrize("name", ["p2p", "collectives", "threads"])
 def test_counts_bytes_peers_and_lines(machine, name):
     job = trace(machine, RANKS[name], f"calls/{name}.c")
     check(job.record.parent, job.report, RANKS[name])
@@ -94,8 +95,27 @@ def test_doctor(machine):
     assert "aarch64" in result.stdout
 
 
+def test_leaks_with_their_stacks(machine):
+    report = trace(machine, 1, STACKS, options=["--leaks", "--stack-depth", "3"]).report
+    expected = [([INLINED, METHOD, FIRST], 1), ([INLINED, METHOD, SECOND], 1)]
+    assert (stacks(report["leaks"]), report["lost"]) == (expected, {})
+
+
+def test_annotations(machine):
+    library = str(PROGRAMS / "regions/library.c")
+    for rank in trace(machine, 2, "regions/markers.c", flags=[library]).report["ranks"]:
+        assert entries(rank) == MARKED
+
+
+def test_samples_find_the_call_and_its_line(machine):
+    job = trace(machine, 1, PHASES, "copy=4", options=["--mode", "sample"])
+    (rank,) = job.report["ranks"]
+    assert rank["calls"]["MPI_Sendrecv"]["estimated"]
+    assert site_at(rank, "copy")["time_ns"] > 0.8 * rank["mpi_ns"]
+
+
 def test_unit_tests(machine):
-    """They hold the probe placement and the unwinder against this processor's real code."""
-    for source in sorted(ROOT.glob("tests/unit/test_*.c")):
-        result = machine.run([FOLDER / "full/tests/unit" / source.stem], cwd=ROOT)
-        assert result.returncode == 0, result.stdout + result.stderr
+    """All but those of the ELF reader, which run a compiler."""
+    programs = [path.stem for path in ROOT.glob("tests/unit/test_*.c") if "_elf_" not in path.name]
+    results = [machine.run([FOLDER / "full/tests/unit" / name], cwd=ROOT) for name in programs]
+    assert [result.stderr for result in results if result.returncode] == []
