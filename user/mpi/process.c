@@ -108,7 +108,7 @@ bool process__is_open_to(pid_t pid, uid_t uid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
     struct stat memory;
-    uid_t owner;
+    uid_t owner = 0;
     gid_t group;
 
     /* The kernel gives this file to root once a process has changed its rights. */
