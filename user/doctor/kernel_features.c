@@ -3,20 +3,19 @@
 
 static const char *consequence(enum feature feature)
 {
+    static const char *const workarounds[FEATURE_COUNT] = {
+        [FEATURE_MULTI_UPROBES] = "missing, so classic uprobes are used, which are slow to remove",
+        [FEATURE_PID_FILTER] = "missing, so classic uprobes are used, which see every thread",
+        [FEATURE_SECCOMP_SAFE_RETURNS] = "a seccomp filter could kill a rank in a return probe, so "
+                                         "ranks that have one are sampled",
+        [FEATURE_COUNTER_TIMES] = "missing, so an event of -e that finds no free counter is n/a",
+    };
+
     if (feature < FIRST_OPTIONAL_FEATURE)
         return "missing or forbidden";
     if (feature < FIRST_UPROBE_FEATURE)
         return "missing, so the basic programs are loaded";
-    if (feature == FEATURE_MULTI_UPROBES)
-        return "missing, so classic uprobes are used, which are slower to attach and remove";
-    if (feature == FEATURE_PID_FILTER)
-        return "no multi-uprobe link here follows all of one process's threads, so classic uprobes "
-               "are used";
-    if (feature == FEATURE_SECCOMP_SAFE_RETURNS)
-        return "a seccomp filter sees return probes here, so ranks that have one are only sampled";
-    if (feature == FEATURE_COUNTER_TIMES)
-        return "missing, so -e cannot count more hardware events than the CPU has counters";
-    return "missing, so the lack is worked around";
+    return workarounds[feature] ?: "missing, and worked around";
 }
 
 static void check_feature(struct checkup *checkup, enum feature feature)

@@ -14,7 +14,8 @@ static const char *problem_with(const char *event)
     return list.counters[0].unavailable;
 }
 
-static void check_clock(struct checkup *checkup, bool privileged)
+/* Returns why no other event can be tried, or NULL. */
+static const char *check_clock(struct checkup *checkup, bool privileged)
 {
     g_autofree char *level = checks__read_setting("/proc/sys/kernel/perf_event_paranoid");
     const char *problem = privileged ? problem_with("cpu-clock") : NEEDS_PRIVILEGE;
@@ -28,14 +29,15 @@ static void check_clock(struct checkup *checkup, bool privileged)
                      "let its seccomp filter allow perf_event_open",
                      "%s (kernel.perf_event_paranoid is %s); so no sampling, and no -e", problem,
                      level ?: "n/a");
+    return privileged && problem ? "perf events are refused" : problem;
 }
 
-static void check_counters(struct checkup *checkup, bool privileged)
+static void check_counters(struct checkup *checkup, const char *obstacle)
 {
-    const char *problem = privileged ? problem_with("instructions") : NEEDS_PRIVILEGE;
+    const char *problem = obstacle ?: problem_with("instructions");
 
-    if (!privileged || !problem)
-        checkup__add(checkup, "hardware counters", privileged ? VERDICT_OK : VERDICT_UNKNOWN, NULL,
+    if (obstacle || !problem)
+        checkup__add(checkup, "hardware counters", obstacle ? VERDICT_UNKNOWN : VERDICT_OK, NULL,
                      "%s", problem ?: "instructions can be counted");
     else
         checkup__add(checkup, "hardware counters", VERDICT_LIMITED,
@@ -57,14 +59,13 @@ static void check_watchpoints(struct checkup *checkup, bool privileged)
         checkup__add(checkup, "watchpoints", VERDICT_UNKNOWN, NULL, NEEDS_PRIVILEGE);
     else
         checkup__add(checkup, "watchpoints", VERDICT_LIMITED, NULL,
-                     "%s; --check-buffers sees %s loads and stores",
-                     watchpoints__problem(watchpoints), count ? "fewer" : "no single");
+                     "%s; --check-buffers watches %s loads and stores",
+                     watchpoints__problem(watchpoints), count ? "fewer" : "no");
     watchpoints__free(watchpoints);
 }
 
 void checks__perf_events(struct checkup *checkup, bool privileged)
 {
-    check_clock(checkup, privileged);
-    check_counters(checkup, privileged);
+    check_counters(checkup, check_clock(checkup, privileged));
     check_watchpoints(checkup, privileged);
 }
