@@ -48,6 +48,7 @@ def test_settings_that_forbid_tracing():
         echo 'none integrity [confidentiality]' > /sys/kernel/security/lockdown
         mount -t tmpfs none /proc/sys && mkdir -p /proc/sys/kernel/yama /proc/sys/net/core
         echo 3 > /proc/sys/kernel/yama/ptrace_scope
+        echo 3 > /proc/sys/kernel/perf_event_paranoid
         echo 0 > /proc/sys/net/core/bpf_jit_enable
         exec unshare --map-root-user "$@" """
     report = doctor("unshare", "--mount", "sh", "-ec", script, "sh")
@@ -59,6 +60,7 @@ def test_settings_that_forbid_tracing():
         "CONFIG_DEBUG_INFO_BTF",
     ):
         assert verdicts(report)[name] == "failed" and report["checks"][name]["fix"]
+    assert report["checks"]["perf events"]["fix"].endswith("sysctl kernel.perf_event_paranoid=2")
     assert report["call_ns"] is None
 
 

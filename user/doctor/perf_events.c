@@ -2,7 +2,11 @@
 
 #include "buffers/watchpoints.h"
 #include "capture/counters.h"
+#include "capture/links.h"
 #include "doctor/checks.h"
+
+#define HIGHEST_UPSTREAM_LEVEL 2
+#define LOWER_THE_LEVEL "sysctl kernel.perf_event_paranoid=2"
 
 /* NULL if the event can be counted, as -e would count it. */
 static const char *problem_with(const char *event)
@@ -18,18 +22,21 @@ static const char *problem_with(const char *event)
 static const char *check_clock(struct checkup *checkup, bool privileged)
 {
     g_autofree char *level = checks__read_setting("/proc/sys/kernel/perf_event_paranoid");
+    g_autofree char *setting = g_strdup_printf("kernel.perf_event_paranoid is %s", level ?: "n/a");
+    /* Debian's and Ubuntu's kernels have such levels, at which CAP_PERFMON is not enough. */
+    bool needs_admin = level && g_ascii_strtoll(level, NULL, 10) > HIGHEST_UPSTREAM_LEVEL;
     const char *problem = privileged ? problem_with("cpu-clock") : NEEDS_PRIVILEGE;
 
-    if (!privileged || !problem)
-        checkup__add(checkup, "perf events", privileged ? VERDICT_OK : VERDICT_UNKNOWN, NULL,
-                     "%s (kernel.perf_event_paranoid is %s)", problem ?: "allowed", level ?: "n/a");
-    else
-        checkup__add(checkup, "perf events", VERDICT_LIMITED,
-                     "sysctl kernel.perf_event_paranoid=2, or add CAP_SYS_ADMIN; in a container, "
-                     "let its seccomp filter allow perf_event_open",
-                     "%s (kernel.perf_event_paranoid is %s); so no sampling, and no -e", problem,
-                     level ?: "n/a");
-    return privileged && problem ? "perf events are refused" : problem;
+    if (!privileged || !problem) {
+        checkup__add(checkup, "perf events", privileged ? VERDICT_OK : VERDICT_UNKNOWN,
+                     needs_admin ? "for the monitor's service, " LOWER_THE_LEVEL : NULL, "%s (%s)",
+                     problem ?: "allowed", setting);
+        return problem;
+    }
+    checkup__add(checkup, "perf events", links__are_classic() ? VERDICT_FAILED : VERDICT_LIMITED,
+                 needs_admin ? LOWER_THE_LEVEL : "let the seccomp filter allow perf_event_open",
+                 "%s (%s); sampling, -e and classic uprobes need them", problem, setting);
+    return "perf events are refused";
 }
 
 static void check_counters(struct checkup *checkup, const char *obstacle)
