@@ -13,6 +13,8 @@ INLINE struct thread *meet_thread(struct task_struct *task)
     u32 pid = pid_of(task);
     struct thread *thread = pid ? enrol_thread(task, pid) : NULL;
 
+    if (HOLDS_LOCK_PROBES && !BASIC) /* the tracer learns this from its own first hit */
+        tracer.holds_lock_probes = true;
     if (!thread || process_of(thread) || thread->refused)
         return thread;
     hold(thread, EVENT_STRANGER, 0, 0);

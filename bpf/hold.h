@@ -11,6 +11,8 @@
 /* The guardian answers these, whatever has become of the tracer. */
 RING(escapes, 256 * 1024);
 
+#define HOLDS_LOCK_PROBES bpf_core_field_exists(((struct uprobe_consumer *)0)->next)
+
 #if BASIC
 int hold(struct thread *thread, enum event_kind kind, u64 address, u64 value);
 #else
@@ -21,15 +23,28 @@ struct waiting {
     bool for_guardian;
 };
 
+/* The tracer may be waiting for this very thread's lock, and then cannot answer. */
+INLINE bool may_block_tracer(const struct waiting *waiting, u64 now_ns)
+{
+    u64 since_ns = READ_ONCE(tracer.attaching_since_ns);
+    u64 began_ns = waiting->deadline_ns - tracer.hold_limit_ns;
+
+    return HOLDS_LOCK_PROBES && since_ns && !waiting->for_guardian &&
+           now_ns > (since_ns > began_ns ? since_ns : began_ns) + tracer.hold_limit_ns / 20;
+}
+
 static long wait_once(u32 round, struct waiting *waiting)
 {
+    u64 now_ns = bpf_ktime_get_ns();
     u8 byte;
 
     (void)round;
     if (READ_ONCE(waiting->view->released) == waiting->view->held ||
         (READ_ONCE(tracer.gone) && !waiting->for_guardian))
         return STOP;
-    if (bpf_ktime_get_ns() > waiting->deadline_ns) {
+    if (may_block_tracer(waiting, now_ns))
+        return STOP;
+    if (now_ns > waiting->deadline_ns) {
         tracer.unresponsive = true;
         return STOP;
     }

@@ -382,7 +382,9 @@ struct tracer_state {
     u32 files_paused[2]; /* announce no unknown file; by whether its name is likely */
     u32 views_used;      /* no view from this index on was ever taken */
     u64 lost_events;
-    u64 hold_limit_ns; /* the longest that a job ever waits for the tracer */
+    u64 attaching_since_ns; /* when the tracer began to attach a probe or link; else 0 */
+    u32 holds_lock_probes;  /* nothing can be attached where a thread is held */
+    u64 hold_limit_ns;      /* the longest that a job ever waits for the tracer */
 };
 
 /* Whether the thread is in a call that its return probe will time. */

@@ -75,6 +75,10 @@ struct xol_area {
     unsigned long vaddr;
 };
 
+struct uprobe_consumer {
+    struct uprobe_consumer *next; /* until the list of them lost its lock, in Linux 6.12 */
+};
+
 struct uprobes_state {
     struct xol_area *xol_area;
 };

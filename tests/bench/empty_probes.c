@@ -28,7 +28,7 @@ int main(int argc, char **argv)
 
     for (int i = 2; i < argc && library; i++)
         probes__append(probes, library, argv[i], 0);
-    if (!library || !links__start(NULL) ||
+    if (!library || !links__start(&(u64){0}, NULL) ||
         links__attach(program, true, module__fd(library), probes, pid) < 0 ||
         links__attach(program, false, module__fd(library), probes, pid) < 0) {
         fputs("usage, as root: empty_probes PID-OF-A-RANK FUNCTION...\n", stderr);

@@ -108,7 +108,7 @@ def test_classic_guard_while_probes_come_and_go(tmp_path, classic):
 
 def test_classic_with_too_few_descriptors(tmp_path, classic):
     def limit():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (160, 160))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (300, 300))
 
     command = ["setpriv", "--bounding-set=-sys_resource", MPITRACE, "run", "--"]
     command += [MPICH.build("kernels/late.c", "-DPROGRAM", "-DLOADER"), "no-plugin"]

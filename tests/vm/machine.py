@@ -22,7 +22,7 @@ BOOT_TIMEOUT_S = 300
 ENVIRONMENT = {
     "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
     "HOME": "/tmp",
-    "MPITRACE_HOLD_LIMIT": "120s",  # an emulated tracer can take longer than a job would wait
+    "MPITRACE_HOLD_LIMIT": "60s",  # an emulated tracer can take longer than a job would wait
 }
 KERNEL_OPTIONS = "quiet panic=-1 mitigations=off cryptomgr.notests init_on_alloc=0"
 

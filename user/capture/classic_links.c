@@ -133,6 +133,7 @@ int classic_links__attach(int file_fd, const struct uprobe_event *events, size_t
         int id = id_for(link->file, file_fd, &events[i]);
 
         status = id < 0 ? id : add_trap(link, id, pid);
+        links__note_progress();
     }
     if (status) {
         close_link(link);

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "capture/classic_links.h"
 #include "capture/features.h"
 
@@ -20,6 +21,7 @@ struct link_request {
 };
 
 static gint unclosed;
+static volatile u64 *attaching_ns;
 
 /*
  * Classic uprobes for one process see all its threads on any kernel. And many processes can each
@@ -31,8 +33,14 @@ bool links__are_classic(void)
            !features__has(FEATURE_SECCOMP_SAFE_RETURNS);
 }
 
-bool links__start(GError **error)
+void links__note_progress(void)
 {
+    *attaching_ns = clock__now_ns();
+}
+
+bool links__start(u64 *attaching_since_ns, GError **error)
+{
+    attaching_ns = attaching_since_ns;
     return !links__are_classic() || uprobe_events__start(error);
 }
 
@@ -101,8 +109,13 @@ static int attach_classic(int program_fd, bool on_return, int file_fd, const GAr
 
 int links__attach(int program_fd, bool on_return, int file_fd, const GArray *probes, pid_t pid)
 {
-    return (links__are_classic() ? attach_classic : attach_multi)(program_fd, on_return, file_fd,
+    int link;
+
+    links__note_progress();
+    link = (links__are_classic() ? attach_classic : attach_multi)(program_fd, on_return, file_fd,
                                                                   probes, pid);
+    *attaching_ns = 0;
+    return link;
 }
 
 GArray *links__descriptors(int link)

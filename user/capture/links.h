@@ -20,7 +20,10 @@ struct probe {
 
 /* Whether each probe is a classic uprobe, which is dear enough to be worth leaving out. */
 bool links__are_classic(void);
-bool links__start(GError **error);
+/* Keeps *attaching_since_ns up to date, for bpf/hold.h. */
+bool links__start(u64 *attaching_since_ns, GError **error);
+/* Says that attaching has got a step further. */
+void links__note_progress(void);
 /* Waits for the links that are closing. Every link must have been closed. */
 void links__stop(void);
 

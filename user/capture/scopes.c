@@ -209,8 +209,11 @@ static void absorb_private_scopes(struct session *session, struct scope *shared)
  * Attaching takes the memory lock of every process on the library, which a held thread keeps while
  * it waits for a CPU. So with more ranks than CPUs, an attach for each rank would take seconds.
  */
-static s32 most_private_scopes(void)
+static s32 most_private_scopes(const struct session *session)
 {
+    /* The second rank's probes would have to wait for the first rank's hold in MPI_Init. */
+    if (session->kernel->state->holds_lock_probes)
+        return 1;
     return MIN(MAX_PRIVATE_SCOPES, (s32)g_get_num_processors());
 }
 
@@ -231,8 +234,8 @@ bool scopes__join(struct tracee *tracee, GError **error)
          * Placing a probe locks the memory of every process that maps the library, and waits for
          * any thread that is held there. The monitor traces them all, so it does this only once.
          */
-        bool share = expected > most_private_scopes() || g_getenv("MPITRACE_NO_PID_FILTER") ||
-                     session->options.watch_all;
+        bool share = expected > most_private_scopes(session) ||
+                     g_getenv("MPITRACE_NO_PID_FILTER") || session->options.watch_all;
 
         share &= !session->kernel->filters_see_returns;
         if (share)

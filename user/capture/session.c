@@ -26,6 +26,7 @@
 #include "capture/trace.h"
 #include "capture/tracee.h"
 #include "capture/variables.h"
+#include "elf/parsers.h"
 
 #define SLOWEST_TICK_NS (250 * MILLISECOND_NS)
 /* Long enough for any BPF program that is running to finish its bookkeeping. */
@@ -87,8 +88,10 @@ static bool start(struct session *session, GError **error)
     session->counters = counters__open(&session->options.counters);
     settings.counter_events = options->counters.event_count;
     session->kernel = kernel__new(&settings, error);
-    if (!session->kernel || !links__start(error) || !filters__start(session, error))
+    if (!session->kernel || !links__start(&session->kernel->state->attaching_since_ns, error) ||
+        !filters__start(session, error))
         return false;
+    parsers__fit_patience(session->kernel->state->hold_limit_ns);
     catalog__init(&session->catalog, session->kernel, options);
     if (!buffer_check__start(session, error))
         return false;

@@ -44,6 +44,12 @@ void parsers__be_impatient(void)
     patience_ns[TOPIC_LINES] = patience_ns[TOPIC_CODE];
 }
 
+void parsers__fit_patience(u64 hold_limit_ns)
+{
+    patience_ns[TOPIC_CODE] = hold_limit_ns / 5 * 3;
+    patience_ns[TOPIC_LINES] = MAX(patience_ns[TOPIC_LINES], patience_ns[TOPIC_CODE]);
+}
+
 static struct writers writers_of(const struct stat *file)
 {
     mode_t rights = file->st_mode & (S_IWGRP | S_IWOTH);

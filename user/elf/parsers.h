@@ -22,6 +22,8 @@ static inline enum topic question__topic(u64 kind)
 
 /* For a tracer of many jobs, which cannot wait long for one job's source lines. */
 void parsers__be_impatient(void);
+/* For how long a held thread waits, if that is not the usual 5 s. */
+void parsers__fit_patience(u64 hold_limit_ns);
 
 bool parsers__is_shared(const struct stat *file, const struct stat *other);
 
