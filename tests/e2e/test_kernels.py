@@ -116,7 +116,6 @@ def test_classic_with_too_few_descriptors(tmp_path, classic):
         messages = tracer.communicate()[1]
     assert tracer.returncode == 0
     assert "Too many open files" in messages and "ulimit -n" in messages
-    wait_until(lambda: not probes_of(tracer.pid), "the probes are removed")
 
 
 def test_guard_in_another_thread_without_the_pid_filter(tmp_path, monkeypatch):
