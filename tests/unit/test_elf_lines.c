@@ -101,6 +101,15 @@ TEST(accepts_only_a_matching_debug_file)
     assert_frames("gcc -g" SHARED "a.c;" SPLIT "rm -r .debug a.debug; mkfifo a.debug", "entry ?:0");
 }
 
+#define SHARE "gcc -g" SHARED "a.c; cp a.so b.so; rm -f common; dwz -m common -M common a.so b.so;"
+
+TEST(takes_a_dwz_file_only_from_the_same_writers)
+{
+    write_file("a.c", c_source);
+    assert_frames(SHARE "chmod 644 a.so common", C_FRAMES);
+    assert_frames(SHARE "chmod 644 a.so; chmod 666 common", "? a.c:2, ? a.c:4, entry a.c:6");
+}
+
 TEST(leaves_a_name_that_would_expand_without_bound)
 {
     g_autoptr(GString) name = g_string_new("_Z1fI1AIiiE");
@@ -158,6 +167,7 @@ int main(void)
         SCRATCH_TEST(demangles_cplusplus),
         SCRATCH_TEST(resolves_a_contained_fortran_procedure),
         SCRATCH_TEST(accepts_only_a_matching_debug_file),
+        SCRATCH_TEST(takes_a_dwz_file_only_from_the_same_writers),
         SCRATCH_TEST(leaves_a_name_that_would_expand_without_bound),
         SCRATCH_TEST(sees_through_the_plt),
     };
