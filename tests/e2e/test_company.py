@@ -7,6 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
 from known_answers import marked_line
 
 from support.leftovers import MARK, guardians, probed_files, wait_until_none_is_marked
@@ -163,3 +164,24 @@ def test_gdb_starts_the_rank(tmp_path):
     job = trace(tmp_path, command, MPICH.environment())
     assert "exited normally" in job.stdout and "SIGSTOP" not in job.stdout
     assert job.report["ranks"][0]["calls"]["MPI_Barrier"]["count"] == 3
+
+
+def test_a_held_rank_on_the_same_cpu_does_not_keep_another_from_its_probes(tmp_path):
+    if subprocess.run(["chrt", "--fifo", "1", "true"], capture_output=True).returncode:
+        pytest.skip("real-time scheduling is not allowed here")
+    one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    run = [*one_cpu, MPITRACE, "run", "-o"]
+    env = MPICH.environment(MPITRACE_HOLD_LIMIT="60s")
+    held = [*run, "held.mpitrace", "--", MPICH.build("life/late_init.c")]
+    other = [*run, "other.mpitrace", "--", MPICH.build("life/brief.c"), 3]
+    with background(held, cwd=tmp_path, env=env) as silent_tracer:
+        ready_ranks(tmp_path, 1)
+        silent_tracer.send_signal(signal.SIGSTOP)
+        (tmp_path / "init").touch()
+        try:
+            with background(other, cwd=tmp_path, env=MPICH.environment()) as tracer:
+                assert tracer.wait(TIMEOUT_S) == 0
+        finally:
+            silent_tracer.send_signal(signal.SIGCONT)
+        assert silent_tracer.wait(TIMEOUT_S) == 0
+    assert json_report(tmp_path / "other.mpitrace")["job"]["complete"]

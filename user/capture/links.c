@@ -2,6 +2,7 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -107,13 +108,25 @@ static int attach_classic(int program_fd, bool on_return, int file_fd, const GAr
     return classic_links__attach(file_fd, events, probes->len, pid);
 }
 
+/*
+ * Placing or removing a probe takes the memory lock of each process on the file. A held thread
+ * takes it again and again, and the kernel lets that starve a writer for 4 ms, for each probe,
+ * unless the writer is a real-time thread. Where that is not allowed, attaching is merely slower.
+ */
+static void outrank_held_threads(bool outrank)
+{
+    sched_setscheduler(0, outrank ? SCHED_FIFO : SCHED_OTHER, &(struct sched_param){outrank});
+}
+
 int links__attach(int program_fd, bool on_return, int file_fd, const GArray *probes, pid_t pid)
 {
     int link;
 
     links__note_progress();
+    outrank_held_threads(true);
     link = (links__are_classic() ? attach_classic : attach_multi)(program_fd, on_return, file_fd,
                                                                   probes, pid);
+    outrank_held_threads(false);
     *attaching_ns = 0;
     return link;
 }
@@ -131,7 +144,9 @@ GArray *links__descriptors(int link)
 
 static gpointer close_link(gpointer link)
 {
+    outrank_held_threads(true);
     close(GPOINTER_TO_INT(link));
+    outrank_held_threads(false);
     g_atomic_int_add(&unclosed, -1);
     return NULL;
 }

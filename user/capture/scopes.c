@@ -207,7 +207,7 @@ static void absorb_private_scopes(struct session *session, struct scope *shared)
 
 /*
  * Attaching takes the memory lock of every process on the library, which a held thread keeps while
- * it waits for a CPU. So with more ranks than CPUs, an attach for each rank would take seconds.
+ * it waits for a CPU. So with more ranks than CPUs, an attach for each rank would be slow.
  */
 static s32 most_private_scopes(const struct session *session)
 {
