@@ -93,6 +93,9 @@ bool calibration__start(struct session *session, GError **error)
 
 void calibration__tick(struct session *session, u64 now_ns)
 {
+    /* There a held thread also locks its CPU's buffer, which every classic uprobe needs. */
+    if (session->kernel->state->holds_lock_probes && links__are_classic())
+        return;
     if (session->calibration && now_ns >= session->calibration->next_ns) {
         measure(&session->costs);
         session->calibration->next_ns = now_ns + REPEAT_INTERVAL_NS;
