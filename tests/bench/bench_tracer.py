@@ -64,14 +64,14 @@ def attach_cycle(job):
 def steady_state(job, workload, *options):
     with job.traced(*options) as tracer:
         pid = tracer.process.pid
-        job.window(workload, 2)
-        memory, cpu, began = memory_mib(pid), cpu_seconds(pid), time.monotonic()
         job.window(workload, 6)
+        memory, cpu, began = memory_mib(pid), cpu_seconds(pid), time.monotonic()
+        job.window(workload, 10)  # so that it holds one epoch's end and one checkpoint
         percent = 100 * (cpu_seconds(pid) - cpu) / (time.monotonic() - began)
         label = " ".join([workload, *options])
         show(f"CPU, {label}", [percent], "%", 1)
         show(f"memory, {label}", [memory_mib(pid)], " MiB", digits=1)
-        show(f"memory growth in 6 s, {label}", [memory_mib(pid) - memory], " MiB")
+        show(f"memory growth in 10 s, {label}", [memory_mib(pid) - memory], " MiB")
 
 
 def main():

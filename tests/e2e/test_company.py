@@ -171,16 +171,17 @@ def test_a_held_rank_on_the_same_cpu_does_not_keep_another_from_its_probes(tmp_p
         pytest.skip("real-time scheduling is not allowed here")
     one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
     run = [*one_cpu, MPITRACE, "run", "-o"]
-    env = MPICH.environment(MPITRACE_HOLD_LIMIT="20s")
+    env = MPICH.environment()
     held = [*run, "held.mpitrace", "--", MPICH.build("life/late_init.c")]
     other = [*run, "other.mpitrace", "--", MPICH.build("life/brief.c"), 3]
     with background(held, cwd=tmp_path, env=env) as silent_tracer:
-        ready_ranks(tmp_path, 1)
+        (pid,) = ready_ranks(tmp_path, 1)
         silent_tracer.send_signal(signal.SIGSTOP)
         (tmp_path / "init").touch()
-        with background(other, cwd=tmp_path, env=MPICH.environment()) as tracer:
+        with background(other, cwd=tmp_path, env=env) as tracer:
             # It cannot exit yet: closing a link waits for every held thread on the node.
             wait_until((tmp_path / "other.mpitrace").exists, "the other job has its record")
+            assert state_of(pid) == "R", "the hold had to run out first"
             silent_tracer.send_signal(signal.SIGCONT)
             assert tracer.wait(TIMEOUT_S) == 0
         assert silent_tracer.wait(TIMEOUT_S) == 0

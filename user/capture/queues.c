@@ -8,7 +8,7 @@
 #include "mpi/ob1.h"
 
 #define ROUND_INTERVAL_NS (200 * MILLISECOND_NS)
-#define ROUND_NS (MILLISECOND_NS / 2)
+#define ROUND_NS (MILLISECOND_NS / 4)
 #define PEERS_PER_STEP 128
 #define MAX_KEPT 32
 

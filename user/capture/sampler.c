@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,15 +13,16 @@
 #include "capture/sampling.h"
 
 /* Not a round number, so as not to keep step with a program's own timers. */
-#define SHORTEST_PERIOD_NS 2503000ULL
+#define SHORTEST_PERIOD_NS 3307000ULL
 #define MAX_SAMPLES_PER_SECOND 2000         /* on the node, to bound the tracer's own CPU time */
 #define BUDGET_SHARE 0.2                    /* that sampling may use */
 #define DRAIN_TICK_NS (36 * MILLISECOND_NS) /* the ring holds that many of the largest samples */
 #define SLEEPER_TICK_NS (10 * MILLISECOND_NS)
 /* A thread that naps in MPI is worth quick ticks for this long after it was last seen to. */
 #define SLEEPER_MEMORY_NS (500 * MILLISECOND_NS)
-#define ENOUGH_TICKS 500 /* in the time sampled so far, for a share to be good to about 2 points   \
-                          */
+#define ENOUGH_TICKS                                                                               \
+    500 /* in the time sampled so far, for a share to be good to about 2 points                    \
+         */
 
 struct sampler {
     struct ring_buffer *samples;
@@ -28,6 +30,8 @@ struct sampler {
     GHashTable *tracees; /* being sampled, by serial */
     bool has_newcomers;
     u64 last_tick_ns, sleeper_seen_ns, newcomer_ns;
+    /* By view: the departure in which it was found asleep outside MPI, since the last switch. */
+    u32 idle_departures[MAX_THREADS];
 };
 
 static struct tracee *sampled_tracee(const struct session *session, u32 serial)
@@ -152,8 +156,11 @@ void sampler__start(struct tracee *tracee)
 
 void sampler__note_switch(struct tracee *tracee, u64 now_ns)
 {
-    if (tracee->sampling)
-        tracee->sampling->switched_ns = now_ns;
+    if (!tracee->sampling)
+        return;
+    tracee->sampling->switched_ns = now_ns;
+    memset(tracee->session->sampler->idle_departures, 0,
+           tracee->session->kernel->state->views_used * sizeof(u32));
 }
 
 void sampler__stop(struct tracee *tracee)
@@ -217,6 +224,8 @@ static bool sample_sleeper(struct tracee *tracee, u32 index, u64 now_ns, u64 wei
         return false;
     if (!is_new && thread->last.outside) {
         thread->outside_ns = now_ns;
+        if (now_ns > tracee->sampling->switched_ns)
+            tracee->session->sampler->idle_departures[index] = view.departures;
         return false;
     }
     if (is_new) {
@@ -263,7 +272,10 @@ u64 sampler__tick(struct session *session, u64 now_ns)
     }
     for (u32 index = 0; index < kernel->state->views_used; index++) {
         const struct thread_view *view = &kernel->views[index];
-        struct tracee *tracee = view->exit_ns ? NULL : sampled_tracee(session, view->serial);
+        bool is_idle =
+            (view->departures & 1) && view->departures == sampler->idle_departures[index];
+        struct tracee *tracee =
+            view->exit_ns || is_idle ? NULL : sampled_tracee(session, view->serial);
 
         if (!tracee)
             continue;
