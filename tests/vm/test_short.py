@@ -21,6 +21,10 @@ def test_every_feature_at_once(folder):
         "receive_buffer_read",
         "send_buffer_written",
     }
-    assert (report["leaks"], report["lost"]) == ([], {})
+    assert [(leak["kind"], leak["count"]) for leak in report["leaks"]] == [("datatype", 2)]
+    assert report["lost"] == {}
+    for rank in report["ranks"]:
+        calls = [rank["calls"][f"MPI_{name}"] for name in ("Send", "Isend", "Wait")]
+        assert [(call["count"], call["bytes_sent"]) for call in calls] == [(2, 16), (2, 24), (4, 0)]
     assert all(rank["counters"]["page-faults"]["total"] > 0 for rank in report["ranks"])
     assert report["trace"]["files"] == ["job.mpitrace.trace"]
