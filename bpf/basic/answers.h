@@ -23,6 +23,10 @@ INLINE void own_up_to_unread(struct thread *thread, struct process *process, str
 INLINE void ask_on_entry(struct thread *thread, struct process *process, struct frame *frame)
 {
     own_up_to_unread(thread, process, frame);
+    /* A process that could not be stopped may be ahead of the tracer's first look at it. */
+    if (process->layout.family == FAMILY_UNKNOWN && !frame->internal && is_mpi_call(frame) &&
+        frame->rule.class != CLASS_INIT)
+        doubt_handles(process, frame);
     if (settings.pcontrol == PCONTROL_IPM && frame->rule.action == ACTION_PCONTROL &&
         !frame->internal && pcontrol_level(frame) != -1)
         pcontrol_site(thread, process, frame);
