@@ -19,6 +19,13 @@ def machine(request):
         yield booted
 
 
+@pytest.fixture(scope="session")
+def checks_buffers(machine):
+    """False where the basic programs are loaded."""
+    release = machine.run(["uname", "-r"]).stdout
+    return tuple(map(int, release.split(".")[:2])) >= (6, 1)
+
+
 @pytest.fixture
 def folder(machine, monkeypatch):
     """While a test has this, `mpitrace run` runs in the machine. Programs are built here."""

@@ -54,7 +54,9 @@ def test_leaked_objects(folder):
     test_leaks.test_objects(folder, MPICH, "leak")
 
 
-def test_buffer_faults_at_their_lines(folder):
+def test_buffer_faults_at_their_lines(folder, checks_buffers):
+    if not checks_buffers:
+        pytest.skip("--check-buffers is refused before Linux 6.1")
     test_buffer_faults.test_every_fault_is_found_at_its_line(folder, MPICH, "lifetimes.c")
 
 

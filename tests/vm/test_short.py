@@ -1,16 +1,26 @@
 """What `make check` runs on each of Debian's kernels."""
 
+import pytest
 import test_calls
 
 from support.mpis import MPICH
-from support.tracing import trace_job
+from support.tracing import trace, trace_job
 
 
 def test_counts_bytes_peers_and_lines(folder):
     test_calls.run_and_check(folder, MPICH, "p2p", 2)
 
 
-def test_every_feature_at_once(folder):
+def test_the_basic_programs_load(folder):
+    """Linux 6.1 limits the stack as 5.15 does, which later kernels have eased."""
+    options = ["-v", "--leaks", "--trace", "--stack-depth", "3", "--pcontrol", "ipm"]
+    job = trace(folder, ["true"], {"MPITRACE_WITHOUT": "bpf_loop"}, options)
+    assert "loading the basic programs" in job.stderr
+
+
+def test_every_feature_at_once(folder, checks_buffers):
+    if not checks_buffers:
+        pytest.skip("--check-buffers is refused before Linux 6.1")
     options = ["--exact", "--leaks", "--check-buffers", "--trace", "--stack-depth", "3"]
     options += ["-e", "page-faults"]
     report = trace_job(folder, MPICH, 2, MPICH.build("buffers/steady.c"), options=options).report
