@@ -91,7 +91,7 @@ def test_attach_to_a_running_job(machine, folder):
     script = f"""
         {steps(2)} & job=$!
         await 'test -s ready.0 -a -s ready.1'
-        {MPITRACE} attach --exact -o job.mpitrace $job 2>messages & tracer=$!
+        {MPITRACE} attach --exact -o job.mpitrace $job >messages 2>&1 & tracer=$!
         await 'grep -qs "attached to" messages'
         touch go end
         wait $job
