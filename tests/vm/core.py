@@ -104,9 +104,8 @@ def test_attach_to_a_running_job(machine, folder):
 
 def test_monitor(machine, folder):
     script = f"""
-        {MPITRACE} monitor --dir /tmp/records --socket /tmp/socket & monitor=$!
-        await 'test -S /tmp/socket'
-        sleep 2
+        {MPITRACE} monitor --dir /tmp/records --socket /tmp/socket 2>messages & monitor=$!
+        await 'grep -qs monitoring messages'
         touch go end
         {steps(2)}
         kill $monitor
