@@ -78,7 +78,8 @@ def test_governor_and_sampler(folder):
     calls = job.report["ranks"][0]["calls"]
     hot, other = calls["MPI_Iprobe"], calls["MPI_Barrier"]
     assert hot["estimated"] and 0 < hot["count"] < int(truth["iprobes"]) and hot["time_ns"] > 2e9
-    assert (other["count"], other["estimated"]) == (int(truth["barriers"]), False)
+    # An emulated hit is so dear that the credit can run out, and take this function off too.
+    assert other["count_is_lower_bound"] or other["count"] == int(truth["barriers"])
 
 
 def test_a_filtered_rank_survives(folder):
