@@ -138,7 +138,7 @@ struct awaiting *awaiting__new(struct tracee *tracee, struct sighting *sighting)
                 &awaiting->target, &awaiting->layout, awaiting->pending);
     if (!sighting->state.pending_is_whole)
         g_array_set_size(awaiting->pending, 0);
-    FOR_EACH_IN (struct pending, raw, awaiting->pending) {
+    FOR_EACH_ELEMENT (struct pending, raw, awaiting->pending) {
         struct operation operation = translate(awaiting, raw);
 
         if (raw->peer == NOT_KNOWN)

@@ -7,7 +7,7 @@
 #include "capture/hazards.h"
 #include "capture/procfs.h"
 #include "capture/returns.h"
-#include "capture/scopes.h"
+#include "capture/switches.h"
 
 #define POLL_US 1000
 
@@ -56,7 +56,7 @@ static void remove_return_probes(struct tracee *tracee)
 
     memset(all, true, sizeof(all));
     tracee->scope->abandoned = true;
-    scopes__take_off(tracee->scope, all, NULL);
+    switches__take_off(tracee->scope, all, NULL);
     g_clear_pointer(&tracee->pair_probes, probe_set__free);
     memset(tracee->covered + FIRST_PAIR_FUNCTION, false, 2 * MAX_PAIRS);
     while (links__are_closing())

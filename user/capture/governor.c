@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "capture/guards.h"
 #include "capture/markers.h"
-#include "capture/scopes.h"
 #include "capture/selection.h"
+#include "capture/switches.h"
 
 #define TICK_NS (20 * MILLISECOND_NS)
 #define CALM_TICK_NS (100 * MILLISECOND_NS)
@@ -192,7 +192,7 @@ static void take_off(struct scope *scope, bool *victims, u64 now_ns)
         victims[function] = can_come_off(first, function);
     FOR_EACH (struct tracee, tracee, scope->tracees)
         markers__take_off(tracee, victims);
-    if (!scopes__take_off(scope, victims, &error))
+    if (!switches__take_off(scope, victims, &error))
         log__warning("over the overhead budget, but %s", error->message);
     /* Ranks that wait for each other feel each other's trials. */
     trials__note_take_off(scope, budget_of(first) / first->session->scopes->len, now_ns);

@@ -7,10 +7,10 @@
 #include "base/log.h"
 #include "capture/buffer_check.h"
 #include "capture/code_roles.h"
+#include "capture/coverage.h"
 #include "capture/guards.h"
 #include "capture/markers.h"
 #include "capture/sampler.h"
-#include "capture/scopes.h"
 #include "capture/shortfalls.h"
 #include "capture/usage.h"
 
@@ -52,12 +52,12 @@ static void probe_new_modules(struct tracee *tracee)
     g_autoptr(GPtrArray) modules = module_set__add_mapped(&tracee->examined, tracee->space);
     g_autoptr(GError) error = NULL;
 
-    if (modules->len && !scopes__widen(tracee, &error))
+    if (modules->len && !coverage__widen(tracee, &error))
         note_failure(tracee, &error);
     FOR_EACH (struct module, module, modules) {
         probe_pairs(tracee, module);
         if (code_roles__of_module(tracee, module) == CODE_WRAPPER)
-            scopes__add_bindings(tracee, module, &error);
+            coverage__add_bindings(tracee, module, &error);
         note_failure(tracee, &error);
     }
 }

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "base/loops.h"
 #include "capture/catalog.h"
 #include "capture/module_set.h"
 #include "capture/probe_set.h"
@@ -121,9 +122,3 @@ struct tracee {
     bool covered[MAX_FUNCTIONS]; /* functions that its library has, and that were selected */
     u64 left_ns;                 /* when measuring stopped, if it outlived that */
 };
-
-/* Iterates over a GPtrArray that the body does not shorten. */
-#define FOR_EACH(type, item, array)                                                                \
-    for (guint item##_index = 0; item##_index < (array)->len; item##_index++)                      \
-        for (__typeof__(type) *(item) = (array)->pdata[item##_index], *item##_once = (item);       \
-             item##_once; item##_once = NULL)

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "capture/sampler.h"
-#include "capture/scopes.h"
+#include "capture/switches.h"
 
 #define WATCH_NS (10 * MILLISECOND_NS)
 #define VERDICT_NS (50 * MILLISECOND_NS) /* a take-off this soon after the watch is its failure */
@@ -44,7 +44,7 @@ void trials__consider(struct scope *scope, u64 now_ns)
         return;
     trials->was_quiet = !recheck;
     trials->began_ns = clock__now_ns();
-    if (scopes__put_back(scope, functions, NULL))
+    if (switches__put_back(scope, functions, NULL))
         trials->watched_until_ns = clock__now_ns() + WATCH_NS;
     else
         trials->taken_off_ns = now_ns + SOONEST_RECHECK_NS;

@@ -135,10 +135,10 @@ static bool has_other_threads(struct tracee *tracee, const struct sighting *sigh
 {
     g_autoptr(GArray) threads = procfs__threads(tracee->pid);
 
-    FOR_EACH_IN (pid_t, tid, threads) {
+    FOR_EACH_ELEMENT (pid_t, tid, threads) {
         bool is_in_call = false;
 
-        FOR_EACH_IN (struct sighted_call, call, sighting->calls)
+        FOR_EACH_ELEMENT (struct sighted_call, call, sighting->calls)
             is_in_call |= call->tid == (u32)*tid;
         if (!is_in_call && (threads->len > MAX_THREADS_WALKED || !is_idle_helper(tracee, *tid)))
             return true;

@@ -31,7 +31,7 @@ static void add_family(GHashTable *pids, pid_t head)
 {
     g_autoptr(GArray) family = procfs__family(head);
 
-    FOR_EACH_IN (pid_t, pid, family)
+    FOR_EACH_ELEMENT (pid_t, pid, family)
         g_hash_table_add(pids, GINT_TO_POINTER(*pid));
 }
 
@@ -46,7 +46,7 @@ static GHashTable *processes_below(const char *target)
     g_autofree char *status = procfs__read((pid_t)number, "status");
     g_autoptr(GArray) family = procfs__family((pid_t)(procfs__number(status, "Tgid") ?: number));
 
-    FOR_EACH_IN (pid_t, pid, family) {
+    FOR_EACH_ELEMENT (pid_t, pid, family) {
         g_autofree char *name = procfs__read(*pid, "comm");
         g_autoptr(GArray) tasks = g_strcmp0(name, "srun\n") ? NULL : slurm__tasks_of_srun(*pid);
 
@@ -66,7 +66,7 @@ GHashTable *where_target__find_ranks(const char *target, const GPtrArray *sighti
     g_autoptr(GHashTable) below = processes_below(target);
     GHashTable *ranks = g_hash_table_new(NULL, NULL);
 
-    FOR_EACH_IN (pid_t, pid, all) {
+    FOR_EACH_ELEMENT (pid_t, pid, all) {
         struct candidate found = {.pid = *pid};
 
         if (launcher__identify(*pid, &found.identity))
@@ -77,7 +77,7 @@ GHashTable *where_target__find_ranks(const char *target, const GPtrArray *sighti
         if (g_hash_table_contains(below, GINT_TO_POINTER(*pid)))
             g_hash_table_add(by_pid, (gpointer)found.identity.job_key);
     }
-    FOR_EACH_IN (struct candidate, found, candidates)
+    FOR_EACH_ELEMENT (struct candidate, found, candidates)
         if (g_hash_table_contains(g_hash_table_size(by_name) ? by_name : by_pid,
                                   found->identity.job_key) &&
             (sightings__find(sightings, found->pid) || is_rank(found->pid, &found->identity)))

@@ -56,7 +56,7 @@ static bool may_match(const struct operation *send, s32 from, const struct opera
 
 static bool meets_any(const struct operation *own, s32 rank, const GArray *others, s32 other_rank)
 {
-    FOR_EACH_IN (struct operation, other, others)
+    FOR_EACH_ELEMENT (struct operation, other, others)
         if (may_match(own, rank, other, other_rank) || may_match(other, other_rank, own, rank))
             return true;
     return false;
@@ -77,7 +77,7 @@ static bool may_be_under_way(const struct graph *graph, const struct operation *
 
 static bool is_in_collective(const struct sighting *rank, const struct sighted_call *call)
 {
-    FOR_EACH_IN (struct sighted_call, own, rank->calls) {
+    FOR_EACH_ELEMENT (struct sighted_call, own, rank->calls) {
         size_t length = strlen(call->name) - (g_str_has_suffix(call->name, "_c") ? 2 : 0);
 
         if (!strncmp(own->name, call->name, length) &&
@@ -124,7 +124,7 @@ static int find_awaited(const struct graph *graph, const struct sighting *rank,
             (call->kind == WAIT_FINALIZE ||
              sighting__has_member(rank, &call->comm, other->state.rank)))
             return (int)i;
-        FOR_EACH_IN (struct operation, operation, rank->awaited)
+        FOR_EACH_ELEMENT (struct operation, operation, rank->awaited)
             if (operation->peer == other->state.rank && is_operation_stuck(graph, rank, operation))
                 return (int)i;
     }
@@ -136,7 +136,7 @@ static bool may_be_working(const struct sighting *rank, const struct sighted_cal
 {
     if (!strcmp(collective->name, "MPI_Barrier"))
         return false;
-    FOR_EACH_IN (struct operation, operation, rank->pending)
+    FOR_EACH_ELEMENT (struct operation, operation, rank->pending)
         if (operation->internal || operation->peer == RANK_UNKNOWN)
             return collective->computes;
     return collective->computes || rank->state.pending_is_whole;
@@ -154,7 +154,7 @@ static bool is_call_stuck(const struct graph *graph, const struct sighting *rank
     if (call->kind == WAIT_COLLECTIVE)
         return !may_be_working(rank, call) && are_members_stuck(graph, rank, &call->comm) &&
                find_awaited(graph, rank, call) >= 0;
-    FOR_EACH_IN (struct operation, operation, rank->awaited) {
+    FOR_EACH_ELEMENT (struct operation, operation, rank->awaited) {
         all += operation->tid == call->tid;
         stuck += operation->tid == call->tid && is_operation_stuck(graph, rank, operation);
     }
@@ -166,7 +166,7 @@ static void strike_out(struct graph *graph)
     for (bool changed = true; changed;) {
         changed = false;
         for (guint i = 0; i < graph->count; i++) {
-            FOR_EACH_IN (struct sighted_call, call, graph->ranks[i]->calls) {
+            FOR_EACH_ELEMENT (struct sighted_call, call, graph->ranks[i]->calls) {
                 if (graph->stuck[i] && !is_call_stuck(graph, graph->ranks[i], call)) {
                     graph->stuck[i] = false;
                     changed = true;
@@ -212,7 +212,7 @@ static void add_absence(const struct graph *graph, const struct sighting *rank,
         rank_ranges__add(is_in_collective(other, call) ? absence.present : absence.missing,
                          other->state.rank);
     }
-    FOR_EACH_IN (struct absence, earlier, absences)
+    FOR_EACH_ELEMENT (struct absence, earlier, absences)
         is_first &= !is_in_collective(rank, earlier->call);
     g_array_append_val(absences, absence);
     if (!is_first || (!absence.missing->len && !absence.unseen))
@@ -232,7 +232,7 @@ static void conclude(struct diagnosis *diagnosis, const struct graph *graph)
     for (guint i = 0; i < graph->count; i++) {
         const struct sighting *rank = graph->ranks[i];
 
-        FOR_EACH_IN (struct sighted_call, call, rank->calls)
+        FOR_EACH_ELEMENT (struct sighted_call, call, rank->calls)
             if (call->kind == WAIT_COLLECTIVE && call->comm.members && rank->steady)
                 add_absence(graph, rank, call, diagnosis->absences);
         if (!graph->stuck[i])
@@ -262,7 +262,7 @@ void diagnosis__init(struct diagnosis *diagnosis, const GPtrArray *sightings)
         stuck[i] = rank->steady && rank->state.rank >= 0 && !rank->state.other_threads &&
                    (rank->ran || first_call(rank)->kind == WAIT_FINALIZE);
         /* While it copies one long message, it does not notice others that have come. */
-        FOR_EACH_IN (struct operation, operation, rank->pending)
+        FOR_EACH_ELEMENT (struct operation, operation, rank->pending)
             stuck[i] = stuck[i] && !may_be_under_way(&graph, operation, rank->state.rank);
     }
     strike_out(&graph);

@@ -76,7 +76,7 @@ static void print_ranks(struct page *page, struct sighting *const *ranks, guint 
         const struct sighted_call *longest = NULL;
         struct totals totals = {0};
 
-        FOR_EACH_IN (struct sighted_call, call, ranks[i]->calls)
+        FOR_EACH_ELEMENT (struct sighted_call, call, ranks[i]->calls)
             longest = longest && longest->elapsed_ns > call->elapsed_ns ? longest : call;
         add_rank(&totals, ranks[i], before);
         table__add(table, phrase__rank(ranks[i]->state.rank).text);

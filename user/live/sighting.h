@@ -1,6 +1,7 @@
 /* What a tracer sees of one rank at one moment. The plain structs cross the socket as they are. */
 #pragma once
 
+#include "base/loops.h"
 #include "pvar/protocol.h"
 #include "record/record.h"
 #include "socket/message.h"
@@ -94,10 +95,6 @@ struct sighting {
     bool steady; /* it has been in the same calls throughout */
     bool ran;    /* on a CPU, meanwhile */
 };
-
-#define FOR_EACH_IN(type, item, array)                                                             \
-    for (__typeof__(type) *(item) = (void *)(array)->data;                                         \
-         (item) != (__typeof__(item))(array)->data + (array)->len; (item)++)
 
 struct sighting *sighting__new(void);
 /* An array that frees its struct sighting. */

@@ -24,7 +24,7 @@ static int add_tracer(struct tracers *tracers, int fd)
     if (fd < 0)
         return fd;
     getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &server, &(socklen_t){sizeof(server)});
-    FOR_EACH_IN (struct tracer, known, tracers->connections)
+    FOR_EACH_ELEMENT (struct tracer, known, tracers->connections)
         if (known->pid == server.pid)
             return close(fd);
     g_array_append_vals(tracers->connections, &(struct tracer){fd, server.pid}, 1);
@@ -68,7 +68,7 @@ struct tracers *tracers__connect(const char *socket_path, GError **error)
 
 void tracers__free(struct tracers *tracers)
 {
-    FOR_EACH_IN (struct tracer, tracer, tracers->connections)
+    FOR_EACH_ELEMENT (struct tracer, tracer, tracers->connections)
         if (tracer->fd >= 0)
             close(tracer->fd);
     g_array_unref(tracers->connections);
@@ -104,7 +104,7 @@ GPtrArray *tracers__look(struct tracers *tracers, enum look_depth depth, const c
     message__add_text(&request, REQUEST_LOOK);
     message__add_number(&request, depth);
     message__add_text(&request, job_key);
-    FOR_EACH_IN (struct tracer, tracer, tracers->connections) {
+    FOR_EACH_ELEMENT (struct tracer, tracer, tracers->connections) {
         const char *problem = tracer->fd < 0 ? NULL : ask(tracer->fd, &request, sightings);
 
         if (!problem)

@@ -14,7 +14,7 @@ static void emit_rank_or_tag(GString *json, const char *key, s32 value)
 static void emit_ranges(GString *json, const char *key, const GArray *ranges)
 {
     emit__open(json, key, '[');
-    FOR_EACH_IN (struct rank_range, range, ranges)
+    FOR_EACH_ELEMENT (struct rank_range, range, ranges)
         for (u32 rank = range->first; rank <= range->last; rank++)
             emit__u64(json, NULL, rank);
     emit__close(json, ']');
@@ -45,7 +45,7 @@ static void emit_call(GString *json, const struct sighting *rank, const struct s
     emit__bool(json, "elapsed_is_estimate", call->at_least && !(call->probed && rank->steady));
     emit_comm(json, &call->comm);
     emit__open(json, "awaits", '[');
-    FOR_EACH_IN (struct operation, operation, rank->awaited) {
+    FOR_EACH_ELEMENT (struct operation, operation, rank->awaited) {
         if (operation->tid != call->tid)
             continue;
         emit__open(json, NULL, '{');
@@ -67,11 +67,11 @@ static void emit_diagnosis(GString *json, const struct diagnosis *diagnosis)
     emit__bool(json, "deadlock", diagnosis->is_deadlock);
     emit_ranges(json, "waiting_on_each_other", diagnosis->stuck);
     emit__open(json, "cycle", '[');
-    FOR_EACH_IN (s32, rank, diagnosis->cycle)
+    FOR_EACH_ELEMENT (s32, rank, diagnosis->cycle)
         emit__s32(json, NULL, *rank);
     emit__close(json, ']');
     emit__open(json, "collectives", '[');
-    FOR_EACH_IN (struct absence, absence, diagnosis->absences) {
+    FOR_EACH_ELEMENT (struct absence, absence, diagnosis->absences) {
         emit__open(json, NULL, '{');
         emit__string(json, "name", absence->call->name);
         emit_comm(json, &absence->call->comm);
@@ -102,7 +102,7 @@ void where__write_json(GString *json, const GPtrArray *ranks, const struct diagn
         emit__u64(json, "pid", rank->state.pid);
         emit__bool(json, "making_calls", rank->active);
         emit__open(json, "calls", '[');
-        FOR_EACH_IN (struct sighted_call, call, rank->calls)
+        FOR_EACH_ELEMENT (struct sighted_call, call, rank->calls)
             emit_call(json, rank, call);
         emit__close(json, ']');
         emit__close(json, '}');

@@ -57,7 +57,7 @@ static char *detail_of(const struct sighting *rank, const struct sighted_call *c
 
     g_string_printf(text, "rank %s: for %s%s", phrase__rank(rank->state.rank).text, mark,
                     units__time(call->elapsed_ns).text);
-    FOR_EACH_IN (struct operation, operation, rank->awaited)
+    FOR_EACH_ELEMENT (struct operation, operation, rank->awaited)
         if (operation->tid == call->tid && operations++ < OPERATIONS_SHOWN)
             append_operation(text, operation);
     if (operations > OPERATIONS_SHOWN)
@@ -75,7 +75,7 @@ static struct group *join_group(GArray *groups, const char *title, const struct 
 {
     struct group *found = NULL;
 
-    FOR_EACH_IN (struct group, group, groups)
+    FOR_EACH_ELEMENT (struct group, group, groups)
         found = strcmp(group->title, title) ? found : group;
     if (!found) {
         g_array_append_vals(groups,
@@ -93,7 +93,7 @@ static void add_rank(GArray *groups, const struct sighting *rank)
 {
     if (!rank->calls->len)
         join_group(groups, rank->active ? "between MPI calls" : "outside MPI", rank);
-    FOR_EACH_IN (struct sighted_call, call, rank->calls) {
+    FOR_EACH_ELEMENT (struct sighted_call, call, rank->calls) {
         struct frame frame = {.function = *call->function ? call->function : NULL,
                               .file = *call->file ? call->file : NULL,
                               .line = call->line};
@@ -121,7 +121,7 @@ static void print_groups(struct page *page, const GPtrArray *ranks)
     for (guint i = 0; i < ranks->len; i++)
         add_rank(groups, ranks->pdata[i]);
     g_array_sort(groups, compare_groups);
-    FOR_EACH_IN (struct group, group, groups) {
+    FOR_EACH_ELEMENT (struct group, group, groups) {
         g_autofree char *names = phrase__ranks(group->ranks);
 
         page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s %s", names, group->title);
@@ -180,7 +180,7 @@ void where__write_text(GString *text, const GPtrArray *ranks, const struct diagn
     page__heading(&page, STYLE_STRONG, "Job %s, %u of %s ranks: %s", first->job_id, ranks->len,
                   phrase__rank(first->state.size).text, command);
     print_groups(&page, ranks);
-    FOR_EACH_IN (struct absence, absence, diagnosis->absences)
+    FOR_EACH_ELEMENT (struct absence, absence, diagnosis->absences)
         print_absence(&page, absence);
     print_verdict(&page, diagnosis);
 }

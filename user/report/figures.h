@@ -1,12 +1,8 @@
 /* What follows from a rank's figures, worked out the same way for every format. */
 #pragma once
 
+#include "base/loops.h"
 #include "record/record.h"
-
-/* Runs through a GArray of the given type with a pointer. */
-#define FOR_EACH_ELEMENT(type, item, array)                                                        \
-    for (__typeof__(type) *(item) = (void *)(array)->data;                                         \
-         (item) && (item) < &g_array_index(array, type, (array)->len); (item)++)
 
 /* Measured and sampled time together. */
 u64 figures__total_ns(const struct figures *figures);
