@@ -136,6 +136,17 @@ static void prepare_trace(struct programs *skeleton, const struct trace_settings
         bpf_map__set_max_entries(skeleton->maps.traced_regions, MAX_REGION_CHOICES);
 }
 
+static bool set_hold_limit(struct kernel *kernel, GError **error)
+{
+    const char *text = g_getenv(HOLD_LIMIT_VARIABLE) ?: DEFAULT_HOLD_LIMIT;
+    u64 *limit_ns = &kernel->state->hold_limit_ns;
+
+    return (units__parse_duration(text, limit_ns, NULL) && *limit_ns >= 2 * SECOND_NS &&
+            *limit_ns <= 600 * SECOND_NS) ||
+           fail(error, HOLD_LIMIT_VARIABLE " is '%s'; give a time from 2s to 10min, or unset it",
+                text);
+}
+
 static bool load(struct kernel *kernel, const struct settings *settings, GError **error)
 {
     struct programs *skeleton = kernel->skeleton = kernel->lacks ? basic__open() : programs__open();
@@ -176,7 +187,7 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     kernel->views = map_table(skeleton->maps.views);
     if (!kernel->rules || !kernel->processes || !kernel->views)
         return fail(error, "cannot map the BPF tables: %s", g_strerror(errno));
-    return true;
+    return set_hold_limit(kernel, error);
 }
 
 static bool check_features(struct kernel *kernel, const struct settings *settings, GError **error)
@@ -193,25 +204,13 @@ static bool check_features(struct kernel *kernel, const struct settings *setting
                 kernel->lacks);
 }
 
-static bool set_hold_limit(struct kernel *kernel, GError **error)
-{
-    const char *text = g_getenv(HOLD_LIMIT_VARIABLE) ?: DEFAULT_HOLD_LIMIT;
-    u64 *limit_ns = &kernel->state->hold_limit_ns;
-
-    return (units__parse_duration(text, limit_ns, NULL) && *limit_ns >= 2 * SECOND_NS &&
-            *limit_ns <= 600 * SECOND_NS) ||
-           fail(error, HOLD_LIMIT_VARIABLE " is '%s'; give a time from 2s to 10min, or unset it",
-                text);
-}
-
 struct kernel *kernel__new(const struct settings *settings, GError **error)
 {
     struct kernel *kernel = g_new0(struct kernel, 1);
 
     libbpf_set_print(pass_on_libbpf_message);
     kernel->process_slots = MAX(MIN_PROCESS_SLOTS, SLOTS_PER_CPU * get_nprocs_conf());
-    if (!check_features(kernel, settings, error) || !load(kernel, settings, error) ||
-        !set_hold_limit(kernel, error))
+    if (!check_features(kernel, settings, error) || !load(kernel, settings, error))
         g_clear_pointer(&kernel, kernel__free);
     return kernel;
 }
