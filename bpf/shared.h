@@ -341,6 +341,7 @@ struct stop {
 enum stop_owner {
     STOP_FOR_TRACER,
     STOP_FOR_GUARDIAN, /* an escape, which only its answer may end */
+    STOP_ANSWERED,
 };
 
 struct event {

@@ -85,9 +85,8 @@ VERIFIED_ONCE int ask(struct thread *thread, enum event_kind kind, u64 address, 
     event->caller.fp = REGS_FP(regs);
     event->ticket = kind == EVENT_ESCAPE ? 0 : ++view->held;
     if (pause && !bpf_map_update_elem(&stopped, &stop, &owner, BPF_ANY)) {
-        event->stopped = !bpf_send_signal(SIGSTOP);
-        if (!event->stopped)
-            bpf_map_delete_elem(&stopped, &stop);
+        event->stopped = true;
+        bpf_send_signal(SIGSTOP);
     }
     bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
     return 0;

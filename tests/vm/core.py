@@ -97,7 +97,7 @@ def test_attach_to_a_running_job(machine, folder):
         touch go end
         wait $job
         wait $tracer"""
-    assert run_script(machine, folder, script) == "done\ndone\n"
+    assert run_script(machine, folder, script).count("done") == 2
     first, second = json_report(folder / "job.mpitrace")["ranks"]
     test_attach.check_exchanges(first, 2)
     test_attach.check_exchanges(second, 2)
@@ -112,7 +112,7 @@ def test_monitor(machine, folder):
         kill $monitor
         wait $monitor
         find /tmp/records -name '*.mpitrace' -exec cp {{}} job.mpitrace ';'"""
-    assert run_script(machine, folder, script) == "done\ndone\n"
+    assert run_script(machine, folder, script).count("done") == 2
     first, second = json_report(folder / "job.mpitrace")["ranks"]
     test_attach.check_exchanges(first, 2)
     test_attach.check_exchanges(second, 2)

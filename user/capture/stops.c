@@ -21,12 +21,14 @@ bool stops__any_began_before(int stopped_map, u64 time_ns)
     return false;
 }
 
-static bool has_another(int stopped_map, const struct stop *stop)
+static bool awaits_an_answer(int stopped_map, u64 pid)
 {
-    struct stop other, *previous = NULL;
+    struct stop stop, *previous = NULL;
+    u8 owner;
 
-    for (; !bpf_map_get_next_key(stopped_map, previous, &other); previous = &other) {
-        if (other.pid == stop->pid && other.since_ns != stop->since_ns)
+    for (; !bpf_map_get_next_key(stopped_map, previous, &stop); previous = &stop) {
+        if (stop.pid == pid && !bpf_map_lookup_elem(stopped_map, &stop, &owner) &&
+            owner != STOP_ANSWERED)
             return true;
     }
     return false;
@@ -34,14 +36,14 @@ static bool has_another(int stopped_map, const struct stop *stop)
 
 void stops__end(int stopped_map, const struct stop *stop)
 {
-    /* One signal ends all of a process's stops, so the last to be answered sends it. */
-    if (has_another(stopped_map, stop)) {
+    /*
+     * One signal ends all of a process's stops, so the last to be answered sends it. The entry is
+     * only marked until then: if the tracer dies in between, the guardian still finds it.
+     */
+    if (bpf_map_update_elem(stopped_map, stop, &(u8){STOP_ANSWERED}, BPF_EXIST))
         bpf_map_delete_elem(stopped_map, stop);
-        if (has_another(stopped_map, stop))
-            return;
-    }
-    /* The signal first: if the tracer dies between the two, the entry is still there. */
-    kill((pid_t)stop->pid, SIGCONT);
+    if (!awaits_an_answer(stopped_map, stop->pid))
+        kill((pid_t)stop->pid, SIGCONT);
     bpf_map_delete_elem(stopped_map, stop);
 }
 
