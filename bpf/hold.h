@@ -23,13 +23,16 @@ struct waiting {
     bool for_guardian;
 };
 
-/* The tracer may be waiting for this very thread's lock, and then cannot answer. */
+/*
+ * The tracer may be waiting for this very thread, or for a removal that is,
+ * and then cannot answer.
+ */
 INLINE bool may_block_tracer(const struct waiting *waiting, u64 now_ns)
 {
     u64 since_ns = READ_ONCE(tracer.attaching_since_ns);
     u64 began_ns = waiting->deadline_ns - tracer.hold_limit_ns;
 
-    return HOLDS_LOCK_PROBES && since_ns && !waiting->for_guardian &&
+    return (HOLDS_LOCK_PROBES || settings.classic_links) && since_ns && !waiting->for_guardian &&
            now_ns > (since_ns > began_ns ? since_ns : began_ns) + tracer.hold_limit_ns / 20;
 }
 

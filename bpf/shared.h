@@ -52,6 +52,7 @@ struct settings {
     u32 max_sites;     /* for the loader; 0 for the default */
     u8 watch_all;      /* look for MPI in every process, not only in members */
     u8 only_lifecycle; /* no call but those that start and end MPI will be probed */
+    u8 classic_links;
     u8 leaks;
     u8 breakdown;
     u8 pcontrol;

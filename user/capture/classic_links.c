@@ -129,6 +129,7 @@ int classic_links__attach(int file_fd, const struct uprobe_event *events, size_t
     link->file->links++;
     g_clear_handle_id(&link->file->idle_timer, g_source_remove);
     uprobe_events__pause_reapers();
+    uprobe_events__await_removal();
     for (size_t i = 0; i < count && !status; i++) {
         int id = id_for(link->file, file_fd, &events[i]);
 

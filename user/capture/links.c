@@ -39,6 +39,12 @@ void links__note_progress(void)
     *attaching_ns = clock__now_ns();
 }
 
+void links__expect_attach(void)
+{
+    if (links__are_classic())
+        uprobe_events__pause_reapers();
+}
+
 bool links__start(u64 *attaching_since_ns, GError **error)
 {
     attaching_ns = attaching_since_ns;

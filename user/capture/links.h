@@ -20,6 +20,8 @@ struct probe {
 
 /* Whether each probe is a classic uprobe, which is dear enough to be worth leaving out. */
 bool links__are_classic(void);
+/* Keeps the slow removal of classic uprobes out of the way for another second. */
+void links__expect_attach(void);
 /* Keeps *attaching_since_ns up to date, for bpf/hold.h. */
 bool links__start(u64 *attaching_since_ns, GError **error);
 /* Says that attaching has got a step further. */

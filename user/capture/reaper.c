@@ -102,7 +102,7 @@ static void serve(void)
     g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(struct kept));
     g_autoptr(GArray) doomed = g_array_new(FALSE, FALSE, sizeof(int));
     int definitions = openat(TRACEFS, "uprobe_events", O_WRONLY | O_APPEND);
-    int turn = openat(TRACEFS, "uprobe_profile", O_RDONLY);
+    int turn = openat(TRACEFS, TURN_FILE, O_RDONLY);
     bool has_tracer = true, needs_undefining = false;
 
     while (definitions >= 0 && turn >= 0 && (has_tracer || doomed->len || needs_undefining)) {

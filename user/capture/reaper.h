@@ -11,6 +11,7 @@
 
 #include "bpf/types.h"
 
+#define TURN_FILE "uprobe_profile" /* in tracefs; a reaper locks it for each removal */
 #define EVENT_GROUP "mpitrace"
 #define EVENT_PREFIX "probe_"
 

@@ -49,6 +49,9 @@ static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
         if (tracee->process->needs_look && !tracee->exited &&
             (tracee->discovered || !tracee->from_start))
             inspect__look(tracee);
+        /* MPI_Init loads plug-ins, which may need probes while the rank is held at its end. */
+        if (tracee->process->began_init && !tracee->discovered && !tracee->exited)
+            links__expect_attach();
     }
     calibration__tick(session, now_ns);
     queues__tick(session, now_ns);
@@ -70,6 +73,7 @@ static bool start(struct session *session, GError **error)
         .stack_depth = MIN(options->stack_depth + options->stack_skip, MAX_STACK_DEPTH),
         .watch_all = options->watch_all,
         .only_lifecycle = options->mode == MODE_SAMPLE && !options->leaks && !options->pair_count,
+        .classic_links = links__are_classic(),
         .leaks = options->leaks,
         .check_buffers = options->check_buffers,
         .max_sites = options->max_sites,

@@ -98,12 +98,27 @@ static gboolean end_pause(gpointer unused)
     return G_SOURCE_REMOVE;
 }
 
+static void lock_shared(int file)
+{
+    for (int ms = 0; flock(file, LOCK_SH | LOCK_NB) && ms < MAX_LOCK_WAIT_MS; ms++)
+        g_usleep(1000);
+}
+
 void uprobe_events__pause_reapers(void)
 {
-    for (int ms = 0; flock(definitions, LOCK_SH | LOCK_NB) && ms < MAX_LOCK_WAIT_MS; ms++)
-        g_usleep(1000);
+    lock_shared(definitions);
     g_clear_handle_id(&pause_timer, g_source_remove);
     pause_timer = g_timeout_add(PAUSE_MS, end_pause, NULL);
+}
+
+void uprobe_events__await_removal(void)
+{
+    int turn = openat(tracefs, TURN_FILE, O_RDONLY | O_CLOEXEC);
+
+    if (turn < 0)
+        return;
+    lock_shared(turn);
+    close(turn);
 }
 
 int uprobe_events__switch_on(int id, pid_t pid)

@@ -35,3 +35,8 @@ int uprobe_events__lifeline(void);
 
 /* Keeps all reapers from starting a removal, until the main loop has been quiet for a moment. */
 void uprobe_events__pause_reapers(void);
+/*
+ * For the removal that was under way as the pause began. It would later wait for any held thread,
+ * with a lock that the attach for that very thread needs.
+ */
+void uprobe_events__await_removal(void);
