@@ -24,10 +24,13 @@ demo:
 		mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader \
 		--mca oob_tcp_if_include lo -np 2 ./demo
 
+# The tests wait for their jobs much of the time, and the linters run on what CPU time that leaves.
 check:
 	$(INSTALL_ALL)
-	$(SUBMAKE) -s all sanitized lint cross-arm64
-	SANITIZED=$(SANITIZED) $(PYTEST) tests
+	$(SUBMAKE) -s all sanitized
+	chrt --idle 0 $(SUBMAKE) -s -k lint cross-arm64 >$(BUILD)/lint.log 2>&1 & linters=$$!; \
+	SANITIZED=$(SANITIZED) $(PYTEST) tests; tests=$$?; \
+	wait $$linters || { cat $(BUILD)/lint.log; exit 1; }; exit $$tests
 
 # Open MPI 5, MPICH 5 and the standard ABI, from conda-forge.
 check-mpi5: $(MPI5_PREFIX)/openmpi $(MPI5_PREFIX)/mpich

@@ -64,9 +64,11 @@ def test_where_says_only_what_one_node_can_know():
     with cluster() as make_node:
         head, nodes = make_node("head"), [make_node("node1"), make_node("node2")]
         wire(head, nodes)
-        nodes[0].monitor()
         (head.folder / "go").touch()
         start_job(OPEN_MPI, head, nodes, 3, OPEN_MPI.build("life/waits.c"), "barrier")
+        # Only now: the nodes share a kernel, so its return probes would be on both nodes' stacks.
+        nodes[0].monitor()
+        wait_until(lambda: "waits" in nodes[0].run([MPITRACE, "top"]).stdout, "the job is found")
         # The first node's monitor is asked, and on the second `where` attaches by itself.
         command = [MPITRACE, "where", "--format", "json"]
         [first], [second] = (json.loads(node.run(command).stdout) for node in nodes)

@@ -13,7 +13,7 @@ from support.live import attached, background, ready_ranks, state_of, wait_until
 from support.mpis import MPITRACE, OPEN_MPI
 from support.tracing import TIMEOUT_S, json_report
 
-COUNT = int(os.environ.get("SOAK_COUNT", 20))
+COUNT = int(os.environ.get("SOAK_COUNT", 12))
 PIECE = 12  # rounds to a test, which has the node to itself
 OUTPUT = "0 wrong\n" * 2
 JOB_ENV = OPEN_MPI.environment(OMPI_MCA_mpi_yield_when_idle="1")

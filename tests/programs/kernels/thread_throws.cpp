@@ -14,7 +14,7 @@ static void work()
     try {
         MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER);
     } catch (int) {
-        std::puts("caught");
+        std::fputs("caught\n", stdout);
     }
     MPI_Barrier(MPI_COMM_WORLD);
 }

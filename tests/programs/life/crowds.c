@@ -65,7 +65,7 @@ int main(int argc, char **argv)
         branch(amount);
     else if (!strcmp(argv[1], "threads"))
         start_threads(amount);
-    puts("done");
+    fputs("done\n", stdout);
     fflush(stdout);
     while (getchar() != EOF)
         continue;

@@ -26,7 +26,7 @@ static void on_error(MPI_Comm *, int *, ...)
 static void fail()
 {
     MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER);
-    std::puts("returned");
+    std::fputs("returned\n", stdout);
 }
 
 __attribute__((noinline)) static void barrier_from_deeper()
@@ -54,7 +54,7 @@ int main(int argc, char **argv)
 
     way = JUMP;
     if (setjmp(landing))
-        std::puts("jumped");
+        std::fputs("jumped\n", stdout);
     else
         fail();
     barrier_from_deeper();

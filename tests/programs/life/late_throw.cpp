@@ -26,9 +26,9 @@ static void call()
     await_file(("enter." + std::to_string(round_number)).c_str());
     try {
         MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER);
-        std::puts("returned");
+        std::fputs("returned\n", stdout);
     } catch (int) {
-        std::puts("caught");
+        std::fputs("caught\n", stdout);
     }
     std::fflush(stdout);
 }

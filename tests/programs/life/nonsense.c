@@ -89,6 +89,6 @@ int main(int argc, char **argv)
     pass_huge();
     for (size_t i = 0; i < sizeof(wild) / sizeof(*wild); i++)
         pass_wild(wild[i]);
-    printf("done\n");
+    fputs("done\n", stdout);
     return MPI_Finalize();
 }

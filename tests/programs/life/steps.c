@@ -43,6 +43,7 @@ int main(int argc, char **argv)
     await_file("end");
     MPI_Type_free(&triple);
     MPI_Comm_free(&reversed);
-    printf("done\n");
+    /* In one write, which puts does not make where MPI has turned buffering off. */
+    fputs("done\n", stdout);
     return MPI_Finalize();
 }

@@ -53,6 +53,6 @@ int main(int argc, char **argv)
         MPI_Comm_free(&comm);
         MPI_Comm_free_keyval(&keyval);
     }
-    std::puts("done");
+    std::fputs("done\n", stdout);
     return MPI_Finalize();
 }
