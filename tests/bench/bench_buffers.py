@@ -13,10 +13,9 @@ from support.mpis import MPITRACE, OPEN_MPI
 from support.tracing import json_report
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
-# Long enough for the start of mpirun and of the tracer not to dominate.
-STEPS = int(os.environ.get("BENCH_BUFFER_STEPS", "1500"))
-# Memcheck gets fewer steps, and only its loop time is scaled up.
-MEMCHECK_STEPS = 100
+# As shipped, the job is shorter than the start of mpirun and of the tracer.
+SHIPPED_STEPS = 250
+LONG_STEPS = int(os.environ.get("BENCH_BUFFER_STEPS", "5000"))
 
 
 def melt(folder, steps, before=(), around_rank=()):
@@ -32,28 +31,31 @@ def melt(folder, steps, before=(), around_rank=()):
     return elapsed, float(re.search(r"Loop time of (\S+)", result.stdout)[1])
 
 
+def compare(folder, steps, memcheck_seconds):
+    record = folder / "melt.mpitrace"
+    tracer = (MPITRACE, "run", "--check-buffers", "--report", "none", "-o", record, "--")
+    results = interleave(
+        {"plain": lambda: melt(folder, steps), "checked": lambda: melt(folder, steps, tracer)},
+        min(REPETITIONS, 5),
+    )
+    report = json_report(record)
+    assert report["buffers"]["watched_buffers"] and not report["lost"], report["lost"]
+    (plain, plain_loop), (checked, checked_loop) = (zip(*runs) for runs in results.values())
+
+    heading(f"--check-buffers on LAMMPS melt, 2 ranks, {steps} steps")
+    show("plain job", plain, " s")
+    show("checked job over plain job", ratios(checked, plain), "x", at_most=1.5)
+    show("the same, time-step loop only", ratios(checked_loop, plain_loop), "x", at_most=1.5)
+    show(f"memcheck job, from a run of {SHIPPED_STEPS} steps", [memcheck_seconds], " s")
+    share = statistics.median(checked) / memcheck_seconds
+    show("checked job over memcheck job", [share], "x", at_most=0.1, digits=3)
+
+
 def main():
     with scratch() as folder:
-        record = folder / "melt.mpitrace"
-        tracer = (MPITRACE, "run", "--check-buffers", "--report", "none", "-o", record, "--")
-        results = interleave(
-            {"plain": lambda: melt(folder, STEPS), "checked": lambda: melt(folder, STEPS, tracer)},
-            min(REPETITIONS, 5),
-        )
-        report = json_report(record)
-        assert report["buffers"]["watched_buffers"] and not report["lost"], report["lost"]
-        (plain, plain_loop), (checked, checked_loop) = (zip(*runs) for runs in results.values())
-
-        heading(f"--check-buffers on LAMMPS melt, 2 ranks, {STEPS} steps")
-        show("plain job", plain, " s")
-        show("checked job over plain job", ratios(checked, plain), "x", at_most=1.5)
-        show("the same, time-step loop only", ratios(checked_loop, plain_loop), "x", at_most=1.5)
-
-        whole, loop = melt(folder, MEMCHECK_STEPS, around_rank=("valgrind", "-q"))
-        memcheck = whole + loop * (STEPS / MEMCHECK_STEPS - 1)
-        show(f"memcheck job, scaled from {MEMCHECK_STEPS} steps", [memcheck], " s")
-        share = statistics.median(checked) / memcheck
-        show("checked job over memcheck job", [share], "x", at_most=0.1, digits=3)
+        whole, loop = melt(folder, SHIPPED_STEPS, around_rank=("valgrind", "-q"))
+        for steps in SHIPPED_STEPS, LONG_STEPS:
+            compare(folder, steps, whole + loop * (steps / SHIPPED_STEPS - 1))
 
 
 if __name__ == "__main__":

@@ -1,46 +1,45 @@
 """What one exactly counted call costs, beside an empty probe pair and the PMPI tools."""
 
 import contextlib
+from functools import partial
 
-from harness import heading, interleave, peers, ratios, running_job, show
+from harness import REPETITIONS, heading, interleave, peers, ratios, running_job, show
 
 WORKLOADS = ["null", "self", "test", "waitall", "one_communicator", "many_communicators"]
+# The machine's speed can change by a third within a second, so the variants take quick turns.
+WINDOW_SECONDS = 0.01
+ROUNDS = 10 * REPETITIONS
 
 
-def measurer(job, condition):
-    def measure():
-        with condition():
-            return {workload: job.call_ns(workload) for workload in WORKLOADS}
+def start_jobs(stack):
+    jobs = {name: running_job(1) for name in ("untraced", "empty pair", "exact", "leaks")}
+    jobs.update({name: running_job(1, preload=library) for name, library in peers().items()})
+    jobs = {name: stack.enter_context(job) for name, job in jobs.items()}
+    stack.enter_context(jobs["empty pair"].empty_probes())
+    stack.enter_context(jobs["exact"].traced("--exact"))
+    stack.enter_context(jobs["leaks"].traced("--exact", "--leaks"))
+    return jobs
 
-    return measure
+
+def compare(jobs, workload):
+    results = interleave(
+        {name: partial(job.call_ns, workload, WINDOW_SECONDS) for name, job in jobs.items()}, ROUNDS
+    )
+    heading(f"Time per call: {workload}")
+    for name, times in results.items():
+        show(name, times, " ns", digits=0)
+    exact = results["exact"]
+    show("exact / empty pair", ratios(exact, results["empty pair"]), "x", 1.15)
+    show("leaks / exact", ratios(results["leaks"], exact), "x", 1.5)
+    if "mpiP" in results:
+        show("exact / mpiP", ratios(exact, results["mpiP"]), "x", 0.6)
 
 
 def main():
     with contextlib.ExitStack() as stack:
-        job = stack.enter_context(running_job(1))
-        measurements = {
-            "untraced": measurer(job, contextlib.nullcontext),
-            "empty pair": measurer(job, job.empty_probes),
-            "exact": measurer(job, lambda: job.traced("--exact")),
-            "leaks": measurer(job, lambda: job.traced("--exact", "--leaks")),
-        }
-        for name, library in peers().items():
-            wrapped = stack.enter_context(running_job(1, preload=library))
-            measurements[name] = measurer(wrapped, contextlib.nullcontext)
-        results = interleave(measurements)
-
-    def column(name, workload):
-        return [result[workload] for result in results[name]]
-
-    for workload in WORKLOADS:
-        heading(f"Time per call: {workload}")
-        for name in results:
-            show(name, column(name, workload), " ns", digits=0)
-        exact = column("exact", workload)
-        show("exact / empty pair", ratios(exact, column("empty pair", workload)), "x", 1.15)
-        show("leaks / exact", ratios(column("leaks", workload), exact), "x", 1.5)
-        if "mpiP" in results:
-            show("exact / mpiP", ratios(exact, column("mpiP", workload)), "x", 0.6)
+        jobs = start_jobs(stack)
+        for workload in WORKLOADS:
+            compare(jobs, workload)
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def attach_cycle(job):
 def steady_state(job, workload, *options):
     with job.traced(*options) as tracer:
         pid = tracer.process.pid
-        job.window(workload, 6)
+        job.window(workload, 15)  # past the first checkpoint, and every rank's first look
         memory, cpu, began = memory_mib(pid), cpu_seconds(pid), time.monotonic()
         job.window(workload, 10)  # so that it holds one epoch's end and one checkpoint
         percent = 100 * (cpu_seconds(pid) - cpu) / (time.monotonic() - began)

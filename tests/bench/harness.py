@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import re
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -20,8 +22,9 @@ def peers():
     return {entry.rpartition("=")[0] or Path(entry).stem: entry.split("=")[-1] for entry in entries}
 
 
-def launch(ranks, *command, preload=None):
-    options = ["-x", f"LD_PRELOAD={preload}"] if preload else []
+def launch(ranks, *command, preload=None, libraries=None):
+    variables = {"LD_PRELOAD": preload, "LD_LIBRARY_PATH": libraries}
+    options = [word for name, to in variables.items() if to for word in ("-x", f"{name}={to}")]
     return OPEN_MPI.launch(ranks, *options, *command)
 
 
@@ -73,8 +76,11 @@ class Job:
 
 @contextlib.contextmanager
 def running_job(ranks=2, preload=None):
-    command = launch(ranks, workloads_program(), preload=preload)
+    """It has its own copy of the MPI library, so that no other job's probes slow it."""
+    linked = subprocess.check_output(["ldd", workloads_program()], text=True)
     with scratch() as folder:
+        shutil.copy(re.search(r"libmpi\.so\S* => (\S+)", linked)[1], folder)
+        command = launch(ranks, workloads_program(), preload=preload, libraries=folder)
         options = {"stdin": subprocess.PIPE, "env": OPEN_MPI.environment(), "cwd": folder}
         with background(command, **options) as process:
             yield Job(process, folder)
