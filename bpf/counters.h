@@ -184,6 +184,16 @@ INLINE bool is_exiting(const struct task_struct *task)
     return task->flags & PF_EXITING;
 }
 
+/* A thread can be switched out between the start of its exit and this, and is settled then. */
+INLINE void settle_last_counts(void)
+{
+    struct readings *readings = own_readings();
+
+    settle_counts();
+    if (readings)
+        readings->task = 0;
+}
+
 SEC("uprobe")
 int read_counters(void *context)
 {
@@ -228,9 +238,9 @@ int on_counter_switch(u64 *context)
 
     if (!readings)
         return 0;
-    is_fresh = readings->task == (u64)leaving && !is_exiting(leaving) && settle_counts();
+    is_fresh = readings->task == (u64)leaving && settle_counts();
     readings->task = 0;
-    if (!counted_process(arriving, thread_of(arriving)))
+    if (is_exiting(arriving) || !counted_process(arriving, thread_of(arriving)))
         return 0;
     if (!is_fresh) {
         for (u32 event = 0; is_event(event); event++)

@@ -82,7 +82,7 @@ int on_exit_thread(u64 *context)
     u64 now_ns = bpf_ktime_get_ns();
 
     if (process && settings.counter_events)
-        settle_counts();
+        settle_last_counts();
     if (thread)
         retire_thread(thread, now_ns);
     if (pid == settings.tracer_pid && is_last)
