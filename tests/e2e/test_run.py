@@ -12,9 +12,10 @@ from pathlib import Path
 import pytest
 from known_answers import marked_line
 
+from support.leftovers import probed_files
 from support.live import background, ready_ranks, wait_until
 from support.mpis import MPICH, MPITRACE, OPEN_MPI, PROGRAMS, build_static
-from support.tracing import json_report, mpitrace, trace, trace_job
+from support.tracing import TIMEOUT_S, json_report, mpitrace, trace, trace_job
 
 NOBODY = pwd.getpwnam("nobody")
 AS_SUDO = {"SUDO_UID": str(NOBODY.pw_uid), "SUDO_GID": str(NOBODY.pw_gid)}
@@ -158,8 +159,15 @@ def test_full_disk_keeps_the_old_file_and_prints_the_profile(tmp_path):
 
 
 def test_parent_that_mirrors_stops_is_not_left_stopped(tmp_path):
-    command = ["runuser", "-u", "root", "--", MPICH.build("life/brief.c"), 3]
-    (rank,) = trace(tmp_path, command, MPICH.environment()).report["ranks"]
+    """Its child is not stopped either, and would race the tracer if it did not wait."""
+    job = ["runuser", "-u", "root", "--", MPICH.build("life/late_init.c")]
+    command = [MPITRACE, "run", "-o", "job.mpitrace", "--", *job]
+    with background(command, cwd=tmp_path, env=MPICH.environment()) as tracer:
+        (pid,) = ready_ranks(tmp_path, 1)
+        wait_until(lambda: any("libmpi" in file for file in probed_files(pid)), "it has probes")
+        (tmp_path / "init").touch()
+        assert tracer.wait(TIMEOUT_S) == 0
+    (rank,) = json_report(tmp_path / "job.mpitrace")["ranks"]
     assert rank["saw_finalize"]
 
 

@@ -15,6 +15,9 @@ sys.path.append(str(ROOT / "tests" / "e2e"))
 
 @pytest.fixture(scope="session", params=os.environ.get("KERNELS", " ".join(kernels.DEBIAN)).split())
 def machine(request):
+    package = kernels.DEBIAN.get(request.param)
+    if package and not kernels.is_offered(package):
+        pytest.skip(f"apt does not offer {package}; add bookworm-security to its sources")
     with Machine(kernels.named(request.param)) as booted:
         yield booted
 

@@ -47,6 +47,10 @@ def unpacked(folder):
     return Kernel(folder / "image", tuple(filter(Path.exists, modules)))
 
 
+def is_offered(package):
+    return not subprocess.run(["apt-cache", "show", package], capture_output=True).returncode
+
+
 def debian(series):
     """The newest kernel of the series that apt offered when it was first asked for."""
     folder = BUILD / "vm" / series
