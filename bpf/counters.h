@@ -12,6 +12,8 @@
 
 #include "regions.h"
 
+#define FIRST_TICKS_NS 20000000
+
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
     __uint(max_entries, 1); /* sized by the loader */
@@ -161,6 +163,19 @@ VERIFIED_ONCE int book_counts(struct readings *readings)
     return true;
 }
 
+/* As with perf stat, the teardown of an exiting thread is not counted. */
+INLINE bool is_exiting(const struct task_struct *task)
+{
+    return task->flags & PF_EXITING;
+}
+
+/* A thread that was running as the tracer came had none, until its first tick. */
+INLINE bool should_have_seen_arrival(const struct process *process)
+{
+    return process->began_init ||
+           (process->start_ns && bpf_ktime_get_ns() > process->start_ns + FIRST_TICKS_NS);
+}
+
 /* Books all that the current task has caused. Returns false if it is not being measured. */
 VERIFIED_ONCE int settle_counts(void)
 {
@@ -170,18 +185,17 @@ VERIFIED_ONCE int settle_counts(void)
 
     if (!process || !readings)
         return false;
-    if (readings->task != (u64)task)
+    if (readings->task != (u64)task) {
+        /* The kernel did not show its arrival, so its counts are mixed with those of other tasks.
+         */
+        if (!is_exiting(task) && should_have_seen_arrival(process))
+            ADD(process->losses[LOSS_COUNTERS], 1);
         process = NULL;
+    }
     for (u32 event = 0; is_event(event); event++)
         read_count_and_times(readings, event, process);
     readings->task = (u64)task;
     return book_counts(readings);
-}
-
-/* As with perf stat, the teardown of an exiting thread is not counted. */
-INLINE bool is_exiting(const struct task_struct *task)
-{
-    return task->flags & PF_EXITING;
 }
 
 /* A thread can be switched out between the start of its exit and this, and is settled then. */
@@ -238,7 +252,7 @@ int on_counter_switch(u64 *context)
 
     if (!readings)
         return 0;
-    is_fresh = readings->task == (u64)leaving && settle_counts();
+    is_fresh = (readings->task == (u64)leaving || !is_exiting(leaving)) && settle_counts();
     readings->task = 0;
     if (is_exiting(arriving) || !counted_process(arriving, thread_of(arriving)))
         return 0;

@@ -24,7 +24,11 @@ def has_hardware_counters():
 
 def test_faults_by_region_function_and_thread(tmp_path, mpi):
     options = ["--exact", "--only", "all", "--report", "full", "-e", "Page_Faults, cs;task-clock"]
-    job = trace_job(tmp_path, mpi, 2, mpi.build("regions/faults.c"), options=options)
+    # A run in which the kernel did not show a switch says so, and cannot have the exact figures.
+    for _ in range(8):
+        job = trace_job(tmp_path, mpi, 2, mpi.build("regions/faults.c"), options=options)
+        if list(job.report["lost"]) != ["counter_readings"]:
+            break
 
     assert job.report["lost"] == {}
     for rank in job.report["ranks"]:

@@ -45,6 +45,7 @@ static const struct sentence losses[] = {
     {"call_sites", "These calls count under their function, but under no call site."},
     {"collectives", "These calls are not split into waiting and transfer."},
     {"communicators", "These communicators are missing from the time per communicator."},
+    {"counter_readings", "Each held up to 4 ms of a thread's counts, so counters are too low."},
     {"events", "The tracer did not read these events in time."},
     {"gaps", "The monitor restarted, so counts, bytes and peers are lower bounds."},
     {"handles", "These handles were not followed, so handle counts and leaks are partial."},
