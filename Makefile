@@ -29,7 +29,7 @@ SOURCES := $(filter-out $(FOREIGN_ARCH_FILES),$(wildcard user/*/*.c))
 GENERATED_SOURCES := $(BUILD)/generated/call_table.c
 SKELETON := $(BUILD)/generated/mpitrace.skel.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_SOURCES:.c=.o)
-OBJECTS := $(filter-out $(BUILD)/user/libpvar/%,$(OBJECTS))
+OBJECTS := $(filter-out $(BUILD)/user/libpvar/% %/agent/agent.o %/agent/exec_wrappers.o,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 .PHONY: all clean
@@ -82,6 +82,7 @@ $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/internal.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
 
 include bpf/basic/rules.mk
+include user/agent/agent.mk
 include user/libpvar/library.mk
 include packaging/install.mk
 include tests/targets.mk

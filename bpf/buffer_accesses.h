@@ -16,8 +16,7 @@ INLINE struct process *checked_process(struct task_struct *task)
     struct member *member = bpf_map_lookup_elem(&members, &pid);
     struct process *process = member ? process_in(member->slot) : NULL;
 
-    return process && checks_buffers(process) && !process->bystander && !tracer.gone ? process
-                                                                                     : NULL;
+    return process && checks_buffers(process) && !process->frozen && !tracer.gone ? process : NULL;
 }
 
 /* What a thread does in there is the library's doing, user-defined operations included. */
@@ -30,13 +29,13 @@ INLINE bool is_inside_mpi(struct task_struct *task, const struct process *proces
         return false;
     frame = frame_at(thread, thread->depth - 1);
     return (frame->inside_mpi || is_mpi_call(frame)) &&
+           REGS_SP((struct pt_regs *)bpf_task_pt_regs(task)) <= frame->sp &&
            process->cut_ns[frame->cookie.function % MAX_FUNCTIONS] <= frame->start_ns;
 }
 
-/* These hits, like the guard's, belong to no MPI function. */
 INLINE void count_hit(struct process *process)
 {
-    ADD(process->hits[GUARD_FUNCTION], 1);
+    ADD(process->hits[NO_FUNCTION], 1);
     ADD(process->hit_count, 1);
 }
 
@@ -165,17 +164,18 @@ int on_free(struct pt_regs *regs)
 }
 
 /* Not a uprobe: Open MPI and UCX overwrite the first instructions of libc's munmap. */
-SEC("?tp_btf/mmap_lock_start_locking")
-int on_unmap(void *context)
+SEC("?tp_btf/sys_enter")
+int on_unmap(u64 *context)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
     u64 arguments[REGISTER_ARGUMENTS];
+    struct task_struct *task;
     struct process *process;
+    struct pt_regs *regs;
 
-    (void)context;
-    if (!task->mm || REGS_SYSCALL(regs) != SYSCALL_MUNMAP)
+    if (context[1] != SYSCALL_MUNMAP)
         return 0;
+    task = bpf_get_current_task_btf();
+    regs = (struct pt_regs *)bpf_task_pt_regs(task);
     process = checked_process(task);
     copy_register_arguments(arguments, regs);
     if (process && anything_is_pending(process))

@@ -47,6 +47,7 @@ INLINE void begin_call_note(struct note *note, const struct process *process,
     note->place = frame->place;
     note->pc = frame->return_address;
     note->sp = frame->sp + CALL_PUSH_BYTES;
+    note->fp = frame->fp;
 }
 
 INLINE bool ring_is_fuller_than(u32 eighths)
@@ -133,14 +134,10 @@ VERIFIED_ONCE int note_call(struct process *process, const struct frame *frame, 
     return 0;
 }
 
-INLINE void wait_for_checker(struct thread *thread, struct process *process,
-                             const struct frame *frame)
+INLINE void wait_for_checker(struct thread *thread, struct process *process)
 {
-    u64 began_ns = bpf_ktime_get_ns();
-
     if (!hold(thread, EVENT_BUFFERS, 0, 0) && !tracer.gone)
         note_gap(process);
-    charge_since(process, frame, began_ns);
 }
 
 /* A binding's own calls count, for the datatypes that it builds to pass an array section. */
@@ -166,7 +163,7 @@ VERIFIED_ONCE int check_entry(struct thread *thread, struct process *process,
         return 0;
     note_call(process, frame, NOTE_ENTRY, false);
     if ((duties & DUTY_HOLD_ENTRY) || READ_ONCE(process->buffers.holds_entries))
-        wait_for_checker(thread, process, frame);
+        wait_for_checker(thread, process);
     return 0;
 }
 
@@ -210,7 +207,7 @@ VERIFIED_ONCE int check_return(struct thread *thread, struct process *process,
         noted = true;
     }
     if (noted && ((duties & DUTY_HOLD_RETURN) || READ_ONCE(process->buffers.holds_returns)))
-        wait_for_checker(thread, process, frame);
+        wait_for_checker(thread, process);
     return 0;
 }
 

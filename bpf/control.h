@@ -31,8 +31,10 @@ VERIFIED_ONCE int control_on_return(struct thread *thread, struct process *proce
         else
             ADD(process->sessions, 1);
         /* Only now do the library's objects exist, for the tracer to check its offsets against. */
-        hold(thread, EVENT_INITIALIZED, 0, 0);
-        if (!process->start_ns) {
+        await_look(thread, process, EVENT_INITIALIZED);
+        if (!process->start_ns ||
+            (process->start_is_assumed && frame->rule.action == ACTION_INIT)) {
+            process->start_is_assumed = false;
             process->saw_init = true;
             process->start_ns = bpf_ktime_get_ns();
         }

@@ -13,6 +13,8 @@
 #include "regions.h"
 
 #define FIRST_TICKS_NS 20000000
+/* What a switch costs outside the time that the program can measure. */
+#define SWITCH_OVERHEAD_NS 100
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -33,6 +35,13 @@ struct {
     __type(key, u32);
     __type(value, struct readings);
 } counter_readings SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, u32);
+    __type(value, u64);
+} others_switch_ns SEC(".maps");
 
 /* By function and region; either is 0 outside all. Sized by the loader. */
 HASH(counts, struct place_key, struct counts, 1);
@@ -128,7 +137,7 @@ INLINE struct process *counted_process(struct task_struct *task, const struct th
 
         process = member ? process_in(member->slot) : NULL;
     }
-    return process && !process->bystander ? process : NULL;
+    return process && !process->frozen ? process : NULL;
 }
 
 /* Books what has been read to what the current task is doing. */
@@ -183,7 +192,7 @@ VERIFIED_ONCE int settle_counts(void)
     struct process *process = counted_process(task, thread_of(task));
     struct readings *readings = own_readings();
 
-    if (!process || !readings)
+    if (!process || !readings || tracer.counters_stopped)
         return false;
     if (readings->task != (u64)task) {
         /* The kernel did not show its arrival, so its counts are mixed with those of other tasks.
@@ -215,6 +224,8 @@ int read_counters(void *context)
     int any_counted = 0;
 
     (void)context;
+    if (tracer.counters_stopped)
+        return 0;
     if (!readings || readings->task != (u64)bpf_get_current_task_btf()) {
         settle_counts();
         return 0;
@@ -242,24 +253,42 @@ int on_counter_tick(void *context)
     return 0;
 }
 
+INLINE void read_at_switch(struct readings *readings, struct task_struct *leaving,
+                           struct task_struct *arriving)
+{
+    bool is_fresh = (readings->task == (u64)leaving || !is_exiting(leaving)) && settle_counts();
+
+    readings->task = 0;
+    if (is_exiting(arriving) || !counted_process(arriving, thread_of(arriving)))
+        return;
+    if (!is_fresh) {
+        for (u32 event = 0; is_event(event); event++)
+            read_count_and_times(readings, event, NULL);
+    }
+    readings->task = (u64)arriving;
+}
+
+/* The governor learns what this costs: for a traced process, or else for the CPU's other work. */
 SEC("tp_btf/sched_switch")
 int on_counter_switch(u64 *context)
 {
     struct task_struct *leaving = (struct task_struct *)context[1];
     struct task_struct *arriving = (struct task_struct *)context[2];
     struct readings *readings = own_readings();
-    bool is_fresh;
+    u64 *others_ns = bpf_map_lookup_elem(&others_switch_ns, &(u32){0});
+    u64 began_ns = bpf_ktime_get_ns(), cost_ns;
+    struct task_struct *payer;
+    struct process *process;
 
-    if (!readings)
+    if (!readings || !others_ns)
         return 0;
-    is_fresh = (readings->task == (u64)leaving || !is_exiting(leaving)) && settle_counts();
-    readings->task = 0;
-    if (is_exiting(arriving) || !counted_process(arriving, thread_of(arriving)))
-        return 0;
-    if (!is_fresh) {
-        for (u32 event = 0; is_event(event); event++)
-            read_count_and_times(readings, event, NULL);
-    }
-    readings->task = (u64)arriving;
+    payer = readings->task == (u64)leaving ? leaving : arriving;
+    read_at_switch(readings, leaving, arriving);
+    process = payer == leaving || readings->task ? counted_process(payer, thread_of(payer)) : NULL;
+    cost_ns = bpf_ktime_get_ns() - began_ns + SWITCH_OVERHEAD_NS;
+    if (process)
+        ADD(process->switch_ns, cost_ns);
+    else
+        *others_ns += cost_ns;
     return 0;
 }

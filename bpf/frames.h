@@ -2,7 +2,8 @@
  * Each thread's stack of calls in progress.
  *
  * A return is not always seen: the function's probes can come off meanwhile, or the program can
- * jump out of the call. Such a frame is closed when the next probe finds it, as an untimed call.
+ * throw, jump or switch stacks out of the call. Such a frame is closed when the next probe finds
+ * it, as an untimed call.
  */
 #pragma once
 
@@ -13,8 +14,6 @@ INLINE u64 abandoned_ns(const struct process *process, const struct frame *frame
 {
     u64 cut_ns = process->cut_ns[frame->cookie.function % MAX_FUNCTIONS];
 
-    if (frame->escape_ns)
-        return frame->escape_ns;
     return cut_ns > frame->start_ns ? cut_ns : 0;
 }
 
@@ -26,6 +25,7 @@ INLINE bool is_mpi_call(const struct frame *frame)
 INLINE void book_call(struct process *process, const struct frame *frame, struct booking *booking)
 {
     booking->add.count = 1;
+    booking->add.untimed = frame->untimed;
     booking->add.time_ns = frame->end_ns - frame->start_ns;
     booking->add.handles_made = frame->handles_made;
     book(process, booking);
@@ -34,11 +34,9 @@ INLINE void book_call(struct process *process, const struct frame *frame, struct
         ADD(process->mpi_ns, booking->add.time_ns);
 }
 
-/* Once the tracer has stopped measuring, the view keeps the call that was open at that moment. */
-INLINE void pop_frame(struct thread *thread, const struct process *process,
-                      const struct frame *frame)
+INLINE void pop_frame(struct thread *thread, const struct frame *frame)
 {
-    struct thread_view *view = frame->on_view && !process->bystander ? view_of(thread) : NULL;
+    struct thread_view *view = frame->on_view ? view_of(thread) : NULL;
 
     if (view)
         view->function = 0;
@@ -54,7 +52,6 @@ VERIFIED_ONCE int book_untimed_call(struct process *process, const struct frame 
         return 0;
     booking = booking_for(process, frame->cookie.function, frame->place);
     booking.region = frame->region;
-    booking.add.untimed = 1;
     book_call(process, frame, &booking);
     return 0;
 }
@@ -76,40 +73,31 @@ VERIFIED_ONCE int drop_frame(struct thread *thread, struct process *process)
     if (!thread || !process)
         return 0;
     frame = frame_at(thread, thread->depth - 1);
-    pop_frame(thread, process, frame);
-    if (frame->internal || process->bystander)
+    pop_frame(thread, frame);
+    if (frame->internal)
         return 0;
     check_lost_return(process, frame);
     doubt_handles(process, frame);
+    frame->untimed = true;
     frame->end_ns = abandoned_ns(process, frame) ?: frame->start_ns;
     if (settings.trace.on)
         trace_call(process, frame, TRACE_UNFINISHED);
     return book_untimed_call(process, frame);
 }
 
-/* Where the kernel makes a probed call return to, in place of its caller. */
-INLINE u64 trampoline_address(void)
-{
-    struct task_struct *task = bpf_get_current_task_btf();
-
-    return BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
-}
-
-/* After a longjmp, the next call from that depth overwrites the trampoline's address. */
+/* After a jump out of the call, the next call from that depth overwrites its return address. */
 INLINE bool awaits_return(const struct frame *frame)
 {
     u64 found;
 
     return !CALL_PUSH_BYTES || target_read(&found, sizeof(found), frame->sp) ||
-           found == trampoline_address();
+           found == frame->return_address;
 }
 
-/* Closes the frames that cannot enclose a call made at sp. Returns false for a repeated hit. */
-VERIFIED_ONCE int clear_dead_frames(struct thread *thread, struct process *process, u64 sp,
-                                    u64 return_address, u64 cookie_value)
+/* Closes the frames that cannot enclose a call made at sp. Returns false if it is no new call. */
+VERIFIED_ONCE int clear_dead_frames(struct thread *thread, struct process *process, u64 sp, u64 pc,
+                                    u32 link)
 {
-    union probe_cookie cookie = {.value = cookie_value};
-
     if (!thread || !process)
         return false;
     for (int i = 0; i < MAX_NESTING && thread->depth; i++) {
@@ -118,40 +106,37 @@ VERIFIED_ONCE int clear_dead_frames(struct thread *thread, struct process *proce
         if (!abandoned_ns(process, top)) {
             if (top->sp > sp && awaits_return(top))
                 break;
-            if (top->sp == sp && top->cookie.function == cookie.function &&
-                top->cookie.link != cookie.link && top->return_address == return_address)
+            /* The same hit through another link, or a jump from one entry point to another. */
+            if (top->sp == sp && top->return_address == thread->stack_top[0] &&
+                (top->probe_pc == (u16)pc ? top->cookie.link != link : top->cookie.leaves))
                 return false;
-            /* A tail jump from one entry point to another. */
-            if (top->sp == sp && return_address == trampoline_address())
-                break;
         }
         drop_frame(thread, process);
     }
     return true;
 }
 
-VERIFIED_ONCE int clear_frames_within(struct thread *thread, struct process *process, u64 sp)
+INLINE bool is_exit_of(const struct frame *frame, union probe_cookie exit, u64 sp)
 {
-    if (!thread || !process)
-        return 0;
-    for (int i = 0; i < MAX_NESTING && thread->depth; i++) {
-        struct frame *top = frame_at(thread, thread->depth - 1);
-
-        if (top->sp >= sp && !abandoned_ns(process, top))
-            break;
-        drop_frame(thread, process);
-    }
-    return 0;
+    return frame->sp == sp &&
+           (exit.shared ? awaits_return(frame) : frame->cookie.function == exit.function);
 }
 
-/* The frame that a return at sp ends, after closing those inside it; or NULL. */
-INLINE struct frame *returning_frame(struct thread *thread, struct process *process, u64 sp)
+/* Closes the frames inside the call that ends here, and returns whether that is one. */
+VERIFIED_ONCE int unwind_to_exit(struct thread *thread, struct process *process, u64 cookie, u64 sp)
 {
-    struct frame *top = frame_at(thread, thread->depth - 1);
+    u32 depth;
 
-    if (top->sp != sp || abandoned_ns(process, top)) {
-        clear_frames_within(thread, process, sp);
-        top = frame_at(thread, thread->depth - 1);
+    if (!thread || !process)
+        return false;
+    depth = thread->depth;
+    for (int i = 0; i < MAX_NESTING && depth; i++, depth--) {
+        if (is_exit_of(frame_at(thread, depth - 1), (union probe_cookie){.value = cookie}, sp))
+            break;
     }
-    return thread->depth && top->sp == sp ? top : NULL;
+    if (!depth || abandoned_ns(process, frame_at(thread, depth - 1)))
+        return false;
+    for (int i = 0; i < MAX_NESTING && thread->depth > depth; i++)
+        drop_frame(thread, process);
+    return true;
 }

@@ -8,8 +8,8 @@
 
 #include "threads.h"
 
-/* The guardian answers these, whatever has become of the tracer. */
-RING(escapes, 256 * 1024);
+#define YIELD_INTERVAL_NS 200000
+#define CLOCK_READS_PER_ROUND 64
 
 #define HOLDS_LOCK_PROBES bpf_core_field_exists(((struct uprobe_consumer *)0)->next)
 
@@ -18,42 +18,43 @@ int hold(struct thread *thread, enum event_kind kind, u64 address, u64 value);
 #else
 struct waiting {
     struct thread_view *view;
-    u64 deadline_ns;
+    u64 began_ns, yielded_ns;
     u64 stack;
-    bool for_guardian;
 };
 
-/*
- * The tracer may be waiting for this very thread, or for a removal that is,
- * and then cannot answer.
+/* The tracer may be waiting for this very thread, or for a removal that is, and then cannot answer.
  */
 INLINE bool may_block_tracer(const struct waiting *waiting, u64 now_ns)
 {
-    u64 since_ns = READ_ONCE(tracer.attaching_since_ns);
-    u64 began_ns = waiting->deadline_ns - tracer.hold_limit_ns;
+    u64 since_ns = READ_ONCE(tracer.attaching_since_ns), began_ns = waiting->began_ns;
 
-    return (HOLDS_LOCK_PROBES || settings.classic_links) && since_ns && !waiting->for_guardian &&
+    return (HOLDS_LOCK_PROBES || settings.classic_links) && since_ns &&
            now_ns > (since_ns > began_ns ? since_ns : began_ns) + tracer.hold_limit_ns / 20;
 }
 
 static long wait_once(u32 round, struct waiting *waiting)
 {
-    u64 now_ns = bpf_ktime_get_ns();
+    u64 now_ns = 0;
     u8 byte;
 
     (void)round;
-    if (READ_ONCE(waiting->view->released) == waiting->view->held ||
-        (READ_ONCE(tracer.gone) && !waiting->for_guardian))
+    for (int i = 0; i < CLOCK_READS_PER_ROUND; i++)
+        now_ns = bpf_ktime_get_ns();
+    if (READ_ONCE(waiting->view->released) == waiting->view->held || READ_ONCE(tracer.gone) ||
+        may_block_tracer(waiting, now_ns))
         return STOP;
-    if (may_block_tracer(waiting, now_ns))
-        return STOP;
-    if (now_ns > waiting->deadline_ns) {
+    if (now_ns > waiting->began_ns + tracer.hold_limit_ns) {
         tracer.unresponsive = true;
         return STOP;
     }
-    /* BPF has no call to yield the CPU, but the page walk behind this helper does so. */
-    for (int i = 0; i < 8; i++)
+    /*
+     * BPF has no call to yield the CPU, but the page walk behind this helper does so. It is seldom
+     * made, as it takes the process's memory lock, for which every attach to the library waits.
+     */
+    if (now_ns > waiting->yielded_ns + YIELD_INTERVAL_NS) {
         bpf_copy_from_user_task(&byte, 1, (void *)waiting->stack, bpf_get_current_task_btf(), 0);
+        waiting->yielded_ns = now_ns;
+    }
     return GO_ON;
 }
 
@@ -63,15 +64,14 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     struct task_struct *task = bpf_get_current_task_btf();
     struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
     struct waiting waiting = {.view = thread ? view_of(thread) : NULL, .stack = REGS_SP(regs)};
+    struct process *process = thread ? process_of(thread) : NULL;
+    bool can_recur = kind >= FIRST_RECURRING_EVENT;
     struct event *event;
 
-    waiting.for_guardian = kind == EVENT_ESCAPE;
-    if (!thread || !waiting.view || (!waiting.for_guardian && (tracer.gone || tracer.unresponsive)))
+    if (!thread || !process || !waiting.view || tracer.gone || tracer.unresponsive ||
+        (can_recur && process->refuses_holds))
         return false;
-    if (pid_of(task) == settings.tracer_pid) /* as it measures the cost of a hit */
-        return false;
-    event =
-        bpf_ringbuf_reserve(waiting.for_guardian ? (void *)&escapes : &events, sizeof(*event), 0);
+    event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
     if (!event) {
         ADD(tracer.lost_events, 1);
         return false;
@@ -80,10 +80,24 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     event->value = value;
     event->pid = pid_of(task);
     event->ticket = waiting.view->waiting_for = ++waiting.view->held;
+    waiting.began_ns = bpf_ktime_get_ns();
     bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
-    waiting.deadline_ns = bpf_ktime_get_ns() + tracer.hold_limit_ns;
     repeat(MAX_REPEATS, wait_once, &waiting);
     waiting.view->waiting_for = 0;
+    ADD(*(can_recur ? &process->held_ns : &process->waited_ns),
+        bpf_ktime_get_ns() - waiting.began_ns);
     return READ_ONCE(waiting.view->released) == waiting.view->held;
 }
 #endif
+
+/* Has the tracer take in any code that the process has mapped since the last look. */
+INLINE void await_look(struct thread *thread, struct process *process, enum event_kind kind)
+{
+    u64 code_pages = bpf_get_current_task_btf()->mm->exec_vm;
+
+    if (code_pages == process->code_pages && kind == EVENT_LOOK)
+        return;
+    if (!hold(thread, kind, 0, 0))
+        process->needs_look = true;
+    process->code_pages = code_pages;
+}

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "calls.h"
+#include "call_entries.h"
 #include "user/include/mpitrace.h"
 
 INLINE void apply_marker(struct thread *thread, struct process *process, u32 operation,
@@ -46,18 +46,20 @@ int on_marker(struct pt_regs *regs)
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = thread_of(task);
     u64 arguments[REGISTER_ARGUMENTS];
-    u32 operation = cookie.operation;
+    u32 operation = (u16)cookie.detail;
     struct process *process;
 
-    if (!thread || !process_of(thread))
-        thread = meet_thread(task);
+    if ((!thread || !process_of(thread)) && meet_thread())
+        thread = thread_of(task);
     process = thread ? process_of(thread) : NULL;
-    if (!process || process->bystander)
+    if (!process || process->frozen)
         return 0;
     ADD(process->hits[cookie.function % MAX_FUNCTIONS], 1);
     ADD(process->hit_count, 1);
-    if (process->needs_look && !thread->depth)
-        hold(thread, EVENT_LOOK, 0, 0);
+    if (cookie.single_stepped)
+        charge(process, cookie.function, process->costs.step_ns);
+    if (!thread->depth)
+        await_look(thread, process, EVENT_LOOK);
     copy_register_arguments(arguments, regs);
     if (operation == OPERATION_IN_ARGUMENT) {
         operation = arguments[2];

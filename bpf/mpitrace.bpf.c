@@ -1,16 +1,13 @@
 /* All BPF programs, as one object so that they share their maps. See docs/architecture.md. */
 #include "buffer_accesses.h"
-#include "calls.h"
-#include "discovery.h"
-#include "exits.h"
-#include "filters.h"
-#include "guard.h"
+#include "call_exits.h"
 #include "markers.h"
-#include "returns.h"
+#include "members.h"
 #include "samples.h"
+#include "thread_exits.h"
 
 #if BASIC
-#include "basic/pauses.h"
+#include "basic/questions.h"
 
 STEPS(DEFINE_CALLBACK)
 #endif

@@ -197,6 +197,6 @@ INLINE void close_regions(struct thread *thread, struct process *process)
 
     if (thread->region_depth > MAX_REGION_DEPTH)
         thread->region_depth = MAX_REGION_DEPTH;
-    if (!process->bystander)
+    if (!process->frozen)
         repeat(thread->region_depth, close_one_region, &closing);
 }

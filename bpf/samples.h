@@ -94,7 +94,7 @@ int on_switch(u64 *context)
     struct thread_view *view = thread ? view_of(thread) : NULL;
 
     /* The tracer samples only when it is awake, so a wait for it would be seen every time. */
-    if (view && pid_of(arriving) != settings.tracer_pid)
+    if (view && (u32)arriving->tgid != tracer.tgid)
         note_departure(view, leaving);
     thread = thread_of(arriving);
     view = thread ? view_of(thread) : NULL;

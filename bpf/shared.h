@@ -3,6 +3,7 @@
 
 #include "breakdown_types.h"
 #include "buffer_notes.h"
+#include "exit_rule.h"
 #include "layout.h"
 #include "marks.h"
 #include "trace_events.h"
@@ -14,18 +15,23 @@
 #define MAX_TRACKED_KINDS (HANDLE_PAIR + MAX_PAIRS)
 #define MAX_SAMPLE_STACK_BYTES (24 * 1024)
 
-/* Function id 0 is no MPI function; hits of the probes in guard.h are counted under it. */
-#define GUARD_FUNCTION 0
+/* Hits that belong to no function are counted under this id. */
+#define NO_FUNCTION 0
 
-/* What a probe's attach cookie holds. */
+/* What a probe's attach cookie holds. parser/facts.h explains the fields of entries and exits. */
 union probe_cookie {
     struct {
-        u16 function;
-        union {
-            u16 fortran;
-            u16 operation; /* of a marker */
-        };
-        u32 link; /* differs between links, which overlap while one replaces another */
+        u64 function : 10;
+        u64 link : 10; /* differs between links, which overlap while one replaces another */
+        u64 single_stepped : 1;
+        u64 fortran : 1;
+        u64 shared : 1; /* an exit that other functions have too */
+        u64 leaves : 1; /* an entry's: the function may jump on to another MPI function */
+        u64 from_fp : 1;
+        u64 condition : 5;
+        u64 result_kind : 2;
+        s64 frame_bytes : 16;
+        s64 detail : 16; /* an entry's saved_fp_at, an exit's result, a marker's operation */
     };
     u64 value;
 };
@@ -50,7 +56,7 @@ struct settings {
     u32 pid_namespace; /* the tracer's, by inode number; every pid here is as seen from it */
     u32 stack_depth;   /* frames to a site */
     u32 max_sites;     /* for the loader; 0 for the default */
-    u8 watch_all;      /* look for MPI in every process, not only in members */
+    u8 watch_all;      /* for the loader, which makes the monitor's maps smaller */
     u8 only_lifecycle; /* no call but those that start and end MPI will be probed */
     u8 classic_links;
     u8 leaks;
@@ -114,18 +120,33 @@ struct exit_usage {
     s32 wait_status;
 };
 
+/* What the probes cost in one process, as the tracer has measured it. */
+struct probe_costs {
+    u32 trap_ns; /* a hit at which the program has nothing to do */
+    u32 step_ns; /* more for an instruction that is single-stepped */
+};
+
 /* One traced process. User space maps the table of them, and hands out its slots. */
 struct process {
     u32 serial;    /* keys the other maps; never reused, and 0 in a free slot */
-    u8 bystander;  /* trapped by probes, but not being measured: only hits are counted */
-    u8 needs_look; /* hold the next call until the tracer has looked at the mappings */
+    u8 frozen;     /* its probes are coming off, and nothing more is measured */
+    u8 needs_look; /* it has mapped code that the tracer has not seen */
     u8 unlisted;   /* MPI_Pcontrol turned the leak list off */
     u8 sampled;
-    u8 filtered;          /* by seccomp, so it has no return probes */
     u8 without_mpi;       /* the command of `run`, while it has no MPI library */
     u8 unwind_steps_full; /* so asking for another is of no use */
+    u8 refuses_holds;     /* those that can recur, as they have used up its budget */
+    u8 has_unseen_exits;  /* so only samples can find all of its time in MPI */
+    u8 has_wrappers;      /* among its ranges */
+    u8 has_extra_cost;    /* since the governor last looked */
+    u8 start_is_assumed;  /* the tracer came late, and has not seen MPI_Init return */
+    struct probe_costs costs;
+    u64 code_pages; /* the size of its executable mappings at the last look */
+    u64 probed_ns;  /* since when all its probes are in place */
     u64 start_ns, end_ns, exit_ns;
-    u64 init_entered_ns; /* under the basic programs */
+    u64 waited_ns; /* for the tracer: at its start, or for a feature that was asked for */
+    u64 held_ns;   /* likewise, for reasons that can recur */
+    u64 switch_ns; /* in the programs on its context switches */
     u64 mpi_ns;
     u64 hit_count, sample_count;
     u64 trust_requests_after_ns; /* older requests may have been reused unseen */
@@ -147,7 +168,8 @@ struct process {
     struct trace_state trace;
     struct handle_totals handles[MAX_TRACKED_KINDS];
     u32 hits[MAX_FUNCTIONS];
-    u32 extra_ns[MAX_FUNCTIONS]; /* spent on long arrays and stacks, beyond the cost of a hit */
+    u32 extra_ns[MAX_FUNCTIONS]; /* beyond a plain entry and exit: steps, further hits, long arrays
+                                    and stacks */
     u8 off[MAX_FUNCTIONS];
     u64 cut_ns[MAX_FUNCTIONS]; /* when the function's probes last came off */
 };
@@ -176,7 +198,8 @@ struct thread_view {
     s32 peer, tag;
     u32 departures; /* from a CPU; odd while the thread is off it, with registers valid */
     u64 place, start_ns;
-    u64 escape_ns; /* when the call's return probe was given up; else 0 */
+    u64 sp, return_address;
+    u64 left_start_ns; /* start_ns again, once the thread is known to have left the call unseen */
     u64 comm, request;
     u64 requests; /* the address of its array */
     u32 request_count;
@@ -185,7 +208,6 @@ struct thread_view {
     struct user_registers registers;
     u32 waiting_for; /* the ticket, while it is held; else 0 */
     u32 padding;
-    u64 resumed_ns; /* after its last stop, under the basic programs */
 };
 
 #define PEER_UNKNOWN (-1)
@@ -299,72 +321,29 @@ struct topology {
     u64 in_absent, out_absent;
 };
 
-struct file_key {
-    u64 inode;
-    u32 device, generation;
-};
-
-/* The start of a file name that is reason enough to stop a process for a moment. */
-#define LIKELY_MPI_NAME "libmpi"
-
-enum file_verdict {
-    FILE_UNKNOWN,
-    FILE_PLAIN,
-    FILE_MPI,
-};
-
 enum event_kind {
-    EVENT_BUFFER_NOTE, /* a struct note, not a struct event */
-    /* The process may be stopped. */
-    EVENT_MAPPED,       /* a member mapped code that may be MPI */
+    EVENT_BUFFER_NOTE,  /* a struct note, not a struct event */
+    EVENT_FORKED,       /* the child has an MPI library that it did not map itself */
     EVENT_FOREIGN_EXEC, /* a launcher's daemon started a task that may be the job's */
     EVENT_REPLACED,     /* a process with a slot ran another program */
-    EVENT_FILTERED,     /* a process with a slot is installing a seccomp filter */
     /* The thread is held. */
-    EVENT_STRANGER, /* a process without a slot hit a probe */
-    EVENT_LOOK,
     EVENT_INITIALIZED,
-    EVENT_UNWIND, /* no unwind step is known for address */
-    EVENT_ESCAPE, /* for the guardian: value, a true return address, goes back to address */
+    FIRST_HELD_EVENT = EVENT_INITIALIZED,
     EVENT_DUMP,
-    EVENT_BUFFERS,       /* the notes before it must be dealt with now */
-    EVENT_WATCH,         /* address is a struct mpitrace_question */
+    EVENT_BUFFERS, /* the notes before it must be dealt with now */
+    EVENT_WATCH,   /* address is a struct mpitrace_question */
+    /* Likewise, for reasons that can recur unasked. */
+    EVENT_LOOK,
+    FIRST_RECURRING_EVENT = EVENT_LOOK,
+    EVENT_UNWIND,        /* no unwind step is known for address */
     EVENT_PCONTROL_SITE, /* address is the return address, value the second argument */
-};
-
-/* One stop of a process. The time tells it from the next, which may come before this is forgotten.
- */
-struct stop {
-    u64 pid, since_ns;
-};
-
-/* Who ends a stop: the value of its entry. */
-enum stop_owner {
-    STOP_FOR_TRACER,
-    STOP_FOR_GUARDIAN, /* an escape, which only its answer may end */
-    STOP_ANSWERED,
 };
 
 struct event {
     u32 kind, pid;
     u32 view, ticket;
-    u32 stopped;
-    struct stop stop; /* if stopped */
     u64 address, value;
-    union {
-        struct {
-            struct file_key file;
-            char name[16];
-        };
-        struct user_registers
-            caller; /* from a basic probe; pc is the return address on the stack */
-    };
-};
-
-/* A call whose return address, at slot, the kernel has replaced by its trampoline's. */
-struct pending_return {
-    u32 pid, tid;
-    u64 probe, slot, return_address, trampoline;
+    struct user_registers caller; /* from a basic probe; pc is the return address */
 };
 
 struct sample {
@@ -377,22 +356,23 @@ struct sample {
 
 /* Shared variables. */
 struct tracer_state {
-    u32 gone;         /* the tracer has ended: stop and hold nobody */
+    u32 gone;         /* the tracer has ended: hold nobody */
     u32 unresponsive; /* a hold timed out; the tracer clears this when it runs again */
-    u32 leaving;      /* it still answers holds, but stops nobody */
+    u32 tgid;         /* the tracer's own, as the kernel numbers it */
     u32 watch_daemons;
-    u32 files_paused[2]; /* announce no unknown file; by whether its name is likely */
-    u32 views_used;      /* no view from this index on was ever taken */
+    u32 counters_stopped;
+    u32 views_used; /* no view from this index on was ever taken */
     u64 lost_events;
     u64 attaching_since_ns; /* when the tracer began to attach a probe or link; else 0 */
     u32 holds_lock_probes;  /* nothing can be attached where a thread is held */
     u64 hold_limit_ns;      /* the longest that a job ever waits for the tracer */
 };
 
-/* Whether the thread is in a call that its return probe will time. */
+/* Whether the thread is in a call that a probe on its exit will time. */
 static inline bool is_in_probed_call(const struct process *process, const struct thread_view *view)
 {
     u32 function = view->function % MAX_FUNCTIONS;
 
-    return function && !view->escape_ns && process->cut_ns[function] <= view->start_ns;
+    return function && view->left_start_ns != view->start_ns &&
+           process->cut_ns[function] <= view->start_ns;
 }

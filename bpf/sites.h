@@ -64,18 +64,19 @@ static long walk_one_frame(u32 round, struct walk *walk)
 
 /* Sets the frame's place by a walk, and returns the role of the code that is the true caller. */
 VERIFIED_ONCE int walk_to_caller(struct thread *thread, struct process *process,
-                                 struct frame *frame, u64 fp)
+                                 struct frame *frame)
 {
-    struct walk walk = {.thread = thread, .fp = fp};
+    struct walk walk = {.thread = thread};
     struct place_key key = {0};
 
     if (!thread || !process || !frame)
         return CODE_OTHER;
     walk.pc = frame->return_address;
     walk.sp = frame->sp + CALL_PUSH_BYTES;
+    walk.fp = frame->fp;
     thread->stack.depth = 0;
     repeat(MAX_STACK_DEPTH + MAX_WRAPPER_FRAMES, walk_one_frame, &walk);
-    if (walk.failed || (BASIC && (thread->asked & STACK_LOST)))
+    if (walk.failed || (BASIC && thread->stack_lost))
         ADD(process->losses[LOSS_STACKS], 1);
     /* A binding builds datatypes of its own to pass an array section. */
     if (walk.in_transfer_binding &&
@@ -101,7 +102,7 @@ VERIFIED_ONCE int walk_to_caller(struct thread *thread, struct process *process,
 }
 
 /* Sets the frame's place, and whether the call is the library's own. */
-INLINE void locate_call(struct thread *thread, struct process *process, struct frame *frame, u64 fp)
+INLINE void locate_call(struct thread *thread, struct process *process, struct frame *frame)
 {
     const struct code_range *first = &process->ranges[0]; /* as a rule, the program's */
     enum code_role role =
@@ -119,7 +120,7 @@ INLINE void locate_call(struct thread *thread, struct process *process, struct f
 
         if (view)
             holds_before = view->held;
-        role = walk_to_caller(thread, process, frame, fp);
+        role = walk_to_caller(thread, process, frame);
         /* A wait for a new unwind step is paid once, and must not be taken for a steady cost. */
         if (view && view->held == holds_before)
             charge_since(process, frame, began_ns);

@@ -14,37 +14,33 @@ struct traffic {
     u32 flags;    /* enum handle_flag */
 };
 
-/* What has come of a probe's holds, if BASIC. */
-enum asking {
-    PAUSED = 1 << 0,
-    STACK_LOST = 1 << 1,
-    TOO_LATE = 1 << 2, /* the call is returning, so no stop would help it */
-};
-
 /* A call in progress. */
 struct frame {
-    u64 sp, return_address, place;
+    u64 sp, fp; /* as on entry */
+    u64 return_address, place;
     u64 region;
-    u64 start_ns, end_ns, escape_ns;
+    u64 start_ns, end_ns;
     union probe_cookie cookie;
     struct call_rule rule;
     u8 internal;   /* made by the library or a binding, not by the program */
     u8 inside_mpi; /* within another MPI call */
     u8 level;
     u8 on_view;
-    u32 view;
+    u8 untimed; /* its start or its end was not seen */
+    u8 alone; /* in a collective of one rank */
+    u8 stack_lost; /* the thread's, on entry */
+    u16 probe_pc; /* its low bits */
+    u16 view;
     u32 request_count;
     s32 dest;                    /* as a world rank */
     s32 peer, tag;               /* whom the call may have to wait for */
     u64 args[MAX_ARGUMENTS + 1]; /* by position; args[0] is 0, for the roles that it lacks */
     u64 freed;                   /* read on entry, since the call overwrites it */
     u64 known_type, type_bytes;  /* outlive the call, for the next one at this level */
-    u32 handles_made;
     u64 comm_id;
+    u32 handles_made;
     u32 sequence;       /* of a blocking collective; 0 if unknown */
     u32 completed;      /* requests among which its time is divided */
-    u8 alone;           /* in a collective of one rank */
-    u8 asked;           /* the thread's, on entry */
     u32 message_number; /* under --trace */
     struct traffic traffic;
     u8 requests[INLINE_REQUEST_BYTES + 8];
@@ -61,9 +57,8 @@ struct thread {
     u32 depth;
     u32 spill_chunks;
     u8 calls_mpi;
-    u8 refused; /* the tracer had no slot for its process */
-    u8 asked;   /* enum asking */
-    u8 unread;  /* reads that have failed in this probe, if BASIC */
+    u8 stack_lost; /* this probe's walk lacked a step, if BASIC */
+    u8 unread;     /* reads that have failed in this probe, if BASIC */
     u64 stack_top[2 + MAX_ARGUMENTS - REGISTER_ARGUMENTS]; /* return address, then arguments */
     struct frame frames[MAX_NESTING];
     struct call_stack stack;
@@ -131,10 +126,16 @@ INLINE struct frame *frame_in_hand(struct thread *thread)
     return frame_at(thread, thread->depth);
 }
 
-/* Tells the governor of work that makes this call cost more than a plain hit. */
+/* Tells the governor of what makes a call cost more than a plain entry and exit. */
+INLINE void charge(struct process *process, u32 function, u32 cost_ns)
+{
+    ADD(process->extra_ns[bounded(function, MAX_FUNCTIONS)], cost_ns);
+    process->has_extra_cost = true;
+}
+
 INLINE void charge_since(struct process *process, const struct frame *frame, u64 began_ns)
 {
-    ADD(process->extra_ns[frame->cookie.function % MAX_FUNCTIONS], bpf_ktime_get_ns() - began_ns);
+    charge(process, frame->cookie.function, bpf_ktime_get_ns() - began_ns);
 }
 
 struct view_search {
@@ -227,6 +228,18 @@ INLINE struct thread *enrol_thread(struct task_struct *task, u32 pid)
         view->serial = process->serial;
     }
     return thread;
+}
+
+/* As enrol_thread, for the current task. Returns whether its process has a slot. */
+VERIFIED_ONCE int meet_thread(void)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    u32 pid = pid_of(task);
+    struct thread *thread = bpf_map_lookup_elem(&members, &pid) ? enrol_thread(task, pid) : NULL;
+
+    if (pid == settings.tracer_pid) /* as it measures the cost of a hit */
+        tracer.tgid = task->tgid;
+    return thread && process_of(thread);
 }
 
 VERIFIED_ONCE int role_of_code(const struct process *process, u64 address)

@@ -1,6 +1,7 @@
 /* Registers and the calling convention on arm64. */
 #pragma once
 
+#include "bpf/exit_rule.h"
 #include "bpf/types.h"
 
 struct pt_regs {
@@ -11,13 +12,6 @@ struct pt_regs {
 #define REGISTER_ARGUMENTS 8
 /* A call pushes nothing: the return address is in the link register. */
 #define CALL_PUSH_BYTES 0
-#define SYSCALL_WAIT4 260
-#define SYSCALL_WAITID 95
-#define SYSCALL_FUTEX 98
-#define SYSCALL_CLOCK_NANOSLEEP 115
-#define SYSCALL_PRCTL 167
-#define SYSCALL_SECCOMP 277
-#define SYSCALL_MMAP 222
 #define SYSCALL_MUNMAP 215
 #define USER_REGISTER_WORDS 34 /* of bpf_user_pt_regs_t */
 
@@ -25,15 +19,23 @@ struct pt_regs {
 #define REGS_SP(r) ((r)->sp)
 #define REGS_FP(r) ((r)->regs[29])
 #define REGS_LINK(r) ((r)->regs[30])
-#define REGS_RESULT(r) ((r)->regs[0])
-#define REGS_SYSCALL(r) ((r)->syscallno)
-#define REGS_SYSCALL_ARG3(r) ((r)->regs[2])
-#define REGS_SYSCALL_ARG4(r) ((r)->regs[3])
-#define REGS_SYSCALL_ARG5(r) ((r)->regs[4])
 
 static __always_inline void copy_register_arguments(u64 *to, const struct pt_regs *regs)
 {
 #pragma unroll
     for (int i = 0; i < REGISTER_ARGUMENTS; i++)
         to[i] = regs->regs[i];
+}
+
+/* The kernel emulates ret, so that is the only kind of exit here. */
+static __always_inline u64 register_by_number(const struct pt_regs *regs, u32 number)
+{
+    (void)number;
+    return regs->regs[0];
+}
+
+static __always_inline bool condition_holds(const struct pt_regs *regs, u32 condition)
+{
+    (void)regs, (void)condition;
+    return true;
 }

@@ -23,31 +23,23 @@ INLINE void own_up_to_unread(struct thread *thread, struct process *process, str
 INLINE void ask_on_entry(struct thread *thread, struct process *process, struct frame *frame)
 {
     own_up_to_unread(thread, process, frame);
-    /* A process that could not be stopped may be ahead of the tracer's first look at it. */
+    /* The process may be ahead of the tracer's first look at it. */
     if (process->layout.family == FAMILY_UNKNOWN && !frame->internal && is_mpi_call(frame) &&
         frame->rule.class != CLASS_INIT)
         doubt_handles(process, frame);
     if (settings.pcontrol == PCONTROL_IPM && frame->rule.action == ACTION_PCONTROL &&
         !frame->internal && pcontrol_level(frame) != -1)
         pcontrol_site(thread, process, frame);
-    frame->asked = thread->asked;
-    thread->asked = 0;
+    frame->stack_lost = thread->stack_lost;
+    thread->stack_lost = false;
 }
 
-VERIFIED_ONCE int use_answers(struct thread *thread, struct process *process, struct frame *frame,
-                              u64 fp)
+VERIFIED_ONCE int walk_again(struct thread *thread, struct process *process, struct frame *frame)
 {
-    struct thread_view *view = thread ? view_of(thread) : NULL;
-
-    if (!thread || !process || !frame || !view)
+    if (!thread || !process || !frame)
         return 0;
-    /* The stop came before the call's first instructions, and is no part of its time. */
-    if (view->resumed_ns > frame->start_ns && view->resumed_ns < frame->end_ns)
-        frame->start_ns = view->resumed_ns;
-    if (frame->asked & STACK_LOST)
-        ADD(process->losses[LOSS_STACKS], -1);
-    thread->asked = TOO_LATE;
-    locate_call(thread, process, frame, fp);
-    thread->asked = 0;
+    ADD(process->losses[LOSS_STACKS], -1);
+    locate_call(thread, process, frame);
+    thread->stack_lost = false;
     return 0;
 }

@@ -28,7 +28,7 @@ static void say_library(const u64 *arguments G_GNUC_UNUSED)
 
 static void say_initialized(const u64 *arguments G_GNUC_UNUSED)
 {
-    printf("%d", library__is_initialized(library, space));
+    printf("%d", library__init_state(library, space) == INIT_DONE);
 }
 
 static void say_discovered(const u64 *arguments G_GNUC_UNUSED)

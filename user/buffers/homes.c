@@ -23,9 +23,7 @@ static struct home *walk_to(struct checker *checker, const struct note *note, u6
             .stack_top = trace.sp[trace.depth - 1],
         };
 
-        /* A return probe's trampoline is in no module, and the tracer may replace it. */
         if (address >= home.low && address < home.high && home.slot &&
-            space__mapping_at(checker->setup.space, trace.pc[caller]) &&
             memory__read(checker->subject.pid, home.slot, &home.return_address, sizeof(u64)))
             return g_memdup2(&home, sizeof(home));
     }

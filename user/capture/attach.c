@@ -5,6 +5,7 @@
 #include "capture/slots.h"
 #include "capture/slurm.h"
 #include "capture/tracee.h"
+#include "capture/translators.h"
 
 static bool find_rank(struct session *session, pid_t pid, bool with_children, GArray *adoptions)
 {
@@ -94,14 +95,22 @@ static bool find_ranks(struct session *session, pid_t pid, GArray *adoptions, GE
                 pid, g_strchomp(name));
 }
 
-/* If attached is false already, it only frees them. */
+/* If attached is false already, it only frees them. Fails if no rank can bear probes. */
 static bool adopt_all(struct session *session, GArray *adoptions, bool attached, GError **error)
 {
+    guint refused = 0;
+
     for (guint i = 0; i < adoptions->len; i++) {
         struct adoption *adoption = &g_array_index(adoptions, struct adoption, i);
+        g_autoptr(GError) refusal = NULL;
 
         adoption->company = (s32)adoptions->len;
-        if (attached)
+        if (attached && translators__is_at_work(adoption->pid, adoption->space) &&
+            ++refused < adoptions->len) {
+            translators__refuse(adoption->pid, &refusal);
+            shortfalls__note_untraced(session, adoption->pid, refusal);
+        }
+        if (attached && !refusal)
             attached = tracee__adopt(session, adoption, error) != NULL;
         else
             space__free(adoption->space);

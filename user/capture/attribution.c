@@ -1,7 +1,6 @@
 #include "capture/attribution.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "capture/code_roles.h"
 
@@ -97,12 +96,6 @@ static bool is_application(u64 address, void *tracee)
     return code_roles__at(tracee, address) == CODE_APPLICATION;
 }
 
-/* A call that began under a return probe returns to the start of the kernel's own page. */
-static bool is_trampoline(const struct tracee *tracee, u64 return_address)
-{
-    return return_address % getpagesize() == 0 && !space__mapping_at(tracee->space, return_address);
-}
-
 void attributor__find(struct attributor *attributor, const struct thread_snapshot *thread,
                       struct attribution *result)
 {
@@ -124,8 +117,6 @@ void attributor__find(struct attributor *attributor, const struct thread_snapsho
         result->unknown |= code_roles__at(tracee, trace.pc[caller - 1]) == CODE_LIBRARY;
     }
     caller++;
-    if (caller < trace.depth && is_trampoline(tracee, trace.pc[caller]))
-        trace.depth = caller;
     result->outside = !result->function && trace.complete;
     result->unknown &= !result->function && !trace.complete;
     if (result->function && wanted > 1 && caller < trace.depth)

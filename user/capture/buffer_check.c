@@ -86,16 +86,16 @@ static void probe_allocator(struct tracee *tracee, struct module *module)
 {
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(struct probe));
     const struct symbol *exported = module__find_symbol(module, "free");
-    bool is_glibc = !g_strcmp0(module__soname(module), "libc.so.6");
+    union probe_cookie cookie = {.function = !g_strcmp0(module__soname(module), "libc.so.6")};
 
     if (!exported || exported->is_local)
         return;
-    probes__append(probes, module, "free", is_glibc);
-    probes__append(probes, module, "realloc", is_glibc);
+    probes__append_entry(probes, module, exported, cookie);
+    probes__append_entry(probes, module, module__find_symbol(module, "realloc"), cookie);
     if (!probes->len)
         return;
 
-    int link = links__attach(kernel__program_fd(tracee->session->kernel, "on_free"), false,
+    int link = links__attach(kernel__program_fd(tracee->session->kernel, "on_free"),
                              module__fd(module), probes, tracee->pid);
 
     if (link >= 0)
@@ -117,7 +117,7 @@ static void probe_allocators(struct tracee *tracee)
 
 void buffer_check__look(struct tracee *tracee)
 {
-    if (!tracee->session->options.check_buffers || !tracee->job || tracee->left_ns)
+    if (!tracee->session->options.check_buffers || tracee->left_ns)
         return;
     if (!tracee->buffers)
         begin(tracee);

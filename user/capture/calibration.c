@@ -47,21 +47,26 @@ static void blend(u64 *cost_ns, u64 measured_ns)
 
 static void measure(struct hit_costs *costs)
 {
-    blend(&costs->call_ns, time_call(calibration_emulated_call));
-    blend(&costs->stepped_call_ns, time_call(calibration_stepped_call));
+    u64 trap_ns = time_call(calibration_trap), stepped_ns = time_call(calibration_step);
+
+    blend(&costs->call_ns, time_call(calibration_call));
+    blend(&costs->trap_ns, trap_ns);
+    blend(&costs->step_ns, MAX(stepped_ns, trap_ns) - trap_ns);
     costs->sample_ns = CALLS_PER_SAMPLE * costs->call_ns;
 }
 
 static bool probe_own_functions(struct probe_set *set, struct space *space, GError **error)
 {
-    const u64 addresses[] = {(uintptr_t)calibration_emulated_call,
-                             (uintptr_t)calibration_stepped_call};
+    const u64 addresses[] = {(uintptr_t)calibration_call, (uintptr_t)calibration_call_exit,
+                             (uintptr_t)calibration_trap, (uintptr_t)calibration_step};
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(struct probe));
     const struct mapping *mapping =
         space__refresh(space) ? NULL : space__mapping_at(space, addresses[0]);
 
     for (size_t i = 0; i < G_N_ELEMENTS(addresses); i++) {
-        struct probe probe = {.function = CALIBRATION_FUNCTION};
+        struct probe probe = {
+            .cookie = {.function = CALIBRATION_FUNCTION, .condition = CONDITION_ALWAYS},
+            .is_exit = i > 0};
 
         if (!mapping ||
             module__file_offset(mapping->module, addresses[i] - mapping->bias, &probe.file_offset))
@@ -79,14 +84,15 @@ bool calibration__start(struct session *session, GError **error)
 
     session->calibration = g_new0(struct calibration, 1);
     session->calibration->probes = probe_set__new(session->kernel, getpid());
+    process->refuses_holds = true;
     slots__bind(session, getpid(), process, false);
     probed = probe_own_functions(session->calibration->probes, space, error);
     space__free(space);
     if (!probed)
         return false;
     measure(&session->costs);
-    log__debug("a probed call costs %llu ns, or %llu ns if single-stepped", session->costs.call_ns,
-               session->costs.stepped_call_ns);
+    log__debug("a probed call costs %llu ns, a further hit %llu ns, and a single step %llu ns",
+               session->costs.call_ns, session->costs.trap_ns, session->costs.step_ns);
     return process->hit_count ||
            fail(error, "probes attach but do not fire here, so nothing could be measured");
 }

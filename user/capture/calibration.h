@@ -11,6 +11,9 @@ bool calibration__start(struct session *session, GError **error);
 void calibration__tick(struct session *session, u64 now_ns);
 void calibration__stop(struct session *session);
 
-/* In assembly, so that the kernel emulates the first instruction of one and steps the other's. */
-void calibration_emulated_call(void);
-void calibration_stepped_call(void);
+/* In assembly, for the instructions that are probed: an entry and exit, and a lone one of each
+ * kind. */
+void calibration_call(void);
+void calibration_call_exit(void);
+void calibration_trap(void);
+void calibration_step(void);

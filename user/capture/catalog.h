@@ -13,7 +13,6 @@
 struct catalog {
     const char *names[MAX_FUNCTIONS]; /* interned */
     const struct call_rule *rules;
-    bool single_stepped[MAX_FUNCTIONS]; /* in some library */
 };
 
 /* Also gives the kernel its rules. */

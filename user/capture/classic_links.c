@@ -146,16 +146,6 @@ int classic_links__attach(int file_fd, const struct uprobe_event *events, size_t
     return number;
 }
 
-void classic_links__list_descriptors(int link, GArray *descriptors)
-{
-    const struct classic_link *found = g_hash_table_lookup(links, GINT_TO_POINTER(link));
-    int lifeline = uprobe_events__lifeline();
-
-    g_array_append_val(descriptors, lifeline);
-    for (guint i = 0; i < found->traps->len; i++)
-        g_array_append_val(descriptors, ((struct trap *)found->traps->pdata[i])->descriptor);
-}
-
 void classic_links__close_later(int link)
 {
     gpointer found;

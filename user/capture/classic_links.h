@@ -8,7 +8,6 @@
 
 /* Returns the link's number, or a negative errno. */
 int classic_links__attach(int file_fd, const struct uprobe_event *events, size_t count, pid_t pid);
-void classic_links__list_descriptors(int link, GArray *descriptors);
 void classic_links__close_later(int link);
 /* Once every link is closed. */
 void classic_links__stop(void);

@@ -35,6 +35,7 @@ static void publish(struct process *process, struct code_range range)
         if (old->start < range.end && range.start < old->end)
             old->end = 0; /* unloaded, and something else is there now */
     }
+    process->has_wrappers |= range.role == CODE_WRAPPER;
     if (process->range_count < MAX_CODE_RANGES) {
         process->ranges[process->range_count] = range;
         __atomic_store_n(&process->range_count, process->range_count + 1, __ATOMIC_RELEASE);

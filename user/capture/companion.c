@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -15,11 +14,10 @@ union attachment {
     char bytes[CMSG_SPACE(sizeof(int))];
 };
 
-/* So that what kills the tracer, by name or for want of memory, does not kill this too. */
+/* So that what kills the tracer by name does not kill this too. */
 static void set_apart(const char *name)
 {
     g_autofree char *command_line = NULL;
-    int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     size_t length;
     sigset_t all;
 
@@ -30,7 +28,6 @@ static void set_apart(const char *name)
         memset(program_invocation_name, 0, length);
         g_strlcpy(program_invocation_name, name, length);
     }
-    dprintf(score, "-1000");
 }
 
 static void keep_only(int *fds, int count)

@@ -1,4 +1,4 @@
-/* What the processes that outlive the tracer, the guardian and the reaper, have in common. */
+/* What the processes that outlive the tracer, the reaper and the agent's holder, have in common. */
 #pragma once
 
 #include <stdbool.h>

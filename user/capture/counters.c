@@ -18,6 +18,7 @@ struct counters {
     int cpus;
     GArray *descriptors; /* int; event by event, each with one per CPU, negative if not open */
     GPtrArray *links;
+    u64 *others_ns; /* by CPU, at the last look */
 };
 
 static int open_on_cpu(struct perf_event_attr attributes, int cpu)
@@ -76,6 +77,7 @@ struct counters *counters__open(struct counter_list *list)
     counters->cpus = list->event_count ? libbpf_num_possible_cpus() : 0;
     counters->descriptors = g_array_new(FALSE, FALSE, sizeof(int));
     counters->links = g_ptr_array_new();
+    counters->others_ns = g_new0(u64, counters->cpus);
     for (u32 event = 0; event < list->event_count; event++) {
         int status = open_event(counters, &list->events[event]);
 
@@ -156,12 +158,28 @@ void counters__free(struct counters *counters)
         links__close_later(g_array_index(counters->descriptors, int, i));
     g_ptr_array_unref(counters->links);
     g_array_unref(counters->descriptors);
+    g_free(counters->others_ns);
     g_free(counters);
 }
 
-int counters__attach(const struct kernel *kernel, bool on_return, int file_fd, const GArray *probes,
-                     pid_t pid)
+u64 counters__take_others_cost_ns(struct counters *counters, const struct kernel *kernel)
 {
-    return links__attach(kernel__program_fd(kernel, "read_counters"), on_return, file_fd, probes,
-                         pid);
+    g_autofree u64 *totals_ns = g_new0(u64, counters->cpus);
+    u64 most_ns = 0;
+
+    if (bpf_map_lookup_elem(kernel__map(kernel, "others_switch_ns"), &(u32){0}, totals_ns))
+        return 0;
+    for (int cpu = 0; cpu < counters->cpus; cpu++) {
+        most_ns = MAX(most_ns, totals_ns[cpu] - counters->others_ns[cpu]);
+        counters->others_ns[cpu] = totals_ns[cpu];
+    }
+    return most_ns;
+}
+
+void counters__stop_for_budget(struct session *session)
+{
+    if (!session->counters)
+        return;
+    session->kernel->state->counters_stopped = true;
+    g_clear_pointer(&session->counters, counters__free);
 }

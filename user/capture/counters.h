@@ -3,8 +3,7 @@
 
 #include <sys/types.h>
 
-#include "capture/kernel.h"
-#include "counters/list.h"
+#include "capture/state.h"
 
 struct counters;
 
@@ -17,6 +16,7 @@ struct counters *counters__open(struct counter_list *list);
 bool counters__start(struct counters *counters, const struct kernel *kernel, GError **error);
 void counters__free(struct counters *counters);
 
-/* Attaches the program that reads them, as links__attach does; after the probes' own program. */
-int counters__attach(const struct kernel *kernel, bool on_return, int file_fd, const GArray *probes,
-                     pid_t pid);
+/* The most that context switches have cost untraced processes on one CPU, since the last call. */
+u64 counters__take_others_cost_ns(struct counters *counters, const struct kernel *kernel);
+/* Ends all counting, since reading at each context switch costs more than the budget. */
+void counters__stop_for_budget(struct session *session);

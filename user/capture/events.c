@@ -8,103 +8,43 @@
 
 #include "base/log.h"
 #include "capture/buffer_check.h"
-#include "capture/filters.h"
+#include "capture/discovery.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
-#include "capture/pauses.h"
 #include "capture/pcontrol_sites.h"
+#include "capture/procfs.h"
+#include "capture/questions.h"
 #include "capture/serial.h"
-#include "capture/shortfalls.h"
 #include "capture/slots.h"
-#include "capture/stops.h"
 #include "capture/tracee.h"
 
-enum outcome {
-    NO_PROCESS,
-    NO_LIBRARY,
-    LIBRARY_FOUND
-};
-
-/* Traces the process if it has an MPI library. */
-static enum outcome consider(struct session *session, struct adoption adoption)
+static void on_foreign_exec(struct session *session, pid_t pid)
 {
-    g_autoptr(GError) error = NULL;
-    int status;
+    g_autofree char *marker = launcher__getenv(pid, SESSION_MARKER_VARIABLE);
+    g_autofree char *job = launcher__getenv(pid, "SLURM_JOB_ID");
 
-    if (session->kernel->state->leaving)
-        return NO_PROCESS;
-    if (tracee__find(session, adoption.pid))
-        return LIBRARY_FOUND;
-    adoption.space = space__new(adoption.pid);
-    status = shortfalls__refresh(session, adoption.pid, adoption.space);
-    adoption.library = status ? NULL : tracee__find_library(adoption.space);
-    if (!adoption.library) {
-        size_t mappings;
+    if (!(marker && !g_strcmp0(marker, session->marker)) &&
+        !(job && !g_strcmp0(job, session->slurm_job)))
+        return;
+    /* It runs on meanwhile, and the kernel follows only the forks that come after this. */
+    slots__bind(session, pid, NULL, true);
 
-        space__mappings(adoption.space, &mappings);
-        /* Keeps the files open, since the next event will most likely need the same ones. */
-        g_clear_pointer(&session->last_space, space__free);
-        session->last_space = adoption.space;
-        return status || !mappings || space__has_gaps(adoption.space) ? NO_PROCESS : NO_LIBRARY;
+    g_autoptr(GArray) family = procfs__family(pid);
+
+    for (guint i = 0; i < family->len; i++) {
+        slots__bind(session, g_array_index(family, pid_t, i), NULL, true);
+        discovery__consider(session, g_array_index(family, pid_t, i), false);
     }
-    if (!tracee__adopt(session, &adoption, &error) && !adoption.bystander)
-        shortfalls__note_untraced(session, adoption.pid, error);
-    return LIBRARY_FOUND;
-}
-
-static void on_mapped(struct session *session, const struct event *event)
-{
-    struct adoption adoption = {
-        .pid = (pid_t)event->pid, .from_start = event->stopped, .with_children = true};
-    struct tracee *tracee = tracee__find(session, adoption.pid);
-    u8 known = true;
-    bool is_plain;
-
-    if (!strcmp(event->name, "srun") && session->marker)
-        session->kernel->state->watch_daemons = true;
-    if (tracee && serial__is(tracee))
-        is_plain = serial__note_code(tracee, event->stopped);
-    else
-        is_plain = consider(session, adoption) == NO_LIBRARY;
-    /* Only a process that has stood still is sure to have the file mapped yet. */
-    if (is_plain && event->stopped)
-        bpf_map_update_elem(kernel__map(session->kernel, "plain_files"), &event->file, &known,
-                            BPF_ANY);
-}
-
-static void on_foreign_exec(struct session *session, const struct event *event)
-{
-    g_autofree char *marker = launcher__getenv((pid_t)event->pid, SESSION_MARKER_VARIABLE);
-    g_autofree char *job = launcher__getenv((pid_t)event->pid, "SLURM_JOB_ID");
-    struct adoption adoption = {
-        .pid = (pid_t)event->pid, .from_start = event->stopped, .with_children = true};
-
-    if ((marker && !g_strcmp0(marker, session->marker)) ||
-        (job && !g_strcmp0(job, session->slurm_job))) {
-        slots__bind(session, adoption.pid, NULL, true);
-        consider(session, adoption);
-    }
-}
-
-static void on_stranger(struct session *session, pid_t pid)
-{
-    /* A rank's forked child hits its probes too, and is no rank itself. */
-    consider(session, (struct adoption){.pid = pid,
-                                        .bystander = true,
-                                        .with_children = slots__is_in_job(session, pid)});
 }
 
 static void answer_tracee(struct tracee *tracee, const struct event *event)
 {
     switch (event->kind) {
     case EVENT_REPLACED:
-        if (serial__follow_exec(tracee, event->stopped))
+        if (serial__follow_exec(tracee))
             break;
         tracee->replaced = true;
         tracee__end(tracee);
-        break;
-    case EVENT_FILTERED:
-        filters__spare(tracee);
         break;
     case EVENT_LOOK:
         inspect__look(tracee);
@@ -120,6 +60,7 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
     case EVENT_PCONTROL_SITE:
         pcontrol_sites__supply(tracee, event->address, event->value);
         break;
+    case EVENT_BUFFER_NOTE:
     case EVENT_BUFFERS:
     case EVENT_WATCH:
         buffer_check__take_event(tracee, event);
@@ -136,40 +77,23 @@ static int on_event(void *context, void *data, size_t size)
 {
     struct session *session = context;
     const struct event *event = data;
-    struct event overdue;
     struct tracee *tracee = tracee__find(session, (pid_t)event->pid);
 
     (void)size;
-    /* The guardian may have given up waiting for us. */
-    if (event->stopped && !stops__has(kernel__map(session->kernel, "stopped"), &event->stop)) {
-        overdue = *event;
-        overdue.stopped = false;
-        event = &overdue;
-    }
-    if (session->kernel->state->leaving)
-        tracee = NULL;
-    if (watch__take_event(session, event))
+    if (session->kernel->state->gone)
         return 0;
-    if (event->kind == EVENT_BUFFER_NOTE) {
-        if (tracee)
-            buffer_check__take_event(tracee, event);
-        return 0;
-    }
-    if (event->kind == EVENT_MAPPED)
-        on_mapped(session, event);
+    if (event->kind == EVENT_FORKED)
+        discovery__consider(session, (pid_t)event->pid, false);
     else if (event->kind == EVENT_FOREIGN_EXEC)
-        on_foreign_exec(session, event);
-    else if (event->kind == EVENT_STRANGER)
-        on_stranger(session, (pid_t)event->pid);
+        on_foreign_exec(session, (pid_t)event->pid);
     else if (tracee)
         answer_tracee(tracee, event);
-    if (session->kernel->lacks && tracee && event->kind > EVENT_STRANGER)
-        pauses__finish(tracee, event);
-    if (event->stopped)
-        stops__end(kernel__map(session->kernel, "stopped"), &event->stop);
-    if (event->kind >= EVENT_STRANGER)
-        __atomic_store_n(&session->kernel->views[event->view].released, event->ticket,
-                         __ATOMIC_RELEASE);
+    if (event->kind < FIRST_HELD_EVENT)
+        return 0;
+    if (session->kernel->lacks && tracee)
+        questions__finish(tracee, event);
+    __atomic_store_n(&session->kernel->views[event->view].released, event->ticket,
+                     __ATOMIC_RELEASE);
     return 0;
 }
 
@@ -203,5 +127,4 @@ void events__stop(struct session *session)
 {
     g_clear_handle_id(&session->events_watch, g_source_remove);
     g_clear_pointer(&session->events, ring_buffer__free);
-    g_clear_pointer(&session->last_space, space__free);
 }

@@ -1,10 +1,11 @@
 #include "capture/features.h"
 
 #include <bpf/bpf.h>
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/log.h"
-#include "capture/hazards.h"
+#include "capture/links.h"
 
 #define SWITCH_VARIABLE "MPITRACE_WITHOUT"
 #define LOG_BYTES 1024
@@ -26,7 +27,6 @@ static const struct {
     [FEATURE_GROWING_MAPS] = {"bpf_mem_alloc", "6.1"},
     [FEATURE_MULTI_UPROBES] = {"uprobe_multi", "6.6"},
     [FEATURE_PID_FILTER] = {"uprobe_pid_filter", "6.10"},
-    [FEATURE_SECCOMP_SAFE_RETURNS] = {"seccomp_safe_uretprobes", "6.14"},
     [FEATURE_COUNTER_TIMES] = {"bpf_counter_times", "6.16"},
 };
 
@@ -98,6 +98,20 @@ static bool allows_growing_maps(void)
     return allowed;
 }
 
+/* The error for a link on "/". It is EBADF once the kernel has got as far as looking at that. */
+static int try_link(u32 pid)
+{
+    const struct bpf_insn code[] = {clear_result, leave};
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_UPROBE_MULTI);
+    int program =
+        bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, G_N_ELEMENTS(code), &options);
+    u64 zero = 0;
+    int status = links__create_multi(program, "/", &zero, &zero, 1, pid);
+
+    close(program);
+    return -status;
+}
+
 static bool probe(enum feature feature)
 {
     switch (feature) {
@@ -126,11 +140,10 @@ static bool probe(enum feature feature)
     case FEATURE_COUNTER_TIMES:
         return allows_helper(BPF_FUNC_perf_event_read_value, 0);
     case FEATURE_MULTI_UPROBES:
-        return hazards__has_multi_links();
+        return try_link(0) == EBADF;
     case FEATURE_PID_FILTER:
-        return hazards__filter_sees_threads();
-    case FEATURE_SECCOMP_SAFE_RETURNS:
-        return !hazards__seccomp_sees_returns();
+        /* The fix that made the filter match every thread also made a negative pid EINVAL. */
+        return try_link(0) != EBADF || try_link((u32)-1) == EINVAL;
     default:
         return allows_growing_maps();
     }

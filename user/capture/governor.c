@@ -4,10 +4,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/guards.h"
+#include "capture/counters.h"
 #include "capture/markers.h"
 #include "capture/selection.h"
 #include "capture/switches.h"
+#include "capture/tracee.h"
 
 #define TICK_NS (20 * MILLISECOND_NS)
 #define CALM_TICK_NS (100 * MILLISECOND_NS)
@@ -21,20 +22,24 @@
 #define TRIAL_TICK_NS (2 * MILLISECOND_NS)
 #define TRIAL_CREDIT_NS (2.0 * TICK_NS) /* to pay for a function that is hot again */
 
+/* Every hit passes the links of all the processes that have a probe in that place. */
+#define COST_PER_LINK_NS 45
+/* Of the hold limit: what holds that can recur may take before the budget has to pay for them. */
+#define FREE_HOLDS_SHARE 5
+
 struct account {
     u64 settled_ns;
     double credit_ns;
     u64 opened_ns, cost_ns;
     u64 essential_ns; /* of functions that must stay on, which the credit does not pay for */
     double last_rate; /* of the latest interval */
-    u64 hit_count, sample_count;
+    u64 hit_count, sample_count, switch_ns, charged_holds_ns;
     u32 hits[MAX_FUNCTIONS], extra_ns[MAX_FUNCTIONS];
     /* Cost as a share of time. */
     float recent_rate[MAX_FUNCTIONS], latest_rate[MAX_FUNCTIONS];
     float spent_ns[MAX_FUNCTIONS];
     double fading; /* by which recent_rate is yet to be multiplied */
-    double sample_rate;
-    bool warned;
+    double sample_rate, switch_rate;
 };
 
 struct account *governor__open_account(void)
@@ -54,25 +59,39 @@ static double budget_of(const struct tracee *tracee)
     return (tracee->terms.budget_percent ?: tracee->session->options.budget_percent) / 100;
 }
 
+static u64 links_ns(const struct tracee *tracee)
+{
+    return (u64)(tracee__company(tracee) - 1) * COST_PER_LINK_NS;
+}
+
+static u64 call_ns(const struct tracee *tracee)
+{
+    return tracee->session->costs.call_ns + 2 * links_ns(tracee);
+}
+
+void governor__publish_costs(struct tracee *tracee)
+{
+    const struct hit_costs *costs = &tracee->session->costs;
+
+    tracee->process->costs =
+        (struct probe_costs){costs->trap_ns + links_ns(tracee), costs->step_ns};
+}
+
 static double charge_hits(struct tracee *tracee, double interval_ns, double weight)
 {
     const struct session *session = tracee->session;
     const struct process *process = tracee->process;
     struct account *account = tracee->account;
-    double total_ns = 0;
+    double total_ns = 0, hit_ns = (double)call_ns(tracee);
 
     for (unsigned function = 0; function < MAX_FUNCTIONS; function++) {
         u32 hits = process->hits[function] - account->hits[function];
+        u32 extra_ns = process->extra_ns[function] - account->extra_ns[function];
         double cost_ns = 0;
 
-        if (hits) {
-            u32 extra_ns = process->extra_ns[function] - account->extra_ns[function];
-
-            cost_ns = extra_ns + (double)hits * (session->catalog.single_stepped[function]
-                                                     ? session->costs.stepped_call_ns
-                                                     : session->costs.call_ns);
-            if (function == MARKER_FUNCTION)
-                cost_ns = (double)hits * (double)markers__cost_ns(tracee);
+        if (hits || extra_ns) {
+            /* A marker has no exit. */
+            cost_ns = extra_ns + hits * hit_ns / (function == MARKER_FUNCTION ? 2 : 1);
             account->hits[function] += hits;
             account->extra_ns[function] += extra_ns;
             account->spent_ns[function] += cost_ns;
@@ -92,6 +111,18 @@ static double charge_hits(struct tracee *tracee, double interval_ns, double weig
     return total_ns;
 }
 
+static double charge_holds(struct tracee *tracee)
+{
+    u64 free_ns = tracee->session->kernel->state->hold_limit_ns / FREE_HOLDS_SHARE;
+    u64 due_ns = MAX(tracee->process->held_ns, free_ns) - free_ns;
+    u64 cost_ns = due_ns - tracee->account->charged_holds_ns;
+
+    tracee->account->charged_holds_ns = due_ns;
+    tracee->process->refuses_holds =
+        due_ns && tracee->account->credit_ns < (double)cost_ns + RESERVE_NS;
+    return (double)cost_ns;
+}
+
 static void settle(struct tracee *tracee, u64 now_ns)
 {
     const struct session *session = tracee->session;
@@ -100,12 +131,17 @@ static void settle(struct tracee *tracee, u64 now_ns)
     double weight = 1 - exp(-interval_ns / RATE_MEMORY_NS);
     u64 hit_count = tracee->process->hit_count,
         sample_count = tracee->process->sample_count + tracee->process->counted.ticks;
+    u64 switch_ns = tracee->process->switch_ns;
     double cost_ns = (double)(sample_count - account->sample_count) * session->costs.sample_ns;
 
     account->sample_rate += (cost_ns / interval_ns - account->sample_rate) * weight;
     account->fading *= 1 - weight;
+    account->switch_rate = (double)(switch_ns - account->switch_ns) / interval_ns;
+    cost_ns += (double)(switch_ns - account->switch_ns);
+    account->switch_ns = switch_ns;
     account->last_rate = 0;
-    if (hit_count != account->hit_count) {
+    if (__atomic_exchange_n(&tracee->process->has_extra_cost, false, __ATOMIC_SEQ_CST) ||
+        hit_count != account->hit_count) {
         double hits_ns = charge_hits(tracee, interval_ns, weight);
 
         account->last_rate = hits_ns / interval_ns;
@@ -115,18 +151,18 @@ static void settle(struct tracee *tracee, u64 now_ns)
     account->sample_count = sample_count;
     account->settled_ns = now_ns;
     account->cost_ns += (u64)cost_ns;
+    cost_ns += charge_holds(tracee);
     account->credit_ns =
         MIN(account->credit_ns + budget_of(tracee) * interval_ns - cost_ns, ALLOWANCE_NS);
+    governor__publish_costs(tracee);
 }
 
 static bool can_come_off(const struct tracee *tracee, unsigned function)
 {
     if (function == MARKER_FUNCTION)
         return markers__can_come_off(tracee);
-    if (function == GUARD_FUNCTION)
-        return !tracee->session->options.leaks && !tracee->session->options.check_buffers &&
-               guards__are_on(tracee) && tracee->scope && !tracee->scope->abandoned;
-    return function < FIRST_PAIR_FUNCTION && !tracee->process->off[function] &&
+    return function != NO_FUNCTION && function < FIRST_PAIR_FUNCTION &&
+           !tracee->process->off[function] &&
            !selection__is_essential(&tracee->session->options, function);
 }
 
@@ -181,64 +217,37 @@ static bool flag_victims(const struct tracee *tracee, bool *victims)
     return any;
 }
 
-static void take_off(struct scope *scope, bool *victims, u64 now_ns)
+static void take_off(struct tracee *tracee, const bool *victims, u64 now_ns)
 {
-    const struct tracee *first = scope->tracees->pdata[0];
     g_autoptr(GError) error = NULL;
 
-    /* The guard costs too much, and without it no return probe is safe. */
-    scope->abandoned |= victims[GUARD_FUNCTION];
-    for (unsigned function = 1; function < MAX_FUNCTIONS && scope->abandoned; function++)
-        victims[function] = can_come_off(first, function);
-    FOR_EACH (struct tracee, tracee, scope->tracees)
-        markers__take_off(tracee, victims);
-    if (!switches__take_off(scope, victims, &error))
+    markers__take_off(tracee, victims);
+    if (!tracee->scope)
+        return;
+    if (!switches__take_off(tracee, victims, &error))
         log__warning("over the overhead budget, but %s", error->message);
     /* Ranks that wait for each other feel each other's trials. */
-    trials__note_take_off(scope, budget_of(first) / first->session->scopes->len, now_ns);
+    trials__note_take_off(tracee->scope, budget_of(tracee) / tracee->job->tracees->len, now_ns);
 }
 
-static void govern(struct scope *scope, u64 now_ns)
+/* Whether the programs on context switches are what is about to use up the credit. */
+static bool switches_too_often(const struct tracee *tracee)
 {
-    bool victims[MAX_FUNCTIONS] = {0};
-    bool any = false, can_afford_trial = true;
+    const struct account *account = tracee->account;
 
-    FOR_EACH (struct tracee, tracee, scope->tracees) {
-        any |= flag_victims(tracee, victims);
-        can_afford_trial &= tracee->account->credit_ns > TRIAL_CREDIT_NS;
-        /* Only once the return probes are really gone. */
-        if (scope->abandoned && scope->any_off && !links__are_closing())
-            guards__drop(tracee);
-    }
-    if (any)
-        take_off(scope, victims, now_ns);
-    else if (scope->any_off && !scope->abandoned && can_afford_trial)
-        trials__consider(scope, now_ns);
+    return account->switch_rate > budget_of(tracee) * TARGET &&
+           account->credit_ns - account->switch_rate * CALM_TICK_NS < 0;
 }
 
-/* A process without MPI has no scope, and only markers to pay for. */
-static void govern_markers(struct tracee *tracee, u64 now_ns)
+static void govern(struct tracee *tracee, u64 now_ns)
 {
     bool victims[MAX_FUNCTIONS] = {0};
 
-    if (now_ns < tracee->account->settled_ns + TICK_NS / 2)
-        return;
-    settle(tracee, now_ns);
-    if (tracee->session->options.mode == MODE_BUDGET && flag_victims(tracee, victims))
-        markers__take_off(tracee, victims);
-}
-
-/* What --exact, --leaks and --check-buffers keep on is on for bystanders too. */
-static void warn_of_slowed_bystander(struct tracee *tracee)
-{
-    if (tracee->job || tracee->account->warned || governor__overdraft_ns(tracee) < ALLOWANCE_NS)
-        return;
-    tracee->account->warned = true;
-    log__warning("process %d of another job uses the same MPI library, and the probes that must "
-                 "stay on are slowing it "
-                 "beyond the budget; trace without --exact, --leaks and --check-buffers, or give "
-                 "the job its own copy of the library",
-                 tracee->pid);
+    if (flag_victims(tracee, victims))
+        take_off(tracee, victims, now_ns);
+    else if (tracee->scope && tracee->scope->any_off &&
+             tracee->account->credit_ns > TRIAL_CREDIT_NS)
+        trials__consider(tracee, now_ns);
 }
 
 /* Waking is most of the tracer's own cost, so it sleeps for as long as the credit would last. */
@@ -247,40 +256,49 @@ static u64 safe_delay_ns(const struct tracee *tracee)
     const struct account *account = tracee->account;
     double lasts_ns = account->credit_ns / (2 * MAX(tracee->process->mpi_threads, 1));
 
-    if (account->last_rate > budget_of(tracee))
+    if (account->last_rate + account->switch_rate > budget_of(tracee))
         return TICK_NS;
     return (u64)CLAMP(lasts_ns, TICK_NS, CALM_TICK_NS);
 }
 
-static void tick_scope(struct session *session, struct scope *scope, u64 now_ns)
+/* Counters are read at every context switch of the node, and other processes have a budget too. */
+static void spare_others(struct session *session, u64 now_ns)
 {
-    const struct tracee *first = scope->tracees->pdata[0];
+    struct others_account *account = &session->others;
+    double earned_ns =
+        session->options.budget_percent / 100 * (double)(now_ns - account->settled_ns);
+    double cost_ns = (double)counters__take_others_cost_ns(session->counters, session->kernel);
 
-    /* Other work brings ticks sooner, and a short interval makes any burst look hot. */
-    if (now_ns < first->account->settled_ns + TICK_NS / 2 && !trials__are_watching(scope, now_ns))
-        return;
-    FOR_EACH (struct tracee, tracee, scope->tracees) {
-        settle(tracee, now_ns);
-        warn_of_slowed_bystander(tracee);
-    }
-    if (session->options.mode == MODE_BUDGET)
-        govern(scope, now_ns);
+    account->debt_ns = MAX(account->debt_ns + cost_ns - (account->settled_ns ? earned_ns : 0), 0);
+    account->settled_ns = now_ns;
+    if (account->debt_ns + cost_ns > ALLOWANCE_NS)
+        counters__stop_for_budget(session);
 }
 
 u64 governor__tick(struct session *session, u64 now_ns)
 {
     u64 delay_ns = CALM_TICK_NS;
 
-    FOR_EACH (struct scope, scope, session->scopes) {
-        tick_scope(session, scope, now_ns);
-        if (trials__are_watching(scope, now_ns))
-            delay_ns = TRIAL_TICK_NS;
-        else if (trials__expect_relapse(scope, now_ns))
-            delay_ns = MIN(delay_ns, TICK_NS);
-    }
+    if (session->counters && session->options.mode != MODE_EXACT)
+        spare_others(session, now_ns);
     FOR_EACH (struct tracee, tracee, session->tracees) {
-        if (!tracee->scope && markers__can_come_off(tracee))
-            govern_markers(tracee, now_ns);
+        const struct scope *scope = tracee->scope;
+
+        if (tracee->exited || tracee->left_ns)
+            continue;
+        /* Other work brings ticks sooner, and a short interval makes any burst look hot. */
+        if (now_ns >= tracee->account->settled_ns + TICK_NS / 2 ||
+            (scope && trials__are_watching(scope, now_ns))) {
+            settle(tracee, now_ns);
+            if (session->options.mode != MODE_EXACT && switches_too_often(tracee))
+                counters__stop_for_budget(session);
+            if (session->options.mode == MODE_BUDGET)
+                govern(tracee, now_ns);
+        }
+        if (scope && trials__are_watching(scope, now_ns))
+            delay_ns = TRIAL_TICK_NS;
+        else if (scope && trials__expect_relapse(scope, now_ns))
+            delay_ns = MIN(delay_ns, TICK_NS);
         delay_ns = MIN(delay_ns, safe_delay_ns(tracee));
     }
     return session->options.mode == MODE_BUDGET ? delay_ns : UINT64_MAX;
@@ -293,8 +311,9 @@ u64 governor__cost_ns(struct tracee *tracee)
     /* Settling a running process here would let frequent readers keep the governor from acting. */
     if (tracee->exited || tracee->left_ns || tracee->session->options.mode != MODE_BUDGET)
         settle(tracee, clock__now_ns());
-    return account->cost_ns + account->essential_ns +
-           (tracee->process->hit_count - account->hit_count) * tracee->session->costs.call_ns;
+    return account->cost_ns + account->essential_ns + tracee->process->waited_ns +
+           tracee->process->held_ns +
+           (tracee->process->hit_count - account->hit_count) * call_ns(tracee);
 }
 
 u64 governor__overdraft_ns(const struct tracee *tracee)
@@ -302,6 +321,9 @@ u64 governor__overdraft_ns(const struct tracee *tracee)
     const struct account *account = tracee->account;
     double earned_ns = budget_of(tracee) * (double)(account->settled_ns - account->opened_ns);
 
-    return (u64)MAX((double)(account->cost_ns + account->essential_ns) - ALLOWANCE_NS - earned_ns,
+    u64 asked_waits_ns = tracee->session->options.check_buffers ? tracee->process->waited_ns : 0;
+
+    return (u64)MAX((double)(account->cost_ns + account->essential_ns + asked_waits_ns) -
+                        ALLOWANCE_NS - earned_ns,
                     0);
 }

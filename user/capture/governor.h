@@ -15,7 +15,9 @@ struct account *governor__open_account(void);
 /* Returns how soon it must run again. */
 u64 governor__tick(struct session *session, u64 now_ns);
 
-/* What the tracee's hits and samples have cost so far. */
+/* Tells BPF what a hit costs in this process. */
+void governor__publish_costs(struct tracee *tracee);
+/* What the tracee's hits, samples and waits for the tracer have cost so far. */
 u64 governor__cost_ns(struct tracee *tracee);
 /* How much of that went beyond the budget, because --leaks kept functions on. */
 u64 governor__overdraft_ns(const struct tracee *tracee);

@@ -11,7 +11,9 @@
 #include "capture/governor.h"
 #include "capture/harvest_regions.h"
 #include "capture/network.h"
+#include "capture/open_calls.h"
 #include "capture/queues.h"
+#include "capture/shortfalls.h"
 #include "capture/tracee.h"
 #include "capture/usage.h"
 #include "capture/whereabouts.h"
@@ -140,6 +142,10 @@ static void note_caveats(struct record *record, const struct session *session,
         if (tracee->layout_problem)
             record__add_note(record, "%s", tracee->layout_problem);
         note_unread_files(record, tracee->space);
+        if (tracee->has_unprobed_functions)
+            record__add_note(record,
+                             "Only the MPI functions that the job's files import were probed. "
+                             "Calls of any other, found with dlsym, are missing.");
         if (tracee->replaced)
             record__add_note(record, "A rank ran another program; its figures end there.");
         overdraft_ns = MAX(overdraft_ns, governor__overdraft_ns(tracee));
@@ -166,6 +172,7 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
         record__add_rank(record, crop->rank);
         buffer_check__harvest(crop, record);
     }
+    open_calls__check(session, clock__now_ns());
     progress__begin("looking up source lines", 0);
     harvest__calls(&harvest);
     if (!record->serial)
@@ -188,6 +195,7 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
                    session->untraced_processes -
                        ((struct tracee *)tracees->pdata[0])->job->untraced_before);
     note_caveats(record, session, tracees);
+    shortfalls__explain(session, record);
     g_hash_table_unref(harvest.crops);
 }
 

@@ -103,7 +103,9 @@ struct figures harvest__open_figures(const struct process *process, const struct
     u64 seen_until_ns = view->exit_ns ? MIN(view->exit_ns, last_ns) : last_ns;
 
     if (!is_open)
-        seen_until_ns = view->escape_ns ?: process->cut_ns[view->function % MAX_FUNCTIONS];
+        seen_until_ns = view->left_start_ns == view->start_ns
+                            ? 0
+                            : process->cut_ns[view->function % MAX_FUNCTIONS];
     return (struct figures){.count = 1,
                             .untimed = !is_open,
                             .time_ns = MAX(seen_until_ns, view->start_ns) - view->start_ns};
@@ -136,8 +138,6 @@ static void take_open_call(struct crop *crop, const struct thread_view *view)
     add_site(crop, function, stack, figures);
     if (harvest__is_mpi_time(crop->tracee, view))
         rank->mpi_ns += figures.time_ns;
-    /* A crash handler's backtrace is an escape too, but the rank died in the call. */
-    is_open |= view->escape_ns && rank->end == END_SIGNALLED;
     if (is_open && figures.time_ns >= rank->open_call.elapsed_ns) {
         rank->open_call = (struct open_call){.name = catalog->names[function],
                                              .stack = stack,

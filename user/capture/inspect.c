@@ -8,15 +8,20 @@
 #include "capture/buffer_check.h"
 #include "capture/code_roles.h"
 #include "capture/coverage.h"
-#include "capture/guards.h"
 #include "capture/markers.h"
+#include "capture/procfs.h"
 #include "capture/sampler.h"
 #include "capture/shortfalls.h"
+#include "capture/translators.h"
 #include "capture/usage.h"
+
+/* Beyond what it needs at once, a process that keeps mapping code gets this share of the time. */
+#define LOOK_SHARE 10
+#define INIT_POLL_NS MILLISECOND_NS
 
 static void note_failure(struct tracee *tracee, GError **error)
 {
-    if (*error && tracee->job)
+    if (*error)
         record__add_note(tracee->job->record, "Some calls are not counted: %s.", (*error)->message);
     g_clear_error(error);
 }
@@ -35,9 +40,10 @@ static void probe_pairs(struct tracee *tracee, struct module *module)
 
         if (strncmp(file_name, pair->library, length) != 0 || !strchr(".-", file_name[length]))
             continue;
-        probes__append(probes, module, pair->make.name, make);
-        probes__append(probes, module, pair->free.name, make + 1);
-        if (probes->len != 2 || tracee->process->filtered)
+        if (!probes__append_call(probes, module, module__find_symbol(module, pair->make.name),
+                                 (union probe_cookie){.function = make}) ||
+            !probes__append_call(probes, module, module__find_symbol(module, pair->free.name),
+                                 (union probe_cookie){.function = make + 1}))
             continue;
         if (!tracee->pair_probes)
             tracee->pair_probes = probe_set__new(tracee->session->kernel, tracee->pid);
@@ -67,8 +73,6 @@ void inspect__discover(struct tracee *tracee)
     struct mpi_layout layout;
     g_autoptr(GError) error = NULL;
 
-    if (!tracee->job)
-        return;
     library__discover(tracee->library, tracee->space, &layout, &tracee->world, &error);
     tracee->process->layout = layout;
     tracee->discovered = true;
@@ -77,28 +81,50 @@ void inspect__discover(struct tracee *tracee)
 }
 
 /* Opens the measured time of a rank whose MPI_Init was not seen. */
-static void start_late(struct tracee *tracee)
+static void start_late(struct tracee *tracee, enum init_state state)
 {
     struct process *process = tracee->process;
 
-    if (process->layout.family != FAMILY_UNKNOWN &&
-        !library__is_initialized(tracee->library, tracee->space)) {
-        process->needs_look = true;
-        return;
-    }
+    tracee->from_start = false;
     inspect__discover(tracee);
-    process->world_open = tracee->world.size > 0 || process->layout.family == FAMILY_UNKNOWN;
+    process->world_open = tracee->world.size > 0 || state != INIT_DONE || tracee->layout_problem;
     process->sessions = !process->world_open;
     /* It may be inside a call that no probe saw begin. */
     sampler__start(tracee);
-    process->start_ns = clock__now_ns();
+    process->start_is_assumed = true;
+    if (!__atomic_compare_exchange_n(&process->start_ns, &(u64){0}, clock__now_ns(), false,
+                                     __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+        process->start_is_assumed = false;
 }
 
-/* The stop in which a rank gets its probes can end early, by the guardian's or anyone's SIGCONT. */
-static bool slipped_past_init(const struct tracee *tracee)
+static void check_init(struct tracee *tracee)
 {
-    return !tracee->process->began_init && tracee->process->layout.family != FAMILY_UNKNOWN &&
-           library__is_initialized(tracee->library, tracee->space);
+    enum init_state state = library__init_state(tracee->library, tracee->space);
+
+    /* One that waited for its probes may yet have given up before they came. */
+    if (!tracee->process->began_init &&
+        (state == INIT_DONE || (state == INIT_UNKNOWN && !tracee->from_start)))
+        start_late(tracee, state);
+}
+
+/* The basic programs cannot hold a rank at the end of MPI_Init, so this tries to be there before.
+ */
+static void discover_early(struct tracee *tracee)
+{
+    struct mpi_layout layout;
+    struct world world;
+
+    if (!tracee->process->layout.world_size &&
+        library__discover_early(tracee->library, tracee->space, &layout, &world))
+        tracee->process->layout = layout;
+}
+
+static u64 read_code_pages(pid_t pid)
+{
+    g_autofree char *status = procfs__read(pid, "status");
+
+    return (procfs__number(status, "VmExe") + procfs__number(status, "VmLib")) * 1024 /
+           getpagesize();
 }
 
 static void look(struct tracee *tracee)
@@ -107,35 +133,55 @@ static void look(struct tracee *tracee)
         return;
     code_roles__publish(tracee);
     if (tracee->scope)
-        guards__update(tracee);
-    if (tracee->scope && tracee->job)
         probe_new_modules(tracee);
-    markers__probe(tracee);
-    if (!tracee->job)
-        return;
+    if (tracee->library || !translators__is_at_work(tracee->pid, tracee->space))
+        markers__probe(tracee);
     if (!tracee->library) {
         tracee->cpus = usage__cpu_list(tracee->pid) ?: tracee->cpus;
     } else if (!tracee->discovered) {
         struct mpi_layout layout;
 
         library__read_constants(tracee->library, tracee->space, &layout);
-        tracee->process->layout = layout;
-        tracee->from_start &= !slipped_past_init(tracee);
-        if (!tracee->from_start)
-            start_late(tracee);
+        if (!tracee->process->layout.world_size)
+            tracee->process->layout = layout;
+        check_init(tracee);
     }
     buffer_check__look(tracee);
 }
 
 void inspect__look(struct tracee *tracee)
 {
-    /* Calls go on being held until the look is over, and code mapped meanwhile asks for another. */
-    u8 looking = 2;
+    u64 began_ns = clock__now_ns(), code_pages = read_code_pages(tracee->pid);
 
-    __atomic_store_n(&tracee->process->needs_look, looking, __ATOMIC_SEQ_CST);
+    tracee->process->needs_look = false;
     look(tracee);
-    __atomic_compare_exchange_n(&tracee->process->needs_look, &looking, false, false,
-                                __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    tracee->process->code_pages = code_pages;
+    tracee->next_look_ns = began_ns + (clock__now_ns() - began_ns) * LOOK_SHARE;
+}
+
+u64 inspect__tick(struct tracee *tracee, u64 now_ns)
+{
+    const struct process *process = tracee->process;
+    bool is_starting = tracee->library && !tracee->discovered;
+
+    if (tracee->exited || tracee->left_ns)
+        return UINT64_MAX;
+    /* MPI_Init loads plug-ins, which may need probes while the rank is held at its end. */
+    if (is_starting && process->began_init)
+        links__expect_attach();
+    if (process->has_unseen_exits)
+        sampler__start(tracee);
+    if (is_starting && tracee->session->kernel->lacks &&
+        now_ns < process->probed_ns + 2 * tracee->session->kernel->state->hold_limit_ns) {
+        discover_early(tracee);
+        return INIT_POLL_NS;
+    }
+    if (!process->needs_look || (is_starting && process->began_init))
+        return UINT64_MAX;
+    if (now_ns < tracee->next_look_ns)
+        return tracee->next_look_ns - now_ns;
+    inspect__look(tracee);
+    return UINT64_MAX;
 }
 
 void inspect__supply_unwind_step(struct tracee *tracee, u64 return_address)

@@ -6,6 +6,8 @@
 
 /* Takes in the process's mappings: whose code lies where, and what else needs probes. */
 void inspect__look(struct tracee *tracee);
+/* Looks if that is due. Returns how soon it must run again. */
+u64 inspect__tick(struct tracee *tracee, u64 now_ns);
 /* Checks the layout of MPI's objects, once MPI is initialized. */
 void inspect__discover(struct tracee *tracee);
 /* Gives the kernel the way from a return address to the caller's caller. */

@@ -21,7 +21,6 @@
 #define DEFAULT_HOLD_LIMIT "5s"
 #define MIN_PROCESS_SLOTS 256
 #define SLOTS_PER_CPU 4
-#define MAX_JUDGED_FILES 8192
 #define MAX_WATCHED_HANDLES 131072
 #define MAX_WATCHED_SITES 131072
 #define MAX_WATCHED_PEERS 131072
@@ -102,7 +101,6 @@ static void prepare_watching(struct kernel *kernel, const struct settings *setti
 {
     struct programs *skeleton = kernel->skeleton;
 
-    bpf_map__set_max_entries(skeleton->maps.judged_files, MAX_JUDGED_FILES);
     bpf_map__set_max_entries(skeleton->maps.handles, MAX_WATCHED_HANDLES << settings->leaks);
     bpf_map__set_max_entries(skeleton->maps.sites, MAX_WATCHED_SITES);
     bpf_map__set_max_entries(skeleton->maps.peers, MAX_WATCHED_PEERS);
@@ -121,13 +119,6 @@ static void prepare_buffer_checks(struct programs *skeleton)
     bpf_map__set_max_entries(skeleton->maps.events, NOTE_RING_BYTES);
 }
 
-static void prepare_for_filters(struct programs *skeleton)
-{
-    links__prepare_program(skeleton->progs.on_finalize);
-    bpf_program__set_autoload(skeleton->progs.on_finalize, true);
-    bpf_program__set_autoload(skeleton->progs.on_syscall, true);
-}
-
 static void prepare_trace(struct programs *skeleton, const struct trace_settings *trace)
 {
     bpf_map__set_max_entries(skeleton->maps.trace_ring, TRACE_RING_BYTES);
@@ -136,14 +127,15 @@ static void prepare_trace(struct programs *skeleton, const struct trace_settings
         bpf_map__set_max_entries(skeleton->maps.traced_regions, MAX_REGION_CHOICES);
 }
 
-static bool set_hold_limit(struct kernel *kernel, GError **error)
+u64 kernel__hold_limit_ns(GError **error)
 {
     const char *text = g_getenv(HOLD_LIMIT_VARIABLE) ?: DEFAULT_HOLD_LIMIT;
-    u64 *limit_ns = &kernel->state->hold_limit_ns;
+    u64 limit_ns;
 
-    return (units__parse_duration(text, limit_ns, NULL) && *limit_ns >= 2 * SECOND_NS &&
-            *limit_ns <= 600 * SECOND_NS) ||
-           fail(error, HOLD_LIMIT_VARIABLE " is '%s'; give a time from 2s to 10min, or unset it",
+    if (units__parse_duration(text, &limit_ns, NULL) && limit_ns >= 2 * SECOND_NS &&
+        limit_ns <= 600 * SECOND_NS)
+        return limit_ns;
+    return fail(error, HOLD_LIMIT_VARIABLE " is '%s'; give a time from 2s to 10min, or unset it",
                 text);
 }
 
@@ -162,13 +154,9 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     bpf_map__set_max_entries(skeleton->maps.processes, kernel->process_slots);
     size_tables(skeleton, settings);
     links__prepare_program(skeleton->progs.on_entry);
-    links__prepare_program(skeleton->progs.on_return);
-    links__prepare_program(skeleton->progs.on_escape);
+    links__prepare_program(skeleton->progs.on_exit_point);
     links__prepare_program(skeleton->progs.on_marker);
     prepare_counters(kernel, settings->counter_events);
-    kernel->filters_see_returns = !features__has(FEATURE_SECCOMP_SAFE_RETURNS);
-    if (kernel->filters_see_returns)
-        prepare_for_filters(skeleton);
     if (settings->watch_all)
         prepare_watching(kernel, settings);
     if (settings->check_buffers)
@@ -187,7 +175,8 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     kernel->views = map_table(skeleton->maps.views);
     if (!kernel->rules || !kernel->processes || !kernel->views)
         return fail(error, "cannot map the BPF tables: %s", g_strerror(errno));
-    return set_hold_limit(kernel, error);
+    kernel->state->hold_limit_ns = kernel__hold_limit_ns(error);
+    return kernel->state->hold_limit_ns;
 }
 
 static bool check_features(struct kernel *kernel, const struct settings *settings, GError **error)
@@ -222,8 +211,7 @@ bool kernel__watch_processes(struct kernel *kernel, GError **error)
     /* Exits first: that program is what tells the others that the tracer has died. */
     if ((skeleton->links.on_exit_thread = bpf_program__attach(skeleton->progs.on_exit_thread)) &&
         (skeleton->links.on_fork = bpf_program__attach(skeleton->progs.on_fork)) &&
-        (skeleton->links.on_exec = bpf_program__attach(skeleton->progs.on_exec)) &&
-        (skeleton->links.on_mmap = bpf_program__attach(skeleton->progs.on_mmap)))
+        (skeleton->links.on_exec = bpf_program__attach(skeleton->progs.on_exec)))
         return true;
     return fail(error, "cannot attach to the kernel's process tracepoints: %s", g_strerror(errno));
 }
@@ -232,12 +220,6 @@ bool kernel__watch_unmappings(struct kernel *kernel)
 {
     kernel->skeleton->links.on_unmap = bpf_program__attach(kernel->skeleton->progs.on_unmap);
     return kernel->skeleton->links.on_unmap != NULL;
-}
-
-bool kernel__watch_filters(struct kernel *kernel)
-{
-    kernel->skeleton->links.on_syscall = bpf_program__attach(kernel->skeleton->progs.on_syscall);
-    return kernel->skeleton->links.on_syscall != NULL;
 }
 
 void kernel__free(struct kernel *kernel)

@@ -18,16 +18,16 @@ struct kernel {
     u32 process_slots;
     char *lacks; /* the optional features for want of which the programs are basic; else NULL */
     bool reads_counters;
-    bool filters_see_returns; /* see filters.h */
 };
 
+/* The longest that a job waits for a silent tracer; 0 if the user has set it wrongly. */
+u64 kernel__hold_limit_ns(GError **error);
+
 struct kernel *kernel__new(const struct settings *settings, GError **error);
-/* Attaches the programs that follow forks, mappings and exits. */
+/* Attaches the programs that follow forks, execs and exits. */
 bool kernel__watch_processes(struct kernel *kernel, GError **error);
 /* For --check-buffers. Sets errno on failure. */
 bool kernel__watch_unmappings(struct kernel *kernel);
-/* Likewise, if filters_see_returns. */
-bool kernel__watch_filters(struct kernel *kernel);
 void kernel__free(struct kernel *kernel);
 
 /* By their names in bpf/. */

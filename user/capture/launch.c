@@ -7,7 +7,7 @@
 
 #include "base/invoker.h"
 #include "base/log.h"
-#include "capture/noop.h"
+#include "capture/preload.h"
 #include "capture/session.h"
 
 enum {
@@ -20,6 +20,7 @@ enum {
 static G_GNUC_NORETURN void wait_and_run(int go_fd, char **command, const char *marker,
                                          const GPtrArray *noop_functions)
 {
+    GError *error = NULL;
     char go;
     int status;
 
@@ -30,13 +31,12 @@ static G_GNUC_NORETURN void wait_and_run(int go_fd, char **command, const char *
         log__error("cannot run the job as the invoking user: %s", g_strerror(-status));
         _exit(STATUS_NOT_STARTED);
     }
-    status = noop_functions ? noop__preload(noop_functions) : 0;
-    if (status) {
-        log__error("cannot preload the calls that do nothing: %s", g_strerror(-status));
+    g_setenv(SESSION_MARKER_VARIABLE, marker, TRUE);
+    preload__exec(command, marker, noop_functions, &error);
+    if (error) {
+        log__error("%s", error->message);
         _exit(STATUS_NOT_STARTED);
     }
-    g_setenv(SESSION_MARKER_VARIABLE, marker, TRUE);
-    execvp(command[0], command);
     if (errno == ENOENT) {
         log__error("%s: command not found; sudo may have changed PATH, so try its full path",
                    command[0]);

@@ -12,8 +12,7 @@
 
 #define MAX_CLOSING_THREADS 256
 
-/* From the UAPI header of Linux 6.6; older headers and libbpf do not have these. */
-#define UPROBE_MULTI_RETURN 1
+/* From the UAPI header of Linux 6.6; older headers and libbpf do not have this. */
 
 struct link_request {
     u32 program_fd, target_fd, attach_type, flags;
@@ -24,14 +23,10 @@ struct link_request {
 static gint unclosed;
 static volatile u64 *attaching_ns;
 
-/*
- * Classic uprobes for one process see all its threads on any kernel. And many processes can each
- * have their own without slowing every hit, which kernels that must spare bystanders need.
- */
+/* Classic uprobes for one process see all its threads on any kernel. */
 bool links__are_classic(void)
 {
-    return !features__has(FEATURE_MULTI_UPROBES) || !features__has(FEATURE_PID_FILTER) ||
-           !features__has(FEATURE_SECCOMP_SAFE_RETURNS);
+    return !features__has(FEATURE_MULTI_UPROBES) || !features__has(FEATURE_PID_FILTER);
 }
 
 void links__note_progress(void)
@@ -57,8 +52,8 @@ void links__prepare_program(struct bpf_program *program)
         bpf_program__set_expected_attach_type(program, (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
 }
 
-int links__create_multi(int program_fd, bool on_return, const char *path, const u64 *offsets,
-                        const u64 *cookies, u32 count, u32 pid)
+int links__create_multi(int program_fd, const char *path, const u64 *offsets, const u64 *cookies,
+                        u32 count, u32 pid)
 {
     struct link_request request = {
         .program_fd = program_fd,
@@ -67,7 +62,6 @@ int links__create_multi(int program_fd, bool on_return, const char *path, const 
         .offsets = (uintptr_t)offsets,
         .cookies = (uintptr_t)cookies,
         .count = count,
-        .probe_flags = on_return ? UPROBE_MULTI_RETURN : 0,
         .pid = pid,
     };
     int link = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
@@ -75,13 +69,7 @@ int links__create_multi(int program_fd, bool on_return, const char *path, const 
     return link < 0 ? -errno : link;
 }
 
-static u64 cookie_for(const struct probe *probe, u32 link)
-{
-    return (union probe_cookie){{probe->function, {probe->fortran | probe->operation}, link}}.value;
-}
-
-static int attach_multi(int program_fd, bool on_return, int file_fd, const GArray *probes,
-                        pid_t pid)
+static int attach_multi(int program_fd, int file_fd, const GArray *probes, pid_t pid)
 {
     static u32 links_made;
     /* By descriptor, so that it is the job's own file whatever its path leads to here. */
@@ -94,13 +82,12 @@ static int attach_multi(int program_fd, bool on_return, int file_fd, const GArra
         const struct probe *probe = &g_array_index(probes, struct probe, i);
 
         offsets[i] = probe->file_offset;
-        cookies[i] = cookie_for(probe, links_made);
+        cookies[i] = probe->cookie.value | (union probe_cookie){.link = links_made}.value;
     }
-    return links__create_multi(program_fd, on_return, path, offsets, cookies, probes->len, pid);
+    return links__create_multi(program_fd, path, offsets, cookies, probes->len, pid);
 }
 
-static int attach_classic(int program_fd, bool on_return, int file_fd, const GArray *probes,
-                          pid_t pid)
+static int attach_classic(int program_fd, int file_fd, const GArray *probes, pid_t pid)
 {
     g_autofree struct uprobe_event *events = g_new(struct uprobe_event, probes->len);
 
@@ -108,51 +95,38 @@ static int attach_classic(int program_fd, bool on_return, int file_fd, const GAr
         const struct probe *probe = &g_array_index(probes, struct probe, i);
 
         /* Links that overlap share their events, so no hit is repeated. */
-        events[i] =
-            (struct uprobe_event){probe->file_offset, cookie_for(probe, 0), program_fd, on_return};
+        events[i] = (struct uprobe_event){probe->file_offset, probe->cookie.value, program_fd, 0};
     }
     return classic_links__attach(file_fd, events, probes->len, pid);
 }
 
 /*
- * Placing or removing a probe takes the memory lock of each process on the file. A held thread
+ * Placing or removing a probe takes the memory lock of each process on the file. A busy process
  * takes it again and again, and the kernel lets that starve a writer for 4 ms, for each probe,
  * unless the writer is a real-time thread. Where that is not allowed, attaching is merely slower.
  */
-static void outrank_held_threads(bool outrank)
+static void outrank_ranks(bool outrank)
 {
     sched_setscheduler(0, outrank ? SCHED_FIFO : SCHED_OTHER, &(struct sched_param){outrank});
 }
 
-int links__attach(int program_fd, bool on_return, int file_fd, const GArray *probes, pid_t pid)
+int links__attach(int program_fd, int file_fd, const GArray *probes, pid_t pid)
 {
     int link;
 
     links__note_progress();
-    outrank_held_threads(true);
-    link = (links__are_classic() ? attach_classic : attach_multi)(program_fd, on_return, file_fd,
-                                                                  probes, pid);
-    outrank_held_threads(false);
+    outrank_ranks(true);
+    link = (links__are_classic() ? attach_classic : attach_multi)(program_fd, file_fd, probes, pid);
+    outrank_ranks(false);
     *attaching_ns = 0;
     return link;
 }
 
-GArray *links__descriptors(int link)
-{
-    GArray *descriptors = g_array_new(FALSE, FALSE, sizeof(int));
-
-    if (link >= FIRST_CLASSIC_LINK)
-        classic_links__list_descriptors(link, descriptors);
-    else
-        g_array_append_val(descriptors, link);
-    return descriptors;
-}
-
 static gpointer close_link(gpointer link)
 {
-    outrank_held_threads(true);
+    outrank_ranks(true);
     close(GPOINTER_TO_INT(link));
-    outrank_held_threads(false);
+    outrank_ranks(false);
     g_atomic_int_add(&unclosed, -1);
     return NULL;
 }
@@ -181,14 +155,9 @@ void links__close_all_later(GArray *links)
     g_array_set_size(links, 0);
 }
 
-bool links__are_closing(void)
-{
-    return g_atomic_int_get(&unclosed) > 0;
-}
-
 void links__stop(void)
 {
-    while (links__are_closing())
+    while (g_atomic_int_get(&unclosed) > 0)
         g_usleep(500);
     classic_links__stop();
 }

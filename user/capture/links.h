@@ -6,16 +6,14 @@
 
 #include "bpf/shared.h"
 
-#define ALL_PROCESSES 0
 #define ATTACH_UPROBE_MULTI 48 /* the attach type, which headers before Linux 6.6 lack */
 
 struct bpf_program;
 
 struct probe {
     u64 file_offset;
-    u16 function;
-    bool fortran;
-    u16 operation; /* of a marker */
+    union probe_cookie cookie; /* without the link */
+    bool is_exit;
 };
 
 /* Whether each probe is a classic uprobe, which is dear enough to be worth leaving out. */
@@ -33,15 +31,11 @@ void links__stop(void);
 void links__prepare_program(struct bpf_program *program);
 
 /* probes is an array of struct probe. Returns the link's number, or a negative errno. */
-int links__attach(int program_fd, bool on_return, int file_fd, const GArray *probes, pid_t pid);
+int links__attach(int program_fd, int file_fd, const GArray *probes, pid_t pid);
 /* The bare system call. */
-int links__create_multi(int program_fd, bool on_return, const char *path, const u64 *offsets,
-                        const u64 *cookies, u32 count, u32 pid);
-/* A new array of int. Another process keeps the link alive by holding copies of these. */
-GArray *links__descriptors(int link);
-
+int links__create_multi(int program_fd, const char *path, const u64 *offsets, const u64 *cookies,
+                        u32 count, u32 pid);
 /* The probes come off at once, but the kernel then waits up to 0.1 s, so a thread does it. */
 void links__close_later(int link);
 /* Empties an array of int. */
 void links__close_all_later(GArray *links);
-bool links__are_closing(void);

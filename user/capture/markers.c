@@ -1,14 +1,10 @@
 #include "capture/markers.h"
 
 #include "base/clock.h"
-#include "capture/counters.h"
-#include "capture/pauses.h"
+#include "capture/questions.h"
 #include "elf/markers.h"
 #include "include/mpitrace.h"
 #include "mpi/calls.h"
-
-/* Every hit passes the links of all the processes that share the file. */
-#define COST_PER_LINK_NS 45
 
 struct marker_probes {
     struct module_set examined;
@@ -50,22 +46,15 @@ static bool holds_a_marker(const struct symbol *function, const GArray *markers)
     return false;
 }
 
-static void add_stand_ins(struct tracee *tracee, struct module *module, const GArray *markers,
-                          GArray *probes)
+static void add_stand_ins(struct module *module, const GArray *markers, GArray *probes)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(stand_ins); i++) {
         const struct symbol *symbol = module__find_symbol(module, stand_ins[i].name);
-        struct probe_point point;
+        union probe_cookie cookie = {.function = MARKER_FUNCTION,
+                                     .detail = (s16)stand_ins[i].operation};
 
-        if (!symbol || !symbol->is_function || holds_a_marker(symbol, markers) ||
-            module__probe_point(module, symbol, &point))
-            continue;
-
-        struct probe probe = {point.file_offset, MARKER_FUNCTION,
-                              .operation = stand_ins[i].operation};
-
-        tracee->session->catalog.single_stepped[MARKER_FUNCTION] |= point.single_stepped;
-        g_array_append_val(probes, probe);
+        if (symbol && !holds_a_marker(symbol, markers))
+            probes__append_entry(probes, module, symbol, cookie);
     }
 }
 
@@ -77,12 +66,13 @@ static void attach(struct tracee *tracee, struct module *module, const GArray *p
     if (!probes->len)
         return;
 
-    int link = links__attach(kernel__program_fd(kernel, "on_marker"), false, module__fd(module),
-                             probes, tracee->pid);
+    int link = links__attach(kernel__program_fd(kernel, "on_marker"), module__fd(module), probes,
+                             tracee->pid);
 
     if (link >= 0 && kernel->reads_counters) {
         g_array_append_val(links, link);
-        link = counters__attach(kernel, false, module__fd(module), probes, tracee->pid);
+        link = links__attach(kernel__program_fd(kernel, "read_counters"), module__fd(module),
+                             probes, tracee->pid);
     }
     if (link < 0) {
         record__add_note(tracee->job->record, "The markers in %s could not be probed: %s.",
@@ -101,15 +91,16 @@ static void probe_module(struct tracee *tracee, struct module *module)
 
     for (guint i = 0; i < markers->len; i++) {
         const struct marker *marker = &g_array_index(markers, struct marker, i);
-        struct probe probe = {marker->file_offset, function_for(options, marker->operation),
-                              .operation = marker->operation};
+        u16 function = function_for(options, marker->operation);
+        struct probe probe = {marker->file_offset,
+                              .cookie = {.function = function, .detail = marker->operation}};
 
-        if (probe.function)
-            g_array_append_val(probe.function == MARKER_FUNCTION ? governed : lasting, probe);
+        if (function)
+            g_array_append_val(function == MARKER_FUNCTION ? governed : lasting, probe);
     }
     if (function_for(options, MPITRACE_OP_REGION))
-        add_stand_ins(tracee, module, markers, governed);
-    if (governed->len && tracee->library && tracee->process->start_ns)
+        add_stand_ins(module, markers, governed);
+    if (governed->len && tracee->library && tracee->process->start_ns && !tracee->from_start)
         record__add_note(tracee->job->record,
                          "%s was loaded after MPI_Init, so regions that it began before the next "
                          "MPI call may be missing.",
@@ -118,12 +109,12 @@ static void probe_module(struct tracee *tracee, struct module *module)
         attach(tracee, module, governed, tracee->markers->governed_links);
     attach(tracee, module, lasting, tracee->markers->lasting_links);
     if (governed->len)
-        pauses__page_in(tracee, module);
+        questions__page_in(tracee, module);
 }
 
 void markers__probe(struct tracee *tracee)
 {
-    if (!tracee->job || tracee->left_ns || tracee->exited)
+    if (tracee->left_ns || tracee->exited)
         return;
     if (!tracee->markers) {
         tracee->markers = g_new(struct marker_probes, 1);
@@ -150,16 +141,6 @@ void markers__detach(struct tracee *tracee)
     g_array_unref(markers->governed_links);
     g_array_unref(markers->lasting_links);
     module_set__clear(&markers->examined);
-}
-
-u64 markers__cost_ns(const struct tracee *tracee)
-{
-    const struct session *session = tracee->session;
-    u64 cost_ns = session->costs.call_ns / 2; /* there is no return to probe */
-
-    if (session->catalog.single_stepped[MARKER_FUNCTION])
-        cost_ns = MAX(session->costs.stepped_call_ns, 2 * cost_ns) - cost_ns;
-    return cost_ns + (u64)MAX(tracee->company, 0) * COST_PER_LINK_NS;
 }
 
 bool markers__can_come_off(const struct tracee *tracee)

@@ -7,8 +7,6 @@
 void markers__probe(struct tracee *tracee);
 void markers__detach(struct tracee *tracee);
 
-/* What one hit costs. */
-u64 markers__cost_ns(const struct tracee *tracee);
 bool markers__can_come_off(const struct tracee *tracee);
 /*
  * Takes a flag per function id that is coming off. Once an entry or an end may have been missed,

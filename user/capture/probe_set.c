@@ -3,14 +3,13 @@
 #include <errno.h>
 
 #include "base/log.h"
-#include "capture/counters.h"
+#include "mpi/library.h"
 
 /* Probes in one module that are attached, or not, together. */
 struct group {
     struct module *module;
     GArray *probes;
-    int entry_link, return_link; /* negative while detached */
-    int counter_links[2];        /* likewise; for entry and return */
+    GArray *links; /* int; none while it is detached */
 };
 
 struct probe_set {
@@ -21,42 +20,135 @@ struct probe_set {
     bool off[MAX_FUNCTIONS];
 };
 
-void probes__append(GArray *probes, struct module *module, const char *name, u16 function)
+bool probes__append_entry(GArray *probes, struct module *module, const struct symbol *function,
+                          union probe_cookie cookie)
 {
-    const struct symbol *symbol = module__find_symbol(module, name);
     struct probe_point point;
 
-    if (symbol && symbol->is_function && !module__probe_point(module, symbol, &point)) {
-        struct probe probe = {.file_offset = point.file_offset, .function = function};
+    if (!function || !function->is_function || module__probe_point(module, function, &point))
+        return false;
+    cookie.single_stepped = point.single_stepped;
+    cookie.frame_bytes = point.frame_bytes;
+    if (!cookie.detail)
+        cookie.detail = point.saved_fp_at;
+    g_array_append_vals(probes, &(struct probe){point.file_offset, cookie, false}, 1);
+    return true;
+}
+
+static bool is_in_other_mpi_function(struct module *module, const struct symbol *function,
+                                     u64 address)
+{
+    const struct symbol *other =
+        address - function->address < function->size ? NULL : module__symbol_at(module, address);
+
+    return other && other->address != function->address && library__wrapped_function(other->name);
+}
+
+bool probes__append_call(GArray *probes, struct module *module, const struct symbol *function,
+                         union probe_cookie cookie)
+{
+    guint entry = probes->len;
+
+    if (!probes__append_entry(probes, module, function, cookie))
+        return false;
+
+    g_autoptr(GArray) exits = module__exit_points(module, function);
+
+    for (guint i = 0; i < exits->len; i++) {
+        const struct exit_point *exit = &g_array_index(exits, struct exit_point, i);
+        struct probe probe = {exit->file_offset,
+                              {{.function = cookie.function,
+                                .single_stepped = exit->single_stepped,
+                                .leaves = exit->leaves,
+                                .from_fp = exit->from_fp,
+                                .condition = exit->condition,
+                                .result_kind = exit->result_kind,
+                                .frame_bytes = exit->frame_bytes,
+                                .detail = exit->result}},
+                              true};
 
         g_array_append_val(probes, probe);
+        g_array_index(probes, struct probe, entry).cookie.leaves |=
+            is_in_other_mpi_function(module, function, exit->address);
     }
+    return true;
 }
 
 static void group__free(gpointer data)
 {
     struct group *group = data;
 
-    links__close_later(group->entry_link);
-    links__close_later(group->return_link);
-    links__close_later(group->counter_links[0]);
-    links__close_later(group->counter_links[1]);
+    links__close_all_later(group->links);
+    g_array_unref(group->links);
     module__free(group->module);
     g_array_unref(group->probes);
     g_free(group);
 }
 
-static bool attach_counters(const struct probe_set *set, struct group *group, GError **error)
+static int compare_probes(const void *left, const void *right)
 {
-    for (int on_return = 0; on_return < 2 && set->kernel->reads_counters; on_return++) {
-        int link = group->counter_links[on_return] = counters__attach(
-            set->kernel, on_return, module__fd(group->module), group->probes, set->pid);
+    const struct probe *a = left, *b = right;
 
-        if (link < 0)
-            return fail(error, "cannot attach counters to %s: %s", module__path(group->module),
-                        g_strerror(-link));
+    if (a->file_offset != b->file_offset)
+        return a->file_offset < b->file_offset ? -1 : 1;
+    return a->cookie.condition - b->cookie.condition;
+}
+
+/* Functions that end in the same code, such as an error handler's, get one probe there. */
+static GArray *select_probes(GArray *probes, bool exits)
+{
+    GArray *selected = g_array_new(FALSE, FALSE, sizeof(struct probe));
+    struct probe *last = NULL;
+
+    g_array_sort(probes, compare_probes);
+    for (guint i = 0; i < probes->len; i++) {
+        const struct probe *probe = &g_array_index(probes, struct probe, i);
+
+        if (probe->is_exit != exits)
+            continue;
+        if (last && !compare_probes(last, probe)) {
+            last->cookie.shared |= last->cookie.function != probe->cookie.function;
+        } else {
+            g_array_append_vals(selected, probe, 1);
+            last = &g_array_index(selected, struct probe, selected->len - 1);
+        }
     }
+    return selected;
+}
+
+static bool attach_program(const struct probe_set *set, struct group *group, const char *program,
+                           const GArray *probes, GError **error)
+{
+    if (!probes->len)
+        return true;
+
+    int link = links__attach(kernel__program_fd(set->kernel, program), module__fd(group->module),
+                             probes, set->pid);
+
+    if (link < 0)
+        return fail(error, "cannot attach probes to %s: %s%s", module__path(group->module),
+                    g_strerror(-link),
+                    link == -EMFILE ? "; raise ulimit -n, or choose fewer functions with --only"
+                                    : "");
+    g_array_append_val(group->links, link);
     return true;
+}
+
+/*
+ * Exits first, so that no call is entered whose end would go unseen. The kernel runs the newest
+ * program of a probe first, and counters must be read before a call's state changes.
+ */
+static bool attach_group(const struct probe_set *set, struct group *group, GError **error)
+{
+    g_autoptr(GArray) exits = select_probes(group->probes, true);
+    g_autoptr(GArray) entries = select_probes(group->probes, false);
+
+    if (!attach_program(set, group, "on_exit_point", exits, error) ||
+        !attach_program(set, group, "on_entry", entries, error))
+        return false;
+    g_array_append_vals(exits, entries->data, entries->len);
+    return !set->kernel->reads_counters ||
+           attach_program(set, group, "read_counters", exits, error);
 }
 
 /* Appends a group of the probes whose function's flag equals wanted, if there are any. */
@@ -66,10 +158,10 @@ static bool add_group(const struct probe_set *set, GPtrArray *groups, struct mod
 {
     struct group *group = g_new(struct group, 1);
 
-    *group = (struct group){
-        module__ref(module), g_array_new(FALSE, FALSE, sizeof(struct probe)), -1, -1, {-1, -1}};
+    *group = (struct group){module__ref(module), g_array_new(FALSE, FALSE, sizeof(struct probe)),
+                            g_array_new(FALSE, FALSE, sizeof(int))};
     for (guint i = 0; i < probes->len; i++) {
-        if (flags[g_array_index(probes, struct probe, i).function] == wanted)
+        if (flags[g_array_index(probes, struct probe, i).cookie.function] == wanted)
             g_array_append_val(group->probes, g_array_index(probes, struct probe, i));
     }
     if (!group->probes->len) {
@@ -77,22 +169,7 @@ static bool add_group(const struct probe_set *set, GPtrArray *groups, struct mod
         return true;
     }
     g_ptr_array_add(groups, group);
-    if (!attach)
-        return true;
-    /* Returns first, so that no call is entered whose return would go unseen. */
-    group->return_link = links__attach(kernel__program_fd(set->kernel, "on_return"), true,
-                                       module__fd(module), group->probes, set->pid);
-    group->entry_link = group->return_link < 0
-                            ? group->return_link
-                            : links__attach(kernel__program_fd(set->kernel, "on_entry"), false,
-                                            module__fd(module), group->probes, set->pid);
-    if (group->entry_link < 0)
-        return fail(error, "cannot attach probes to %s: %s%s", module__path(module),
-                    g_strerror(-group->entry_link),
-                    group->entry_link == -EMFILE
-                        ? "; raise ulimit -n, or choose fewer functions with --only"
-                        : "");
-    return attach_counters(set, group, error);
+    return !attach || attach_group(set, group, error);
 }
 
 struct probe_set *probe_set__new(const struct kernel *kernel, pid_t pid)
@@ -129,7 +206,7 @@ bool probe_set__add(struct probe_set *set, struct module *module, const GArray *
     add_group(set, added, module, probes, set->off, true, false, NULL);
     g_ptr_array_extend_and_steal(set->groups, g_steal_pointer(&added));
     for (guint i = 0; i < probes->len; i++)
-        set->covered[g_array_index(probes, struct probe, i).function] = true;
+        set->covered[g_array_index(probes, struct probe, i).cookie.function] = true;
     return true;
 }
 
@@ -146,7 +223,7 @@ bool probe_set__covers(const struct probe_set *set, unsigned function)
 static bool has_any(const struct group *group, const bool *functions)
 {
     for (guint i = 0; i < group->probes->len; i++) {
-        if (functions[g_array_index(group->probes, struct probe, i).function])
+        if (functions[g_array_index(group->probes, struct probe, i).cookie.function])
             return true;
     }
     return false;
@@ -160,7 +237,7 @@ static bool switch_functions(struct probe_set *set, const bool *functions, bool 
     for (guint i = 0; i < set->groups->len; i++) {
         struct group *group = set->groups->pdata[i];
 
-        if ((group->entry_link >= 0) == on || !has_any(group, functions))
+        if ((group->links->len > 0) == on || !has_any(group, functions))
             continue;
         if (!add_group(set, added, group->module, group->probes, functions, true, on, error) ||
             !add_group(set, added, group->module, group->probes, functions, false, !on, error))

@@ -1,5 +1,5 @@
 /*
- * Entry and return probes for one process, or for all that map the files.
+ * The probes on the entries and exits of one process's functions.
  *
  * A link is all or nothing, and one per function would take too long to close. So functions share
  * links, and one comes off by replacing its link with another that lacks it. While both exist,
@@ -12,8 +12,12 @@
 #include "capture/links.h"
 #include "elf/module.h"
 
-/* Appends a struct probe for the module's function of this name, if it has one. */
-void probes__append(GArray *probes, struct module *module, const char *name, u16 function);
+/* Appends the struct probe of a function's entry. The cookie has its id. */
+bool probes__append_entry(GArray *probes, struct module *module, const struct symbol *function,
+                          union probe_cookie cookie);
+/* Likewise, and those of its exits. */
+bool probes__append_call(GArray *probes, struct module *module, const struct symbol *function,
+                         union probe_cookie cookie);
 
 struct probe_set;
 
@@ -23,7 +27,6 @@ void probe_set__free(struct probe_set *set);
 /* probes is an array of struct probe. Those of functions that are off wait to be put back. */
 bool probe_set__add(struct probe_set *set, struct module *module, const GArray *probes,
                     GError **error);
-
 bool probe_set__is_off(const struct probe_set *set, unsigned function);
 /* Whether the set has a probe for the function, on or off. */
 bool probe_set__covers(const struct probe_set *set, unsigned function);

@@ -268,7 +268,8 @@ u64 sampler__tick(struct session *session, u64 now_ns)
     sampler->has_newcomers = false;
     FOR_EACH (struct tracee, tracee, session->tracees) {
         if (tracee->sampling)
-            tracee->sampling->is_needed = tracee->scope && tracee->scope->any_off;
+            tracee->sampling->is_needed =
+                tracee->scope && (tracee->scope->any_off || tracee->process->has_unseen_exits);
     }
     for (u32 index = 0; index < kernel->state->views_used; index++) {
         const struct thread_view *view = &kernel->views[index];

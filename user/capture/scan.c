@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -12,7 +13,6 @@
 #define SLICE_NS (2 * MILLISECOND_NS)
 #define REST_FACTOR 20
 #define MAX_REMEMBERED_FILES 65536
-#define KERNEL_MINOR_BITS 20
 
 /* The executable mappings of one process. */
 struct listing {
@@ -21,6 +21,7 @@ struct listing {
 };
 
 struct scan {
+    bool (*is_wanted)(pid_t pid, void *context);
     void (*found)(pid_t pid, void *context);
     void *context;
     guint timer;
@@ -31,16 +32,21 @@ struct scan {
     GHashTable *verdicts; /* by "device:inode" */
 };
 
-static void open_listing(struct listing *listing, pid_t pid)
+static int open_thread(pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
-    int process_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int process_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC), thread_fd;
 
-    *listing = (struct listing){.thread_fd = -1};
     if (process_fd < 0)
-        return;
-    listing->thread_fd = maps__open_live_thread(process_fd);
+        return -ESRCH;
+    thread_fd = maps__open_live_thread(process_fd);
     close(process_fd);
+    return thread_fd;
+}
+
+static void open_listing(struct listing *listing, pid_t pid)
+{
+    *listing = (struct listing){.thread_fd = open_thread(pid)};
     if (listing->thread_fd >= 0 && maps__read(listing->thread_fd, &listing->lines))
         close(listing->thread_fd);
 }
@@ -52,12 +58,17 @@ static void close_listing(struct listing *listing)
     g_clear_pointer(&listing->lines, g_array_unref);
 }
 
-static enum file_verdict judge_line(const struct listing *listing, const struct maps_line *line)
+static enum file_verdict judge_line(int thread_fd, const struct maps_line *line)
 {
     struct module *module = NULL;
-    int status = line->inode ? maps__open_module(listing->thread_fd, -1, line, &module) : -ENOEXEC;
+    int status = line->inode ? maps__open_module(thread_fd, -1, line, &module) : -ENOEXEC;
     bool is_mpi = !status && library__is_mpi(module);
 
+    struct stat file;
+
+    /* Else a process could get another file's verdict passed on everyone's MPI library. */
+    if (!status && !fstat(module__fd(module), &file) && file.st_ino != line->inode && !is_mpi)
+        status = -ESTALE;
     if (!status && !is_mpi && module__is_resting(module))
         status = -EAGAIN;
     module__free(module);
@@ -66,24 +77,15 @@ static enum file_verdict judge_line(const struct listing *listing, const struct 
     return is_mpi ? FILE_MPI : FILE_PLAIN;
 }
 
-enum file_verdict scan__judge_file(pid_t pid, const struct file_key *file, bool *surely_the_file)
+enum file_verdict scan__judge_file(pid_t pid, const struct maps_line *line)
 {
-    u64 device = (u64)(file->device >> KERNEL_MINOR_BITS) << 32 |
-                 (file->device & ((1U << KERNEL_MINOR_BITS) - 1));
-    const struct maps_line *best = NULL;
+    int thread_fd = open_thread(pid);
     enum file_verdict verdict;
-    struct listing listing;
 
-    open_listing(&listing, pid);
-    for (guint i = 0; listing.lines && i < listing.lines->len; i++) {
-        const struct maps_line *line = &g_array_index(listing.lines, struct maps_line, i);
-
-        if (line->inode == file->inode && (!best || line->device == device))
-            best = line;
-    }
-    *surely_the_file = best && best->device == device;
-    verdict = best ? judge_line(&listing, best) : FILE_UNKNOWN;
-    close_listing(&listing);
+    if (thread_fd < 0)
+        return FILE_UNKNOWN;
+    verdict = judge_line(thread_fd, line);
+    close(thread_fd);
     return verdict;
 }
 
@@ -94,7 +96,7 @@ static enum file_verdict judge_once(struct scan *scan, const struct maps_line *l
 
     if (verdict != FILE_UNKNOWN)
         return verdict;
-    verdict = judge_line(&scan->listing, line);
+    verdict = judge_line(scan->listing.thread_fd, line);
     if (g_hash_table_size(scan->verdicts) < MAX_REMEMBERED_FILES)
         g_hash_table_insert(scan->verdicts, g_steal_pointer(&key), GUINT_TO_POINTER(verdict));
     return verdict;
@@ -109,7 +111,11 @@ static bool step(struct scan *scan)
         close_listing(&scan->listing);
         if (scan->next_pid == scan->pids->len)
             return false;
-        open_listing(&scan->listing, g_array_index(scan->pids, pid_t, scan->next_pid++));
+
+        pid_t pid = g_array_index(scan->pids, pid_t, scan->next_pid++);
+
+        if (scan->is_wanted(pid, scan->context))
+            open_listing(&scan->listing, pid);
         scan->next_line = 0;
     } else if (judge_once(scan, &g_array_index(lines, struct maps_line, scan->next_line++)) ==
                FILE_MPI) {
@@ -149,11 +155,13 @@ static gboolean run_slice(gpointer data)
     return G_SOURCE_REMOVE;
 }
 
-struct scan *scan__new(void (*found)(pid_t pid, void *context), void *context)
+struct scan *scan__new(bool (*is_wanted)(pid_t pid, void *context),
+                       void (*found)(pid_t pid, void *context), void *context)
 {
     struct scan *scan = g_new(struct scan, 1);
 
-    *scan = (struct scan){.found = found, .context = context, .is_first = true};
+    *scan =
+        (struct scan){.is_wanted = is_wanted, .found = found, .context = context, .is_first = true};
     return scan;
 }
 

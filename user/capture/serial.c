@@ -8,6 +8,7 @@
 #include "capture/network.h"
 #include "capture/shortfalls.h"
 #include "capture/slots.h"
+#include "capture/translators.h"
 
 void session__follow_serial(struct session *session, pid_t pid, char **command)
 {
@@ -26,7 +27,6 @@ void session__follow_serial(struct session *session, pid_t pid, char **command)
     /* Until its exec, /proc shows the tracer's. */
     tracee->identity.command = g_intern_string(line);
     tracee->identity.program = g_intern_string(program);
-    tracee->process->needs_look = false;
 }
 
 /* The process stays a member, so that its descendants are still followed. */
@@ -41,13 +41,13 @@ static void drop(struct tracee *tracee)
 }
 
 /* Another tracee, with or without MPI, takes over the process. */
-static void replace(struct tracee *tracee, struct module *library, bool stopped)
+static void replace(struct tracee *tracee, struct module *library, bool is_waiting)
 {
     struct session *session = tracee->session;
     struct adoption adoption = {.pid = tracee->pid,
                                 .space = tracee->space,
                                 .library = library,
-                                .from_start = stopped,
+                                .from_start = is_waiting,
                                 .with_children = true};
     u64 start_ns = tracee->command_start_ns ?: tracee->process->start_ns;
     g_autoptr(GError) error = NULL;
@@ -63,23 +63,24 @@ static void replace(struct tracee *tracee, struct module *library, bool stopped)
         tracee->process->start_ns = start_ns;
 }
 
-bool serial__note_code(struct tracee *tracee, bool stopped)
+void serial__note_code(struct tracee *tracee, bool is_waiting)
 {
+    g_autoptr(GError) error = NULL;
     struct module *library;
-    size_t mappings;
 
     if (shortfalls__refresh(tracee->session, tracee->pid, tracee->space))
-        return false;
-    space__mappings(tracee->space, &mappings);
+        return;
     library = tracee__find_library(tracee->space);
-    if (library)
-        replace(tracee, library, stopped);
-    else
-        inspect__look(tracee);
-    return mappings && !library && !space__has_gaps(tracee->space);
+    if (library && !translators__is_at_work(tracee->pid, tracee->space)) {
+        replace(tracee, library, is_waiting);
+        return;
+    }
+    if (library && !translators__refuse(tracee->pid, &error))
+        shortfalls__note_untraced(tracee->session, tracee->pid, error);
+    inspect__look(tracee);
 }
 
-bool serial__follow_exec(struct tracee *tracee, bool stopped)
+bool serial__follow_exec(struct tracee *tracee)
 {
     struct identity identity;
 
@@ -98,14 +99,14 @@ bool serial__follow_exec(struct tracee *tracee, bool stopped)
         tracee->session->kernel->state->watch_daemons = true;
     tracee->process->range_count = 0;
     network__watch(tracee);
-    serial__note_code(tracee, stopped);
+    tracee->process->needs_look = true;
     return true;
 }
 
 bool serial__saw_rank(struct session *session)
 {
     FOR_EACH (struct tracee, tracee, session->tracees)
-        session->saw_rank |= tracee->job && jobs__is_rank(tracee);
+        session->saw_rank |= jobs__is_rank(tracee);
     return session->saw_rank;
 }
 
@@ -131,7 +132,7 @@ void serial__describe(const struct tracee *first, struct record *record)
     if (first->library)
         record__add_note(record, "The command loaded %s, but did not initialize it.",
                          module__path(first->library));
-    else
+    else if (!first->session->untraced_processes)
         record__add_note(record, "If this is an MPI program: a static one needs its symbols, and "
                                  "ranks on other nodes need mpitrace there.");
     record__add_note(record,
@@ -147,7 +148,5 @@ void serial__tick(struct session *session)
 
         if (serial__is(tracee) && saw_rank)
             drop(tracee);
-        else if (serial__is(tracee) && tracee->process->needs_look && !tracee->exited)
-            inspect__look(tracee); /* a file that is known not to be MPI brings no event */
     }
 }

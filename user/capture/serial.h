@@ -14,9 +14,9 @@ static inline bool serial__is(const struct tracee *tracee)
 }
 
 /* A tracee has run another program. Returns false, and does nothing, unless it is the command. */
-bool serial__follow_exec(struct tracee *tracee, bool stopped);
-/* Returns whether the new code is known not to be MPI. If it is MPI, the tracee is replaced. */
-bool serial__note_code(struct tracee *tracee, bool stopped);
+bool serial__follow_exec(struct tracee *tracee);
+/* If the new code is MPI, the tracee is replaced. */
+void serial__note_code(struct tracee *tracee, bool is_waiting);
 /* Whether any process of the session has begun MPI. */
 bool serial__saw_rank(struct session *session);
 /* Whether a tracee that is no rank stands for the command in a record. May open its wall time. */

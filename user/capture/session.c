@@ -8,21 +8,19 @@
 #include "capture/buffer_check.h"
 #include "capture/calibration.h"
 #include "capture/counters.h"
+#include "capture/discovery.h"
 #include "capture/epochs.h"
 #include "capture/events.h"
-#include "capture/filters.h"
+#include "capture/gate.h"
 #include "capture/governor.h"
-#include "capture/guardian.h"
-#include "capture/guards.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
+#include "capture/open_calls.h"
 #include "capture/queues.h"
 #include "capture/sampler.h"
-#include "capture/scopes.h"
 #include "capture/serial.h"
 #include "capture/shortfalls.h"
 #include "capture/slots.h"
-#include "capture/stops.h"
 #include "capture/trace.h"
 #include "capture/tracee.h"
 #include "capture/variables.h"
@@ -45,14 +43,11 @@ static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
 
     delay_ns = MIN(delay_ns, governor_delay_ns);
     FOR_EACH (struct tracee, tracee, session->tracees) {
-        /* A rank that makes no probed call is never held for this. */
-        if (tracee->process->needs_look && !tracee->exited &&
-            (tracee->discovered || !tracee->from_start))
-            inspect__look(tracee);
-        /* MPI_Init loads plug-ins, which may need probes while the rank is held at its end. */
-        if (tracee->process->began_init && !tracee->discovered && !tracee->exited)
-            links__expect_attach();
+        u64 look_delay_ns = inspect__tick(tracee, now_ns);
+
+        delay_ns = MIN(delay_ns, look_delay_ns);
     }
+    open_calls__check(session, now_ns);
     calibration__tick(session, now_ns);
     queues__tick(session, now_ns);
     serial__tick(session);
@@ -92,15 +87,14 @@ static bool start(struct session *session, GError **error)
     session->counters = counters__open(&session->options.counters);
     settings.counter_events = options->counters.event_count;
     session->kernel = kernel__new(&settings, error);
-    if (!session->kernel || !links__start(&session->kernel->state->attaching_since_ns, error) ||
-        !filters__start(session, error))
+    if (!session->kernel || !links__start(&session->kernel->state->attaching_since_ns, error))
         return false;
     parsers__fit_patience(session->kernel->state->hold_limit_ns);
     catalog__init(&session->catalog, session->kernel, options);
     if (!buffer_check__start(session, error))
         return false;
-    session->guardian = guardian__start(session->kernel, error);
-    return session->guardian && events__start(session, error) && variables__start(session, error) &&
+    discovery__start(session);
+    return events__start(session, error) && variables__start(session, error) &&
            kernel__watch_processes(session->kernel, error) &&
            counters__start(session->counters, session->kernel, error) &&
            trace__start(session, error) && calibration__start(session, error);
@@ -114,10 +108,9 @@ struct session *session__new(const struct capture_options *options,
     session->options = *options;
     session->client = *client;
     session->shortfalls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    session->neighbors = g_hash_table_new(NULL, NULL);
+    session->untraced_causes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     session->tracees = g_ptr_array_new();
     session->jobs = g_ptr_array_new();
-    session->scopes = g_ptr_array_new();
     if (!start(session, error))
         g_clear_pointer(&session, session__free);
     return session;
@@ -128,6 +121,8 @@ bool session__follow(struct session *session, pid_t pid, const char *marker, GEr
     int status = slots__bind(session, pid, NULL, true);
 
     session->marker = g_intern_string(marker);
+    if (!session->gate)
+        session->gate = discovery__open_gate(session, marker);
     return !status || fail(error, "cannot follow process %d: %s", pid, g_strerror(-status));
 }
 
@@ -141,7 +136,7 @@ struct session_status session__status(const struct session *session)
         const struct process *process = tracee->process;
         u64 sampled_ns = sampler__total(tracee).time_ns;
 
-        if (!tracee->job || tracee->exited)
+        if (tracee->exited)
             continue;
         status.ranks++;
         if (!process->start_ns)
@@ -173,7 +168,8 @@ void session__finish(struct session *session)
     u64 now_ns;
 
     events__drain(session);
-    session->kernel->state->leaving = true;
+    g_clear_pointer(&session->gate, gate__close);
+    open_calls__check(session, clock__now_ns());
     sampler__tick(session, clock__now_ns());
     now_ns = clock__now_ns();
     FOR_EACH (struct tracee, tracee, session->tracees) {
@@ -183,7 +179,6 @@ void session__finish(struct session *session)
             tracee__freeze(tracee, now_ns);
     }
     g_usleep(PROBE_SETTLING_US);
-    stops__end_all(kernel__map(session->kernel, "stopped"));
     /* The kernel's wait for each link overlaps with the making of the records. */
     calibration__stop(session);
     session->kernel->state->gone = true;
@@ -201,24 +196,22 @@ void session__free(struct session *session)
     if (session->kernel) {
         session->kernel->state->gone = true;
         calibration__stop(session);
-        watch__stop(session);
+        g_clear_pointer(&session->gate, gate__close);
+        discovery__stop(session);
         tracee__free_all(session, tracees);
         jobs__tick(session, 0);
         sampler__free(session);
         variables__stop(session);
         events__stop(session);
         trace__stop(session);
-        guards__stop(session);
         kernel__free(session->kernel);
         links__stop();
-        g_clear_pointer(&session->guardian, guardian__dismiss);
     }
     g_source_destroy(session->ticker);
     g_source_unref(session->ticker);
     g_ptr_array_unref(session->tracees);
     g_ptr_array_unref(session->jobs);
-    g_ptr_array_unref(session->scopes);
-    g_hash_table_unref(session->neighbors);
+    g_hash_table_unref(session->untraced_causes);
     g_hash_table_unref(session->shortfalls);
     g_free(session);
 }

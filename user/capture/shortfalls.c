@@ -44,10 +44,29 @@ static bool is_news(struct session *session, char *key)
 
 void shortfalls__note_untraced(struct session *session, pid_t pid, const GError *cause)
 {
+    struct identity identity;
+
     if (!is_news(session, g_strdup_printf("%d", pid)))
         return;
     session->untraced_processes++;
+    if (g_hash_table_size(session->untraced_causes) >= MAX_REMEMBERED)
+        g_hash_table_remove_all(session->untraced_causes);
+    if (!launcher__identify(pid, &identity))
+        g_hash_table_insert(session->untraced_causes, (char *)identity.job_key,
+                            g_strdup(cause->message));
     log__warning("%s", cause->message);
+}
+
+void shortfalls__explain(const struct session *session, struct record *record)
+{
+    GHashTableIter causes;
+    const char *job_key, *cause;
+
+    g_hash_table_iter_init(&causes, session->untraced_causes);
+    while (g_hash_table_iter_next(&causes, (gpointer *)&job_key, (gpointer *)&cause)) {
+        if (job_key == record->job_key || record->serial)
+            record__add_note(record, "A rank is missing: %s.", cause);
+    }
 }
 
 static const char *remedy_for(int status, bool is_file)
@@ -70,7 +89,7 @@ int shortfalls__refresh(struct session *session, pid_t pid, struct space *space)
 
     if (!file || status == -ESRCH)
         return status;
-    if (tracee && tracee->job)
+    if (tracee)
         record__add_note(tracee->job->record,
                          "Calls, bytes or source lines of a process may be missing: %s could not "
                          "be read (%s).",

@@ -39,7 +39,7 @@ void slots__release(struct session *session, const GPtrArray *processes)
 
     FOR_EACH (struct process, process, processes) {
         g_hash_table_add(serials, GUINT_TO_POINTER(process->serial));
-        any_entries |= (process->hit_count && !process->bystander) || process->counted.enabled_ns;
+        any_entries |= process->hit_count || process->counted.enabled_ns;
         process->serial = 0;
     }
     for (size_t i = 0; any_entries && i < G_N_ELEMENTS(maps_by_serial); i++)

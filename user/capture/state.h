@@ -14,21 +14,28 @@
 #include "mpi/library.h"
 
 struct hit_costs {
-    u64 call_ns;         /* entry and return */
-    u64 stepped_call_ns; /* where the kernel must single-step the probed instruction */
+    u64 call_ns;          /* an entry and an exit */
+    u64 trap_ns, step_ns; /* as in struct probe_costs */
     u64 sample_ns;
+};
+
+struct others_account {
+    u64 settled_ns;
+    double debt_ns;
 };
 
 struct session {
     struct capture_options options;
     struct session_client client;
     struct kernel *kernel;
-    struct guardian *guardian;
     struct catalog catalog;
     struct hit_costs costs;
+    struct others_account others; /* the governor's, for processes that are not traced */
     struct calibration *calibration;
     struct sampler *sampler;
-    struct watch *watch;
+    struct discovery *discovery;
+    struct gate *gate;
+    terms_finder *find_terms; /* under the monitor, which wants every process; else NULL */
     struct counters *counters;
     struct trace *trace;
     struct ring_buffer *events;
@@ -36,13 +43,11 @@ struct session {
     GSource *ticker;
     GPtrArray *tracees;
     GPtrArray *jobs;
-    GPtrArray *scopes;
-    GHashTable *neighbors; /* by pid, the struct guards of processes that are no tracees yet */
-    struct space *last_space;
     struct service *service;
     u64 queue_round_ns;
-    guint queue_turn;       /* the tracee whose queues are sampled next */
-    GHashTable *shortfalls; /* that the user has been told of */
+    guint queue_turn;            /* the tracee whose queues are sampled next */
+    GHashTable *shortfalls;      /* that the user has been told of */
+    GHashTable *untraced_causes; /* a message for each job key */
     u64 untraced_processes;
     u32 last_serial;
     bool saw_rank;
@@ -50,16 +55,13 @@ struct session {
     const char *marker;    /* in the environment of the traced command; NULL under attach */
 };
 
-/* The probes on one MPI library, and the processes that they trap. */
+/* The probes on one process's MPI library. */
 struct scope {
-    struct module *library;
-    pid_t pid; /* or ALL_PROCESSES */
     struct probe_set *probes;
-    GPtrArray *bindings; /* modules whose Fortran entry points are among the probes */
-    GPtrArray *tracees;
-    bool wanted[MAX_FUNCTIONS]; /* functions that its processes can call */
+    GPtrArray *bindings;        /* modules whose Fortran entry points are among the probes */
+    bool wanted[MAX_FUNCTIONS]; /* functions that the process can call */
     /* The governor's. */
-    bool any_off, abandoned;
+    bool any_off;
     struct trials trials;
 };
 
@@ -82,7 +84,7 @@ struct job {
     u64 emptied_ns;      /* when its last rank exited */
 };
 
-/* A process that has a slot: a rank, or a bystander. */
+/* A process that has a slot: a rank, or the command of `run`. */
 struct tracee {
     struct session *session;
     pid_t pid;
@@ -98,12 +100,10 @@ struct tracee {
     struct terms terms;
     struct world world;
     const char *cpus;
-    struct job *job; /* NULL for a bystander */
+    struct job *job;
     struct scope *scope;
     struct probe_set *pair_probes;
-    int finalize_link; /* in place of return probes: see filters.h */
     struct marker_probes *markers;
-    struct guards *guards;
     struct module_set examined; /* for bindings and pairs */
     struct account *account;
     struct queue_watch *queues;
@@ -113,12 +113,13 @@ struct tracee {
     struct history *history;
     struct network_watch *network;
     s32 company;     /* how many ranks, itself included, are expected on its library */
-    bool from_start; /* its probes were in place before its first call */
+    bool from_start; /* it waited for its probes, before its first call */
     bool discovered;
-    const char *layout_problem; /* why some objects cannot be read; else NULL */
-    bool exited, replaced;      /* replaced: it ran another program */
+    u64 next_look_ns;
+    const char *layout_problem;  /* why some objects cannot be read; else NULL */
+    bool exited, replaced;       /* replaced: it ran another program */
+    bool has_unprobed_functions; /* that none of its files imports */
     bool was_off[MAX_FUNCTIONS], all_were_off;
-    bool reached[MAX_FUNCTIONS]; /* functions that it could call at the last look */
     bool covered[MAX_FUNCTIONS]; /* functions that its library has, and that were selected */
     u64 left_ns;                 /* when measuring stopped, if it outlived that */
 };

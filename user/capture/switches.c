@@ -46,7 +46,7 @@ static void follow_scope(struct tracee *tracee, const bool *coming_off)
         any_off |= off[function];
     }
     /* Sampling must be under way before there is time that only it can see. */
-    if (any_off && tracee->job)
+    if (any_off)
         sampler__start(tracee);
     now_ns = clock__now_ns();
     for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
@@ -58,8 +58,7 @@ static void follow_scope(struct tracee *tracee, const bool *coming_off)
         tracee->was_off[function] |= off[function];
     }
     tracee->scope->any_off = any_off;
-    tracee->all_were_off |=
-        tracee->scope->abandoned || tracee->session->options.mode == MODE_SAMPLE;
+    tracee->all_were_off |= tracee->session->options.mode == MODE_SAMPLE;
     update_request_trust(tracee, now_ns);
     breakdown__follow_probes(tracee);
     sampler__note_switch(tracee, now_ns);
@@ -70,25 +69,19 @@ void switches__follow(struct tracee *tracee)
     follow_scope(tracee, NULL);
 }
 
-bool switches__take_off(struct scope *scope, const bool *functions, GError **error)
+bool switches__take_off(struct tracee *tracee, const bool *functions, GError **error)
 {
-    bool done;
-
-    FOR_EACH (struct tracee, tracee, scope->tracees)
-        follow_scope(tracee, functions);
-    done = probe_set__take_off(scope->probes, functions, error);
-    if (!done) {
-        FOR_EACH (struct tracee, tracee, scope->tracees)
-            follow_scope(tracee, NULL);
-    }
-    return done;
+    follow_scope(tracee, functions);
+    if (probe_set__take_off(tracee->scope->probes, functions, error))
+        return true;
+    follow_scope(tracee, NULL);
+    return false;
 }
 
-bool switches__put_back(struct scope *scope, const bool *functions, GError **error)
+bool switches__put_back(struct tracee *tracee, const bool *functions, GError **error)
 {
-    if (!probe_set__put_back(scope->probes, functions, error))
+    if (!probe_set__put_back(tracee->scope->probes, functions, error))
         return false;
-    FOR_EACH (struct tracee, tracee, scope->tracees)
-        follow_scope(tracee, NULL);
+    follow_scope(tracee, NULL);
     return true;
 }

@@ -1,11 +1,11 @@
-/* Takes a scope's probes off and puts them back, and keeps its processes' flags true to that. */
+/* Takes a process's probes off and puts them back, and keeps its flags true to that. */
 #pragma once
 
 #include "capture/state.h"
 
-/* Comes after the tracee has joined a scope, or the scope has gained probes. */
+/* Comes after the tracee has gained probes. */
 void switches__follow(struct tracee *tracee);
 
-/* Switches the flagged functions for every tracee of the scope. */
-bool switches__take_off(struct scope *scope, const bool *functions, GError **error);
-bool switches__put_back(struct scope *scope, const bool *functions, GError **error);
+/* Switches the flagged functions. */
+bool switches__take_off(struct tracee *tracee, const bool *functions, GError **error);
+bool switches__put_back(struct tracee *tracee, const bool *functions, GError **error);

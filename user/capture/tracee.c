@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <sys/pidfd.h>
 
+#include "agent/settings.h"
 #include "base/clock.h"
 #include "base/exit_watch.h"
 #include "base/log.h"
 #include "capture/buffer_check.h"
-#include "capture/filters.h"
+#include "capture/code_roles.h"
 #include "capture/governor.h"
-#include "capture/guards.h"
 #include "capture/history.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
@@ -18,6 +18,7 @@
 #include "capture/sampler.h"
 #include "capture/scopes.h"
 #include "capture/slots.h"
+#include "capture/translators.h"
 #include "capture/variables.h"
 
 struct module *tracee__find_library(struct space *space)
@@ -46,6 +47,24 @@ struct tracee *tracee__find(const struct session *session, pid_t pid)
     return NULL;
 }
 
+s32 tracee__company(const struct tracee *tracee)
+{
+    return MAX(tracee->company, 1);
+}
+
+/* Ranks of other jobs count too, and a launcher may not say how many it starts. */
+static void count_company(struct tracee *newcomer, s32 expected)
+{
+    s32 present = 0;
+
+    FOR_EACH (struct tracee, tracee, newcomer->session->tracees)
+        present += tracee->library == newcomer->library && !tracee->exited;
+    FOR_EACH (struct tracee, tracee, newcomer->session->tracees) {
+        if (tracee->library == newcomer->library)
+            tracee->company = MAX(present, expected);
+    }
+}
+
 static void free_one(struct tracee *tracee)
 {
     g_autoptr(GPtrArray) only = g_ptr_array_new();
@@ -64,17 +83,17 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     struct session *session = tracee->session;
     int status = tracee->pidfd < 0 ? -errno : 0;
 
+    if (tracee->library && translators__is_at_work(tracee->pid, tracee->space))
+        return translators__refuse(tracee->pid, error);
     tracee->process = status ? NULL : slots__take(session);
     if (!status && !tracee->process)
         return fail(error, "cannot trace process %d: the limit of %u processes is reached",
                     tracee->pid, session->kernel->process_slots);
-    if (!status && !adoption->bystander)
+    if (!status)
         status = launcher__identify(tracee->pid, &tracee->identity);
     if (!status) {
         tracee->serial = tracee->process->serial;
-        tracee->process->bystander = adoption->bystander;
         tracee->process->without_mpi = !tracee->library;
-        tracee->process->needs_look = true;
         status = slots__bind(session, tracee->pid, tracee->process, adoption->with_children);
     }
     if (!status) {
@@ -83,24 +102,30 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     }
     if (status)
         return fail(error, "cannot trace process %d: %s", tracee->pid, g_strerror(-status));
-    if (adoption->bystander) {
-        if (!scopes__join_shared(tracee))
-            return fail(error, "process %d has no probes", tracee->pid);
-    } else {
-        tracee->company = adoption->company ?: tracee->identity.local_size;
-        jobs__add(tracee);
-        if (!adoption->from_start)
-            guards__update(tracee);
-        variables__publish(tracee);
-        if (tracee->library && !scopes__join(tracee, error))
-            return false;
-    }
-    /* One that was stopped for this is still being loaded, and is looked at on its first call. */
-    if (!adoption->from_start)
-        inspect__look(tracee);
-    else
-        markers__probe(tracee);
+    count_company(tracee, adoption->company ?: tracee->identity.local_size);
+    governor__publish_costs(tracee);
+    jobs__add(tracee);
+    variables__publish(tracee);
+    if (!tracee->library)
+        return true;
+    code_roles__publish(tracee);
+    if (!scopes__open(tracee, error))
+        return false;
+    inspect__look(tracee);
     return true;
+}
+
+/* Such a process waits at the gate before it runs any MPI code. */
+static bool has_agent(const struct space *space)
+{
+    size_t count;
+    const struct mapping *mappings = space__mappings(space, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (!strcmp(module__path(mappings[i].module), "/memfd:" AGENT_FILE_NAME))
+            return true;
+    }
+    return false;
 }
 
 struct tracee *tracee__adopt(struct session *session, const struct adoption *adoption,
@@ -112,7 +137,8 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
     tracee->pid = adoption->pid;
     tracee->space = adoption->space;
     tracee->library = adoption->library ? module__ref(adoption->library) : NULL;
-    tracee->from_start = adoption->from_start;
+    tracee->from_start = adoption->from_start ||
+                         ((session->gate || adoption->terms.ticket) && has_agent(tracee->space));
     tracee->terms = adoption->terms;
     tracee->world = (struct world){.rank = -1, .size = -1};
     tracee->account = governor__open_account();
@@ -130,20 +156,14 @@ void tracee__detach(struct tracee *tracee)
 {
     variables__withdraw(tracee);
     sampler__stop(tracee);
-    scopes__leave(tracee);
+    scopes__close(tracee);
     buffer_check__detach(tracee);
     markers__detach(tracee);
-    filters__detach(tracee);
     g_clear_pointer(&tracee->pair_probes, probe_set__free);
-    guards__drop(tracee);
 }
 
 void tracee__end(struct tracee *tracee)
 {
-    if (!tracee->job) {
-        free_one(tracee);
-        return;
-    }
     g_clear_pointer(&tracee->exit_watch, exit_watch__free);
     if (!tracee->process->exit_ns)
         tracee->process->exit_ns = clock__now_ns();
@@ -155,7 +175,7 @@ void tracee__end(struct tracee *tracee)
 
 void tracee__freeze(struct tracee *tracee, u64 now_ns)
 {
-    tracee->process->bystander = true;
+    tracee->process->frozen = true;
     tracee->left_ns = now_ns;
 }
 

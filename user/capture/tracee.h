@@ -9,13 +9,15 @@ struct module *tracee__find_library(struct space *space);
 /* The live tracee with this pid, or NULL. */
 struct tracee *tracee__find(const struct session *session, pid_t pid);
 
+/* How many processes have, or are expected to have, probes on its library; at least 1. */
+s32 tracee__company(const struct tracee *tracee);
+
 struct adoption {
     pid_t pid;
     struct space *space;    /* is taken over */
     struct module *library; /* NULL for a serial command */
     struct terms terms;
     bool from_start;
-    bool bystander;
     bool with_children;
     s32 company; /* 0: as many as the launcher says */
 };

@@ -17,17 +17,14 @@
 #define LATEST_RECHECK_NS (60 * SECOND_NS)
 #define BUDGET_SHARE 0.05 /* that failed trials may use */
 
-static u64 last_met_ns(const struct scope *scope, unsigned function)
+static u64 last_met_ns(const struct tracee *tracee, unsigned function)
 {
-    u64 met_ns = scope->trials.taken_off_ns;
-
-    FOR_EACH (struct tracee, tracee, scope->tracees)
-        met_ns = MAX(met_ns, sampler__last_met_ns(tracee, function));
-    return met_ns;
+    return MAX(tracee->scope->trials.taken_off_ns, sampler__last_met_ns(tracee, function));
 }
 
-void trials__consider(struct scope *scope, u64 now_ns)
+void trials__consider(struct tracee *tracee, u64 now_ns)
 {
+    struct scope *scope = tracee->scope;
     struct trials *trials = &scope->trials;
     bool recheck = now_ns >= trials->taken_off_ns + trials->recheck_ns;
     bool functions[MAX_FUNCTIONS], any = false;
@@ -37,14 +34,14 @@ void trials__consider(struct scope *scope, u64 now_ns)
     for (unsigned function = 0; function < MAX_FUNCTIONS; function++) {
         functions[function] =
             probe_set__is_off(scope->probes, function) &&
-            (recheck || now_ns >= last_met_ns(scope, function) + trials->quiet_ns);
+            (recheck || now_ns >= last_met_ns(tracee, function) + trials->quiet_ns);
         any |= functions[function];
     }
     if (!any)
         return;
     trials->was_quiet = !recheck;
     trials->began_ns = clock__now_ns();
-    if (switches__put_back(scope, functions, NULL))
+    if (switches__put_back(tracee, functions, NULL))
         trials->watched_until_ns = clock__now_ns() + WATCH_NS;
     else
         trials->taken_off_ns = now_ns + SOONEST_RECHECK_NS;

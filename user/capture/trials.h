@@ -6,6 +6,7 @@
 #include "bpf/types.h"
 
 struct scope;
+struct tracee;
 
 /* One scope's. All zero at first. */
 struct trials {
@@ -17,7 +18,7 @@ struct trials {
 };
 
 /* Starts a trial if one is due. */
-void trials__consider(struct scope *scope, u64 now_ns);
+void trials__consider(struct tracee *tracee, u64 now_ns);
 /* Comes after functions came off at the tick of now_ns. budget is a share of time. */
 void trials__note_take_off(struct scope *scope, double budget, u64 now_ns);
 bool trials__are_watching(const struct scope *scope, u64 now_ns);

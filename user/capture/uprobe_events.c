@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "capture/links.h"
 #include "capture/reaper.h"
 
 #define TRACEFS_PATH "/sys/kernel/tracing"
@@ -125,9 +124,8 @@ int uprobe_events__switch_on(int id, pid_t pid)
 {
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_TRACEPOINT, .size = sizeof(attributes), .config = id, .disabled = true};
-    /* Disabled, and on one CPU, it still has the program run everywhere. */
-    int event = (int)syscall(SYS_perf_event_open, &attributes, pid == ALL_PROCESSES ? -1 : pid,
-                             pid == ALL_PROCESSES ? 0 : -1, -1, PERF_FLAG_FD_CLOEXEC);
+    /* Disabled, it still has the program run. */
+    int event = (int)syscall(SYS_perf_event_open, &attributes, pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
     return event < 0 ? -errno : event;
 }
@@ -170,8 +168,7 @@ int uprobe_events__define(const struct uprobe_event *event, int file_fd, u32 bat
     g_autofree char *name = g_strdup_printf(EVENT_GROUP "/" EVENT_PREFIX "%d_%08x%08x", getpid(),
                                             g_random_int(), g_random_int());
     g_autofree char *line =
-        g_strdup_printf("%c:%s /proc/self/fd/%d:0x%llx\n", event->on_return ? 'r' : 'p', name,
-                        file_fd, event->file_offset);
+        g_strdup_printf("p:%s /proc/self/fd/%d:0x%llx\n", name, file_fd, event->file_offset);
     int id = write(definitions, line, strlen(line)) < 0 ? -errno : read_id(name);
 
     return id < 0 ? id : attach_program(event, id, batch) ?: id;
@@ -181,9 +178,4 @@ void uprobe_events__release(u32 batch)
 {
     g_hash_table_remove(program_links, GUINT_TO_POINTER(batch));
     reaper__release(&reaper, batch);
-}
-
-int uprobe_events__lifeline(void)
-{
-    return reaper.socket;
 }

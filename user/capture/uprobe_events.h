@@ -18,7 +18,7 @@
 struct uprobe_event {
     u64 file_offset, cookie;
     int program_fd;
-    int on_return;
+    int padding;
 };
 
 bool uprobe_events__start(GError **error);
@@ -30,9 +30,6 @@ int uprobe_events__define(const struct uprobe_event *event, int file_fd, u32 bat
 /* The process traps until the descriptor is closed. Returns that, or a negative errno. */
 int uprobe_events__switch_on(int id, pid_t pid);
 void uprobe_events__release(u32 batch);
-/* The reaper keeps the other events for as long as any process has this descriptor. */
-int uprobe_events__lifeline(void);
-
 /* Keeps all reapers from starting a removal, until the main loop has been quiet for a moment. */
 void uprobe_events__pause_reapers(void);
 /*

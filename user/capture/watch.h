@@ -8,7 +8,6 @@ struct terms {
     u64 ticket;            /* comes back in the job's record; 0 if nobody asked for it */
     double budget_percent; /* 0 for the session's */
     bool exact;
-    bool has_other_tracer; /* that one, too, has stopped it, and must be the one to continue it */
 };
 
 typedef struct terms terms_finder(pid_t pid, void *context);
@@ -30,9 +29,3 @@ void watch__snapshot(struct session *session, u64 ticket);
 bool watch__has_running_job(const struct session *session, u64 ticket);
 /* Puts the processes that have this ticket back under the session's options. */
 void watch__end_terms(struct session *session, u64 ticket);
-
-/* The rest is for capture/. */
-
-/* Returns whether it has dealt with the event, and with continuing the process. */
-bool watch__take_event(struct session *session, const struct event *event);
-void watch__stop(struct session *session);

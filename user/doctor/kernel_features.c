@@ -6,7 +6,6 @@ static const char *consequence(enum feature feature)
     static const char *const workarounds[FEATURE_COUNT] = {
         [FEATURE_MULTI_UPROBES] = "missing, so classic uprobes are used, which are slow to remove",
         [FEATURE_PID_FILTER] = "missing, so classic uprobes are used, which see every thread",
-        [FEATURE_SECCOMP_SAFE_RETURNS] = "missing, so ranks with a seccomp filter are sampled",
         [FEATURE_COUNTER_TIMES] = "missing, so an event of -e that finds no free counter is n/a",
     };
 

@@ -12,7 +12,7 @@ static void note_costs(struct checkup *checkup, struct session *session)
     for (u64 round = 1; round <= MEASUREMENTS; round++)
         calibration__tick(session, round * SECOND_NS);
     checkup->call_ns = session->costs.call_ns;
-    checkup->stepped_call_ns = session->costs.stepped_call_ns;
+    checkup->stepped_call_ns = session->costs.call_ns + session->costs.step_ns;
 
     double percent = session->options.budget_percent;
     u64 calls = (u64)(SECOND_NS * percent / 100 / (double)checkup->call_ns);

@@ -85,6 +85,15 @@ static bool is_probe_point(const struct check *check, const void *item)
            IS_BOOL(point->single_stepped) && IS_BOOL(point->entry_is_loop_target);
 }
 
+static bool is_exit_point(const struct check *check, const void *item)
+{
+    const struct exit_point *exit = item;
+
+    return is_code(check, exit->address, exit->file_offset, 1) &&
+           exit->condition <= CONDITION_ALWAYS && exit->result_kind <= RESULT_ON_STACK &&
+           IS_BOOL(exit->from_fp) && IS_BOOL(exit->single_stepped) && IS_BOOL(exit->leaves);
+}
+
 static bool is_span(const struct check *check, const void *item)
 {
     const struct span *span = item;
@@ -134,7 +143,7 @@ static bool is_value(const struct value *value)
 static bool is_value_state(const struct check *check G_GNUC_UNUSED, const void *item)
 {
     const struct value_state *state = item;
-    bool is_sound = true;
+    bool is_sound = IS_BOOL(state->has_stored) && IS_BOOL(state->has_side_effects);
 
     for (int i = 0; i < FLOW_REGISTERS; i++)
         is_sound &= is_value(&state->registers[i]);
@@ -185,7 +194,7 @@ static const struct form {
     [ASK_FRAME_RULE] = {sizeof(struct frame_rule), 1, is_frame_rule},
     [ASK_FUNCTION_SPAN] = {sizeof(struct span), 1, is_span},
     [ASK_PROBE_POINT] = {sizeof(struct probe_point), 1, is_probe_point},
-    [ASK_SECOND_PROBE_POINT] = {sizeof(struct probe_point), 1, is_probe_point},
+    [ASK_EXIT_POINTS] = {sizeof(struct exit_point), MAX_EXIT_POINTS, is_exit_point},
     [ASK_JUMP_TARGET] = {sizeof(u64), 1, is_anything},
     [ASK_CALL_TARGET] = {sizeof(struct call_target), 1, is_call_target},
     [ASK_TAIL_JUMPS] = {sizeof(struct tail_jump), MAX_TAIL_JUMPS, is_tail_jump},

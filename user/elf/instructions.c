@@ -12,11 +12,9 @@ static bool recall(struct module *module, enum question_kind kind, u64 address, 
     return module__recall_item(module, (struct query){kind, address, size, NULL, NULL}, item);
 }
 
-static GArray *recall_array(struct module *module, enum question_kind kind, u64 address,
-                            size_t item_bytes)
+static GArray *recall_array(struct module *module, struct query query, size_t item_bytes)
 {
-    const struct answer *answer =
-        module__recall(module, (struct query){.kind = kind, .address = address});
+    const struct answer *answer = module__recall(module, query);
 
     return g_array_append_vals(g_array_new(FALSE, FALSE, item_bytes), answer->items,
                                answer->item_bytes / item_bytes);
@@ -39,15 +37,11 @@ int module__probe_point(struct module *module, const struct symbol *function,
     return recall(module, ASK_PROBE_POINT, function->address, function->size, point) ? 0 : -ENOENT;
 }
 
-int module__second_probe_point(struct module *module, const struct symbol *function,
-                               u64 *file_offset)
+GArray *module__exit_points(struct module *module, const struct symbol *function)
 {
-    struct probe_point point;
+    struct query query = {ASK_EXIT_POINTS, function->address, function->size, NULL, NULL};
 
-    if (!recall(module, ASK_SECOND_PROBE_POINT, function->address, function->size, &point))
-        return -ENOENT;
-    *file_offset = point.file_offset;
-    return 0;
+    return recall_array(module, query, sizeof(struct exit_point));
 }
 
 u64 module__jump_target(struct module *module, const struct symbol *function)
@@ -75,12 +69,13 @@ const char *module__target_name(struct module *module, const struct call_target 
 
 GArray *module__tail_jumps(struct module *module, u64 function)
 {
-    return recall_array(module, ASK_TAIL_JUMPS, function, sizeof(struct tail_jump));
+    return recall_array(module, (struct query){.kind = ASK_TAIL_JUMPS, .address = function},
+                        sizeof(struct tail_jump));
 }
 
 GArray *module__markers(struct module *module)
 {
-    return recall_array(module, ASK_MARKERS, 0, sizeof(struct marker));
+    return recall_array(module, (struct query){.kind = ASK_MARKERS}, sizeof(struct marker));
 }
 
 struct access module__access_before(struct module *module, u64 address)

@@ -73,14 +73,12 @@ int module__unwind_rule(struct module *module, u64 address, struct unwind_rule *
 /* The bounds of the function around address, from its unwind table, so stripping does no harm. */
 int module__function_span(struct module *module, u64 address, u64 *start, u64 *end);
 
-/* The cheapest place where a probe sees the function's arguments and return address unchanged. */
+/* The cheapest place where a probe sees the function's arguments unchanged. */
 int module__probe_point(struct module *module, const struct symbol *function,
                         struct probe_point *point);
 
-/* Another place that each call passes, apart from the probe point, but with any registers. */
-int module__second_probe_point(struct module *module, const struct symbol *function,
-                               u64 *file_offset);
-
+/* A new array of struct exit_point; empty if the function never returns or cannot be decoded. */
+GArray *module__exit_points(struct module *module, const struct symbol *function);
 /* Where the function goes if it is only a jump to another body in this module; else 0. */
 u64 module__jump_target(struct module *module, const struct symbol *function);
 

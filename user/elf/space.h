@@ -65,7 +65,7 @@ struct backtrace {
 /*
  * Walks the stack, through the vDSO and PLT stubs too. Reads the copy if there is one, else the
  * live process. stop may be NULL; the frame that it accepts is the last in the result.
- * An address in no module, such as a return probe's trampoline, is the last of an incomplete one.
+ * An address in no module is the last of an incomplete one.
  */
 void space__unwind(struct space *space, const struct thread_snapshot *thread,
                    bool (*stop)(u64 pc, void *context), void *context, struct backtrace *result);

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/discovery.h"
+#include "capture/gate.h"
 #include "mpi/launcher.h"
 #include "mpi/process.h"
 
@@ -24,6 +26,7 @@ struct run {
     struct runs *runs;
     struct connection *connection;
     char *marker;
+    struct gate *gate; /* may be NULL */
     struct terms terms;
     u64 caller_start_ticks;
     guint end_timer;
@@ -39,6 +42,7 @@ static void free_run(gpointer data)
         watch__end_terms(run->runs->session, run->terms.ticket);
     g_ptr_array_remove(run->runs->all, run);
     g_clear_handle_id(&run->end_timer, g_source_remove);
+    g_clear_pointer(&run->gate, gate__close);
     g_free(run->marker);
     g_free(run);
 }
@@ -104,7 +108,11 @@ static void on_begin(struct connection *connection, struct message *request, voi
     terms.ticket = ++runs->last_ticket;
     if (!terms.budget_percent)
         terms.budget_percent = MIN(RUN_BUDGET_PERCENT, runs->config->user_budget_percent);
-    *run = (struct run){runs, connection, g_strdup(marker), terms,
+    *run = (struct run){runs,
+                        connection,
+                        g_strdup(marker),
+                        discovery__open_gate(runs->session, marker),
+                        terms,
                         .caller_start_ticks = lineage.start_ticks};
     g_ptr_array_add(runs->all, run);
     g_datalist_set_data_full(connection__data(connection), DATA_KEY, run, free_run);
@@ -209,19 +217,17 @@ static bool descends_from_caller(const struct run *run, pid_t pid)
 struct terms runs__terms_for(const struct runs *runs, pid_t pid)
 {
     g_autofree char *marker = launcher__getenv(pid, SESSION_MARKER_VARIABLE);
-    bool is_ours = false;
 
     /* Newest first, since one run may be the command of another. */
     for (guint i = runs->all->len; i-- > 0;) {
         const struct run *run = runs->all->pdata[i];
         bool has_marker = !g_strcmp0(marker, run->marker);
 
-        is_ours |= has_marker;
         if (connection__may_see(run->connection, pid) &&
             (marker ? has_marker : descends_from_caller(run, pid)))
             return run->terms;
     }
-    return (struct terms){.has_other_tracer = marker && !is_ours};
+    return (struct terms){0};
 }
 
 void runs__tell(struct runs *runs, const struct record *record, GBytes *bytes, enum run_news news)

@@ -54,9 +54,9 @@ static void read_constants(const struct target *target, struct mpi_layout *layou
     };
 }
 
-static bool is_initialized(const struct target *target)
+static enum init_state init_state(const struct target *target)
 {
-    return mpich_family.is_initialized(target);
+    return mpich_family.init_state(target);
 }
 
 static bool is_type_table(const struct target *target, u64 address, void *context)
@@ -109,6 +109,6 @@ const struct family abi_family = {
     .name = "MPI standard ABI",
     .recognizes = recognizes,
     .read_constants = read_constants,
-    .is_initialized = is_initialized,
+    .init_state = init_state,
     .discover = discover,
 };

@@ -14,7 +14,7 @@ struct family {
     const char *name;
     bool (*recognizes)(struct module *module);
     void (*read_constants)(const struct target *target, struct mpi_layout *layout);
-    bool (*is_initialized)(const struct target *target);
+    enum init_state (*init_state)(const struct target *target);
     /* Completes a layout that has its constants. */
     bool (*discover)(const struct target *target, struct mpi_layout *layout, struct world *world,
                      GError **error);

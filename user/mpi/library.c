@@ -121,12 +121,12 @@ void library__read_constants(struct module *module, struct space *space, struct 
         family->read_constants(&target, layout);
 }
 
-bool library__is_initialized(struct module *module, struct space *space)
+enum init_state library__init_state(struct module *module, struct space *space)
 {
     struct target target;
     const struct family *family = locate(module, space, &target);
 
-    return family && family->is_initialized(&target);
+    return family ? family->init_state(&target) : INIT_UNKNOWN;
 }
 
 bool library__discover(struct module *module, struct space *space, struct mpi_layout *layout,
@@ -140,7 +140,7 @@ bool library__discover(struct module *module, struct space *space, struct mpi_la
     if (!family)
         return fail(error, NO_SIZES "%s is not Open MPI, MPICH or the MPI standard ABI.",
                     module__path(module));
-    if (!family->is_initialized(&target))
+    if (family->init_state(&target) == INIT_NOT_YET)
         return fail(error, NO_SIZES "the memory of %s does not show an initialized %s.",
                     module__path(module), family->name);
 
@@ -151,4 +151,19 @@ bool library__discover(struct module *module, struct space *space, struct mpi_la
         layout->world_size = world->size;
     }
     return complete;
+}
+
+bool library__discover_early(struct module *module, struct space *space, struct mpi_layout *layout,
+                             struct world *world)
+{
+    struct target target;
+    const struct family *family = locate(module, space, &target);
+
+    *world = (struct world){.rank = -1, .size = -1};
+    library__read_constants(module, space, layout);
+    if (!family || !family->discover(&target, layout, world, NULL) || world->size <= 0)
+        return false;
+    layout->world_rank = world->rank;
+    layout->world_size = world->size;
+    return true;
 }

@@ -43,8 +43,13 @@ unsigned library__wrapped_function(const char *symbol_name);
 /* Starts a layout afresh with what is known before MPI_Init: family, constants, null handles. */
 void library__read_constants(struct module *module, struct space *space, struct mpi_layout *layout);
 
-/* Whether MPI_Init or MPI_Session_init has finished, as far as memory shows. */
-bool library__is_initialized(struct module *module, struct space *space);
+enum init_state {
+    INIT_UNKNOWN, /* the library's memory is not understood */
+    INIT_NOT_YET,
+    INIT_DONE, /* by MPI_Init or MPI_Session_init */
+};
+
+enum init_state library__init_state(struct module *module, struct space *space);
 
 struct world {
     s32 rank, size; /* -1 if unknown, as in a program that uses only sessions */
@@ -57,3 +62,6 @@ struct world {
  */
 bool library__discover(struct module *module, struct space *space, struct mpi_layout *layout,
                        struct world *world, GError **error);
+/* The same during MPI_Init. Succeeds once the library has made all that is to be checked. */
+bool library__discover_early(struct module *module, struct space *space, struct mpi_layout *layout,
+                             struct world *world);

@@ -162,16 +162,20 @@ static bool find_comms(const struct target *target, struct mpich_pool *comms)
     return true;
 }
 
-static bool is_initialized(const struct target *target)
+static enum init_state init_state(const struct target *target)
 {
     static struct pattern sessions = {"MPIR_Session_mem", KIND_SESSION, {POOL_KIND_AT}, is_pool, 0};
     struct mpich_pool pool;
 
-    if (find_comms(target, &pool) && pool.builtin)
-        return true;
+    if (!find_comms(target, &pool))
+        return INIT_UNKNOWN;
+    if (pool.builtin)
+        return INIT_DONE;
     return find_pool(target, &sessions, &pool) &&
-           target__u32(target, pool.direct) == FIRST_SESSION &&
-           find_types(target, &(struct mpich_layout){0});
+                   target__u32(target, pool.direct) == FIRST_SESSION &&
+                   find_types(target, &(struct mpich_layout){0})
+               ? INIT_DONE
+               : INIT_NOT_YET;
 }
 
 /* Copies of MPI_COMM_WORLD and MPI_COMM_SELF. */
@@ -317,6 +321,6 @@ const struct family mpich_family = {
     .name = "MPICH",
     .recognizes = recognizes,
     .read_constants = read_constants,
-    .is_initialized = is_initialized,
+    .init_state = init_state,
     .discover = discover,
 };

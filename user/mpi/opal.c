@@ -123,7 +123,7 @@ static bool discover(struct opal *opal, struct space *space, GError **error)
     if (!opal__find_module(space, "ompi_comm_f_to_c_table", &opal->mpi))
         return fail(error,
                     "it is no Open MPI rank, and only those have variables that can be read");
-    if (!library__is_initialized(opal->mpi.module, space))
+    if (library__init_state(opal->mpi.module, space) != INIT_DONE)
         return fail(error, "it has not finished MPI_Init");
     library__discover(opal->mpi.module, space, &opal->layout, &world, NULL);
     opal->comm_table = target__variable(&opal->mpi, "ompi_comm_f_to_c_table");

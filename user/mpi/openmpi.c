@@ -78,16 +78,23 @@ static s32 read_int(const struct target *target, const char *name)
     return (s32)target__u32(target, target__variable(target, name));
 }
 
+/* MPI_COMM_WORLD is made well before MPI_Init ends. */
 static bool has_world(const struct target *target)
 {
-    return read_int(target, "ompi_mpi_state") >= STATE_INIT_COMPLETED;
+    return read_int(target, "ompi_mpi_state") != 0;
 }
 
-static bool is_initialized(const struct target *target)
+static enum init_state init_state(const struct target *target)
 {
+    s32 state = read_int(target, "ompi_mpi_state");
+
+    if (!target__variable(target, "ompi_mpi_state"))
+        return INIT_UNKNOWN;
     /* MPI_Init opens a session of its own before it has finished. */
-    return has_world(target) ||
-           (read_int(target, "ompi_mpi_state") == 0 && read_int(target, "ompi_instance_count") > 0);
+    return state >= STATE_INIT_COMPLETED ||
+                   (state == 0 && read_int(target, "ompi_instance_count") > 0)
+               ? INIT_DONE
+               : INIT_NOT_YET;
 }
 
 static bool check_types(const struct target *target, struct mpi_layout *layout)
@@ -212,6 +219,6 @@ const struct family openmpi_family = {
     .name = "Open MPI",
     .recognizes = recognizes,
     .read_constants = read_constants,
-    .is_initialized = is_initialized,
+    .init_state = init_state,
     .discover = discover,
 };

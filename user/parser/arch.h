@@ -3,7 +3,10 @@
 
 #include <stddef.h>
 
+#include "bpf/exit_rule.h"
 #include "bpf/unwind_rule.h"
+
+#define MAX_INSTRUCTION_BYTES 15
 
 struct arch {
     u16 elf_machine;
@@ -35,9 +38,13 @@ enum flow {
 struct instruction {
     unsigned length;
     enum flow flow;
-    u64 target;       /* of a direct jump, branch or call; else 0 */
-    u64 slot;         /* the fixed address that an indirect one takes its target from; else 0 */
-    bool is_emulated; /* a uprobe here needs no single step, on any kernel */
+    u64 target;   /* of a direct jump, branch or call; else 0 */
+    u64 slot;     /* the fixed address that an indirect one takes its target from; else 0 */
+    u64 data;     /* a fixed address that it computes or indexes, as of a table; else 0 */
+    u8 condition; /* of a branch on x86-64's flags; else CONDITION_ALWAYS */
+    bool refuses_probes;
+    bool reads_canary; /* of the stack protector */
+    bool is_emulated;  /* a uprobe here needs no single step, on any kernel */
     bool is_landing_pad;
     bool is_padding; /* a no-operation; x86-64 only */
 };
@@ -45,11 +52,13 @@ struct instruction {
 /* Decodes the first instruction. */
 bool arch__decode(struct code code, struct instruction *instruction);
 
+struct probe_point;
+
 /*
- * Whether the first instruction is sure to leave alone memory, the stack and frame pointers, the
- * return address and the argument registers, and to go on to the next.
+ * Goes through a prologue for as long as the arguments stay as they were, and returns the address
+ * of an emulated instruction there, or 0. point gets the state of the frame.
  */
-bool arch__is_harmless(struct code code);
+u64 arch__find_entry_probe(struct code prologue, struct probe_point *point);
 
 enum register_use {
     REGISTER_UNUSED,

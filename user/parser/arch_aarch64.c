@@ -3,6 +3,8 @@
 #include <elf.h>
 #include <string.h>
 
+#include "parser/facts.h"
+
 #define WORD_BYTES 4
 #define NOP 0xd503201f
 
@@ -76,14 +78,20 @@ bool arch__decode(struct code code, struct instruction *instruction)
 {
     u32 word = word_at(code, 0);
 
-    *instruction = (struct instruction){.length = WORD_BYTES, .is_landing_pad = is_bti(word)};
+    *instruction = (struct instruction){
+        .length = WORD_BYTES, .condition = CONDITION_ALWAYS, .is_landing_pad = is_bti(word)};
     decode_flow(word, code.address, instruction);
     instruction->is_emulated = is_emulated(word, instruction);
+    /* Such as the signed forms of br and ret. */
+    instruction->refuses_probes = instruction->flow != FLOW_NEXT && !instruction->is_emulated;
     return code.size >= WORD_BYTES;
 }
 
-/* Not paciasp: it changes the link register, which a return probe replaces. */
-bool arch__is_harmless(struct code code)
+/*
+ * Whether the instruction leaves alone memory, the stack and frame pointers, the return address and
+ * the argument registers. Not paciasp: it signs the link register.
+ */
+static bool is_harmless(struct code code)
 {
     u32 word = word_at(code, 0);
     unsigned destination = word & 31;
@@ -98,6 +106,21 @@ bool arch__is_harmless(struct code code)
         return true;
     /* x0 to x8 carry arguments; x29 to x31 are the frame pointer, link register and sp. */
     return computes && destination > 8 && destination < 29;
+}
+
+/* A debugger puts its breakpoint after the prologue, and this lies before it. */
+u64 arch__find_entry_probe(struct code code, struct probe_point *point)
+{
+    struct instruction instruction;
+
+    *point = (struct probe_point){0};
+    for (; arch__decode(code, &instruction); code = code__after(code, instruction.length)) {
+        if (instruction.is_emulated)
+            return code.address;
+        if (!is_harmless(code))
+            break;
+    }
+    return 0;
 }
 
 /* Any field that may name the register counts as a read, which only makes the caller careful. */

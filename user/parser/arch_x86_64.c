@@ -3,6 +3,10 @@
 #include <Zydis/Zydis.h>
 #include <elf.h>
 
+#include "parser/value_flow.h"
+
+#define CANARY_AT 0x28 /* in the thread's segment */
+
 const struct arch arch = {
     .elf_machine = EM_X86_64,
     .got_relocation = R_X86_64_GLOB_DAT,
@@ -44,7 +48,10 @@ static enum flow flow_of(const ZydisDecodedInstruction *decoded)
     }
 }
 
-/* The forms in the kernel's arch/x86/kernel/uprobes.c; only recent kernels add the long nops. */
+/*
+ * The forms in the kernel's arch/x86/kernel/uprobes.c; only recent kernels add the long nops. A
+ * call is left out, as its emulation puts nothing on a shadow stack.
+ */
 static bool is_emulated(const ZydisDecodedInstruction *decoded, u8 first_byte)
 {
     u8 opcode = decoded->opcode;
@@ -58,8 +65,25 @@ static bool is_emulated(const ZydisDecodedInstruction *decoded, u8 first_byte)
     if (decoded->opcode_map == ZYDIS_OPCODE_MAP_0F)
         return (opcode & 0xf0) == 0x80;
     return decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT &&
-           ((opcode & 0xf0) == 0x70 || opcode == 0xeb || opcode == 0xe9 || opcode == 0xe8 ||
-            opcode == 0x90);
+           ((opcode & 0xf0) == 0x70 || opcode == 0xeb || opcode == 0xe9 || opcode == 0x90);
+}
+
+static u8 condition_of(const ZydisDecodedInstruction *decoded)
+{
+    u8 first = decoded->opcode_map == ZYDIS_OPCODE_MAP_0F ? 0x80 : 0x70;
+
+    return flow_of(decoded) == FLOW_BRANCH && (decoded->opcode & 0xf0) == first
+               ? decoded->opcode & 0xf
+               : CONDITION_ALWAYS;
+}
+
+/* Those of the kernel's is_prefix_bad(). */
+static bool has_refused_prefix(const ZydisDecodedInstruction *decoded)
+{
+    for (unsigned i = 0; i < decoded->raw.prefix_count; i++)
+        if (memchr("\x26\x2e\x36\x3e\xf0", decoded->raw.prefixes[i].value, 5))
+            return true;
+    return false;
 }
 
 bool arch__decode(struct code code, struct instruction *instruction)
@@ -74,6 +98,10 @@ bool arch__decode(struct code code, struct instruction *instruction)
     *instruction = (struct instruction){
         .length = decoded.length,
         .flow = flow_of(&decoded),
+        .condition = condition_of(&decoded),
+        .refuses_probes = has_refused_prefix(&decoded),
+        .reads_canary = (decoded.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_FS) &&
+                        decoded.raw.disp.value == CANARY_AT,
         .is_emulated = is_emulated(&decoded, code.bytes[0]),
         .is_padding = decoded.mnemonic == ZYDIS_MNEMONIC_NOP,
         .is_landing_pad = decoded.mnemonic == ZYDIS_MNEMONIC_ENDBR64,
@@ -82,26 +110,12 @@ bool arch__decode(struct code code, struct instruction *instruction)
         instruction->target = next + decoded.raw.imm[0].value.s;
     else if (instruction->flow != FLOW_NEXT && (decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE))
         instruction->slot = next + decoded.raw.disp.value;
+    else if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA &&
+             (decoded.attributes & ZYDIS_ATTRIB_IS_RELATIVE))
+        instruction->data = next + decoded.raw.disp.value;
+    else if (instruction->flow == FLOW_JUMP)
+        instruction->data = decoded.raw.disp.value;
     return true;
-}
-
-static bool may_be_written(const ZydisDecodedOperand *operand)
-{
-    if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
-        return false;
-    switch (ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value)) {
-    case ZYDIS_REGISTER_RDI:
-    case ZYDIS_REGISTER_RSI:
-    case ZYDIS_REGISTER_RDX:
-    case ZYDIS_REGISTER_RCX:
-    case ZYDIS_REGISTER_R8:
-    case ZYDIS_REGISTER_R9:
-    case ZYDIS_REGISTER_RSP:
-    case ZYDIS_REGISTER_RBP:
-        return false;
-    default:
-        return true;
-    }
 }
 
 static bool only_computes(const ZydisDecodedInstruction *decoded)
@@ -125,18 +139,59 @@ static bool only_computes(const ZydisDecodedInstruction *decoded)
     }
 }
 
-bool arch__is_harmless(struct code code)
+static bool is_as_on_entry(struct value value, int index)
 {
-    ZydisDecodedInstruction decoded;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    return value.kind == VALUE_ENTRY && value.number == index && !value.narrow;
+}
 
-    if (!decode(code, &decoded, operands) || !only_computes(&decoded))
-        return false;
-    for (unsigned i = 0; i < decoded.operand_count; i++)
-        if ((operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
-            !may_be_written(&operands[i]))
+static bool describe_frame(const struct value_state *state, struct probe_point *point)
+{
+    struct value sp = state->registers[convention.sp];
+
+    for (int i = 0; i < FLOW_REGISTER_ARGUMENTS; i++)
+        if (!is_as_on_entry(state->registers[convention.arguments[i]], convention.arguments[i]))
             return false;
-    return true;
+    if (state->has_side_effects || sp.kind != VALUE_STACK || sp.number > 0 ||
+        sp.number < -INT16_MAX)
+        return false;
+    *point = (struct probe_point){.frame_bytes = (s16)-sp.number};
+    if (is_as_on_entry(state->registers[convention.fp], convention.fp))
+        return true;
+    for (const struct slot *slot = state->slots; slot < state->slots + FLOW_SLOTS; slot++)
+        if (is_as_on_entry(slot->value, convention.fp) && slot->offset >= sp.number)
+            point->saved_fp_at = (s16)slot->offset;
+    return point->saved_fp_at != 0;
+}
+
+/*
+ * A debugger that is told to break at a function takes its first instruction, or the one after the
+ * frame pointer is set. A probe on the same byte would hide the breakpoint, so those come last.
+ */
+u64 arch__find_entry_probe(struct code code, struct probe_point *point)
+{
+    struct value_state state = {0};
+    struct instruction instruction;
+    struct probe_point here;
+    bool is_debuggers = true;
+    u64 found = 0;
+
+    for (int i = 0; i < FLOW_REGISTERS; i++)
+        state.registers[i] = (struct value){.number = i, .kind = VALUE_ENTRY};
+    state.registers[convention.sp] = (struct value){.kind = VALUE_STACK};
+    for (; arch__decode(code, &instruction) && describe_frame(&state, &here);
+         code = code__after(code, instruction.length)) {
+        bool had_fp = state.registers[convention.fp].kind == VALUE_STACK;
+
+        if (instruction.is_emulated && (!found || !is_debuggers)) {
+            found = code.address;
+            *point = here;
+        }
+        if ((instruction.is_emulated && !is_debuggers) || instruction.flow != FLOW_NEXT ||
+            !arch__apply(code, &state))
+            break;
+        is_debuggers = !had_fp && state.registers[convention.fp].kind == VALUE_STACK;
+    }
+    return found;
 }
 
 static bool is_part_of(ZydisRegister part, ZydisRegister whole)

@@ -105,6 +105,11 @@ GArray *image__tail_jumps(struct image *image, u64 function)
     return jumps->len > MAX_TAIL_JUMPS ? g_array_set_size(jumps, 0) : jumps;
 }
 
+struct got_slot {
+    u64 own_function; /* that the file defines under this name; else 0 */
+    char name[];
+};
+
 static void name_slots(struct image *image, const struct symbol_table *table,
                        const char *section_name)
 {
@@ -118,21 +123,44 @@ static void name_slots(struct image *image, const struct symbol_table *table,
         bool is_call = ELF64_R_TYPE(entries[i].r_info) == arch.got_relocation ||
                        g_str_equal(section_name, ".rela.plt");
 
-        if (name && is_call)
-            g_hash_table_insert(image->slot_names, GSIZE_TO_POINTER(entries[i].r_offset),
-                                g_strdup(name));
+        if (!name || !is_call)
+            continue;
+
+        const Elf64_Sym *entry = &table->entries[symbol];
+        struct got_slot *slot = g_malloc(sizeof(*slot) + strlen(name) + 1);
+
+        slot->own_function = ELF64_ST_TYPE(entry->st_info) == STT_FUNC && symbol__is_defined(entry)
+                                 ? entry->st_value
+                                 : 0;
+        memcpy(slot->name, name, strlen(name) + 1);
+        g_hash_table_insert(image->slots, GSIZE_TO_POINTER(entries[i].r_offset), slot);
     }
 }
 
-const char *image__slot_name(struct image *image, u64 slot)
+static const struct got_slot *slot_at(struct image *image, u64 address)
 {
-    if (!image->slot_names) {
+    if (!image->slots) {
         struct symbol_table table = symbol_table__load(image, SHT_DYNSYM);
 
-        image->slot_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        image->slots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         name_slots(image, &table, ".rela.plt");
         name_slots(image, &table, ".rela.dyn");
         symbol_table__clear(&table);
     }
-    return g_hash_table_lookup(image->slot_names, GSIZE_TO_POINTER(slot));
+    return g_hash_table_lookup(image->slots, GSIZE_TO_POINTER(address));
+}
+
+const char *image__slot_name(struct image *image, u64 address)
+{
+    const struct got_slot *slot = slot_at(image, address);
+
+    return slot ? slot->name : NULL;
+}
+
+u64 image__own_target(struct image *image, const struct instruction *jump)
+{
+    struct call_target target = target_of(image, jump);
+    const struct got_slot *slot = target.through_slot ? slot_at(image, target.address) : NULL;
+
+    return slot ? slot->own_function : target.through_slot ? 0 : target.address;
 }

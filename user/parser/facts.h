@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "bpf/exit_rule.h"
 #include "bpf/types.h"
 
 #define MAX_NAME_BYTES_IN_FILE 4096
@@ -13,10 +14,25 @@
 /* A probe is placed within this distance of its function's entry. */
 #define MAX_PROLOGUE_BYTES 128
 
+#define MAX_EXIT_POINTS 256 /* a function with more is taken to have none */
+
 struct probe_point {
     u64 file_offset;
+    s16 frame_bytes;           /* by which the stack pointer has moved since the entry */
+    s16 saved_fp_at;           /* from the stack pointer of the entry; 0 if still in its register */
     bool single_stepped;       /* no instruction that the kernel emulates could be used */
     bool entry_is_loop_target; /* the probe fires again each time the function jumps to its start */
+};
+
+/* An instruction from which a call ends without doing anything more, if the condition holds. */
+struct exit_point {
+    u64 address, file_offset;
+    s16 frame_bytes; /* from the stack or frame pointer up to the stack pointer of the entry */
+    s16 result;
+    u8 result_kind, condition;
+    bool from_fp;
+    bool single_stepped;
+    bool leaves; /* by a tail call to unknown code, so neither its end nor its result is seen */
 };
 
 struct call_target {

@@ -173,7 +173,7 @@ void image__free(struct image *image)
     unwind_tables__free(image->unwind);
     image__free(image->shared);
     close(image->fd);
-    g_clear_pointer(&image->slot_names, g_hash_table_unref);
+    g_clear_pointer(&image->slots, g_hash_table_unref);
     g_clear_pointer(&image->functions, g_array_unref);
     g_free(image->soname);
     g_free(image->sections);

@@ -10,6 +10,7 @@
 /* No table is read whole if it is larger than this. */
 #define MAX_TABLE_BYTES (512UL << 20)
 
+struct instruction;
 struct reply;
 struct value_state;
 
@@ -31,7 +32,7 @@ struct image {
     struct unwind_tables *unwind;
     struct debug_info *debug;
     struct scope_index *scopes;
-    GHashTable *slot_names;
+    GHashTable *slots; /* the GOT's, by address */
     GArray *functions;
 };
 
@@ -61,8 +62,11 @@ u64 image__got_slot(struct image *image, const char *name);
 struct frame_rule image__frame_rule(struct image *image, u64 address);
 int image__function_span(struct image *image, u64 address, u64 *start, u64 *end);
 int image__probe_point(struct image *image, u64 entry, u64 symbol_bytes, struct probe_point *point);
-int image__second_probe_point(struct image *image, u64 entry, u64 symbol_bytes,
-                              struct probe_point *point);
+GArray *image__exit_points(struct image *image, u64 entry, u64 symbol_bytes);
+/* Whether the function has anything on the stack there, by its unwind table. */
+bool image__has_frame(struct image *image, u64 address);
+/* Where a jump leads, seeing through the PLT; 0 unless that is known and in this file. */
+u64 image__own_target(struct image *image, const struct instruction *jump);
 u64 image__jump_target(struct image *image, u64 function, u64 symbol_bytes);
 int image__call_target(struct image *image, u64 return_address, struct call_target *target);
 struct access image__access_before(struct image *image, u64 address);

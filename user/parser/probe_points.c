@@ -1,7 +1,7 @@
 /*
- * A uprobe on an instruction that the kernel must single-step costs four times one that it
+ * A uprobe on an instruction that the kernel must single-step costs many times one that it
  * emulates. So a probe moves forward to an emulated instruction, provided that every call passes
- * that instruction exactly once and with the registers that it had at entry.
+ * that instruction exactly once and with the arguments that it had at entry.
  */
 #include <errno.h>
 
@@ -9,33 +9,11 @@
 
 #define MAX_EPILOGUE_BYTES 32
 
-/* The first emulated instruction that only harmless ones lead to; or 0. */
-static u64 find_emulated(struct code code)
-{
-    struct instruction instruction;
-
-    for (; arch__decode(code, &instruction); code = code__after(code, instruction.length)) {
-        if (instruction.is_emulated)
-            return code.address;
-        if (!arch__is_harmless(code))
-            break;
-    }
-    return 0;
-}
-
-static bool has_frame(struct image *image, u64 address)
-{
-    struct frame_rule rule = image__frame_rule(image, address);
-
-    return rule.is_known &&
-           (rule.cfa.base != PLACE_AT_SP || rule.cfa.offset != arch.entry_rule.cfa_offset);
-}
-
 /* Whether the straight run of code that ends at the jump had a frame shortly before it. */
 static bool had_frame(struct image *image, u64 run_start, u64 jump)
 {
     for (u64 back = 0; back <= MIN(jump - run_start, MAX_EPILOGUE_BYTES); back++)
-        if (has_frame(image, jump - back))
+        if (image__has_frame(image, jump - back))
             return true;
     return false;
 }
@@ -79,56 +57,29 @@ static u64 function_bytes(struct image *image, u64 entry)
     return image__function_span(image, entry, &start, &end) == 0 ? end - entry : 0;
 }
 
-/* A push builds the frame, so no loop returns to it, and most functions need no scan. */
-static bool starts_with_push(struct code code)
-{
-    struct instruction first;
-
-    return arch__decode(code, &first) && first.is_emulated && first.flow == FLOW_NEXT &&
-           !arch__is_harmless(code);
-}
-
 int image__probe_point(struct image *image, u64 entry, u64 symbol_bytes, struct probe_point *point)
 {
     u8 bytes[MAX_PROLOGUE_BYTES];
-    u64 size = symbol_bytes ?: function_bytes(image, entry);
+    u64 size = symbol_bytes ?: function_bytes(image, entry), address = entry;
     struct code prologue =
         code__read(image, entry, bytes, size ? MIN(size, sizeof(bytes)) : sizeof(bytes));
-    u64 candidate = find_emulated(prologue), address = entry;
+    struct instruction first;
+    struct probe_point moved;
+    u64 candidate = arch__find_entry_probe(prologue, &moved);
 
-    if (prologue.size == 0 || !segments__is_code(&image->segments, entry))
+    if (!segments__is_code(&image->segments, entry) || !arch__decode(prologue, &first))
         return -ENOENT;
-    *point = (struct probe_point){0};
-    if (size > 0 && size <= MAX_FUNCTION_BYTES && !starts_with_push(prologue)) {
+    *point = (struct probe_point){.single_stepped = !first.is_emulated};
+    if (size > 0 && size <= MAX_FUNCTION_BYTES) {
         g_autofree u8 *buffer = g_malloc(size);
         struct code body = code__read(image, entry, buffer, size);
         struct inbound inbound = find_inbound_jumps(image, body, candidate);
 
         point->entry_is_loop_target = inbound.to_entry;
-        if (candidate && body.size == size && !inbound.to_entry && !inbound.to_prologue)
+        if (candidate && body.size == size && !inbound.to_entry && !inbound.to_prologue) {
             address = candidate;
+            *point = moved;
+        }
     }
-    point->single_stepped = address != candidate;
     return segments__file_offset(&image->segments, address, &point->file_offset);
-}
-
-int image__second_probe_point(struct image *image, u64 entry, u64 symbol_bytes,
-                              struct probe_point *point)
-{
-    u8 bytes[MAX_PROLOGUE_BYTES];
-    struct code code = code__read(image, entry, bytes, sizeof(bytes));
-    struct probe_point usual;
-    struct instruction first;
-
-    *point = (struct probe_point){0};
-    if (image__probe_point(image, entry, symbol_bytes, &usual) ||
-        segments__file_offset(&image->segments, entry, &point->file_offset))
-        return -ENOENT;
-    if (point->file_offset != usual.file_offset)
-        return 0;
-    if (!arch__decode(code, &first) || first.flow != FLOW_NEXT ||
-        first.length >= MIN(code.size, symbol_bytes ?: code.size))
-        return -ENOENT;
-    point->file_offset += first.length;
-    return 0;
 }

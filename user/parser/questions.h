@@ -32,7 +32,7 @@ enum question_kind {
     ASK_FRAME_RULE,             /* address: struct frame_rule */
     ASK_FUNCTION_SPAN,          /* address: struct span */
     ASK_PROBE_POINT,            /* address, size: struct probe_point */
-    ASK_SECOND_PROBE_POINT,     /* likewise */
+    ASK_EXIT_POINTS,            /* address, size: struct exit_point */
     ASK_JUMP_TARGET,            /* address, size: u64 */
     ASK_CALL_TARGET,            /* address: struct call_target */
     ASK_TAIL_JUMPS,             /* address: struct tail_jump */

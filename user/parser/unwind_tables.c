@@ -117,6 +117,14 @@ struct frame_rule image__frame_rule(struct image *image, u64 address)
     return rule;
 }
 
+bool image__has_frame(struct image *image, u64 address)
+{
+    struct frame_rule rule = image__frame_rule(image, address);
+
+    return rule.is_known &&
+           (rule.cfa.base != PLACE_AT_SP || rule.cfa.offset != arch.entry_rule.cfa_offset);
+}
+
 /* libdw does not tell an entry's range. This reads it as compilers write it: 32 bits, relative. */
 static GArray *list_functions(struct image *image)
 {

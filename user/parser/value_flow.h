@@ -34,11 +34,13 @@ struct slot {
 struct value_state {
     struct value registers[FLOW_REGISTERS];
     struct slot slots[FLOW_SLOTS];
+    bool has_stored;       /* in the frame */
+    bool has_side_effects; /* on anything but registers and the frame */
 };
 
 struct convention {
     u8 arguments[FLOW_REGISTER_ARGUMENTS];
-    u8 sp;
+    u8 sp, fp;
     u16 preserved; /* a bit for each register that a call leaves as it was */
 };
 

@@ -20,6 +20,7 @@ enum {
 const struct convention convention = {
     .arguments = {RDI, RSI, RDX, RCX, R8, R9},
     .sp = RSP,
+    .fp = RBP,
     .preserved = 1 << RBX | 1 << RBP | 0xf << R12,
 };
 
@@ -80,10 +81,16 @@ static void assign(const struct step *step, const ZydisDecodedOperand *to, struc
         to->size == 32 && (value.kind != VALUE_CONSTANT || to->type == ZYDIS_OPERAND_TYPE_MEMORY);
     if (to->size != 32 && to->size != 64)
         value = unknown;
-    if (to->type == ZYDIS_OPERAND_TYPE_MEMORY)
-        store(step->state, address_of(step, to), to->size / 8, value);
-    else if (to->type == ZYDIS_OPERAND_TYPE_REGISTER && register_of(step, to->reg.value))
+    if (to->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+        struct value address = address_of(step, to);
+
+        step->state->has_stored = true;
+        step->state->has_side_effects |=
+            address.kind != VALUE_STACK || address.number + to->size / 8 > 0;
+        store(step->state, address, to->size / 8, value);
+    } else if (to->type == ZYDIS_OPERAND_TYPE_REGISTER && register_of(step, to->reg.value)) {
         *register_of(step, to->reg.value) = value;
+    }
 }
 
 /* An unknown value gets a number, in its old place too, so that the copy is known to equal it. */
@@ -170,6 +177,9 @@ bool arch__apply(struct code code, struct value_state *state)
 
     struct step step = {state, code.address + decoded.length};
 
+    state->has_side_effects |= decoded.mnemonic == ZYDIS_MNEMONIC_CALL ||
+                               decoded.meta.category == ZYDIS_CATEGORY_SYSCALL ||
+                               decoded.meta.category == ZYDIS_CATEGORY_INTERRUPT;
     if (decoded.mnemonic == ZYDIS_MNEMONIC_CALL) {
         apply_call(state);
     } else if (!apply_copy(&step, decoded.mnemonic, operands)) {

@@ -47,7 +47,7 @@ INLINE void add_late_io(struct exit_usage *usage, struct task_struct *task)
              BPF_CORE_READ(signal, ioac.wchar) + BPF_CORE_READ(leader, ioac.wchar));
 }
 
-INLINE void retire_thread(struct thread *thread, u64 now_ns)
+INLINE void retire_thread(struct thread *thread, u64 sp, u64 now_ns)
 {
     struct process *process = process_of(thread);
     struct thread_view *view = view_of(thread);
@@ -63,6 +63,8 @@ INLINE void retire_thread(struct thread *thread, u64 now_ns)
         return;
     view->departures &= ~1U;
     if (process && view->function) {
+        if (sp > view->sp)
+            view->left_start_ns = view->start_ns;
         view->exit_ns = now_ns;
         return;
     }
@@ -84,7 +86,7 @@ int on_exit_thread(u64 *context)
     if (process && settings.counter_events)
         settle_last_counts();
     if (thread)
-        retire_thread(thread, now_ns);
+        retire_thread(thread, REGS_SP((struct pt_regs *)bpf_task_pt_regs(task)), now_ns);
     if (pid == settings.tracer_pid && is_last)
         tracer.gone = true;
     if (process) {

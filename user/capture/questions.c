@@ -1,8 +1,7 @@
-#include "capture/pauses.h"
+#include "capture/questions.h"
 
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "capture/code_roles.h"
 #include "capture/inspect.h"
 
@@ -34,24 +33,17 @@ static void supply_steps(struct tracee *tracee, const struct user_registers *cal
     space__unwind(tracee->space, &in_call, supply_step, &walk, &unused);
 }
 
-void pauses__finish(struct tracee *tracee, const struct event *event)
+void questions__finish(struct tracee *tracee, const struct event *event)
 {
-    struct kernel *kernel = tracee->session->kernel;
-    struct process *process = tracee->process;
     const struct mapping *code = space__mapping_at(tracee->space, event->address);
 
     if (event->kind == EVENT_PCONTROL_SITE && code)
-        pauses__page_in(tracee, code->module);
-    if (!event->stopped)
-        return;
-    if (event->kind == EVENT_LOOK || event->kind == EVENT_UNWIND)
+        questions__page_in(tracee, code->module);
+    if (event->kind == EVENT_UNWIND)
         supply_steps(tracee, &event->caller);
-    kernel->views[event->view].resumed_ns = clock__now_ns();
-    if (event->kind == EVENT_INITIALIZED && process->start_ns > event->stop.since_ns)
-        process->start_ns = clock__now_ns();
 }
 
-void pauses__page_in(const struct tracee *tracee, const struct module *module)
+void questions__page_in(const struct tracee *tracee, const struct module *module)
 {
     size_t count;
     const struct mapping *code = space__mappings(tracee->space, &count);

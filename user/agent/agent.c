@@ -1,0 +1,208 @@
+/*
+ * The library that `run` loads into a job. When the process has loaded code that may need probes,
+ * the agent has it wait at the tracer's gate, asleep, before any of that code has run.
+ *
+ * It exports no MPI name, so no program takes it for MPI, and it is linked without symbol versions,
+ * so it loads beside any C library.
+ */
+#include <errno.h>
+#include <link.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <time.h>
+
+#include "agent/elf_file.h"
+#include "agent/injection.h"
+#include "agent/settings.h"
+#include "include/mpitrace.h"
+
+#define SECTIONS_PER_READ 32
+
+struct agent_settings agent_settings = {.magic = AGENT_SETTINGS_MAGIC};
+
+/* The loader's lock, or there being one thread, protects these. */
+static unsigned long long loads_seen;
+static bool has_announced, has_given_up;
+
+static bool names_mpi(const char *names, size_t bytes)
+{
+    static const char parts[][sizeof("mpitrace_")] = {"MPI_", "\0mpi_", "\0pmpi_", "\0ipm_",
+                                                      "mpitrace_"};
+
+    for (size_t i = 0; i < sizeof(parts) / sizeof(*parts); i++) {
+        if (memmem(names, bytes, parts[i], 1 + strlen(parts[i] + 1)))
+            return true;
+    }
+    return false;
+}
+
+static bool imports_or_exports_mpi(const struct dl_phdr_info *object)
+{
+    const Elf64_Dyn *tag = NULL;
+    uint64_t names = 0, bytes = 0;
+
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            tag = (const Elf64_Dyn *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
+    }
+    for (; tag && tag->d_tag; tag++) {
+        if (tag->d_tag == DT_STRTAB)
+            names = tag->d_un.d_ptr;
+        if (tag->d_tag == DT_STRSZ)
+            bytes = tag->d_un.d_val;
+    }
+    /* The loader relocates these tags only where it can write to them. */
+    if (names < object->dlpi_addr)
+        names += object->dlpi_addr;
+    return names && names_mpi((const char *)names, bytes);
+}
+
+static bool is_marker_section(int fd, const Elf64_Ehdr *header, const Elf64_Shdr *section)
+{
+    char name[sizeof(MPITRACE_NOTE_SECTION)];
+    Elf64_Shdr names;
+
+    return section->sh_type == SHT_NOTE && !(section->sh_flags & SHF_ALLOC) &&
+           elf_file__read(fd, header->e_shoff + header->e_shstrndx * sizeof(names), &names,
+                          sizeof(names)) &&
+           elf_file__read(fd, names.sh_offset + section->sh_name, name, sizeof(name)) &&
+           !memcmp(name, MPITRACE_NOTE_SECTION, sizeof(name));
+}
+
+/* Markers, or in a program a symbol table, which may show that it has MPI linked in. */
+static bool has_telling_section(const char *path, bool is_program)
+{
+    Elf64_Shdr sections[SECTIONS_PER_READ];
+    int fd = elf_file__open(path);
+    Elf64_Ehdr header;
+    bool found = false;
+
+    if (fd < 0)
+        return false;
+    if (!elf_file__read(fd, 0, &header, sizeof(header)))
+        header.e_shnum = 0;
+    for (size_t i = 0; i < header.e_shnum && !found; i++) {
+        size_t left = header.e_shnum - i,
+               batch = left < SECTIONS_PER_READ ? left : SECTIONS_PER_READ;
+        const Elf64_Shdr *section = &sections[i % SECTIONS_PER_READ];
+
+        if (section == sections && !elf_file__read(fd, header.e_shoff + i * sizeof(*section),
+                                                   sections, batch * sizeof(*section)))
+            break;
+        found = (is_program && section->sh_type == SHT_SYMTAB) ||
+                is_marker_section(fd, &header, section);
+    }
+    syscall(SYS_close, fd);
+    return found;
+}
+
+struct survey {
+    unsigned long long loads;
+    size_t objects, first_new;
+};
+
+static int count_object(struct dl_phdr_info *object, size_t size, void *data)
+{
+    struct survey *survey = data;
+
+    (void)size;
+    survey->loads = object->dlpi_adds;
+    survey->objects++;
+    return survey->loads == loads_seen;
+}
+
+static int examine_object(struct dl_phdr_info *object, size_t size, void *data)
+{
+    struct survey *survey = data;
+    bool is_program = !survey->objects;
+
+    (void)size;
+    if (survey->objects++ < survey->first_new || !strcmp(object->dlpi_name, agent_settings.path))
+        return false;
+    return imports_or_exports_mpi(object) ||
+           has_telling_section(is_program ? "/proc/self/exe" : object->dlpi_name, is_program);
+}
+
+static bool has_loaded_code_of_interest(void)
+{
+    struct survey survey = {0};
+    unsigned long long new_objects;
+
+    dl_iterate_phdr(count_object, &survey);
+    new_objects = survey.loads - loads_seen;
+    loads_seen = survey.loads;
+    survey.first_new = survey.objects > new_objects ? survey.objects - new_objects : 0;
+    survey.objects = 0;
+    return new_objects && dl_iterate_phdr(examine_object, &survey);
+}
+
+static bool is_trusted(int gate)
+{
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+
+    return !syscall(SYS_getsockopt, gate, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
+           (peer.uid == 0 || peer.uid == (uid_t)syscall(SYS_getuid));
+}
+
+/* The tracer answers by hanging up, as it does if it dies. */
+static void wait_at_gate(void)
+{
+    struct pollfd gate = {
+        (int)syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), POLLIN,
+        0};
+    struct timespec now, left = {agent_settings.wait_limit_ms / 1000, 0};
+    long ready = 1;
+
+    if (gate.fd < 0)
+        return;
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    if (!syscall(SYS_connect, gate.fd, &agent_settings.gate, sizeof(agent_settings.gate)) &&
+        is_trusted(gate.fd)) {
+        syscall(SYS_sendto, gate.fd, &now, sizeof(now), MSG_NOSIGNAL, NULL, 0);
+        /* The system call itself counts the time down. */
+        while ((ready = syscall(SYS_ppoll, &gate, 1, &left, NULL, 0)) < 0 && errno == EINTR)
+            continue;
+    }
+    has_given_up = ready == 0;
+    has_announced = true;
+    syscall(SYS_close, gate.fd);
+}
+
+/*
+ * The start-up code that compilers put in every program and library calls this, if it exists,
+ * before that file's constructors. It is meant for profilers.
+ */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+__attribute__((visibility("default"))) void __gmon_start__(void)
+{
+    int error = errno;
+
+    if (!has_given_up && has_loaded_code_of_interest())
+        wait_at_gate();
+    errno = error;
+}
+
+/* It has the library without loading it, and may be the one to call MPI_Init. */
+static void announce_child(void)
+{
+    int error = errno;
+
+    if (has_announced && !has_given_up)
+        wait_at_gate();
+    errno = error;
+}
+
+/* What pthread_atfork calls; that is in a static part of glibc. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+__attribute__((weak)) int __register_atfork(void (*before)(void), void (*in_parent)(void),
+                                            void (*in_child)(void), void *library);
+
+__attribute__((constructor)) static void begin(void)
+{
+    injection__undo(agent_settings.path, environ);
+    if (__register_atfork)
+        __register_atfork(NULL, NULL, announce_child, NULL);
+    __gmon_start__();
+}

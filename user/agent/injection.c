@@ -1,0 +1,164 @@
+#include "agent/injection.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "agent/elf_file.h"
+
+#define MAX_INTERPRETERS 4
+#define MAX_SCRIPT_LINE_BYTES 256
+#define DEFAULT_PATH "/bin:/usr/bin"
+
+#define PRELOAD "LD_PRELOAD="
+/* gcc's AddressSanitizer ends a program in which any library comes before its own. */
+#define ASAN "ASAN_OPTIONS="
+#define ASAN_OPTION "verify_asan_link_order=0"
+
+extern const Elf64_Ehdr __ehdr_start; /* NOLINT(bugprone-reserved-identifier): the linker's name */
+
+static bool has_loader(int fd, const Elf64_Ehdr *header)
+{
+    Elf64_Phdr segment;
+
+    for (size_t i = 0; i < header->e_phnum; i++) {
+        if (elf_file__read(fd, header->e_phoff + i * sizeof(segment), &segment, sizeof(segment)) &&
+            segment.p_type == PT_INTERP)
+            return true;
+    }
+    return false;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded by depth
+static bool takes_agent(const char *program, int depth)
+{
+    union {
+        Elf64_Ehdr header;
+        char line[MAX_SCRIPT_LINE_BYTES + 1];
+    } start = {.line = ""};
+    struct stat status;
+    bool takes;
+    int fd;
+
+    if (syscall(SYS_newfstatat, AT_FDCWD, program, &status, 0) || !S_ISREG(status.st_mode) ||
+        (status.st_mode & (S_ISUID | S_ISGID)) || (fd = elf_file__open(program)) < 0)
+        return false;
+    elf_file__read(fd, 0, start.line, MAX_SCRIPT_LINE_BYTES);
+    takes = !memcmp(start.header.e_ident, __ehdr_start.e_ident, EI_VERSION) &&
+            start.header.e_machine == __ehdr_start.e_machine && has_loader(fd, &start.header);
+    syscall(SYS_close, fd);
+    if (start.line[0] != '#' || start.line[1] != '!' || depth == MAX_INTERPRETERS)
+        return takes;
+
+    char *interpreter = start.line + 2 + strspn(start.line + 2, " \t");
+
+    interpreter[strcspn(interpreter, " \t\n")] = '\0';
+    return takes_agent(interpreter, depth + 1);
+}
+
+static bool is_executable(const char *path)
+{
+    return !syscall(SYS_faccessat, AT_FDCWD, path, X_OK);
+}
+
+static bool found_program_takes_agent(const char *name)
+{
+    for (const char *folder = getenv("PATH") ?: DEFAULT_PATH;; folder++) {
+        size_t length = strcspn(folder, ":");
+        char path[PATH_MAX];
+
+        if (length + strlen(name) + sizeof("./") <= sizeof(path)) {
+            char *end = length ? mempcpy(path, folder, length) : stpcpy(path, ".");
+
+            stpcpy(stpcpy(end, "/"), name);
+            if (is_executable(path))
+                return takes_agent(path, 0);
+        }
+        folder += length;
+        if (!*folder)
+            return false;
+    }
+}
+
+/* The last entry for a variable, which is the one that the loader uses; else the end. */
+static size_t find(char *const *environment, const char *prefix)
+{
+    size_t found = SIZE_MAX, count = 0;
+
+    for (; environment && environment[count]; count++) {
+        if (!strncmp(environment[count], prefix, strlen(prefix)))
+            found = count;
+    }
+    return found == SIZE_MAX ? count : found;
+}
+
+static size_t extended_bytes(char **environment, const char *prefix, const char *item)
+{
+    return strlen(environment[find(environment, prefix)] ?: prefix) + strlen(item) + sizeof(":");
+}
+
+static void extend(char **environment, const char *prefix, const char *item, char *entry)
+{
+    size_t index = find(environment, prefix);
+
+    stpcpy(environment[index] ? stpcpy(stpcpy(entry, environment[index]), ":")
+                              : stpcpy(entry, prefix),
+           item);
+    environment[index] = entry;
+}
+
+int injection__start(const struct launch_request *request)
+{
+    const char *program = request->program;
+    int error = errno;
+    /* The agent's holder takes that right away a moment before it closes the file. */
+    bool injects =
+        program && is_executable(request->agent_path) &&
+        (request->searches_path && !strchr(program, '/') ? found_program_takes_agent(program)
+                                                         : takes_agent(program, 0));
+    size_t count = 0;
+
+    errno = error;
+    if (!injects)
+        return request->start(request, request->environment);
+    while (request->environment && request->environment[count])
+        count++;
+
+    char *environment[count + 3];
+
+    for (size_t i = 0; i < count + 3; i++)
+        environment[i] = i < count ? request->environment[i] : NULL;
+
+    char preload[extended_bytes(environment, PRELOAD, request->agent_path)];
+    char asan[extended_bytes(environment, ASAN, ASAN_OPTION)];
+
+    extend(environment, PRELOAD, request->agent_path, preload);
+    extend(environment, ASAN, ASAN_OPTION, asan);
+    return request->start(request, environment);
+}
+
+static bool retract(char **environment, const char *prefix, const char *item)
+{
+    char **entry = environment + find(environment, prefix);
+    char *value = *entry ? *entry + strlen(prefix) : "";
+    size_t length = strlen(value), item_length = strlen(item);
+
+    if (length < item_length || strcmp(value + length - item_length, item) != 0)
+        return false;
+    if (length > item_length) {
+        memset(value + length - item_length - 1, 0, item_length + 1);
+        return true;
+    }
+    memset(*entry, 0, strlen(*entry));
+    for (; *entry; entry++)
+        entry[0] = entry[1];
+    return true;
+}
+
+void injection__undo(const char *agent_path, char **environment)
+{
+    if (environment && retract(environment, PRELOAD, agent_path))
+        retract(environment, ASAN, ASAN_OPTION);
+}

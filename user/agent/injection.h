@@ -1,0 +1,23 @@
+/*
+ * Gets the agent into each program that a job runs on this node, and into no other.
+ *
+ * Launchers copy their environment to other nodes, and the loader complains of a preloaded file
+ * that it cannot use. So LD_PRELOAD names the agent only from an exec, after a look at the program,
+ * until the agent's constructor. All this is safe between fork and exec.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+struct launch_request {
+    const char *agent_path;
+    const char *program;
+    bool searches_path;
+    char *const *environment;
+    int (*start)(const struct launch_request *request, char *const *environment);
+};
+
+/* Returns what start does, which gets the environment with or without the agent. */
+int injection__start(const struct launch_request *request);
+/* Takes out what injection__start has added. */
+void injection__undo(const char *agent_path, char **environment);
