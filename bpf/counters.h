@@ -153,7 +153,7 @@ VERIFIED_ONCE int book_counts(struct readings *readings)
     }
     sums = find_or_add(&counts, &key);
     if (!sums)
-        ADD(process->losses[LOSS_COUNTERS], 1);
+        ADD(process->losses[LOSS_COUNTER_TABLE], 1);
     for (u32 event = 0; is_event(event); event++) {
         u64 count = __sync_lock_test_and_set(&readings->unbooked[event], 0);
 

@@ -29,6 +29,10 @@ INLINE void add_exit_usage(struct exit_usage *usage, struct task_struct *task)
     }
     ADD_USAGE(usage, task);
     ADD(usage->runtime_ns, BPF_CORE_READ(task, se.sum_exec_runtime));
+    if (bpf_core_field_exists(task->sched_info.run_delay)) {
+        ADD(usage->running_ns, BPF_CORE_READ(task, se.sum_exec_runtime));
+        ADD(usage->runnable_ns, BPF_CORE_READ(task, sched_info.run_delay));
+    }
     raise_to(&usage->peak_pages, BPF_CORE_READ(signal, maxrss));
     usage->wait_status = BPF_CORE_READ(signal, group_exit_code) ?: task->exit_code;
 }

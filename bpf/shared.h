@@ -78,6 +78,7 @@ enum loss_kind {
     LOSS_STACKS,
     LOSS_REGIONS,
     LOSS_COUNTERS,
+    LOSS_COUNTER_TABLE,
     LOSS_BUFFER_CALLS,
     LOSS_BUFFER_ACCESSES,
     LOSS_BUFFER_OVERLAPS,
@@ -110,6 +111,7 @@ struct exit_usage {
     u64 user_ticks_ns, system_ticks_ns, runtime_ns;
     u64 minor_faults, major_faults, voluntary_switches, involuntary_switches;
     u64 read_bytes, written_bytes, peak_pages;
+    u64 running_ns, runnable_ns; /* as in schedstat, so without the earlier threads */
     u32 earlier_threads_added;
     s32 wait_status;
 };

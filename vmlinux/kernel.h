@@ -141,6 +141,10 @@ struct sched_entity {
     u64 sum_exec_runtime;
 };
 
+struct sched_info {
+    unsigned long long run_delay;
+};
+
 struct task_struct {
     unsigned int __state; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
     void *stack;
@@ -151,6 +155,7 @@ struct task_struct {
     int exit_code;
     int pid, tgid;
     struct sched_entity se;
+    struct sched_info sched_info;
     struct mm_struct *mm;
     struct uprobe_task *utask;
     struct task_struct *real_parent, *group_leader;
