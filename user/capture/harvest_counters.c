@@ -129,6 +129,7 @@ void harvest__counters(struct harvest *harvest)
         list_counters(crop, crop->rank->counters);
         for (guint i = 0; i < regions->len; i++)
             list_counters(crop, g_array_index(regions, struct region, i).counters);
+        rank__mark_counters(crop->rank);
     }
     if (harvest->session->kernel->reads_counters)
         kernel__sweep(harvest->session->kernel, "counts", take_counts, harvest);

@@ -68,6 +68,35 @@ void usage__of_exited(const struct exit_usage *usage, struct resources *resource
     resources->peak_threads = 1;
 }
 
+struct scheduling usage__scheduling(pid_t pid, const struct exit_usage *gone)
+{
+    struct scheduling sum = {.running_ns = gone->running_ns, .runnable_ns = gone->runnable_ns};
+    g_autoptr(GArray) threads = pid ? procfs__threads(pid) : NULL;
+
+    for (guint i = 0; threads && i < threads->len; i++) {
+        g_autofree char *text = procfs__read(g_array_index(threads, pid_t, i), "schedstat");
+        char *rest;
+
+        if (!text)
+            continue;
+        sum.running_ns += g_ascii_strtoull(text, &rest, 10);
+        sum.runnable_ns += g_ascii_strtoull(rest, NULL, 10);
+    }
+    /* A kernel that does not keep these has no such file, or one of zeros. */
+    sum.known = sum.running_ns > 0;
+    return sum;
+}
+
+struct scheduling usage__scheduling_since(struct scheduling before, struct scheduling now)
+{
+    if (!before.known || !now.known)
+        return (struct scheduling){0};
+    /* A thread that exits during a reading can be in it twice. */
+    now.running_ns -= MIN(before.running_ns, now.running_ns);
+    now.runnable_ns -= MIN(before.runnable_ns, now.runnable_ns);
+    return now;
+}
+
 u64 usage__resident_bytes(pid_t pid)
 {
     g_autofree char *statm = procfs__read(pid, "statm");

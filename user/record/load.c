@@ -101,8 +101,12 @@ static struct record *load(const char *path, bool with_ranks, GError **error)
 
     g_autofree char *folder = g_path_get_dirname(path);
 
-    for (guint i = 0; i < record->ranks->len; i++)
-        ((struct rank *)record->ranks->pdata[i])->timeline.folder = g_intern_string(folder);
+    for (guint i = 0; i < record->ranks->len; i++) {
+        struct rank *rank = record->ranks->pdata[i];
+
+        rank->timeline.folder = g_intern_string(folder);
+        rank__mark_counters(rank);
+    }
     record__sort_ranks(record);
     return g_steal_pointer(&record);
 }

@@ -346,6 +346,7 @@ struct record *merge__load(struct merge *merge, const char *job, GError **error)
         return NULL;
     merge__drop_duplicates(record);
     record__sort_ranks(record);
+    record__join_commands(record);
     if (merge->skipped)
         record__add_note(record, "Files left out because they could not be read: %u.",
                          merge->skipped);

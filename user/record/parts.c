@@ -186,6 +186,7 @@ static void mark_gap(struct rank *rank)
     rank->communicators_partial = true;
     rank->network.known = false;
     rank__add_loss(rank, LOSS_GAPS, 1);
+    rank__mark_counters(rank);
     /* Epochs lie end to end, so they cannot span a gap. */
     schema__clear(&series_schema, &rank->series);
     rank->series = (struct series){0};
@@ -202,7 +203,11 @@ static void add_part(struct rank *sum, struct rank *part)
     ADD(overhead.probe_hits);
     ADD(overhead.samples);
     ADD(overhead.cost_ns);
+    ADD(scheduling.running_ns);
+    ADD(scheduling.runnable_ns);
+    sum->scheduling.known &= part->scheduling.known;
     sum->mpi_threads = MAX(sum->mpi_threads, part->mpi_threads);
+    sum->began_finalize = part->began_finalize;
     sum->saw_finalize = part->saw_finalize;
     sum->trace_was_off |= part->trace_was_off;
     sum->end = part->end;

@@ -1,6 +1,9 @@
 #include "record/record.h"
 
+#include "base/loops.h"
 #include "record/schema.h"
+
+#define COMMANDS_NAMED 4
 
 struct rank *rank__new(void)
 {
@@ -34,6 +37,32 @@ void rank__add_loss(struct rank *rank, const char *kind, u64 count)
         }
     }
     g_array_append_val(rank->losses, added);
+}
+
+static bool has_lost(const struct rank *rank, const char *kind)
+{
+    FOR_EACH_ELEMENT (struct loss, loss, rank->losses)
+        if (loss->count && !g_strcmp0(loss->kind, kind))
+            return true;
+    return false;
+}
+
+void rank__mark_counters(struct rank *rank)
+{
+    bool lost = has_lost(rank, "counter_readings") || has_lost(rank, "counter_table") ||
+                has_lost(rank, LOSS_GAPS);
+
+    FOR_EACH_ELEMENT (struct counter, counter, rank->counters)
+        counter->lost_readings = lost;
+    FOR_EACH_ELEMENT (struct region, region, rank->regions)
+        FOR_EACH_ELEMENT (struct counter, counter, region->counters)
+            counter->lost_readings = lost;
+}
+
+bool rank__began_finalize(const struct rank *rank)
+{
+    return rank->began_finalize || rank->saw_finalize ||
+           !g_strcmp0(rank->open_call.name, "MPI_Finalize");
 }
 
 struct record *record__new(void)
@@ -73,6 +102,26 @@ static int compare_ranks(gconstpointer left, gconstpointer right)
 void record__sort_ranks(struct record *record)
 {
     g_ptr_array_sort(record->ranks, compare_ranks);
+}
+
+void record__join_commands(struct record *record)
+{
+    g_autoptr(GPtrArray) commands = g_ptr_array_new();
+
+    for (guint i = 0; i < record->ranks->len && commands->len <= COMMANDS_NAMED; i++) {
+        const struct rank *rank = record->ranks->pdata[i];
+        const char *command = rank->command ?: rank->program;
+
+        if (command && !g_ptr_array_find(commands, command, NULL))
+            g_ptr_array_add(commands, commands->len < COMMANDS_NAMED ? (char *)command : "…");
+    }
+    if (commands->len < 2)
+        return;
+    g_ptr_array_add(commands, NULL);
+
+    g_autofree char *joined = g_strjoinv(" : ", (char **)commands->pdata);
+
+    record->command = g_intern_string(joined);
 }
 
 void record__add_note(struct record *record, const char *format, ...)
@@ -127,15 +176,6 @@ GArray *record__missing_ranks(const struct record *record)
     return missing;
 }
 
-static bool has_gaps(const struct rank *rank)
-{
-    for (guint i = 0; i < rank->losses->len; i++) {
-        if (!g_strcmp0(g_array_index(rank->losses, struct loss, i).kind, LOSS_GAPS))
-            return true;
-    }
-    return false;
-}
-
 bool record__is_complete(const struct record *record)
 {
     g_autoptr(GArray) missing = record__missing_ranks(record);
@@ -144,7 +184,7 @@ bool record__is_complete(const struct record *record)
         const struct rank *rank = record->ranks->pdata[i];
 
         if (record->serial ? rank->end != END_EXITED
-                           : !rank->saw_init || !rank->saw_finalize || has_gaps(rank))
+                           : !rank->saw_init || !rank->saw_finalize || has_lost(rank, LOSS_GAPS))
             return false;
     }
     return record->size > 0 && missing->len == 0;

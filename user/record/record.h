@@ -159,6 +159,13 @@ struct resources {
     const char *cpus; /* the affinity list, such as "0-3" */
 };
 
+/* Of all a rank's threads, from the return of MPI_Init or the attach. */
+struct scheduling {
+    bool known;
+    u64 running_ns;
+    u64 runnable_ns; /* ready to run, but waiting for a CPU */
+};
+
 struct interface {
     const char *name;
     u64 sent_bytes, received_bytes;
@@ -192,6 +199,7 @@ struct counter {
     bool partial;         /* some calls were not probed, so in_mpi and calls are lower bounds */
     bool scaled;          /* it took turns with other events, so the figures are estimates */
     double counted_share; /* of the time, if scaled */
+    bool lost_readings;   /* so every figure is a lower bound; not saved: see rank__mark_counters */
     GArray *calls;        /* struct counter_share; empty in a region */
 };
 
@@ -244,19 +252,22 @@ struct rank {
     const char *host;
     u32 pid;
     const char *program; /* the executable's path */
-    u64 start_unix_ns;   /* when wall_ns began */
+    const char *command;
+    u64 start_unix_ns; /* when wall_ns began */
     u64 wall_ns;
     u64 mpi_ns; /* measured; summed over threads, less Init and Finalize */
     u64 mpi_sampled_ns;
     u64 mpi_sampled_error_ns;
     u32 mpi_threads; /* the most threads at a time that had called MPI */
     bool saw_init;
-    bool saw_finalize;
-    bool trace_was_off; /* by the program's wish, so calls and their time are missing */
+    bool began_finalize; /* read it through rank__began_finalize */
+    bool saw_finalize;   /* return */
+    bool trace_was_off;  /* by the program's wish, so calls and their time are missing */
     enum rank_end end;
     s32 end_code; /* the exit status or the signal */
     struct open_call open_call;
     struct resources resources;
+    struct scheduling scheduling;
     struct network network;
     struct series series;
     struct rank_trace timeline;
@@ -309,6 +320,7 @@ struct record {
     double budget_percent; /* in budget mode */
     u64 probe_cost_ns;     /* of one call, as measured on the node */
     bool serial;           /* no MPI was seen: the one rank is the command itself */
+    bool has_elder;        /* a job that began earlier is still being traced; not saved */
     struct window window;
     bool leaks_listed;
     u64 suppressed_leaks; /* handles that a suppression file took out of the ranks' lists */
@@ -325,6 +337,10 @@ struct rank *rank__new(void);
 void rank__free(struct rank *rank);
 /* Adds to the rank's loss of this kind; a count of 0 adds nothing. */
 void rank__add_loss(struct rank *rank, const char *kind, u64 count);
+/* Marks the counters of the rank and its regions, if its losses say that they lack counts. */
+void rank__mark_counters(struct rank *rank);
+/* Whether it entered MPI_Finalize, which it may never have left. */
+bool rank__began_finalize(const struct rank *rank);
 
 struct record *record__new(void);
 void record__free(struct record *record);
@@ -332,6 +348,8 @@ void record__free(struct record *record);
 void record__add_rank(struct record *record, struct rank *rank);
 /* For code that appends many ranks to the array itself. */
 void record__sort_ranks(struct record *record);
+/* If the ranks ran different commands, makes the record's "a : b", in the order of the ranks. */
+void record__join_commands(struct record *record);
 /* Adds the sentence unless the record has it already. */
 void record__add_note(struct record *record, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

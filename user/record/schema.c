@@ -189,6 +189,13 @@ static const struct field resources_fields[] = {
 };
 static SCHEMA(resources);
 
+static const struct field scheduling_fields[] = {
+    VALUE(scheduling, known),
+    VALUE(scheduling, running_ns),
+    VALUE(scheduling, runnable_ns),
+};
+static SCHEMA(scheduling);
+
 static const struct field interface_fields[] = {
     VALUE(interface, name),
     VALUE(interface, sent_bytes),
@@ -343,6 +350,7 @@ static const struct field rank_fields[] = {
     VALUE(rank, host),
     VALUE(rank, pid),
     VALUE(rank, program),
+    VALUE(rank, command),
     VALUE(rank, start_unix_ns),
     VALUE(rank, wall_ns),
     VALUE(rank, mpi_ns),
@@ -350,12 +358,14 @@ static const struct field rank_fields[] = {
     VALUE(rank, mpi_sampled_error_ns),
     VALUE(rank, mpi_threads),
     VALUE(rank, saw_init),
+    VALUE(rank, began_finalize),
     VALUE(rank, saw_finalize),
     VALUE(rank, trace_was_off),
     ENUM(rank, end, rank_end_names),
     VALUE(rank, end_code),
     OBJECT(rank, open_call, open_call),
     OBJECT(rank, resources, resources),
+    OBJECT(rank, scheduling, scheduling),
     OBJECT(rank, network, network),
     OBJECT(rank, series, series),
     OBJECT(rank, timeline, rank_trace),

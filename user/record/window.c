@@ -115,8 +115,10 @@ static struct rank *cut_rank(const struct rank *whole, u64 origin_ns, struct spa
     rank->host = whole->host;
     rank->pid = whole->pid;
     rank->program = whole->program;
+    rank->command = whole->command;
     rank->mpi_threads = whole->mpi_threads;
     rank->saw_init = whole->saw_init;
+    rank->began_finalize = rank__began_finalize(whole);
     rank->saw_finalize = whole->saw_finalize;
     rank->trace_was_off = whole->trace_was_off;
     rank->end = whole->end;
