@@ -36,6 +36,7 @@ static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_READS] = "reads",
     [LOSS_REGIONS] = "regions",
     [LOSS_COUNTERS] = "counter_readings",
+    [LOSS_COUNTER_TABLE] = "counter_table",
 };
 
 struct crop *harvest__crop(const struct harvest *harvest, u32 serial)
@@ -68,6 +69,10 @@ static void describe_end(const struct tracee *tracee, struct rank *rank)
         rank->end = WIFSIGNALED(status) ? END_SIGNALLED : END_EXITED;
         rank->end_code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
     }
+    if (!tracee->replaced)
+        rank->scheduling = usage__scheduling_since(
+            tracee->scheduling_before,
+            usage__scheduling(tracee->exited ? 0 : tracee->pid, &process->usage));
     rank->resources.peak_threads = MAX(rank->resources.peak_threads, process->peak_threads);
     rank->resources.cpus = tracee->cpus;
 }
@@ -89,12 +94,14 @@ static struct crop *new_crop(struct tracee *tracee)
     rank->pid = tracee->pid;
     rank->timeline.serial = tracee->session->trace ? tracee->serial : 0;
     rank->program = tracee->identity.program;
+    rank->command = tracee->identity.command;
     rank->start_unix_ns = clock__to_unix_ns(start_ns ?: crop->last_ns);
     if (start_ns)
         rank->wall_ns = MAX(process->end_ns ?: crop->last_ns, start_ns) - start_ns;
     rank->mpi_ns = process->mpi_ns;
     rank->mpi_threads = process->peak_mpi_threads;
     rank->saw_init = process->saw_init;
+    rank->began_finalize = process->end_ns != 0;
     rank->saw_finalize = process->saw_finalize;
     rank->trace_was_off = process->marks.was_paused;
     rank->overhead =
@@ -166,6 +173,7 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
         record__add_rank(record, crop->rank);
         buffer_check__harvest(crop, record);
     }
+    record__join_commands(record);
     progress__begin("looking up source lines", 0);
     harvest__calls(&harvest);
     if (!record->serial)

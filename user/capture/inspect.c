@@ -74,6 +74,8 @@ void inspect__discover(struct tracee *tracee)
     tracee->discovered = true;
     tracee->layout_problem = error ? g_intern_string(error->message) : NULL;
     tracee->cpus = usage__cpu_list(tracee->pid);
+    if (!tracee->scheduling_before.known)
+        tracee->scheduling_before = usage__scheduling(tracee->pid, &tracee->process->usage);
 }
 
 /* Opens the measured time of a rank whose MPI_Init was not seen. */

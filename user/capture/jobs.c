@@ -98,6 +98,15 @@ const struct tracee *jobs__with_terms(const GPtrArray *tracees)
     return tracees->pdata[0];
 }
 
+static bool has_elder(const struct session *session, const struct job *job)
+{
+    for (guint i = 0; i < session->jobs->len && session->jobs->pdata[i] != job; i++)
+        FOR_EACH (struct tracee, tracee, ((struct job *)session->jobs->pdata[i])->tracees)
+            if (jobs__is_rank(tracee))
+                return true;
+    return false;
+}
+
 static struct record *make_record(struct session *session, const struct job *job)
 {
     g_autoptr(GPtrArray) ranks = g_ptr_array_new();
@@ -110,6 +119,7 @@ static struct record *make_record(struct session *session, const struct job *job
     if (!ranks->len)
         return NULL;
     record = new_header(jobs__with_terms(ranks));
+    record->has_elder = has_elder(session, job);
     g_ptr_array_extend(record->notes, job->record->notes, NULL, NULL);
     harvest__ranks(session, ranks, record);
     return record;

@@ -98,7 +98,8 @@ struct tracee {
     struct terms terms;
     struct world world;
     const char *cpus;
-    struct job *job; /* NULL for a bystander */
+    struct scheduling scheduling_before; /* its measured time began */
+    struct job *job;                     /* NULL for a bystander */
     struct scope *scope;
     struct probe_set *pair_probes;
     int finalize_link; /* in place of return probes: see filters.h */

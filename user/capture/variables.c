@@ -19,8 +19,6 @@ static enum quality coverage(void *traced, unsigned function)
 {
     const struct tracee *tracee = traced;
 
-    if (!function)
-        return tracee->process->marks.cut_ns ? QUALITY_LOWER_BOUND : QUALITY_EXACT;
     if (tracee->was_off[function])
         return QUALITY_LOWER_BOUND;
     return tracee->covered[function] ? QUALITY_EXACT : QUALITY_UNKNOWN;
