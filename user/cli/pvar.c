@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/spelling.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/option_status.h"
@@ -173,42 +172,10 @@ static void clear_reading(gpointer reading)
     g_clear_pointer(&((struct reading *)reading)->values, g_array_unref);
 }
 
-/* The tracer lets a region be named before it is entered, and so would read a misspelling as 0. */
-static bool check_region(const struct pvar *variable, const char **name, GError **error)
-{
-    g_autoptr(GArray) regions = pvar__read(variable, NULL, error);
-    g_autoptr(GPtrArray) known = g_ptr_array_new();
-    g_autofree char *bare = g_strstrip(g_strdup(*name));
-    const char *alike = NULL;
-
-    if (!regions)
-        return false;
-    for (guint i = 0; i < regions->len; i++) {
-        const char *label = g_array_index(regions, struct pvar_value, i).label;
-
-        if (!g_strcmp0(label, *name))
-            return true;
-        alike = label && !g_ascii_strcasecmp(label, bare) ? label : alike;
-        g_ptr_array_add(known, (char *)label);
-    }
-    g_ptr_array_add(known, NULL);
-
-    const char *nearest = spelling__nearest(bare, (const char *const *)known->pdata);
-
-    *name = alike ?: *name;
-    return alike || fail(error, "the process has not entered a region '%s'; %s%s%s", *name,
-                         nearest ? "did you mean " : "leave out --of to see them all",
-                         nearest ?: "", nearest ? "?" : "");
-}
-
 static GArray *read_one(const struct request *request, const struct pvar *variable, GError **error)
 {
-    const char *object = pvar__has_labels(variable) ? request->object : request->comm;
-
-    if (object && variable->bind == MPITRACE_PVAR_BIND_REGION &&
-        !check_region(variable, &object, error))
-        return NULL;
-    return pvar__read(variable, object, error);
+    return pvar__read(variable, pvar__has_labels(variable) ? request->object : request->comm,
+                      error);
 }
 
 /* What a glob matched may fail, with one warning for each cause, unless everything does. */

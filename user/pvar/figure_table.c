@@ -206,7 +206,8 @@ static struct pvar_value event_count(const struct figure_input *input)
 
     if (counter->unavailable)
         return whole(0, QUALITY_UNKNOWN);
-    return whole(input->field, counter->scaled ? QUALITY_ESTIMATE : QUALITY_EXACT);
+    return whole(input->field,
+                 counter->scaled ? QUALITY_ESTIMATE : bound_if(counter->lost_readings));
 }
 
 static struct pvar_value events_in_mpi(const struct figure_input *input)

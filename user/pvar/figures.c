@@ -3,6 +3,7 @@
 
 #include "base/spelling.h"
 #include "mpi/calls.h"
+#include "report/wording.h"
 
 /* Each begins with its name. */
 union item {
@@ -48,7 +49,7 @@ static const GArray *items_of(const struct pvar *variable)
     }
 }
 
-/* The names that an object may have: those in use, and those that MPI has. */
+/* The names that an object may have: those in use, and those that MPI or the tracer has. */
 static GPtrArray *known_names(const GArray *items, enum mpitrace_pvar_bind bind)
 {
     GPtrArray *names = g_ptr_array_new();
@@ -62,6 +63,8 @@ static GPtrArray *known_names(const GArray *items, enum mpitrace_pvar_bind bind)
     for (int kind = HANDLE_REQUEST; bind == MPITRACE_PVAR_BIND_HANDLE_KIND && kind < HANDLE_PAIR;
          kind++)
         g_ptr_array_add(names, (char *)calls__handle_kind_name(kind));
+    if (bind == MPITRACE_PVAR_BIND_LOSS_KIND)
+        wording__add_loss_kinds(names);
     g_ptr_array_add(names, NULL);
     return names;
 }
@@ -81,9 +84,9 @@ static const char *spell_name(const GArray *items, enum mpitrace_pvar_bind bind,
 
     const char *nearest = spelling__nearest(name, names);
 
-    pvar__fail(error, MPITRACE_PVAR_ERR_INVALID_OBJECT, "the process has no %s '%s'%s%s%s",
-               pvar__bind_name(bind), typed, nearest ? "; did you mean " : "", nearest ?: "",
-               nearest ? "?" : "");
+    pvar__fail(error, MPITRACE_PVAR_ERR_INVALID_OBJECT, "the process has %s %s '%s'%s%s%s",
+               bind == MPITRACE_PVAR_BIND_REGION ? "not entered a" : "no", pvar__bind_name(bind),
+               typed, nearest ? "; did you mean " : "", nearest ?: "", nearest ? "?" : "");
     return NULL;
 }
 
@@ -111,10 +114,8 @@ static struct pvar_value evaluate_unused(const struct pvar *variable, const char
     if (variable->bind == MPITRACE_PVAR_BIND_HANDLE_KIND)
         item.handle_use.tracked = true;
     value = evaluate(variable, &item);
-    if (variable->bind == MPITRACE_PVAR_BIND_FUNCTION ||
-        variable->bind == MPITRACE_PVAR_BIND_REGION) {
-        unsigned function = variable->bind == MPITRACE_PVAR_BIND_REGION ? 0 : calls__find(name);
-        enum quality coverage = subject->source->coverage(subject->traced, function);
+    if (variable->bind == MPITRACE_PVAR_BIND_FUNCTION) {
+        enum quality coverage = subject->source->coverage(subject->traced, calls__find(name));
 
         value.quality = MAX(value.quality, coverage);
     }
@@ -126,19 +127,14 @@ static bool read_one(const struct pvar *variable, const char *object, struct pva
 {
     const GArray *items = items_of(variable);
     const void *item = figures__find_item(items, object);
-    /* A region may be bound before it is first entered, and a loss before it happens. */
-    bool any_name = variable->bind == MPITRACE_PVAR_BIND_REGION ||
-                    variable->bind == MPITRACE_PVAR_BIND_LOSS_KIND;
 
-    if (!item && !any_name) {
+    if (!item) {
         object = spell_name(items, variable->bind, object, error);
         if (!object)
             return false;
         item = figures__find_item(items, object);
     }
     *value = item ? evaluate(variable, item) : evaluate_unused(variable, object);
-    if (!item && any_name)
-        value->label = NULL;
     return true;
 }
 

@@ -76,10 +76,29 @@ static GArray *take_reading(const struct pvar *variable, const char *object, GEr
     return pvar__read_bound(variable, object, error);
 }
 
-static bool catch_up(struct pvar_handle *handle, GError **error)
+/* A handle may be bound to a region, and started, before the region is first entered. */
+static GArray *take_reading_or_zero(const struct pvar *variable, const char *object, GError **error)
+{
+    GError *cause = NULL;
+    GArray *reading = take_reading(variable, object, &cause);
+
+    if (reading)
+        return reading;
+    if (!object || variable->bind != MPITRACE_PVAR_BIND_REGION ||
+        pvar__status(cause) != MPITRACE_PVAR_ERR_INVALID_OBJECT) {
+        g_propagate_error(error, cause);
+        return NULL;
+    }
+    g_error_free(cause);
+    return g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct pvar_value)), 1);
+}
+
+/* To read a region that was never entered is an error, or a misspelled one would read 0. */
+static bool catch_up(struct pvar_handle *handle, bool to_read, GError **error)
 {
     const struct pvar *variable = handle->variable;
-    g_autoptr(GArray) reading = take_reading(variable, handle->object, error);
+    g_autoptr(GArray) reading =
+        (to_read ? take_reading : take_reading_or_zero)(variable, handle->object, error);
 
     if (!reading)
         return false;
@@ -127,7 +146,7 @@ static void start(struct pvar_handle *handle)
 
 struct pvar_handle *pvar_handle__new(struct pvar *variable, const char *object, GError **error)
 {
-    g_autoptr(GArray) reading = take_reading(variable, object, error);
+    g_autoptr(GArray) reading = take_reading_or_zero(variable, object, error);
 
     if (!reading)
         return NULL;
@@ -187,13 +206,19 @@ bool pvar_handle__allows(const struct pvar_handle *handle, enum handle_operation
     return true;
 }
 
+static bool awaits_region(const struct pvar_handle *handle)
+{
+    return handle->variable->bind == MPITRACE_PVAR_BIND_REGION && !handle->elements[0].last.label;
+}
+
 bool pvar_handle__apply(struct pvar_handle *handle, enum handle_operation operation,
                         struct pvar_value *values, GError **error)
 {
     if (!pvar__check_readable(handle->variable, error) ||
         !pvar_handle__allows(handle, operation, error))
         return false;
-    if ((handle->running || operation != OPERATION_READ) && !catch_up(handle, error))
+    if ((handle->running || operation != OPERATION_READ || awaits_region(handle)) &&
+        !catch_up(handle, operation == OPERATION_READ || operation == OPERATION_READ_RESET, error))
         return false;
     for (guint i = 0; operation >= OPERATION_READ && i < handle->count; i++) {
         if (operation == OPERATION_WRITE)

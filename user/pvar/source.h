@@ -9,7 +9,7 @@ struct pvar_source {
     struct rank *(*measure)(void *traced);
     /* Adds the regions and counters, which take longer, to such a rank. */
     void (*add_regions)(void *traced, struct rank *rank);
-    /* How well the calls of a function in the call table have been counted; for 0, the regions. */
+    /* How well the calls of a function in the call table have been counted. */
     enum quality (*coverage)(void *traced, unsigned function);
     /* The most, or the fewest, live handles of a kind since that was last asked. */
     u64 (*take_extreme)(void *traced, const char *kind, bool most, u64 *live);

@@ -1,7 +1,5 @@
 #include "report/wording.h"
 
-#include <glib.h>
-
 struct sentence {
     const char *kind;
     const char *text;
@@ -38,14 +36,25 @@ static const struct sentence losses[] = {
     {"buffer_calls",
      "The buffer checks missed these calls, and each time forgot what was pending."},
     {"buffer_overlaps", "These buffers of calls were not checked for overlap with pending ones."},
-    {"counter_readings", "These readings found no room, so the counters are lower bounds."},
     {"reads", "The kernel could not wait for this memory, so sizes, handles or names are missing."},
     {"regions",
      "These entries, tags or calls went past a limit, and are missing from their region."},
     {"call_sites", "These calls count under their function, but under no call site."},
     {"collectives", "These calls are not split into waiting and transfer."},
     {"communicators", "These communicators are missing from the time per communicator."},
-    {"counter_readings", "Each held up to 4 ms of a thread's counts, so counters are too low."},
+    {"counter_readings", "The kernel did not show a thread's arrival on a CPU. Each time up to 4 "
+                         "ms of its counts were left out, so the counters are lower bounds."},
+    {"counter_table", "These readings found no room, so the counters are lower bounds."},
+    {"findings", "These findings found no room, so the list is partial."},
+    {"functions", "These calls found no room, and are missing from their function."},
+    {"nested_calls", "These calls were nested too deeply to be followed."},
+    {"processes", "These processes could not be traced."},
+    {"request_arrays",
+     "These arrays of requests could not be read in full, so requests are not tracked."},
+    {"samples",
+     "These samples were dropped or could not be placed, so the estimates rest on fewer."},
+    {"stacks", "These call stacks were not kept in full."},
+    {"threads", "No room was left to follow these threads, so their calls are missing."},
     {"events", "The tracer did not read these events in time."},
     {"gaps", "The monitor restarted, so counts, bytes and peers are lower bounds."},
     {"handles", "These handles were not followed, so handle counts and leaks are partial."},
@@ -61,6 +70,22 @@ static const char *look_up(const struct sentence *sentence, const char *kind)
     while (sentence->kind && g_strcmp0(sentence->kind, kind) != 0)
         sentence++;
     return sentence->text;
+}
+
+static void add_kinds(const struct sentence *sentence, GPtrArray *kinds)
+{
+    for (; sentence->kind; sentence++)
+        g_ptr_array_add(kinds, (char *)sentence->kind);
+}
+
+void wording__add_finding_kinds(GPtrArray *kinds)
+{
+    add_kinds(findings, kinds);
+}
+
+void wording__add_loss_kinds(GPtrArray *kinds)
+{
+    add_kinds(losses, kinds);
 }
 
 const char *wording__finding(const char *kind)

@@ -125,6 +125,7 @@ static void check_watermarks(mpitrace_pvar_session one, mpitrace_pvar_session ot
 static void check_regions_and_requests(mpitrace_pvar_session session)
 {
     mpitrace_pvar_handle calls = bind_to(session, "mpitrace_regions_calls", "solve");
+    mpitrace_pvar_handle misspelled = bind_to(session, "mpitrace_regions_calls", "slove");
     MPI_Request request;
 
     OK(mpitrace_pvar_start(session, calls));
@@ -138,6 +139,13 @@ static void check_regions_and_requests(mpitrace_pvar_session session)
     MPI_Irecv(NULL, 0, MPI_INT, 0, 1, MPI_COMM_SELF, &request);
     CHECK(value_of(session, calls), 8);
     CHECK(query("mpitrace_regions_entries", "solve/halo"), 4);
+    CHECK(query("mpitrace_regions_entries", "solve/hallo"), MPITRACE_PVAR_ERR_INVALID_OBJECT);
+    CHECK(strstr(mpitrace_pvar_last_error(), "did you mean solve/halo?") != NULL, 1);
+    CHECK(value_of(session, misspelled), MPITRACE_PVAR_ERR_INVALID_OBJECT);
+    OK(mpitrace_pvar_start(session, misspelled));
+    CHECK(value_of(session, misspelled), MPITRACE_PVAR_ERR_INVALID_OBJECT);
+    CHECK(query("mpitrace_lost_count", "handles"), 0);
+    CHECK(query("mpitrace_lost_count", "handels"), MPITRACE_PVAR_ERR_INVALID_OBJECT);
     CHECK(query("mpitrace_requests_pending", NULL), 1);
     MPI_Cancel(&request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
