@@ -16,7 +16,7 @@ GROWTH = ("--leaks", "--interval", "100ms")
 def advice_for(folder, habit, form, options=EXACT):
     program = OPEN_MPI.build(SOURCE, "-fno-optimize-sibling-calls")
     one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
-    prefix = one_core if (habit, form) == ("shared_cores", "bad") else []
+    prefix = one_core if habit == "shared_cores" else []
     report = trace_job(folder, OPEN_MPI, 2, *prefix, program, habit, form, options=options).report
     return {advice["rule"]: advice for advice in report["advice"]}
 
@@ -63,6 +63,26 @@ def test_ranks_that_take_turns_at_being_late_have_no_culprit(tmp_path):
     assert advice["title"] == "Load imbalance: ranks take turns at being late"
     assert (advice["line"], advice["ranks"]) == (marked_line(SOURCE, "turns"), [])
     assert advice["time_at_stake_ns"] == pytest.approx(200e6, rel=0.3)
+
+
+def test_the_rank_the_line_and_the_time_belong_together(tmp_path):
+    advice = advice_for(tmp_path, "halo", "bad", options=())
+    # Each of ten steps, rank 0 waits 100 ms and rank 1 waits 25 ms; an item's time is per rank.
+    for rule, stake_ns in ("late_sender", 500e6), ("load_imbalance", 375e6):
+        item = advice[rule]
+        assert (item["ranks"], item["line"]) == ([1], marked_line(SOURCE, "halo"))
+        assert item["time_at_stake_ns"] == pytest.approx(stake_ns, rel=0.2)
+        assert item["lines"][0]["time_ns"] == pytest.approx(item["time_at_stake_ns"], rel=0.1)
+        assert "network" not in " ".join(item["evidence"])
+
+
+def test_a_late_sender_is_not_contradicted_by_the_barrier_that_follows(tmp_path):
+    assert "load_imbalance" not in advice_for(tmp_path, "late_sender", "bad")
+
+
+def test_ranks_on_one_core_lose_the_time_that_the_other_runs(tmp_path):
+    advice = advice_for(tmp_path, "shared_cores", "bad")["shared_cores"]
+    assert advice["time_at_stake_ns"] == pytest.approx(500e6, rel=0.3)
 
 
 @pytest.mark.parametrize("rule", ["small_messages", "busy_polling"])

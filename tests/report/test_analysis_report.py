@@ -67,4 +67,4 @@ def test_transfer_is_known_only_on_one_clock(tmp_path):
     analysis, text = reports(tmp_path, [*ranks, in_barrier(2, "n2", 0, 0)])
     barrier = analysis["collectives"][0]
     assert (barrier["wait_ns"], barrier["transfer_ns"]) == (2 * SECOND, None)
-    assert barrier["is_lower_bound"] and "rank 1 on its node, 2.00 s" in text
+    assert barrier["is_lower_bound"] and "rank 1 on its node, ≥2.00 s" in text

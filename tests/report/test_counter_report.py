@@ -26,10 +26,10 @@ def test_json(record):
     first = json_report(record)["ranks"][0]
 
     assert first["rates"] == {
-        "ipc": {"value": 1.5, "scaled": True},
-        "cache_miss_rate": {"value": None, "scaled": False},
-        "branch_miss_rate": {"value": 0.025, "scaled": False},
-        "gflops": {"value": 2.5, "scaled": False},
+        "ipc": {"value": 1.5, "scaled": True, "estimated": True},
+        "cache_miss_rate": {"value": None, "scaled": False, "estimated": False},
+        "branch_miss_rate": {"value": 0.025, "scaled": False, "estimated": False},
+        "gflops": {"value": 2.5, "scaled": False, "estimated": False},
     }
     assert first["counters"]["PAPI_TOT_INS"]["counted_share"] == 0.25
     assert first["counters"]["cache-misses"]["total"] is None
@@ -40,7 +40,9 @@ def test_counts_of_user_code_pair_only_with_each_other(tmp_path):
     counters = [{"name": name, "total": total} for name, total in totals.items()]
     path = write_record(tmp_path / "u.mpitrace", [rank(0, counters=counters)])
 
-    assert json_report(path)["ranks"][0]["rates"] == {"ipc": {"value": 0.5, "scaled": False}}
+    assert json_report(path)["ranks"][0]["rates"] == {
+        "ipc": {"value": 0.5, "scaled": False, "estimated": False}
+    }
 
 
 def test_text(record):
@@ -51,3 +53,34 @@ def test_text(record):
     assert "branches 800 ≥200 ≤600" in text
     assert "cache-misses n/a n/a n/a not here" in text
     assert "Instructions per cycle ~1.50, Branch misses 2.5%, GFLOP/s 5.00" in text
+
+
+@pytest.mark.parametrize(
+    "loss, reason",
+    [
+        ("counter_readings", "The kernel did not show a thread's arrival on a CPU."),
+        ("counter_table", "These readings found no room"),
+        ("gaps", "The monitor restarted"),
+    ],
+)
+def test_totals_that_lost_readings_are_lower_bounds_in_every_format(tmp_path, loss, reason):
+    counters = [COUNTERS[0], {"name": "instructions", "total": 3000}]
+    regions = [{"path": "solve", "name": "solve", "entries": 1, "counters": counters}]
+    lossy = rank(0, counters=counters, regions=regions, losses=[{"kind": loss, "count": 2}])
+    path = write_record(tmp_path / "a.mpitrace", [lossy, rank(1, counters=counters)])
+
+    text = " ".join(mpitrace("report", path).stdout.split())
+    assert "cycles ≥4,000 ≥1,000 ≥3,000" in text and "solve cycles ≥2,000 ≥500 ≥1,500" in text
+    assert "Instructions per cycle ~1.50" in text and f"{loss}: 2. {reason}" in text
+    assert '"cycles","≥4,000","≥1,000"' in mpitrace("report", "-f", "html", path).stdout
+    assert "2000 </counter><!-- lower bound -->" in mpitrace("report", "-f", "ipm-xml", path).stdout
+    rows = mpitrace("report", "-f", "csv", "--table", "counters", path).stdout.splitlines()
+    assert rows[1::2] == [
+        '0,"cycles",2000,500,true,false,1,,true',
+        '1,"cycles",2000,500,false,false,1,,false',
+    ]
+    first, second = json_report(path)["ranks"]
+    holders = first, first["regions"]["solve"], second
+    for holder, marked in zip(holders, [True, True, False]):
+        assert holder["counters"]["cycles"]["total_is_lower_bound"] is marked
+        assert holder["rates"]["ipc"]["estimated"] is marked

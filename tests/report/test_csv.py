@@ -25,9 +25,11 @@ def test_calls_are_the_default_with_unknowns_empty_and_estimates_marked(record):
     path = record(rank(0, calls=[send]), rank(1, calls=[receive]))
     assert mpitrace("report", "--format", "CSV", path, text=False).stdout == (
         b"rank,call,class,count,count_is_lower_bound,time_ns,estimated,time_error_ns,min_ns,max_ns,"
-        b"untimed,bytes_sent,bytes_received\r\n"
-        b'0,"MPI_Send","p2p",2,false,30,false,0,10,20,0,4611686018427387904,0\r\n'
-        b'1,"MPI_Recv","p2p",1,true,7,true,2,,,1,0,\r\n'
+        b"untimed,bytes_sent,bytes_received,bytes_sent_seen,bytes_received_seen,"
+        b"time_is_lower_bound,sent_is_lower_bound,received_is_lower_bound\r\n"
+        b'0,"MPI_Send","p2p",2,false,30,false,0,10,20,0,4611686018427387904,0,'
+        b"4611686018427387904,0,false,false,false\r\n"
+        b'1,"MPI_Recv","p2p",1,true,7,true,2,,,1,0,,0,0,false,true,true\r\n'
     )
 
 
@@ -51,15 +53,17 @@ def test_the_other_tables(record):
     frames = [frame("a.c", 7, "f", offset=16), frame("m.c", 2)]
     path = record(only, frames=frames, stacks=[[0, 1]], leaks_listed=True)
     place = "a.c,7,f,/opt/app,16,m.c:2 in main"
-    assert lines(path, " Sites ") == [f"0,MPI_Send,{place},2,false,8,false,0,4,4,0,0,0"]
+    assert lines(path, " Sites ") == [
+        f"0,MPI_Send,{place},2,false,8,false,0,4,4,0,0,0,0,0,false,false,false"
+    ]
     assert lines(path, "ranks") == [
         f"0,n1,1000,,true,true,exited,0,,100,{10 * SECOND},5,false,0,1,,,,,,"
     ]
     assert lines(path, "peers") == ["0,,2,16,false"]
     assert lines(path, "regions") == ["0,a/b,1,3,9,0,0,0,false,false,true"]
     assert lines(path, "counters") == [
-        "0,cycles,8,2,false,true,0.25,",
-        "0,branches,,,false,false,,no PMU",
+        "0,cycles,8,2,false,true,0.25,,false",
+        "0,branches,,,false,false,,no PMU,false",
     ]
     assert lines(path, "epochs") == ["0,0,100,10,5,false,0,", "0,1,110,7,0,false,0,64"]
     assert lines(path, "leaks") == [f"0,group,MPI_Comm_group,{place},2,3,0,true,false"]

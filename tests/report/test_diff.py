@@ -58,7 +58,7 @@ def test_means_per_rank_are_compared(run):
     page = text(a, b)
     assert "2 in A and 4 in B. Means per rank are compared" in page
     assert "Wall time 10.0 s 8.00 s -2.00 s (20.0%)" in page
-    assert "MPI_Send 1.00 s 1.50 s +500 ms (50.0%) calls 10 → 20 MPI_Scan" in page
+    assert "MPI_Send 1.00 s 1.50 s +500 ms (50.0%) calls per rank 10 → 20 MPI_Scan" in page
     assert "seen only in A" in page and "MPI_Wait" not in page
 
 
@@ -81,7 +81,7 @@ def test_uncertainty_is_no_change(run, before, after, verdict, certain_ms, count
 
 def test_estimates_and_bounds_are_marked(run):
     a, b = run(send(1000)), run(sampled(2000, 100, 50))
-    assert "1.00 s ~2.00 s ±0.10 ~+1.00 s (100.0%) calls 10 → ≥50" in text(a, b)
+    assert "1.00 s ~2.00 s ±0.10 ~+1.00 s (100.0%) calls per rank 10 → ≥50" in text(a, b)
     count = diff(a, b)["functions"][0]["count"]
     assert count["b"] == {"value": None, "low": 50, "high": None} and count["change"] is None
 
@@ -133,7 +133,10 @@ def test_sites_are_matched(run, before, after, pairs):
 
 def test_a_moved_site_says_where_it_was(run):
     page = text(with_sites(run, at(10)), with_sites(run, at(14, 2)))
-    assert "at a.c:14 in f 1.00 ms 2.00 ms +1.00 ms (100.0%) calls 1 → 2; was at a.c:10" in page
+    assert (
+        "at a.c:14 in f 1.00 ms 2.00 ms +1.00 ms (100.0%) calls per rank 1 → 2; was at a.c:10"
+        in page
+    )
 
 
 def test_regions(run):

@@ -230,6 +230,29 @@ def test_a_clean_run_says_what_was_not_seen(show, record):
     assert "watched: 25.0% of buffers" in page.find("#problems").text
 
 
+@pytest.mark.parametrize(
+    "problems",
+    [
+        {"findings": [{"kind": "double_free", "is_error": True, "count": 1}]},
+        {"leaks": [{"kind": "group", "count": 1}]},
+    ],
+)
+def test_a_job_with_errors_is_not_told_that_all_is_well(show, record, problems):
+    assert show(record(rank(0, **problems))).texts("#advice .card") == [
+        "Start with what is listed under Correctness. There is no advice on speed."
+    ]
+
+
+def test_a_few_sizes_are_not_drawn_for_all(show, record):
+    sizes = {"hidden_receives": 970, "message_bytes": [0, 30], "latency_ns": [5, 1000]}
+    page = show(record(rank(0, calls=[call("MPI_Irecv", 1000, SECOND, **sizes)])))
+    Select(page.find("#histograms select")).select_by_visible_text("MPI_Irecv")
+    assert page.texts("#histograms .note") == [
+        "A column per doubling",
+        "Nothing to show: only 30 of 1,000 sizes were seen, too few to draw",
+    ]
+
+
 def test_the_verdict_warns_of_costly_tracing(show, record):
     page = show(record(rank(0), rank(1, overhead={"probe_hits": 9, "cost_ns": 3 * SECOND})))
     assert page.texts("header .warning") == [

@@ -32,6 +32,12 @@ def test_exact_call(record):
         "bytes_sent_seen": LARGEST,
         "bytes_received_seen": 0,
         "bytes_posted_unseen": 0,
+        "hidden_receives": 0,
+        "unsized": 0,
+        "time_is_lower_bound": False,
+        "sent_is_lower_bound": False,
+        "received_is_lower_bound": False,
+        "size_histogram_is_partial": False,
         "latency_histogram": [
             {"from": 64, "to": 128, "count": 1},
             {"from": 256, "to": 512, "count": 2},

@@ -18,7 +18,12 @@ NOTE = {"kind": "send_freed_while_active", "count": 1}
 
 @pytest.fixture
 def with_rules(record, tmp_path):
-    path = record(rank(0, leaks=LEAKS, findings=[ERROR]), frames=FRAMES, stacks=[[0, 1], [2]])
+    path = record(
+        rank(0, leaks=LEAKS, findings=[ERROR]),
+        frames=FRAMES,
+        stacks=[[0, 1], [2]],
+        leaks_listed=True,
+    )
 
     def arguments(rules):
         (tmp_path / "rules").write_bytes(rules.encode())
@@ -33,6 +38,7 @@ def with_rules(record, tmp_path):
         ("", 0, 0),
         ("leak kind=*", 5, 0),
         ("leak call=MPI_Type_*", 2, 0),
+        ("leak call=Comm_group", 3, 0),
         ("leak file=split.c:120", 2, 0),
         ("leak file=split.c:12\nleak file=lit.c", 0, 0),
         ('leak file="my mesh/*"', 2, 0),
@@ -66,6 +72,33 @@ def test_rules_remove_and_count_what_they_match(with_rules, rules, leaks, findin
 def test_a_bad_rule_names_its_line(with_rules, rule, cause):
     result = mpitrace("report", *with_rules(f"# first\r\n{rule}\r\n"))
     assert result.returncode == 1 and f"rules:2: {cause}" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "rule, cause",
+    [
+        ("leak kind=gruop", ": there is no kind 'gruop'; did you mean group?"),
+        ("leak call=Comm_gruop", ": there is no call 'comm_gruop'; did you mean MPI_Comm_group?"),
+        ("finding kind=duble_free", ": there is no kind 'duble_free'; did you mean double_free?"),
+        ("finding kind=group", ": there is no kind 'group'"),
+        ("leak kind=window", ""),
+        ("leak file=spilt.c", ""),
+    ],
+)
+def test_a_rule_that_matches_nothing_says_so(with_rules, rule, cause):
+    arguments = with_rules(f"leak kind=datatype\n{rule}\nleak call=Type_*\n")
+    result = mpitrace("report", *arguments)
+    warning = f"mpitrace: warning: {arguments[1]}:2: the rule matched nothing{cause}\n"
+    assert (result.returncode, result.stderr) == (0, warning)
+
+
+def test_without_a_list_of_leaks_only_misspellings_are_warned_of(record, tmp_path):
+    (tmp_path / "rules").write_text("leak kind=fopen\nleak kind=group\nleak kind=fopn\n")
+    path = record(rank(0, handles=[{"kind": "fopen", "tracked": True}]))
+    (line,) = mpitrace("report", "--suppressions", tmp_path / "rules", path).stderr.splitlines()
+    assert line.endswith(
+        ":3: the rule matched nothing: there is no kind 'fopn'; did you mean fopen?"
+    )
 
 
 def test_suppressed_problems_do_not_fail_the_job(with_rules):

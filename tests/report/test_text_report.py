@@ -103,7 +103,47 @@ def test_long_places_keep_the_line_and_the_function(record):
     place = frame("/deep" * 30 + "/grid.cpp", 77, "ns::Grid<std::vector<double>, 3>::swap(int)")
     leak = {"kind": "group", "call": "MPI_Comm_group", "stack": 0, "count": 1}
     report = text(record(rank(0, leaks=[leak]), frames=[place]))
-    assert "deep/grid.cpp:77 in ns::Grid<…>::swap(…)\n" in report
+    assert f"at …{'/deep' * 6}/grid.cpp:77 in ns::Grid<…>::swap(…)\n" in report
+
+
+@pytest.mark.parametrize("length", [30, 45, 46, 78])
+def test_a_path_that_fits_is_whole(record, length):
+    path = "/src/".ljust(length - 4, "d") + "/a.c"
+    leak = {"kind": "group", "call": "MPI_Comm_group", "stack": 0, "count": 1}
+    assert f"at {path}:77 in main\n" in text(
+        record(rank(0, leaks=[leak]), frames=[frame(path, 77)])
+    )
+
+
+@pytest.mark.parametrize(
+    "evidence", [{"began_finalize": True}, {"open_call": {"name": "MPI_Finalize"}}]
+)
+def test_a_rank_that_dies_in_finalize_has_leaked(record, evidence):
+    leaks = [{"kind": "communicator", "call": "MPI_Comm_dup", "count": 1}]
+    died = {"saw_finalize": False, "end": "signalled", "end_code": 6, "leaks": leaks}
+    path = record(rank(0, **died, **evidence), rank(1, **died))
+    report = words(path)
+    assert (
+        "rank 0 killed by signal 6 (Aborted) in MPI_Finalize;"
+        " rank 1 killed by signal 6 (Aborted) before MPI_Finalize"
+    ) in report
+    assert "Leaks 1 × communicator made by MPI_Comm_dup on rank 0 " in report
+    assert mpitrace("report", "--error-exitcode", 9, path).returncode == 9
+    running = record(rank(0, **died | evidence | {"end": "running"}), name="running")
+    assert mpitrace("report", "--error-exitcode", 9, running).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "commands, title",
+    [("aab", "./a : ./b"), ("abab", "./a : ./b"), ("abcdef", "./a : ./b : ./c : ./d : …")],
+)
+def test_the_title_names_every_program_whichever_node_comes_first(record, commands, title):
+    nodes = [
+        record(rank(n, command=f"./{c}"), name=f"n{n}", command=f"./{c}", size=len(commands))
+        for n, c in enumerate(commands)
+    ]
+    for paths in nodes, reversed(nodes):
+        assert text(*paths).startswith(f"mpitrace: {title}\n")
 
 
 def test_records_with_next_to_nothing_render(record):

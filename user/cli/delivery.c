@@ -9,6 +9,7 @@
 #include "cli/destinations.h"
 #include "cli/ipm_delivery.h"
 #include "cli/trace_delivery.h"
+#include "report/figures.h"
 #include "report/suppress.h"
 
 #define MAX_SUMMARIES 20 /* so that a script of many jobs does not fill the tracer's memory */
@@ -90,7 +91,8 @@ static gboolean withdraw_if_serial(gpointer job_key, gpointer value, gpointer co
         checkpoints__cancel(delivery->checkpoints, destination->checkpoint_path);
         unlink(destination->checkpoint_path);
     }
-    delivery->destinations.chosen -= destination->serial;
+    if (destination->serial)
+        destinations__give_back(&delivery->destinations, destination);
     return destination->serial;
 }
 
@@ -125,16 +127,22 @@ static void on_job_ended(struct record *record, void *context)
 {
     struct delivery *delivery = context;
     struct ended_job job = {.record = record};
+    unsigned number;
 
     delivery->outcome.jobs++;
     suppress__apply(delivery->suppressions, record);
     delivery->outcome.found_errors |= report__has_errors(record);
+    FOR_EACH (struct rank, rank, record->ranks)
+        delivery->outcome.died_in_finalize |= rank__died_in_finalize(rank);
     invoker__enter_files();
-    ipm_delivery__send(delivery->request, record, delivery->outcome.jobs);
+    number = destination_of(delivery, record)->number;
+    ipm_delivery__send(delivery->request, record, number);
     job.path = save_final(delivery, record);
     invoker__leave_files();
     delivery->outcome.failed |= !job.path;
-    if (delivery->ended->len < MAX_SUMMARIES)
+    if (number == 1)
+        g_array_prepend_val(delivery->ended, job);
+    else if (delivery->ended->len < MAX_SUMMARIES)
         g_array_append_val(delivery->ended, job);
     else
         clear_ended_job(&job);
@@ -206,5 +214,7 @@ struct delivery_outcome delivery__print_summaries(struct delivery *delivery, FIL
     if (delivery->outcome.jobs > delivery->ended->len && delivery->request->detail != REPORT_NONE)
         log__info("%u more jobs were traced; `mpitrace report` reads their records",
                   delivery->outcome.jobs - delivery->ended->len);
+    if (delivery->outcome.jobs)
+        suppress__warn_of_unused(delivery->suppressions);
     return delivery->outcome;
 }

@@ -18,6 +18,7 @@ struct delivery_outcome {
     unsigned jobs;
     bool failed;       /* a record could not be saved */
     bool found_errors; /* a leak or a finding */
+    bool died_in_finalize;
 };
 
 /* Kept for the end, so as not to get among a job's own output. */

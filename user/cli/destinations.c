@@ -100,10 +100,14 @@ const struct destination *destinations__of(struct destinations *destinations,
 
     if (destination)
         return destination;
-    label = ++destinations->chosen > 1 && destinations->given
-                ? g_strdup_printf(".%u", destinations->chosen)
-                : g_strdup("");
     destination = g_new0(struct destination, 1);
+    /* A spawned job may end, or reach a checkpoint, before the job that spawned it. */
+    destination->number =
+        destinations->has_first || record->has_elder ? 2 + destinations->others++ : 1;
+    destinations->has_first |= destination->number == 1;
+    label = destination->number > 1 && destinations->given
+                ? g_strdup_printf(".%u", destination->number)
+                : g_strdup("");
     destination->serial = record->serial;
     destination->path = destinations__path(destinations, record, label);
     /* An earlier run's file stays until there is a final record to take its place. */
@@ -113,4 +117,13 @@ const struct destination *destinations__of(struct destinations *destinations,
         destination->checkpoint_path = destinations__path(destinations, record, ".checkpoint");
     g_hash_table_insert(destinations->by_job, (gpointer)record->job_key, destination);
     return destination;
+}
+
+void destinations__give_back(struct destinations *destinations,
+                             const struct destination *destination)
+{
+    if (destination->number == 1)
+        destinations->has_first = false;
+    else
+        destinations->others--;
 }

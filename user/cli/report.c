@@ -175,6 +175,7 @@ static bool make_report(const struct request *request, bool *found_errors, GErro
     if (request->format == report__find_format("perfetto", NULL) && !traces__check(record, error))
         return false;
     suppress__apply(suppressions, record);
+    suppress__warn_of_unused(suppressions);
     *found_errors = report__has_errors(record);
     return write_report(request, record, output, error);
 }

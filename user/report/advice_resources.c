@@ -4,7 +4,10 @@
 #include "report/phrases.h"
 #include "report/queues.h"
 
-#define LEAST_PREEMPTIONS_PER_S 10
+#define LEAST_STARVED_SHARE 0.05 /* of a rank's time, for it to be named */
+/* On a full node, the tracer and the launcher take this much from a rank by themselves. */
+#define USUAL_STARVED_SHARE 0.1
+#define USUAL_STARVED_NS 100e6
 #define STRETCHES 3
 #define LEAST_GROWTH 100
 
@@ -16,61 +19,55 @@ static bool is_among(const GArray *ranges, s32 rank)
     return false;
 }
 
-/* The time that the rank had no CPU, unless it mostly slept by choice. */
-static double starved_ns(const struct rank *rank)
+static bool shares_with_other_ranks(const struct record *record, const struct rank *rank)
 {
-    const struct resources *used = &rank->resources;
-    double idle_ns = rank__thread_ns(rank) - (double)used->user_ns - (double)used->system_ns;
-    double least_preemptions = LEAST_PREEMPTIONS_PER_S * (double)rank->wall_ns / 1e9;
+    g_autoptr(GPtrArray) nodes = nodes__new(record);
 
-    return (double)used->involuntary_switches >= least_preemptions ? MAX(idle_ns, 0) : 0;
-}
-
-static int compare_numbers(gconstpointer left, gconstpointer right)
-{
-    return (*(const s32 *)left > *(const s32 *)right) - (*(const s32 *)left < *(const s32 *)right);
+    FOR_EACH (struct node, node, nodes)
+        if (node->host == rank->host)
+            return is_among(node->sharing, rank->rank);
+    return false;
 }
 
 bool rule__shared_cores(struct advice *advice, const struct advice_input *input)
 {
-    g_autoptr(GPtrArray) nodes = nodes__new(input->summary->record);
-    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(s32));
+    const struct record *record = input->summary->record;
     const struct rank *worst = NULL;
 
     advice->stake_ns = 0;
-    for (guint i = 0; i < nodes->len; i++) {
-        const struct node *node = nodes->pdata[i];
+    FOR_EACH (struct rank, rank, record->ranks) {
+        double starved_ns = rank__starved_ns(rank);
 
-        for (guint j = 0; j < node->ranks->len; j++) {
-            const struct rank *rank = node->ranks->pdata[j];
-
-            if (!is_among(node->sharing, rank->rank))
-                continue;
-            g_array_append_val(numbers, rank->rank);
-            advice->stake_ns += starved_ns(rank);
-            worst = worst && starved_ns(worst) >= starved_ns(rank) ? worst : rank;
-        }
+        if (starved_ns == 0 || starved_ns < LEAST_STARVED_SHARE * (double)rank->wall_ns)
+            continue;
+        rank_ranges__add(advice->ranks, rank->rank);
+        advice->stake_ns += starved_ns / (double)rank->wall_ns * rank__thread_ns(rank);
+        worst = worst && rank__starved_ns(worst) >= starved_ns ? worst : rank;
     }
     if (!worst)
         return false;
-    g_array_sort(numbers, compare_numbers);
-    FOR_EACH_ELEMENT (s32, number, numbers)
-        rank_ranges__add(advice->ranks, *number);
 
     g_autofree char *ranks = phrase__ranks(advice->ranks);
-    const struct resources *used = &worst->resources;
 
-    advice->title = g_strdup_printf("Cores are shared by %s", ranks);
     advice->estimated = true;
     advice__add_evidence(
-        advice,
-        "Rank %d, on CPUs %s of %s, had %s of CPU time in %s, and was preempted "
-        "%s times.",
-        worst->rank, phrase__or_unknown(used->cpus), phrase__or_unknown(worst->host),
-        units__time(capped_sum(used->user_ns, used->system_ns)).text,
-        units__time(worst->wall_ns).text, units__count(used->involuntary_switches).text);
-    advice->remedy = "Run no more ranks on a node than it has cores, and give each its own: "
-                     "mpirun --bind-to core, or srun --cpu-bind=cores.";
+        advice, "Rank %s, on CPUs %s of %s, ran for %s and waited %s for a CPU, in %s.",
+        phrase__rank(worst->rank).text, phrase__or_unknown(worst->resources.cpus),
+        phrase__or_unknown(worst->host), units__time(worst->scheduling.running_ns).text,
+        units__time(worst->scheduling.runnable_ns).text, units__time(worst->wall_ns).text);
+    if (shares_with_other_ranks(record, worst)) {
+        advice->title = g_strdup_printf("Cores are shared by %s", ranks);
+        advice->remedy = "Run no more ranks on a node than it has cores, and give each its own: "
+                         "mpirun --bind-to core, or srun --cpu-bind=cores.";
+    } else if (rank__starved_ns(worst) <
+               MAX(USUAL_STARVED_SHARE * (double)worst->wall_ns, USUAL_STARVED_NS)) {
+        return false;
+    } else {
+        advice->title =
+            g_strdup_printf("Threads or other processes compete for the cores of %s", ranks);
+        advice->remedy = "Give each rank a core for every thread that it keeps busy, and look for "
+                         "other work on the node.";
+    }
     return true;
 }
 
@@ -119,8 +116,7 @@ static void point_at_leak(struct advice *advice, const struct growth *growth)
             largest = leak;
     if (!largest)
         return;
-    advice->call = largest->call;
-    advice->stack = largest->stack;
+    advice__point_at(advice, largest->call, largest->stack);
     advice__add_evidence(advice, "%s of them were made at %s line.",
                          units__count(largest->count).text,
                          largest->uncertain ? "this or a like" : "this");
@@ -165,16 +161,14 @@ bool rule__growing_handles(struct advice *advice, const struct advice_input *inp
 
 static void point_at_receive(struct advice *advice, const struct rank *rank, s32 sender)
 {
-    u64 most = 0;
+    const struct awaited *busiest = NULL;
 
-    FOR_EACH_ELEMENT (struct awaited, awaited, rank->awaited) {
-        if (awaited->receives && awaited->count > most &&
-            (awaited->source == sender || awaited->source == RANK_ANY)) {
-            most = awaited->count;
-            advice->call = awaited->call;
-            advice->stack = awaited->stack;
-        }
-    }
+    FOR_EACH_ELEMENT (struct awaited, awaited, rank->awaited)
+        if (awaited->receives && awaited->count > (busiest ? busiest->count : 0) &&
+            (awaited->source == sender || awaited->source == RANK_ANY))
+            busiest = awaited;
+    if (busiest)
+        advice__point_at(advice, busiest->call, busiest->stack);
 }
 
 bool rule__growing_queue(struct advice *advice, const struct advice_input *input)

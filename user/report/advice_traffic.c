@@ -1,15 +1,16 @@
 /* Advice on programs that call MPI too often. */
 #include "report/advice_rules.h"
+#include "report/sizes.h"
 
 #define SMALL_BYTES 1024
 #define SMALL_IO_BYTES 65536
 #define LEAST_SMALL_SHARE 0.5
 #define LEAST_CALLS 1000
-#define MOST_MESSAGE_COST_NS 10e3 /* at both ends together; any more is waiting */
+#define MOST_MESSAGE_COST_NS 5e3 /* at each end; any more is waiting */
 #define LEAST_POLLS_PER_CALL 10
 #define LEAST_UNCOUNTED_POLLING_SHARE 0.25
 
-static bool is_poll(const char *call, const void *unused G_GNUC_UNUSED)
+static bool is_poll(const char *call)
 {
     static const char *const polls[] = {
         "MPI_Test",    "MPI_Testall",  "MPI_Testany",  "MPI_Testsome",           "MPI_Iprobe",
@@ -18,96 +19,80 @@ static bool is_poll(const char *call, const void *unused G_GNUC_UNUSED)
     return call && g_strv_contains(polls, call);
 }
 
-static bool is_send(const char *call, const void *unused G_GNUC_UNUSED)
+static bool moves_small_messages(const struct call_summary *site)
 {
-    return call && !strstr(call, "_init") &&
-           (strcasestr(call, "send") || g_str_has_prefix(call, "MPI_Start"));
+    const struct figures *figures = &site->figures;
+    u64 bytes = MAX(figures->bytes_sent,
+                    capped_sum(figures->bytes_received, figures->hidden_capacity_bytes));
+
+    return (call__sends(site->name) || call__receives(site->name)) && figures->count &&
+           !figures->unsized && bytes / figures->count < SMALL_BYTES;
 }
 
-struct traffic {
-    u64 sized, small;      /* of the sends that probes saw */
-    double small_estimate; /* with those made while probes were off */
-    bool partial;
-};
-
-static void add_sends(struct traffic *traffic, const struct function_summary *function)
+/* Each line of small messages, with the waits for them, up to what so many messages can cost. */
+static void add_small_message_lines(struct advice *advice, const struct advice_input *input)
 {
-    const struct figures *figures = &function->call.figures;
-    u64 small = 0;
+    struct groups *waits = groups__new(sizeof(double), NULL);
 
-    for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++) {
-        traffic->sized = capped_sum(traffic->sized, function->message_bytes[i]);
-        if (histogram__bucket_start(i) < SMALL_BYTES)
-            small = capped_sum(small, function->message_bytes[i]);
+    FOR_EACH (struct awaited_summary, place, groups__items(input->analysis->awaited)) {
+        const struct awaited *sum = &place->sum;
+
+        if (!sum->blocking)
+            *(double *)groups__get(
+                waits, (struct group_key){.names = {sum->call}, .stacks = {sum->stack}}) +=
+                (double)sum->time_ns + (double)sum->shared_ns;
     }
-    traffic->small = capped_sum(traffic->small, small);
-    traffic->small_estimate +=
-        (double)small * (1 + (double)figures->sampled_ns / (double)MAX(figures->time_ns, 1));
-    traffic->partial |= figures__is_estimated(figures);
-}
+    FOR_EACH (struct call_summary, site, groups__items(input->summary->sites)) {
+        if (!moves_small_messages(site))
+            continue;
 
-static double point_to_point_ns(const GPtrArray *ranks)
-{
-    const char *p2p = g_intern_static_string("p2p"), *wait = g_intern_static_string("wait");
-    double ns = 0;
+        const double *wait_ns =
+            groups__get(waits, (struct group_key){.names = {site->name}, .stacks = {site->stack}});
+        double with_sampled = site->time_ns.total / (double)MAX(site->figures.time_ns, 1);
+        double ends = call__sends(site->name) + call__receives(site->name);
+        double most_ns = (double)site->figures.count * with_sampled * ends * MOST_MESSAGE_COST_NS;
 
-    for (guint i = 0; i < ranks->len; i++)
-        FOR_EACH_ELEMENT (struct call, call, ((const struct rank *)ranks->pdata[i])->calls)
-            if (call->class_name == p2p || call->class_name == wait)
-                ns += (double)figures__total_ns(&call->figures);
-    return ns;
-}
-
-static void point_at_busiest_small_send(struct advice *advice, const struct summary *summary)
-{
-    const GPtrArray *sites = groups__items(summary->sites);
-    const struct call_summary *busiest = NULL;
-
-    for (guint i = 0; i < sites->len; i++) {
-        const struct call_summary *site = sites->pdata[i];
-        const struct figures *figures = &site->figures;
-
-        if (is_send(site->name, NULL) && !figures->unsized &&
-            figures->count > (busiest ? busiest->figures.count : 0) &&
-            figures->bytes_sent / figures->count < SMALL_BYTES)
-            busiest = site;
+        advice__add_line(
+            advice, (struct advice_line){site->name, site->stack, *wait_ns > site->time_ns.total,
+                                         MIN(site->time_ns.total + *wait_ns, most_ns)});
     }
-    if (!busiest)
-        return;
-    advice->call = busiest->name;
-    advice->stack = busiest->stack;
-    advice__add_evidence(advice, "The busiest line makes %s%s calls, of %s on average.",
-                         figures__is_estimated(&busiest->figures) ? "≥" : "",
-                         units__count(busiest->figures.count).text,
-                         units__bytes(busiest->figures.bytes_sent / busiest->figures.count).text);
+    groups__free(waits);
 }
 
 bool rule__small_messages(struct advice *advice, const struct advice_input *input)
 {
-    const struct summary *summary = input->summary;
-    const GPtrArray *functions = groups__items(summary->functions);
-    struct traffic traffic = {0};
+    struct message_sizes sent = {0};
+    u64 all = 0, small = 0;
 
-    for (guint i = 0; i < functions->len; i++)
-        if (is_send(((const struct call_summary *)functions->pdata[i])->name, NULL))
-            add_sends(&traffic, functions->pdata[i]);
+    FOR_EACH (struct function_summary, function, groups__items(input->summary->functions))
+        if (call__sends(function->call.name))
+            sizes__add_once(&sent, function);
+    for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++) {
+        all = capped_sum(all, sent.buckets[i]);
+        small = histogram__bucket_start(i) < SMALL_BYTES ? all : small;
+    }
 
-    double share = (double)traffic.small / (double)MAX(traffic.sized, 1);
+    double share = (double)small / (double)MAX(all, 1);
 
-    if (traffic.small < LEAST_CALLS || share < LEAST_SMALL_SHARE)
+    if (small < LEAST_CALLS || share < LEAST_SMALL_SHARE)
         return false;
+    add_small_message_lines(advice, input);
     advice->title = g_strdup("A flood of small messages");
-    advice->stake_ns = MIN(share * point_to_point_ns(summary->record->ranks),
-                           traffic.small_estimate * MOST_MESSAGE_COST_NS);
+    advice->leads = call__sends;
     advice->estimated = true;
     advice__add_evidence(advice, "%s%s messages are under %s: %s%s of all sent.",
-                         traffic.partial ? "≥" : "", units__count(traffic.small).text,
-                         units__bytes(SMALL_BYTES).text, traffic.partial ? "~" : "",
+                         mark__sign(sent.mark), units__count(small).text,
+                         units__bytes(SMALL_BYTES).text, sent.mark == MARK_EXACT ? "" : "~",
                          units__percent(share).text);
-    point_at_busiest_small_send(advice, summary);
     advice->remedy = "Each message has a fixed cost. Pack those for one peer into one buffer or "
                      "derived datatype, or replace the loop with a collective.";
-    return true;
+    return advice->lines->len > 0;
+}
+
+static void add_site(struct advice *advice, const struct call_summary *site)
+{
+    advice__add_line(advice,
+                     (struct advice_line){site->name, site->stack, .ns = site->time_ns.total});
 }
 
 bool rule__busy_polling(struct advice *advice, const struct advice_input *input)
@@ -115,22 +100,23 @@ bool rule__busy_polling(struct advice *advice, const struct advice_input *input)
     const struct summary *summary = input->summary;
     const GPtrArray *functions = groups__items(summary->functions);
     struct figures polls = {0};
+    const char *costliest = NULL;
     u64 other_calls = 0;
+    double poll_ns = 0;
 
-    advice->stake_ns = 0;
     for (guint i = 0; i < functions->len; i++) {
         const struct call_summary *function = functions->pdata[i];
 
-        if (!is_poll(function->name, NULL)) {
+        if (!is_poll(function->name)) {
             other_calls = capped_sum(other_calls, function->figures.count);
             continue;
         }
         figures__add(&polls, &function->figures);
-        advice->stake_ns += function->time_ns.total;
-        advice->call = advice->call ?: function->name;
+        poll_ns += function->time_ns.total;
+        costliest = costliest ?: function->name;
     }
 
-    double share = summary__share(summary, advice->stake_ns);
+    double share = summary__share(summary, poll_ns);
     const char *mark = summary->estimated ? "≥" : "";
 
     advice->estimated = figures__is_estimated(&polls);
@@ -143,8 +129,14 @@ bool rule__busy_polling(struct advice *advice, const struct advice_input *input)
                              units__percent(share).text);
     else
         return false;
-    advice->title = g_strdup_printf("Busy polling with %s", advice->call);
-    advice__point_at_site(advice, summary, is_poll, NULL);
+    FOR_EACH (struct call_summary, site, groups__items(summary->sites))
+        if (is_poll(site->name))
+            add_site(advice, site);
+    advice__fit_lines(advice, poll_ns);
+    /* The sites come with the most time first. */
+    if (advice->lines->len)
+        costliest = g_array_index(advice->lines, struct advice_line, 0).call;
+    advice->title = g_strdup_printf("Busy polling with %s", costliest);
     advice->remedy = "Do more work between polls. If there is none, block in MPI_Wait, "
                      "MPI_Waitany or MPI_Probe, so that the report shows who is late.";
     return true;
@@ -174,15 +166,11 @@ bool rule__small_io(struct advice *advice, const struct advice_input *input)
         if (!is_small_io(site))
             continue;
         figures__add(&all, &site->figures);
-        if (!advice->call) {
-            advice->call = site->name;
-            advice->stack = site->stack;
-        }
+        add_site(advice, site);
     }
-    if (!advice->call)
+    if (!advice->lines->len)
         return false;
     advice->title = g_strdup("Files are read or written in small pieces");
-    advice->stake_ns = (double)figures__total_ns(&all);
     advice->estimated = figures__is_estimated(&all);
     advice__add_evidence(advice, "%s%s calls move under %s on average.",
                          advice->estimated ? "≥" : "", units__count(all.count).text,

@@ -1,242 +1,216 @@
-/* Advice on ranks that wait for other ranks. */
+/* Advice on ranks that wait for the partner of a message. */
 #include "report/advice_rules.h"
 #include "report/matrix.h"
 #include "report/phrases.h"
+#include "report/sizes.h"
 
-/* What a slow network would need. Only time beyond this is put down to the partner. */
-#define MESSAGE_ALLOWANCE_NS 50e3
-#define BYTE_ALLOWANCE_NS 4.0
-
-/* A rank stands out if it has this many times the blame of an average one, or most of it. */
-#define OUTSTANDING_RATIO 3
-#define OUTSTANDING_SHARE 0.7
-
-static double blame_ns(const struct blame *blame)
-{
-    return (double)blame->time_ns + (double)blame->shared_ns;
-}
-
-struct culprit {
-    s32 rank;
-    double ns, share; /* of all the blame */
-    bool stands_out;
+/* What the transfer itself could take. Only time beyond this is put down to the partner. */
+struct medium {
+    const char *name;
+    double message_ns, byte_ns;
 };
 
-static struct culprit find_culprit(const struct groups *groups, const struct summary *summary)
+static const struct medium network = {"a slow network", 50e3, 4};
+static const struct medium memory = {"copying within the node", 10e3, 2};
+
+struct transfers {
+    const struct medium *medium;
+    struct groups *sites; /* struct figures */
+    u64 all_bytes;
+    double time_ns, explained_ns; /* of the lines so far */
+};
+
+static struct figures *figures_at(const struct transfers *transfers, const char *call,
+                                  const struct stack *stack)
 {
-    const GPtrArray *blames = groups__items(groups);
-    struct culprit worst = {.rank = RANK_UNKNOWN};
-    double total_ns = 0;
-
-    for (guint i = 0; i < blames->len; i++) {
-        const struct blame *blame = blames->pdata[i];
-
-        total_ns += blame_ns(blame);
-        if (blame_ns(blame) > worst.ns)
-            worst = (struct culprit){.rank = blame->rank, .ns = blame_ns(blame)};
-    }
-    if (total_ns > 0) {
-        worst.share = worst.ns / total_ns;
-        worst.stands_out = worst.share >= OUTSTANDING_SHARE ||
-                           worst.share * summary->wall_ns.ranks >= OUTSTANDING_RATIO;
-    }
-    return worst;
+    return groups__get(transfers->sites, (struct group_key){.names = {call}, .stacks = {stack}});
 }
 
-static struct quantity per_rank(double ns, const struct summary *summary)
+static struct transfers transfers__of(const struct summary *summary)
 {
-    return units__time(spread__mean(
-        &(struct spread){.ranks = summary->wall_ns.ranks, .total = ns, .max = G_MAXUINT64}));
+    g_autofree struct matrix *matrix = matrix__new(summary->record, 1);
+    bool on_one_node = summary->hosts == 1 && summary->record->size == summary->record->ranks->len;
+    struct transfers transfers = {on_one_node ? &memory : &network,
+                                  groups__new(sizeof(struct figures), NULL),
+                                  .all_bytes = matrix->total.bytes};
+
+    FOR_EACH (struct call_summary, site, groups__items(summary->sites))
+        *figures_at(&transfers, site->name, site->stack) = site->figures;
+    return transfers;
 }
 
-static bool is_named(const char *call, const void *name)
+/* The most that the operations begun at a line can have moved. */
+static double most_bytes(const struct transfers *transfers, const struct advice_line *line)
 {
-    return call == name;
+    const struct figures *site = figures_at(transfers, line->call, line->stack);
+    u64 received =
+        capped_sum(site->bytes_received, MIN(site->hidden_capacity_bytes, transfers->all_bytes));
+
+    /* A persistent request's bytes count where it is started. */
+    if (!site->count || site->unsized || (line->call && strstr(line->call, "_init")))
+        return (double)transfers->all_bytes;
+    return (double)MAX(site->bytes_sent, received);
 }
 
-static bool can_wait(const char *call, const void *unused G_GNUC_UNUSED)
+/* Returns the share of the line's time that its transfers do not explain. */
+static double unexplained_share(struct transfers *transfers, const struct advice_line *line,
+                                u64 count)
 {
-    return !g_str_has_prefix(call, "MPI_Init") && strcmp(call, "MPI_Finalize") != 0;
+    const struct medium *medium = transfers->medium;
+    double explained_ns =
+        MIN((double)count * medium->message_ns + most_bytes(transfers, line) * medium->byte_ns,
+            line->ns);
+
+    transfers->time_ns += line->ns;
+    transfers->explained_ns += explained_ns;
+    return line->ns > 0 ? 1 - explained_ns / line->ns : 0;
 }
 
-static double collective_wait_ns(const struct analysis *analysis)
+static void describe_transfers(struct advice *advice, const struct summary *summary,
+                               const struct transfers *transfers, const char *subject,
+                               bool is_lower_bound)
 {
-    const GPtrArray *collectives = groups__items(analysis->collectives);
-    double ns = 0;
-
-    for (guint i = 0; i < collectives->len; i++)
-        ns += (double)((const struct collective_summary *)collectives->pdata[i])->sum.wait_ns;
-    return ns;
+    advice->estimated = true;
+    advice__add_evidence(
+        advice, "%s take %s%s per rank; %s would explain ~%s.", subject, is_lower_bound ? "≥" : "",
+        units__time(advice__per_rank_ns(transfers->time_ns, summary)).text, transfers->medium->name,
+        units__time(advice__per_rank_ns(transfers->explained_ns, summary)).text);
 }
 
-/* The time that ranks would save if all had the mean load. */
-static double uneven_load_ns(const struct summary *summary)
+static struct advice_line line_of(const struct awaited *sum)
 {
-    const struct spread *outside = &summary->outside_mpi_ns;
-    double per_rank_ns = (double)outside->max - outside->total / outside->ranks;
-    double ns = per_rank_ns * outside->ranks * summary->thread_ns / summary->wall_ns.total;
-
-    /* Ranks that were watched for different times differ for that reason alone. */
-    return MIN(ns, summary->complete ? summary->thread_ns : summary->mpi_ns.total);
+    return (struct advice_line){sum->call, sum->stack, !sum->blocking,
+                                (double)sum->time_ns + (double)sum->shared_ns};
 }
 
-static void explain_collective_waits(struct advice *advice, const struct advice_input *input,
-                                     struct culprit late)
+static void describe_sender(struct advice *advice, const struct summary *summary,
+                            struct culprit sender)
 {
-    const struct collective_summary *worst = groups__items(input->analysis->collectives)->pdata[0];
-    g_autofree char *comm = comm_summary__label(worst->comm);
-    bool partial =
-        worst->sum.partial || worst->sum.split_count < worst->sum.count || !worst->comm->one_clock;
-
-    advice__add_evidence(advice, "%s on %s waits %s%s per rank for the last rank to arrive.",
-                         phrase__or_unknown(worst->sum.call), comm, partial ? "≥" : "",
-                         per_rank((double)worst->sum.wait_ns, input->summary).text);
-    if (late.rank >= 0)
-        advice__add_evidence(advice, "Rank %d caused %s of the waiting seen in collectives.",
-                             late.rank, units__percent(late.share).text);
-    advice->call = worst->sum.call;
-    advice__point_at_site(advice, input->summary, is_named, worst->sum.call);
-}
-
-bool rule__load_imbalance(struct advice *advice, const struct advice_input *input)
-{
-    const struct summary *summary = input->summary;
-    const struct spread *outside = &summary->outside_mpi_ns;
-    const char *mark = summary->estimated ? "~" : "";
-    struct culprit late = find_culprit(input->analysis->late_ranks, summary);
-    double uneven_ns = uneven_load_ns(summary), wait_ns = collective_wait_ns(input->analysis);
-    /* When ranks take turns at being late, their totals are even, and only the waits tell. */
-    bool takes_turns = wait_ns > 2 * uneven_ns && !late.stands_out;
-    bool collectives_tell = wait_ns > 0 && wait_ns > uneven_ns / 4;
-    bool skips_calls = advice__skips_calls(summary->record);
-    s32 rank = collectives_tell && late.stands_out ? late.rank : outside->max_rank;
-
-    if (outside->ranks < 2)
-        return false;
-    advice->stake_ns = MAX(uneven_ns, wait_ns);
-    advice->estimated = summary->estimated || summary->missing_ranks->len > 0 || skips_calls ||
-                        (wait_ns > uneven_ns && summary->hosts > 1);
-    advice__add_evidence(advice, "Rank %s spends %s%s outside MPI, against a mean of %s%s.",
-                         phrase__rank(outside->max_rank).text, mark, units__time(outside->max).text,
-                         mark, units__time(spread__mean(outside)).text);
-    if (skips_calls)
-        advice__add_evidence(advice, "Calls that were not probed count as outside MPI.");
-    if (collectives_tell)
-        explain_collective_waits(advice, input, late);
-    else
-        advice__point_at_site(advice, summary, can_wait, NULL);
-    if (takes_turns) {
-        advice->title = g_strdup("Load imbalance: ranks take turns at being late");
-        advice->remedy = "Even out the work within each step, or synchronize less often: merge "
-                         "collectives, or overlap them with work through their nonblocking forms.";
-        return true;
-    }
-    advice->title = g_strdup_printf("Load imbalance: rank %s is late", phrase__rank(rank).text);
-    advice->remedy = "Spread the work before this call more evenly. If it is even, look for I/O "
-                     "or serial work on the late rank, or for a slow node.";
-    rank_ranges__add(advice->ranks, rank);
-    return true;
-}
-
-static void describe_sender(struct advice *advice, const struct summary *summary, s32 sender)
-{
-    const GPtrArray *ranks = summary->record->ranks;
-
-    for (guint i = 0; i < ranks->len; i++) {
-        const struct rank *rank = ranks->pdata[i];
-
-        if (rank->rank == sender && rank->wall_ns > 0)
+    advice->title = g_strdup_printf("Late sender: receives wait for rank %d", sender.rank);
+    advice->says_who_is_late = true;
+    rank_ranges__add(advice->ranks, sender.rank);
+    advice__add_evidence(advice, "~%s of the rest is spent waiting for rank %d.",
+                         units__percent(sender.share).text, sender.rank);
+    FOR_EACH (struct rank, rank, summary->record->ranks)
+        if (rank->rank == sender.rank && rank->wall_ns > 0)
             advice__add_evidence(
                 advice, "That rank is itself in MPI for %s%s of its time.",
                 rank__is_estimated(rank) ? "~" : "",
                 units__percent((double)rank__mpi_ns(rank) / rank__thread_ns(rank)).text);
-    }
 }
 
-static double allowance_for_bytes_ns(const struct summary *summary)
+/* A shared wait names no sender, since any of its operations may have caused it. */
+static struct culprit find_late_sender(const struct advice_input *input, const double *shares)
 {
-    g_autofree struct matrix *matrix = matrix__new(summary->record, 1);
+    const GPtrArray *places = groups__items(input->analysis->awaited);
+    struct groups *blames = groups__new(sizeof(struct blame), NULL);
+    struct culprit sender;
+    double total_ns = 0;
 
-    return (double)matrix->total.bytes * BYTE_ALLOWANCE_NS;
+    for (guint i = 0; i < places->len; i++) {
+        const struct awaited_summary *place = places->pdata[i];
+
+        total_ns += shares[i] * line_of(&place->sum).ns;
+        FOR_EACH (struct blame, blame, groups__items(place->senders)) {
+            double ns = shares[i] * (double)blame->time_ns;
+
+            analysis__blame_sender(blames, &(struct awaited){.receives = true,
+                                                             .source = blame->rank,
+                                                             .time_ns = ns < (double)blame->time_ns
+                                                                            ? (u64)ns
+                                                                            : blame->time_ns});
+        }
+    }
+    sender = advice__find_culprit(blames, total_ns, input->summary);
+    groups__free(blames);
+    return sender;
+}
+
+static double time_for_sender_ns(const struct awaited_summary *place, s32 sender)
+{
+    FOR_EACH (struct blame, blame, groups__items(place->senders))
+        if (blame->rank == sender)
+            return (double)blame->time_ns;
+    return 0;
 }
 
 bool rule__late_sender(struct advice *advice, const struct advice_input *input)
 {
-    const struct summary *summary = input->summary;
     const GPtrArray *places = groups__items(input->analysis->awaited);
-    struct culprit sender = find_culprit(input->analysis->senders, summary);
-    double wait_ns = 0, allowance_ns = 0;
+    struct transfers transfers = transfers__of(input->summary);
+    g_autofree double *shares = g_new0(double, places->len + 1);
 
     for (guint i = 0; i < places->len; i++) {
         const struct awaited *sum = &((const struct awaited_summary *)places->pdata[i])->sum;
+        struct advice_line line = line_of(sum);
 
-        if (!sum->receives)
-            continue;
-        if (!advice->call) {
-            advice->call = sum->call;
-            advice->stack = sum->stack;
-        }
-        wait_ns += (double)sum->time_ns + (double)sum->shared_ns;
-        allowance_ns += (double)sum->count * MESSAGE_ALLOWANCE_NS;
+        if (sum->receives)
+            shares[i] = unexplained_share(&transfers, &line, sum->count);
     }
+    groups__free(transfers.sites);
 
-    allowance_ns += allowance_for_bytes_ns(summary);
-    if (wait_ns <= allowance_ns)
+    struct culprit sender = find_late_sender(input, shares);
+
+    for (guint i = 0; i < places->len; i++) {
+        const struct awaited_summary *place = places->pdata[i];
+        struct advice_line line = line_of(&place->sum);
+
+        line.ns =
+            shares[i] * (sender.stands_out ? time_for_sender_ns(place, sender.rank) : line.ns);
+        advice__add_line(advice, line);
+    }
+    if (!advice->lines->len)
         return false;
-    advice->stake_ns = wait_ns - allowance_ns;
-    advice->estimated = true;
-    advice__add_evidence(advice, "Receives take %s%s per rank; a slow network would explain ~%s.",
-                         input->analysis->is_lower_bound ? "≥" : "",
-                         per_rank(wait_ns, summary).text, per_rank(allowance_ns, summary).text);
+    describe_transfers(advice, input->summary, &transfers, "Receives",
+                       input->analysis->is_lower_bound);
     advice->remedy = "Send as soon as the data is ready, or post the receive with MPI_Irecv and "
                      "do other work before the wait.";
-    if (!sender.stands_out) {
+    if (sender.stands_out)
+        describe_sender(advice, input->summary, sender);
+    else
         advice->title = g_strdup("Late senders: receives wait for messages not yet sent");
-        return true;
-    }
-    advice->title = g_strdup_printf("Late sender: receives wait for rank %d", sender.rank);
-    advice__add_evidence(advice, "~%s of the waiting with a known sender is for rank %d.",
-                         units__percent(sender.share).text, sender.rank);
-    describe_sender(advice, summary, sender.rank);
-    rank_ranges__add(advice->ranks, sender.rank);
     return true;
 }
 
-static bool is_blocking_send(const char *call, const void *unused G_GNUC_UNUSED)
+bool advice__is_blocking_send(const char *call)
 {
     static const char *const sends[] = {"MPI_Send", "MPI_Send_c", "MPI_Ssend", "MPI_Ssend_c", NULL};
 
     return call && g_strv_contains(sends, call);
 }
 
+static void add_send(struct advice *advice, struct transfers *transfers, struct advice_line line,
+                     u64 count)
+{
+    line.ns *= unexplained_share(transfers, &line, count);
+    advice__add_line(advice, line);
+}
+
 bool rule__late_receiver(struct advice *advice, const struct advice_input *input)
 {
     const struct summary *summary = input->summary;
-    const GPtrArray *functions = groups__items(summary->functions);
-    const struct call_summary *costliest = NULL;
-    double send_ns = 0, allowance_ns = allowance_for_bytes_ns(summary);
+    struct transfers transfers = transfers__of(summary);
 
-    for (guint i = 0; i < functions->len; i++) {
-        const struct call_summary *function = functions->pdata[i];
-
-        if (!is_blocking_send(function->name, NULL))
-            continue;
-        costliest = costliest ?: function;
-        /* Sampled time is left out, as nothing tells how many messages it stands for. */
-        send_ns += (double)function->figures.time_ns;
-        allowance_ns += (double)function->figures.count * MESSAGE_ALLOWANCE_NS;
-    }
-    if (!costliest || send_ns <= allowance_ns)
+    /* Sampled time is left out, as nothing tells how many messages it stands for. */
+    FOR_EACH (struct call_summary, site, groups__items(summary->sites))
+        if (advice__is_blocking_send(site->name))
+            add_send(
+                advice, &transfers,
+                (struct advice_line){site->name, site->stack, false, (double)site->figures.time_ns},
+                site->figures.count);
+    /* So is shared time: a send that is waited for along with receives has mostly ended long
+     * before. */
+    FOR_EACH (struct awaited_summary, place, groups__items(input->analysis->awaited))
+        if (!place->sum.receives && call__sends(place->sum.call))
+            add_send(advice, &transfers,
+                     (struct advice_line){place->sum.call, place->sum.stack, true,
+                                          (double)place->sum.time_ns},
+                     place->sum.count);
+    groups__free(transfers.sites);
+    if (!advice->lines->len)
         return false;
     advice->title = g_strdup("Late receivers: sends wait for their messages to be taken");
-    advice->stake_ns = send_ns - allowance_ns;
-    advice->estimated = true;
-    advice__add_evidence(advice, "Sends take %s%s per rank; a slow network would explain ~%s.",
-                         summary->estimated ? "≥" : "", per_rank(send_ns, summary).text,
-                         per_rank(allowance_ns, summary).text);
-    advice__add_evidence(advice, "Rank %s spends the most time in %s.",
-                         phrase__rank(costliest->time_ns.max_rank).text, costliest->name);
-    advice__point_at_site(advice, summary, is_blocking_send, NULL);
+    describe_transfers(advice, summary, &transfers, "Sends", summary->estimated);
     advice->remedy =
         "A large or synchronous send waits for its receiver. Post the receive earlier, "
         "or send with MPI_Isend and do other work before the wait.";

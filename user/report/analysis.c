@@ -223,6 +223,11 @@ void analysis__free(struct analysis *analysis)
     g_free(analysis);
 }
 
+u64 collective__transfer_ns(const struct collective *collective)
+{
+    return collective->split_ns - MIN(collective->wait_ns, collective->split_ns);
+}
+
 u64 comm_summary__time_ns(const struct comm_summary *comm)
 {
     return capped_sum(comm->comm.time_ns, comm->comm.request_ns);

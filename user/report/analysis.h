@@ -47,6 +47,7 @@ void analysis__free(struct analysis *analysis);
 /* Adds to groups of struct blame, if the operation is a receive whose sender is known. */
 void analysis__blame_sender(struct groups *blames, const struct awaited *awaited);
 
+u64 collective__transfer_ns(const struct collective *collective);
 u64 comm_summary__time_ns(const struct comm_summary *comm);
 /* Its name, or else what made it, as a new string. */
 char *comm_summary__label(const struct comm_summary *comm);

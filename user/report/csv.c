@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "report/figures.h"
+#include "report/marks.h"
 #include "report/phrases.h"
 
 static void begin_cell(struct csv *csv)
@@ -90,16 +90,23 @@ void csv__place(struct csv *csv, const struct stack *stack)
 
 void csv__figures(struct csv *csv, const struct figures *figures)
 {
+    struct call_marks marks = marks__of_call(figures);
+
     csv__u64(csv, figures->count);
-    csv__bool(csv, figures__is_estimated(figures));
+    csv__bool(csv, marks.count != MARK_EXACT);
     csv__u64(csv, figures__total_ns(figures));
-    csv__bool(csv, figures__is_estimated(figures));
+    csv__bool(csv, marks.time == MARK_ESTIMATE);
     csv__u64(csv, figures->sampled_error_ns);
     csv__u64_or_empty(csv, figures->min_ns, figures__has_latency(figures));
     csv__u64_or_empty(csv, figures->max_ns, figures__has_latency(figures));
     csv__u64(csv, figures->untimed);
-    csv__u64_or_empty(csv, figures->bytes_sent, !figures->unsized);
-    csv__u64_or_empty(csv, figures->bytes_received, !figures->unsized && !figures->hidden_receives);
+    csv__u64_or_empty(csv, figures->bytes_sent, marks.sent_is_whole);
+    csv__u64_or_empty(csv, figures->bytes_received, marks.received_is_whole);
+    csv__u64(csv, figures->bytes_sent);
+    csv__u64(csv, figures->bytes_received);
+    csv__bool(csv, marks.time == MARK_AT_LEAST);
+    csv__bool(csv, marks.sent != MARK_EXACT);
+    csv__bool(csv, marks.received != MARK_EXACT);
 }
 
 void csv__end_row(struct csv *csv)

@@ -23,7 +23,8 @@ void csv__place(struct csv *csv, const struct stack *stack);
 
 #define CSV_FIGURES                                                                                \
     "count,count_is_lower_bound,time_ns,estimated,time_error_ns,min_ns,max_ns,untimed,"            \
-    "bytes_sent,bytes_received"
+    "bytes_sent,bytes_received,bytes_sent_seen,bytes_received_seen,time_is_lower_bound,"           \
+    "sent_is_lower_bound,received_is_lower_bound"
 void csv__figures(struct csv *csv, const struct figures *figures);
 
 void csv__end_row(struct csv *csv);

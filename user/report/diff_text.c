@@ -97,8 +97,9 @@ static void add_remark(struct table *table, const struct change *change)
 
     if (!change->seen[SIDE_A] || !change->seen[SIDE_B])
         g_string_append_printf(remark, "; seen only in %c", change->seen[SIDE_A] ? 'A' : 'B');
-    mention(remark, change->scope == SCOPE_REGIONS ? "entries" : "calls", change->count, as_count);
-    mention(remark, "sent", change->bytes_sent, as_bytes);
+    mention(remark, change->scope == SCOPE_REGIONS ? "entries per rank" : "calls per rank",
+            change->count, as_count);
+    mention(remark, "sent per rank", change->bytes_sent, as_bytes);
     mention(remark, "in MPI", change->mpi_ns, as_time);
     if (change__has_moved(change)) {
         g_autofree char *place = phrase__place(change->stack[SIDE_A]->frames);

@@ -9,6 +9,6 @@ struct efficiency efficiency__of(const struct summary *summary)
         .load_balance = mean_ns / (double)useful->max,
         .communication = (double)useful->max / run_ns,
         .parallel = mean_ns / run_ns,
-        .estimated = summary->estimated || summary->missing_ranks->len > 0,
+        .estimated = summary->estimated || summary->skips_calls || summary->missing_ranks->len > 0,
     };
 }

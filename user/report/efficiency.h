@@ -8,7 +8,7 @@ struct efficiency {
     double load_balance;  /* mean over longest useful time */
     double communication; /* longest useful time over the run's length */
     double parallel;      /* their product */
-    bool estimated;       /* time in MPI was sampled, or ranks are missing */
+    bool estimated;       /* time in MPI was sampled, or calls or ranks are missing */
 };
 
 struct efficiency efficiency__of(const struct summary *summary);

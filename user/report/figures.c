@@ -45,9 +45,35 @@ bool rank__has_partial_peers(const struct rank *rank)
     return rank->trace_was_off;
 }
 
+u64 rank__outside_mpi_ns(const struct rank *rank)
+{
+    return rank->wall_ns - MIN(rank__mpi_ns(rank) / MAX(rank->mpi_threads, 1), rank->wall_ns);
+}
+
+double rank__starved_ns(const struct rank *rank)
+{
+    double runnable_ns = (double)rank->scheduling.runnable_ns;
+    double wanted_ns = runnable_ns + (double)rank->scheduling.running_ns;
+
+    if (!rank->scheduling.known || runnable_ns == 0)
+        return 0;
+    /* Threads wait side by side, and then each loses its share of the time that it wanted. */
+    return runnable_ns * MIN((double)rank->wall_ns / wanted_ns, 1);
+}
+
 double rank__thread_ns(const struct rank *rank)
 {
     return (double)rank->wall_ns * MAX(rank->mpi_threads, 1);
+}
+
+bool rank__died_in_finalize(const struct rank *rank)
+{
+    return rank__began_finalize(rank) && !rank->saw_finalize && rank->end != END_RUNNING;
+}
+
+bool rank__proves_leaks(const struct rank *rank)
+{
+    return rank->saw_finalize || rank__died_in_finalize(rank);
 }
 
 u64 handle_use__live(const struct handle_use *use)

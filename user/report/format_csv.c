@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "report/csv.h"
 #include "report/formats.h"
+#include "report/marks.h"
 #include "report/wording.h"
 
 struct csv_table {
@@ -107,17 +108,19 @@ static void write_regions(struct csv *csv, const struct rank *rank)
 static void write_counters(struct csv *csv, const struct rank *rank)
 {
     FOR_EACH_ELEMENT (struct counter, counter, rank->counters) {
-        bool known = !counter->unavailable;
+        struct counter_marks marks = marks__of_counter(counter, false);
+        bool known = marks.total != MARK_UNKNOWN;
         double counted_share = counter->scaled ? counter->counted_share : 1;
 
         csv__rank(csv, rank->rank);
         csv__text(csv, counter->name);
         csv__u64_or_empty(csv, counter->total, known);
         csv__u64_or_empty(csv, counter->in_mpi, known);
-        csv__bool(csv, counter->partial);
+        csv__bool(csv, marks.in_mpi == MARK_AT_LEAST);
         csv__bool(csv, counter->scaled);
         csv__double(csv, known ? counted_share : NAN);
         csv__text(csv, counter->unavailable);
+        csv__bool(csv, marks.total == MARK_AT_LEAST);
         csv__end_row(csv);
     }
 }
@@ -156,7 +159,7 @@ static void write_leaks(struct csv *csv, const struct rank *rank)
         csv__u64(csv, leak->count);
         csv__u64(csv, leak->made);
         csv__u64(csv, leak->bytes);
-        csv__bool(csv, rank->saw_finalize);
+        csv__bool(csv, rank__proves_leaks(rank));
         csv__bool(csv, leak->uncertain);
         csv__end_row(csv);
     }
@@ -195,7 +198,8 @@ static const struct csv_table tables[] = {
      "rank,region,depth,entries,wall_ns,mpi_ns,user_ns,system_ns,unclosed,partial,"
      "mpi_is_lower_bound"},
     {"counters", write_counters, false,
-     "rank,counter,total,in_mpi,in_mpi_is_lower_bound,scaled,counted_share,unavailable"},
+     "rank,counter,total,in_mpi,in_mpi_is_lower_bound,scaled,counted_share,unavailable,"
+     "total_is_lower_bound"},
     {"epochs", write_epochs, true,
      "rank,epoch,start_unix_ns,wall_ns,mpi_ns,estimated,mpi_error_ns,memory_bytes"},
     {"leaks", write_leaks, false, "rank,kind,call," CSV_PLACE ",count,made,bytes,proven,uncertain"},

@@ -17,12 +17,13 @@ static const struct {
     const char *id;
     section_writer *write;
 } text_sections[] = {
-    {"about", section__overview},     {"about", section__sharing},
-    {"stopped", section__open_calls}, {"messages", section__peers},
-    {"queues", section__queues},      {"regions", section__regions},
-    {"regions", section__tags},       {"counters", section__counters},
-    {"problems", section__buffers},   {"processes", section__resources},
-    {"processes", section__network},  {"about", section__caveats},
+    {"about", section__overview},      {"about", section__sharing},
+    {"stopped", section__open_calls},  {"messages", section__messages},
+    {"messages", section__peers},      {"queues", section__queues},
+    {"regions", section__regions},     {"regions", section__tags},
+    {"counters", section__counters},   {"problems", section__buffers},
+    {"processes", section__resources}, {"processes", section__network},
+    {"about", section__caveats},
 };
 
 static void write_data(GString *json, const struct summary *summary)

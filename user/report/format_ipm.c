@@ -27,7 +27,7 @@ struct block {
     struct column wall, mpi, mpi_percent, calls, memory;
     struct groups *functions;
     double gflop;
-    bool partial, gflop_scaled;
+    bool partial, gflop_scaled, gflop_estimated;
 };
 
 static void add_value(struct column *column, double value)
@@ -55,6 +55,7 @@ static void add_region(struct block *block, const struct region *region)
     add_value(&block->calls, calls);
     block->gflop += gflop.value;
     block->gflop_scaled |= gflop.scaled;
+    block->gflop_estimated |= gflop.estimated;
     add_value(&block->wall, ipm_view__seconds((double)region->wall_ns));
     add_value(&block->mpi, ipm_view__seconds((double)region->mpi_ns));
     if (region->wall_ns)
@@ -182,6 +183,8 @@ static void print_notes(FILE *stream, const struct summary *summary, const struc
                 ipm_view__seconds((double)window->to_ns));
     if (whole->gflop_scaled && isfinite(whole->gflop))
         fputs("# note      : gflop/sec is scaled up from a part of the time\n", stream);
+    else if (whole->gflop_estimated && isfinite(whole->gflop))
+        fputs("# note      : gflop/sec lacks counter readings that were lost\n", stream);
     if (!summary->complete && !summary->record->serial)
         fputs("# note      : not every rank was seen from MPI_Init to MPI_Finalize\n", stream);
     if (summary->most_mpi_threads > 1)

@@ -158,7 +158,7 @@ static void write_totals(const struct ipm_log *log, const struct rank *rank)
             isfinite(gflop) ? gflop : 0,
             ipm_view__gibibytes((double)rank->resources.peak_memory_bytes),
             isfinite(gflop) ? "" : ",gflop", rank->resources.known ? "" : ",utime,stime,gbyte",
-            rate.scaled ? " gflop_is_estimated=\"1\"" : "");
+            rate.estimated ? " gflop_is_estimated=\"1\"" : "");
     write_modules(log->stream, whole.mpi_ns);
     fprintf(log->stream, "<switch bytes_tx=\"%llu\" bytes_rx=\"%llu\"%s ></switch>\n",
             rank->network.sent_bytes, rank->network.received_bytes,
@@ -183,7 +183,10 @@ static void write_counters(FILE *stream, const struct region *region)
     FOR_EACH_ELEMENT (struct counter, counter, counters)
         if (!counter->unavailable)
             fprintf(stream, "<counter name=\"%s\" > %llu </counter>%s\n", word(counter->name).text,
-                    counter->total, counter->scaled ? "<!-- estimated -->" : "");
+                    counter->total,
+                    counter->scaled          ? "<!-- estimated -->"
+                    : counter->lost_readings ? "<!-- lower bound -->"
+                                             : "");
     fputs("</hpm>\n", stream);
 }
 

@@ -1,46 +1,22 @@
 /* The page's tables of functions, call sites, and what they waited for. */
-#include "report/analysis.h"
 #include "report/html_parts.h"
 
 #define CALL_COLUMNS "%Share|Calls|Min|Mean|Max|Max on rank|Sent|Received"
-
-static void write_volume(GString *json, const struct figures *figures, u64 bytes, bool has_gaps)
-{
-    if (bytes == 0 && (has_gaps || figures->count == 0))
-        emit__null(json, NULL);
-    else if (bytes == 0)
-        html__figure(json, "", (struct quantity){"–"}, 0);
-    else
-        html__bytes(json, has_gaps || figures__is_estimated(figures) || figures->untimed ? "≥" : "",
-                    bytes);
-}
+#define CALL_NOTE "Times are per rank. Calls and bytes are summed over ranks."
 
 static void write_figures(GString *json, const struct call_summary *call,
                           const struct summary *summary)
 {
-    const struct figures *figures = &call->figures;
-    const struct spread *time_ns = &call->time_ns;
-    bool estimated = figures__is_estimated(figures);
-    const char *mark = estimated ? "~" : figures->untimed ? "≥" : "";
-    u64 mean_ns = spread__mean(time_ns);
+    struct call_cells cells = cells__of_call(call, summary);
 
-    if (call_summary__is_outside_wall_time(call))
-        html__figure(json, "", (struct quantity){"–"}, -1);
-    else
-        html__share(json, mark, summary__share(summary, time_ns->total));
-    html__count(json, estimated ? "≥" : "", figures->count);
-    html__time(json, mark, time_ns->min);
-    if (estimated)
-        html__figure(json, "",
-                     units__estimated_time(mean_ns, figures->sampled_error_ns / time_ns->ranks),
-                     (double)mean_ns);
-    else
-        html__time(json, mark, mean_ns);
-    html__time(json, mark, time_ns->max);
-    html__rank(json, time_ns->max_rank);
-    write_volume(json, figures, figures->bytes_sent, figures->unsized);
-    write_volume(json, figures, figures->bytes_received,
-                 figures->unsized || figures->hidden_receives);
+    html__cell(json, cells.share);
+    html__cell(json, cells.calls);
+    html__cell(json, cells.min);
+    html__cell(json, cells.mean);
+    html__cell(json, cells.max);
+    html__rank(json, call->time_ns.max_rank);
+    html__cell(json, cells.sent);
+    html__cell(json, cells.received);
 }
 
 static void write_function(GString *json, const void *item, const struct summary *summary)
@@ -79,13 +55,14 @@ void html__call_tables(GString *json, const struct summary *summary)
     static const struct html_table functions = {
         .section = "calls",
         .title = "Functions",
-        .note = "Times are per rank. Calls and bytes are summed over ranks.",
+        .note = CALL_NOTE,
         .columns = "<Function|" CALL_COLUMNS,
         .write_cells = write_function,
     };
     static const struct html_table sites = {
         .section = "calls",
         .title = "Call sites",
+        .note = CALL_NOTE,
         .columns = "<Function|<Place|" CALL_COLUMNS,
         .write_cells = write_site,
     };
@@ -105,54 +82,52 @@ static void write_collective(GString *json, const void *item, const struct summa
 {
     const struct collective_summary *collective = item;
     const struct collective *sum = &collective->sum;
-    const char *mark = sum->partial ? "≥" : "";
-    bool whole = !sum->partial && sum->split_count == sum->count && collective->comm->one_clock;
-    const struct blame *late = collective->late->len ? (void *)collective->late->data : NULL;
+    struct collective_cells cells = cells__of_collective(collective);
+    enum mark mark = marks__of_collective(collective).time;
 
     html__text(json, NULL, sum->call);
     write_comm_label(json, collective->comm);
-    html__share(json, mark, summary__share(summary, (double)sum->time_ns));
-    html__count(json, mark, sum->count);
-    html__time(json, mark, sum->time_ns);
-    if (sum->split_count)
-        html__time(json, whole ? "" : "≥", sum->wait_ns);
-    else
-        emit__null(json, NULL);
-    html__rank(json, late ? late->rank : RANK_UNKNOWN);
+    html__cell(json, cell__share(mark, summary__share(summary, (double)sum->time_ns)));
+    html__cell(json, cell__count(mark, sum->count));
+    html__cell(json, cells.time);
+    html__cell(json, cells.wait);
+    html__cell(json, cells.transfer);
+    html__cell(json, cells.latest);
 }
 
 /* The tables' writers get the summary alone, so the mark travels with each row. */
 struct marked {
     const void *item;
-    const char *mark;
+    enum mark mark;
 };
 
 static void write_awaited(GString *json, const void *row, const struct summary *summary)
 {
     const struct marked *marked = row;
-    const struct awaited_summary *awaited = marked->item;
-    const GPtrArray *senders = groups__items(awaited->senders);
-    const char *mark = awaited->sum.shared_ns ? "~" : marked->mark;
-    u64 time_ns = capped_sum(awaited->sum.time_ns, awaited->sum.shared_ns);
+    const struct awaited *sum = &((const struct awaited_summary *)marked->item)->sum;
+    struct awaited_cells cells = cells__of_awaited(marked->item, marked->mark);
+    double share = summary__share(summary, (double)sum->time_ns + (double)sum->shared_ns);
 
-    html__text(json, NULL, awaited->sum.call);
-    html__place(json, NULL, awaited->sum.stack);
-    html__share(json, mark, summary__share(summary, (double)time_ns));
-    html__count(json, marked->mark, awaited->sum.count);
-    html__time(json, mark, time_ns);
-    html__rank(json, senders->len ? ((struct blame *)senders->pdata[0])->rank : RANK_UNKNOWN);
+    html__text(json, NULL, sum->call);
+    html__place(json, NULL, sum->stack);
+    html__cell(json, cell__share(sum->shared_ns ? MARK_ESTIMATE : marked->mark, share));
+    html__cell(json, cells.count);
+    html__cell(json, cells.alone);
+    html__cell(json, cells.shared);
+    html__cell(json, cells.latest);
 }
 
 static void write_comm(GString *json, const void *row, const struct summary *summary)
 {
     const struct marked *marked = row;
     const struct comm_summary *comm = marked->item;
+    u64 time_ns = comm_summary__time_ns(comm);
 
     write_comm_label(json, comm);
     html__ranks(json, comm->ranks);
-    html__share(json, marked->mark, summary__share(summary, (double)comm_summary__time_ns(comm)));
-    html__count(json, marked->mark, comm->comm.calls);
-    html__time(json, marked->mark, comm_summary__time_ns(comm));
+    html__cell(json, cell__share(marked->mark, summary__share(summary, (double)time_ns)));
+    html__cell(json, cell__count(marked->mark, comm->comm.calls));
+    html__cell(json, cell__time(marked->mark, time_ns));
 }
 
 static void write_marked(GString *json, const struct summary *summary,
@@ -163,7 +138,7 @@ static void write_marked(GString *json, const struct summary *summary,
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
 
     for (guint i = 0; i < items->len; i++) {
-        struct marked row = {items->pdata[i], is_lower_bound ? "≥" : ""};
+        struct marked row = {items->pdata[i], mark__at_least_if(is_lower_bound)};
 
         g_ptr_array_add(rows, g_memdup2(&row, sizeof(row)));
     }
@@ -176,23 +151,29 @@ void html__waiting_tables(GString *json, const struct summary *summary)
         .section = "waiting",
         .title = "Collectives",
         .note = "Summed over ranks. Waiting is the time before the node's last rank arrived.",
-        .columns = "<Function|<Communicator|%Share|Calls|Time|Waiting|Latest rank",
+        .columns = "<Function|<Communicator|%Share|Calls|Time|Waiting|Transfer|Waited most for",
         .write_cells = write_collective,
-    };
-    static const struct html_table awaited = {
-        .section = "waiting",
-        .title = "Operations waited for",
-        .note = "By the line that began them, summed over ranks.",
-        .columns = "<Function|<Place|%Share|Count|Time|Latest sender",
-        .write_cells = write_awaited,
     };
     static const struct html_table comms = {
         .section = "waiting",
         .title = "Communicators",
+        .note = "Summed over ranks.",
         .columns = "<Communicator|<Ranks|%Share|Calls|Time",
         .write_cells = write_comm,
     };
     g_autoptr(analysis_t) analysis = analysis__new(summary->record);
+    g_autofree char *unattributed = cells__unattributed_note(analysis);
+    g_autofree char *note =
+        g_strconcat("By the line that began them, summed over ranks. A wait that completed several "
+                    "is shared among them, and names no sender. ",
+                    unattributed, ".", NULL);
+    const struct html_table awaited = {
+        .section = "waiting",
+        .title = "Operations waited for",
+        .note = note,
+        .columns = "<Function|<Place|%Share|Count|Alone|Shared|Latest sender",
+        .write_cells = write_awaited,
+    };
 
     html__table(json, summary, &collectives, groups__items(analysis->collectives));
     write_marked(json, summary, &awaited, analysis->awaited, analysis->is_lower_bound);

@@ -65,11 +65,16 @@ void html__bytes(GString *json, const char *mark, u64 bytes)
     html__figure(json, mark, units__bytes(bytes), (double)bytes);
 }
 
-void html__share(GString *json, const char *mark, double share)
+void html__cell(GString *json, struct cell cell)
 {
-    struct quantity text = strcmp(mark, "≥") ? units__percent(share) : units__least_percent(share);
-
-    html__figure(json, mark, text, round(share * 1e6) / 1e6);
+    if (isnan(cell.value)) {
+        emit__null(json, NULL);
+        return;
+    }
+    emit__open(json, NULL, '[');
+    emit__string(json, NULL, strcmp(cell.text, CELL_NONE) ? cell.text : "–");
+    emit__double(json, NULL, cell.value);
+    emit__close(json, ']');
 }
 
 void html__rank(GString *json, s32 rank)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/emit.h"
-#include "base/units.h"
+#include "report/cells.h"
 #include "report/sections.h"
 
 /* Longer lists are cut, so that the page stays small. */
@@ -21,7 +21,7 @@ void html__figure(GString *json, const char *mark, struct quantity text, double 
 void html__time(GString *json, const char *mark, u64 ns);
 void html__count(GString *json, const char *mark, u64 count);
 void html__bytes(GString *json, const char *mark, u64 bytes);
-void html__share(GString *json, const char *mark, double share);
+void html__cell(GString *json, struct cell cell);
 void html__rank(GString *json, s32 rank);
 void html__ranks(GString *json, const GArray *ranges);
 

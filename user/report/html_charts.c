@@ -2,6 +2,7 @@
 #include "record/window.h"
 #include "report/html_parts.h"
 #include "report/matrix.h"
+#include "report/sizes.h"
 
 #define MAX_BINS 100
 #define MAX_BLOCKS 128
@@ -152,12 +153,40 @@ void html__matrix(GString *json, const struct summary *summary)
     emit__close(json, '}');
 }
 
-static void write_buckets(GString *json, const char *key, const u64 buckets[HISTOGRAM_BUCKETS])
+/* Without buckets, there is nothing to draw. */
+static void write_histogram(GString *json, const char *key, const u64 *buckets, enum mark mark,
+                            const char *note)
 {
-    emit__open(json, key, '[');
-    for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++)
+    emit__open(json, key, '{');
+    emit__string(json, "mark", mark__sign(mark));
+    emit__string(json, "remark", note);
+    emit__open(json, "buckets", '[');
+    for (unsigned i = 0; buckets && i < HISTOGRAM_BUCKETS; i++)
         emit__u64(json, NULL, buckets[i]);
     emit__close(json, ']');
+    emit__close(json, '}');
+}
+
+static void write_all_functions(GString *json, const GPtrArray *functions)
+{
+    u64 latency_ns[HISTOGRAM_BUCKETS] = {0};
+    struct message_sizes sizes = {0};
+    struct figures all = {0};
+
+    FOR_EACH (struct function_summary, function, functions) {
+        if (call_summary__is_outside_wall_time(&function->call))
+            continue;
+        for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++)
+            latency_ns[i] = capped_sum(latency_ns[i], function->latency_ns[i]);
+        figures__add(&all, &function->call.figures);
+        sizes__add_once(&sizes, function);
+    }
+    emit__open(json, NULL, '{');
+    emit__string(json, "name", "All functions");
+    write_histogram(json, "latency", latency_ns, marks__of_call(&all).latencies, NULL);
+    write_histogram(json, "size", sizes.buckets, sizes.mark,
+                    "a message counts at its sender alone");
+    emit__close(json, '}');
 }
 
 void html__histograms(GString *json, const struct summary *summary)
@@ -165,19 +194,19 @@ void html__histograms(GString *json, const struct summary *summary)
     const GPtrArray *functions = groups__items(summary->functions);
 
     emit__open(json, "histograms", '[');
+    write_all_functions(json, functions);
     for (guint i = 0; i < MIN(functions->len, HTML_MAX_ROWS); i++) {
         const struct function_summary *function = functions->pdata[i];
-        const struct figures *figures = &function->call.figures;
-        bool partial = figures__is_estimated(figures) || figures->untimed;
+        struct call_marks marks = marks__of_call(&function->call.figures);
+        g_autofree char *note = sizes__note(function);
 
         if (call_summary__is_outside_wall_time(&function->call))
             continue;
         emit__open(json, NULL, '{');
         html__text(json, "name", function->call.name ?: "n/a");
-        emit__bool(json, "latency_partial", partial);
-        emit__bool(json, "size_partial", partial || figures->unsized || figures->hidden_receives);
-        write_buckets(json, "latency", function->latency_ns);
-        write_buckets(json, "size", function->message_bytes);
+        write_histogram(json, "latency", function->latency_ns, marks.latencies, NULL);
+        write_histogram(json, "size", sizes__are_telling(function) ? function->message_bytes : NULL,
+                        marks.sizes, note);
         emit__close(json, '}');
     }
     emit__close(json, ']');

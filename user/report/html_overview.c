@@ -84,7 +84,7 @@ static void write_job(GString *json, const struct summary *summary)
     emit__bool(json, "complete", summary->complete);
     emit__bool(json, "serial", record->serial);
     emit__bool(json, "estimated", summary->estimated);
-    emit__bool(json, "skips_calls", advice__skips_calls(record));
+    emit__bool(json, "skips_calls", summary->skips_calls);
     if (summary->worst_overhead_share >= DISTORTING_OVERHEAD_SHARE)
         emit__double(json, "distorting_overhead", summary->worst_overhead_share);
     emit__u64(json, "size", MAX(record->size, record->ranks->len));
@@ -138,8 +138,16 @@ static void write_advice(GString *json, const struct summary *summary, const str
     for (guint i = 0; i < advice->evidence->len; i++)
         html__text(json, NULL, advice->evidence->pdata[i]);
     emit__close(json, ']');
-    html__text(json, "call", advice->call);
-    html__place(json, "place", advice->stack);
+    emit__open(json, "lines", '[');
+    FOR_EACH_ELEMENT (struct advice_line, line, advice->lines) {
+        g_autofree char *lead = advice__line_phrase(advice, line, summary);
+
+        emit__open(json, NULL, '{');
+        html__text(json, "lead", lead);
+        html__place(json, "place", line->stack);
+        emit__close(json, '}');
+    }
+    emit__close(json, ']');
     emit__string(json, "remedy", advice->remedy);
     emit__close(json, '}');
 }
@@ -152,6 +160,8 @@ void html__overview(GString *json, const struct summary *summary)
     write_job(json, summary);
     emit__string(json, "verdict", verdict(summary, split));
     emit__bool(json, "has_errors", report__has_errors(summary->record));
+    emit__bool(json, "has_problems",
+               groups__items(summary->findings)->len || groups__items(summary->leaks)->len);
     if (!summary->record->serial && summary->thread_ns > 0) {
         emit__open(json, "split", '[');
         emit__double(json, NULL, split.compute);

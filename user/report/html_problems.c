@@ -80,7 +80,7 @@ void html__problem_tables(GString *json, const struct summary *summary)
         .section = "problems",
         .title = "Leaks",
         .note = "A handle has leaked if its rank reached MPI_Finalize. Otherwise it is only still "
-                "live. Kinds that were not tracked, and handles made before an attach, are absent.",
+                "live.",
         .columns = "<Kind|<State|<Made by|<Place|<Ranks|Count|Out of|Bytes",
         .write_cells = write_leak,
     };
@@ -96,5 +96,7 @@ void html__problem_tables(GString *json, const struct summary *summary)
     if (summary->record->leaks_listed && groups__items(summary->leaks)->len == 0)
         html__text_section(json, summary, "problems", section__leaks);
     html__table(json, summary, &leaks, groups__items(summary->leaks));
+    if (groups__items(summary->leaks)->len > 0)
+        html__text_section(json, summary, "problems", section__leak_limits);
     html__table(json, summary, &handles, groups__items(summary->handles));
 }

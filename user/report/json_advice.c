@@ -6,23 +6,42 @@
 #include "report/advice.h"
 #include "report/json_parts.h"
 
+static void write_time(GString *json, const char *key, double ns, const struct summary *summary)
+{
+    emit__u64_or_null(json, key, isfinite(ns) ? advice__per_rank_ns(ns, summary) : 0, isfinite(ns));
+}
+
+static void write_lines(GString *json, const struct summary *summary, const GArray *lines)
+{
+    const struct advice_line *first = lines->len ? (void *)lines->data : NULL;
+
+    emit__string(json, "call", first ? first->call : NULL);
+    json_parts__place(json, first ? first->stack : NULL);
+    emit__open(json, "lines", '[');
+    FOR_EACH_ELEMENT (struct advice_line, line, lines) {
+        emit__open(json, NULL, '{');
+        emit__string(json, "call", line->call);
+        json_parts__place(json, line->stack);
+        write_time(json, "time_ns", line->ns, summary);
+        emit__bool(json, "awaited", line->is_awaited);
+        emit__close(json, '}');
+    }
+    emit__close(json, ']');
+}
+
 static void write_advice(GString *json, const struct summary *summary, const struct advice *advice)
 {
     emit__open(json, NULL, '{');
     emit__string(json, "rule", advice->rule);
     emit__string(json, "title", advice->title);
-    if (isfinite(advice->stake_ns))
-        emit__u64(json, "time_at_stake_ns", advice__stake_per_rank_ns(advice, summary));
-    else
-        emit__null(json, "time_at_stake_ns");
+    write_time(json, "time_at_stake_ns", advice->stake_ns, summary);
     emit__double(json, "share", summary__share(summary, advice->stake_ns));
     emit__bool(json, "estimated", advice->estimated);
     emit__open(json, "evidence", '[');
     for (guint i = 0; i < advice->evidence->len; i++)
         emit__string(json, NULL, advice->evidence->pdata[i]);
     emit__close(json, ']');
-    emit__string(json, "call", advice->call);
-    json_parts__place(json, advice->stack);
+    write_lines(json, summary, advice->lines);
     json_parts__ranks(json, "ranks", advice->ranks);
     emit__string(json, "remedy", advice->remedy);
     emit__close(json, '}');

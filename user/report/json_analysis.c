@@ -4,6 +4,7 @@
 #include "report/analysis.h"
 #include "report/efficiency.h"
 #include "report/json_parts.h"
+#include "report/marks.h"
 #include "report/matrix.h"
 
 /* As text, since many readers would round a number of 64 bits. */
@@ -110,18 +111,20 @@ static void write_collective(GString *json, const void *item)
 {
     const struct collective_summary *summary = item;
     const struct collective *sum = &summary->sum;
+    struct collective_marks marks = marks__of_collective(summary);
 
     emit__string(json, "call", sum->call);
     write_id(json, "communicator", summary->comm->comm.id);
     emit__u64(json, "count", sum->count);
     emit__u64(json, "time_ns", sum->time_ns);
-    emit__u64_or_null(json, "wait_ns", sum->wait_ns, sum->split_count > 0);
-    emit__u64_or_null(json, "transfer_ns", sum->split_ns - MIN(sum->wait_ns, sum->split_ns),
-                      sum->split_count > 0 && summary->comm->one_clock);
+    emit__u64_or_null(json, "wait_ns", sum->wait_ns, marks.wait != MARK_UNKNOWN);
+    emit__u64_or_null(json, "transfer_ns", collective__transfer_ns(sum),
+                      marks.transfer != MARK_UNKNOWN);
     emit__u64(json, "unsplit_count", sum->count - MIN(sum->split_count, sum->count));
     emit__bool(json, "one_clock", summary->comm->one_clock);
-    emit__bool(json, "is_lower_bound",
-               sum->partial || sum->split_count < sum->count || !summary->comm->one_clock);
+    emit__bool(json, "is_lower_bound", marks.wait == MARK_AT_LEAST || marks.wait == MARK_UNKNOWN);
+    emit__bool(json, "estimated", marks.wait == MARK_ESTIMATE);
+    emit__bool(json, "time_is_lower_bound", marks.time == MARK_AT_LEAST);
     emit__open(json, "late_ranks", '[');
     FOR_EACH_ELEMENT (struct blame, blame, summary->late) {
         emit__open(json, NULL, '{');

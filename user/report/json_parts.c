@@ -4,6 +4,7 @@
 #include "report/json_analysis.h"
 #include "report/json_epochs.h"
 #include "report/json_regions.h"
+#include "report/marks.h"
 #include "report/queues.h"
 
 static void write_frame(GString *json, const struct frame *frame)
@@ -56,22 +57,26 @@ static void write_histogram(GString *json, const char *key, const struct histogr
 
 static void write_figures(GString *json, const struct figures *figures)
 {
-    bool sized = figures->unsized == 0;
+    struct call_marks marks = marks__of_call(figures);
 
     emit__u64(json, "count", figures->count);
     emit__u64(json, "time_ns", figures__total_ns(figures));
-    emit__u64_or_null(json, "bytes_sent", figures->bytes_sent, sized);
-    emit__u64_or_null(json, "bytes_received", figures->bytes_received,
-                      sized && figures->hidden_receives == 0);
-    emit__bool(json, "estimated", figures__is_estimated(figures));
+    emit__u64_or_null(json, "bytes_sent", figures->bytes_sent, marks.sent_is_whole);
+    emit__u64_or_null(json, "bytes_received", figures->bytes_received, marks.received_is_whole);
+    emit__bool(json, "estimated", marks.time == MARK_ESTIMATE);
     emit__u64(json, "time_error_ns", figures->sampled_error_ns);
-    emit__bool(json, "count_is_lower_bound", figures__is_estimated(figures));
+    emit__bool(json, "count_is_lower_bound", marks.count != MARK_EXACT);
     emit__u64_or_null(json, "min_ns", figures->min_ns, figures__has_latency(figures));
     emit__u64_or_null(json, "max_ns", figures->max_ns, figures__has_latency(figures));
     emit__u64(json, "untimed", figures->untimed);
     emit__u64(json, "bytes_sent_seen", figures->bytes_sent);
     emit__u64(json, "bytes_received_seen", figures->bytes_received);
     emit__u64(json, "bytes_posted_unseen", figures->hidden_capacity_bytes);
+    emit__u64(json, "hidden_receives", figures->hidden_receives);
+    emit__u64(json, "unsized", figures->unsized);
+    emit__bool(json, "time_is_lower_bound", marks.time == MARK_AT_LEAST);
+    emit__bool(json, "sent_is_lower_bound", marks.sent != MARK_EXACT);
+    emit__bool(json, "received_is_lower_bound", marks.received != MARK_EXACT);
 }
 
 void json_parts__calls(GString *json, const GArray *calls)
@@ -84,6 +89,8 @@ void json_parts__calls(GString *json, const GArray *calls)
         write_figures(json, &call->figures);
         write_histogram(json, "latency_histogram", call->latency_ns);
         write_histogram(json, "size_histogram", call->message_bytes);
+        emit__bool(json, "size_histogram_is_partial",
+                   marks__of_call(&call->figures).sizes != MARK_EXACT);
         emit__close(json, '}');
     }
     emit__close(json, '}');
@@ -175,8 +182,10 @@ static void write_handles(GString *json, const GArray *handles)
     emit__close(json, '}');
 }
 
-static void write_resources(GString *json, const struct resources *resources)
+static void write_resources(GString *json, const struct rank *rank)
 {
+    const struct resources *resources = &rank->resources;
+
     if (!resources->known) {
         emit__null(json, "resources");
         return;
@@ -189,6 +198,7 @@ static void write_resources(GString *json, const struct resources *resources)
     emit__u64(json, "major_faults", resources->major_faults);
     emit__u64(json, "voluntary_switches", resources->voluntary_switches);
     emit__u64(json, "involuntary_switches", resources->involuntary_switches);
+    emit__u64_or_null(json, "cpu_wait_ns", rank->scheduling.runnable_ns, rank->scheduling.known);
     emit__u64(json, "read_bytes", resources->read_bytes);
     emit__u64(json, "written_bytes", resources->written_bytes);
     emit__u64(json, "peak_threads", resources->peak_threads);
@@ -206,6 +216,7 @@ void json_parts__overhead(GString *json, const struct overhead *overhead)
 static void write_life(GString *json, const struct rank *rank)
 {
     emit__bool(json, "saw_init", rank->saw_init);
+    emit__bool(json, "began_finalize", rank__began_finalize(rank));
     emit__bool(json, "saw_finalize", rank->saw_finalize);
     emit__string(json, "end", rank_end_names[rank->end]);
     emit__u64_or_null(json, "exit_status", (u32)rank->end_code, rank->end == END_EXITED);
@@ -225,6 +236,7 @@ static void write_basics(GString *json, const struct rank *rank)
     emit__string(json, "host", rank->host);
     emit__u64(json, "pid", rank->pid);
     emit__string(json, "program", rank->program);
+    emit__string(json, "command", rank->command);
     write_life(json, rank);
     json_parts__calls(json, rank->calls);
     json_epochs__series(json, rank);
@@ -255,7 +267,7 @@ void json_parts__rank(GString *json, const struct rank *rank, struct groups *scr
     write_open_call(json, &rank->open_call);
     write_handles(json, rank->handles);
     queues__write_json(json, rank);
-    write_resources(json, &rank->resources);
+    write_resources(json, rank);
     emit__open(json, "overhead", '{');
     json_parts__overhead(json, &rank->overhead);
     emit__close(json, '}');

@@ -2,6 +2,7 @@
 
 #include "base/emit.h"
 #include "report/json_parts.h"
+#include "report/marks.h"
 #include "report/rates.h"
 
 static void open_named(GString *json, const char *name)
@@ -10,21 +11,23 @@ static void open_named(GString *json, const char *name)
     emit__open(json, NULL, '{');
 }
 
-static void write_counter(GString *json, const struct counter *counter, bool with_calls)
+static void write_counter(GString *json, const struct counter *counter, const struct region *region)
 {
-    bool known = !counter->unavailable;
+    struct counter_marks marks = marks__of_counter(counter, region && region->partial);
+    bool known = marks.total != MARK_UNKNOWN;
 
     open_named(json, counter->name);
     emit__u64_or_null(json, "total", counter->total, known);
     emit__u64_or_null(json, "in_mpi", counter->in_mpi, known);
-    emit__bool(json, "in_mpi_is_lower_bound", counter->partial);
+    emit__bool(json, "total_is_lower_bound", marks.total == MARK_AT_LEAST);
+    emit__bool(json, "in_mpi_is_lower_bound", marks.in_mpi == MARK_AT_LEAST);
     emit__bool(json, "scaled", counter->scaled);
     if (known)
         emit__double(json, "counted_share", counter->scaled ? counter->counted_share : 1);
     else
         emit__null(json, "counted_share");
     emit__string(json, "unavailable", counter->unavailable);
-    if (with_calls) {
+    if (!region) {
         emit__open(json, "calls", '{');
         FOR_EACH_ELEMENT (struct counter_share, share, counter->calls) {
             emit__key(json, share->call ? share->call : "");
@@ -35,11 +38,13 @@ static void write_counter(GString *json, const struct counter *counter, bool wit
     emit__close(json, '}');
 }
 
-static void write_counters(GString *json, const GArray *counters, u64 wall_ns, bool with_calls)
+/* The region is NULL for those of a whole rank. */
+static void write_counters(GString *json, const GArray *counters, u64 wall_ns,
+                           const struct region *region)
 {
     emit__open(json, "counters", '{');
     FOR_EACH_ELEMENT (struct counter, counter, counters)
-        write_counter(json, counter, with_calls);
+        write_counter(json, counter, region);
     emit__close(json, '}');
     if (!counters->len)
         return;
@@ -52,6 +57,7 @@ static void write_counters(GString *json, const GArray *counters, u64 wall_ns, b
         open_named(json, rate.key);
         emit__double(json, "value", rate.value);
         emit__bool(json, "scaled", rate.scaled);
+        emit__bool(json, "estimated", rate.estimated);
         emit__close(json, '}');
     }
     emit__close(json, '}');
@@ -70,7 +76,7 @@ static void write_region(GString *json, const struct region *region)
     emit__bool(json, "partial", region->partial);
     emit__bool(json, "mpi_is_lower_bound", region->partial || region->calls_partial);
     json_parts__calls(json, region->calls);
-    write_counters(json, region->counters, region->wall_ns, false);
+    write_counters(json, region->counters, region->wall_ns, region);
     emit__close(json, '}');
 }
 
@@ -94,5 +100,5 @@ void json_regions__rank(GString *json, const struct rank *rank)
     FOR_EACH_ELEMENT (struct tag, tag, rank->tags)
         write_tag(json, tag);
     emit__close(json, '}');
-    write_counters(json, rank->counters, rank->wall_ns, true);
+    write_counters(json, rank->counters, rank->wall_ns, NULL);
 }

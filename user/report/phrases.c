@@ -7,6 +7,7 @@
 
 #define RANGES_SHOWN 8
 #define LONG_FUNCTION_NAME 32
+#define CUT_MARK_COLUMNS 2
 
 const char *phrase__or_unknown(const char *text)
 {
@@ -71,14 +72,16 @@ static char *fold_brackets(const char *name)
     return g_strdup(depth == 0 ? folded->str : name);
 }
 
-/* Drops leading directories until the path fits, or only the name is left. */
-static const char *last_parts(const char *path, size_t width)
+/* Drops leading directories until the path fits. A width of 0 asks for the name alone. */
+static void append_path(GString *text, const char *path, size_t width)
 {
-    const char *end = strchr(path, '\0'), *slash;
+    const char *end = strchr(path, '\0'), *rest = path, *slash;
 
-    while ((size_t)(end - path) > width && (slash = strchr(path, '/')))
-        path = slash + 1;
-    return path;
+    if ((size_t)(end - path) > width)
+        while ((size_t)(end - rest) + CUT_MARK_COLUMNS > width && (slash = strchr(rest, '/')))
+            rest = slash + 1;
+    /* Unmarked, the rest would read as a relative path. */
+    g_string_append_printf(text, "%s%s", width && rest > path ? "…/" : "", rest);
 }
 
 static char *describe_place(const struct frame *frame, size_t path_width)
@@ -88,12 +91,15 @@ static char *describe_place(const struct frame *frame, size_t path_width)
 
     GString *text = g_string_new(NULL);
 
-    if (frame->file && frame->line)
-        g_string_printf(text, "%s:%u", last_parts(frame->file, path_width), frame->line);
-    else if (frame->module)
-        g_string_printf(text, "%s+0x%llx", last_parts(frame->module, path_width), frame->offset);
-    else
+    if (frame->file && frame->line) {
+        append_path(text, frame->file, path_width);
+        g_string_append_printf(text, ":%u", frame->line);
+    } else if (frame->module) {
+        append_path(text, frame->module, path_width);
+        g_string_append_printf(text, "+0x%llx", frame->offset);
+    } else {
         g_string_printf(text, "0x%llx", frame->offset);
+    }
     if (frame->function) {
         g_autofree char *function = fold_brackets(frame->function);
 
@@ -109,7 +115,8 @@ char *phrase__place(const struct frame *frame)
 
 char *phrase__place_with_path(const struct frame *frame, size_t width)
 {
-    g_autofree char *place = describe_place(frame, width / 2);
+    g_autofree char *whole = describe_place(frame, width);
+    g_autofree char *place = describe_place(frame, strlen(whole) <= width ? width : width / 2);
 
     return page__shorten(place, width);
 }

@@ -60,6 +60,7 @@ static const struct counter *sum_precisions(const GArray *counters, struct count
         return doubles ?: singles;
     sum->total = capped_sum(doubles->total, singles->total);
     sum->scaled = doubles->scaled || singles->scaled;
+    sum->lost_readings = doubles->lost_readings;
     sum->unavailable = doubles->unavailable ?: singles->unavailable;
     return sum;
 }
@@ -88,6 +89,7 @@ struct rate rates__find(enum rate_kind kind, const GArray *counters, u64 wall_ns
     if (above && below && !above->unavailable && !below->unavailable && below->total) {
         rate.value = (double)above->total / (double)below->total;
         rate.scaled = above->scaled || below->scaled;
+        rate.estimated = rate.scaled || above->lost_readings;
     }
     return rate;
 }
@@ -106,6 +108,7 @@ void rates__add_counters(GArray *sums, const GArray *counters)
         sum->total = capped_sum(sum->total, counter->total);
         sum->in_mpi = capped_sum(sum->in_mpi, counter->in_mpi);
         sum->partial |= counter->partial;
+        sum->lost_readings |= counter->lost_readings;
         sum->scaled |= counter->scaled;
         if (counter->scaled)
             sum->counted_share = MIN(sum->counted_share, counter->counted_share);

@@ -20,7 +20,8 @@ struct rate {
     bool is_share;
     bool wanted; /* its counters were asked for */
     bool scaled;
-    double value; /* NAN if they could not be counted */
+    bool estimated; /* scaled, or its counters lost readings */
+    double value;   /* NAN if they could not be counted */
 };
 
 /* counters is an array of struct counter. */

@@ -74,7 +74,7 @@ bool report__has_errors(const struct record *record)
         const struct rank *rank = record->ranks->pdata[i];
 
         FOR_EACH_ELEMENT (struct leak, leak, rank->leaks)
-            if (rank->saw_finalize && leak__is_reportable(leak, rank))
+            if (rank__proves_leaks(rank) && leak__is_reportable(leak, rank))
                 return true;
         FOR_EACH_ELEMENT (struct finding, finding, rank->findings)
             if (finding->is_error)

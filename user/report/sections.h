@@ -10,7 +10,7 @@ typedef void section_writer(struct page *page, const struct summary *summary, bo
 section_writer section__overview, section__open_calls, section__ranks;
 section_writer section__functions, section__sites, section__latencies, section__messages,
     section__peers;
-section_writer section__handles, section__leaks, section__findings;
+section_writer section__handles, section__leaks, section__leak_limits, section__findings;
 section_writer section__efficiency, section__analysis, section__matrix;
 section_writer section__window, section__epochs, section__sharing, section__resources,
     section__network;

@@ -32,8 +32,6 @@ bool call_summary__is_outside_wall_time(const struct call_summary *call)
 
 static void add_times(struct summary *summary, const struct rank *rank)
 {
-    u64 mpi_per_thread_ns = rank__mpi_ns(rank) / MAX(rank->mpi_threads, 1);
-
     summary->estimated |= rank__is_estimated(rank);
     summary->attached_late |= !rank->saw_init;
     summary->most_mpi_threads = MAX(summary->most_mpi_threads, rank->mpi_threads);
@@ -41,8 +39,7 @@ static void add_times(struct summary *summary, const struct rank *rank)
     spread__add(&summary->wall_ns, rank, rank->wall_ns);
     spread__add(&summary->mpi_ns, rank, rank__mpi_ns(rank));
     spread__add(&summary->mpi_error_ns, rank, rank->mpi_sampled_error_ns);
-    spread__add(&summary->outside_mpi_ns, rank,
-                rank->wall_ns - MIN(mpi_per_thread_ns, rank->wall_ns));
+    spread__add(&summary->outside_mpi_ns, rank, rank__outside_mpi_ns(rank));
     if (rank->resources.known)
         spread__add(&summary->memory_bytes, rank, rank->resources.peak_memory_bytes);
 }
@@ -153,12 +150,12 @@ static void add_handles(struct summary *summary, const struct rank *rank)
 
 static void add_leak(struct summary *summary, const struct rank *rank, const struct leak *leak)
 {
-    struct group_key key = {{leak->kind, leak->call}, {leak->stack}, rank->saw_finalize};
+    struct group_key key = {{leak->kind, leak->call}, {leak->stack}, rank__proves_leaks(rank)};
     struct leak_summary *sum = groups__get(summary->leaks, key);
 
     if (!sum->ranks) {
         sum->leak = (struct leak){.kind = leak->kind, .call = leak->call, .stack = leak->stack};
-        sum->proven = rank->saw_finalize;
+        sum->proven = rank__proves_leaks(rank);
         sum->ranks = rank_ranges__new();
     }
     sum->leak.count = capped_sum(sum->leak.count, leak->count);
@@ -274,6 +271,17 @@ static void clear_finding(void *item)
     g_array_unref(((struct finding_summary *)item)->ranks);
 }
 
+static bool skips_calls(const struct record *record)
+{
+    for (guint i = 0; i < record->unprobed->len; i++) {
+        const char *name = record->unprobed->pdata[i] ?: "";
+
+        if (strcmp(name, "local") != 0 && !g_str_has_prefix(name, "local except "))
+            return true;
+    }
+    return false;
+}
+
 struct summary *summary__new(const struct record *record)
 {
     struct summary *summary = g_new(struct summary, 1);
@@ -281,6 +289,7 @@ struct summary *summary__new(const struct record *record)
     *summary = (struct summary){
         .record = record,
         .complete = record__is_complete(record),
+        .skips_calls = skips_calls(record),
         .missing_ranks = record__missing_ranks(record),
         .functions = groups__new(sizeof(struct function_summary), NULL),
         .sites = groups__new(sizeof(struct call_summary), NULL),

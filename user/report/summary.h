@@ -65,6 +65,7 @@ struct summary {
     bool complete;
     bool estimated;
     bool attached_late;
+    bool skips_calls; /* calls that can wait were left unprobed, so their time looks like work */
     GArray *missing_ranks; /* struct rank_range */
     u32 hosts;
     u32 most_mpi_threads;

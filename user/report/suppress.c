@@ -1,10 +1,16 @@
 #include "report/suppress.h"
 
 #include "base/log.h"
+#include "base/spelling.h"
+#include "base/text.h"
 #include "base/text_file.h"
+#include "mpi/calls.h"
 #include "report/figures.h"
+#include "report/wording.h"
 
 #define MAX_FILE_BYTES (1 << 20)
+#define MAX_WARNINGS 10
+#define MAX_LEARNED_NAMES 100
 #define RULE_EXAMPLE "leak kind=datatype file=mesh.c:120"
 
 enum key {
@@ -22,30 +28,37 @@ struct rule {
     bool is_for_leaks;
     char *globs[KEY_COUNT]; /* in lower case; NULL matches all */
     guint64 line;           /* 0 matches all */
+    char *origin;           /* "FILE:LINE" */
+    bool was_used;
 };
 
 struct suppressions {
     GArray *rules;
+    bool saw_leak_list;
+    GPtrArray *kinds; /* of the records' handles, which include those of --pair */
 };
 
 static void clear_rule(void *element)
 {
     for (int key = 0; key < KEY_COUNT; key++)
         g_free(((struct rule *)element)->globs[key]);
+    g_free(((struct rule *)element)->origin);
 }
 
 struct suppressions *suppress__new(void)
 {
-    struct suppressions *suppressions = g_new(struct suppressions, 1);
+    struct suppressions *suppressions = g_new0(struct suppressions, 1);
 
     suppressions->rules = g_array_new(FALSE, TRUE, sizeof(struct rule));
     g_array_set_clear_func(suppressions->rules, clear_rule);
+    suppressions->kinds = g_ptr_array_new();
     return suppressions;
 }
 
 void suppress__free(struct suppressions *suppressions)
 {
     g_array_unref(suppressions->rules);
+    g_ptr_array_unref(suppressions->kinds);
     g_free(suppressions);
 }
 
@@ -117,7 +130,7 @@ static bool is_at_end(const char **text)
     return **text == '\0' || **text == '#';
 }
 
-static bool parse_line(const char *text, GArray *rules, GError **error)
+static bool parse_line(const char *text, const char *origin, GArray *rules, GError **error)
 {
     if (is_at_end(&text))
         return true;
@@ -136,6 +149,7 @@ static bool parse_line(const char *text, GArray *rules, GError **error)
             return false;
         }
     } while (!is_at_end(&text));
+    rule.origin = g_strdup(origin);
     g_array_append_val(rules, rule);
     return true;
 }
@@ -146,9 +160,10 @@ bool suppress__load(struct suppressions *suppressions, const char *path, GError 
 
     for (unsigned i = 0; lines && lines[i]; i++) {
         g_autofree char *line = g_ascii_strdown(lines[i], -1);
+        g_autofree char *origin = g_strdup_printf("%s:%u", path, i + 1);
 
-        if (!parse_line(line, suppressions->rules, error)) {
-            g_prefix_error(error, "%s:%u: ", path, i + 1);
+        if (!parse_line(line, origin, suppressions->rules, error)) {
+            g_prefix_error(error, "%s: ", origin);
             return false;
         }
     }
@@ -167,6 +182,13 @@ static bool matches(const char *glob, const char *text)
     g_autofree char *valid_glob = g_utf8_make_valid(glob, -1);
 
     return g_pattern_match_simple(valid_glob, lower);
+}
+
+/* As in --only, the prefix may be left out. */
+static bool matches_call(const char *glob, const char *call)
+{
+    return matches(glob, call) ||
+           (call && g_str_has_prefix(call, "MPI_") && matches(glob, call + strlen("MPI_")));
 }
 
 /* The whole path, or what follows any of its slashes. */
@@ -211,11 +233,14 @@ static bool matches_stack(const struct rule *rule, const struct stack *stack)
 static bool is_suppressed(const GArray *rules, bool is_leak, const char *kind, const char *call,
                           const struct stack *stack)
 {
+    bool any = false;
+
     FOR_EACH_ELEMENT (struct rule, rule, rules)
-        if (rule->is_for_leaks == is_leak && matches(rule->globs[KEY_KIND], kind) &&
-            matches(rule->globs[KEY_CALL], call) && matches_stack(rule, stack))
-            return true;
-    return false;
+        if ((!any || !rule->was_used) && rule->is_for_leaks == is_leak &&
+            matches(rule->globs[KEY_KIND], kind) && matches_call(rule->globs[KEY_CALL], call) &&
+            matches_stack(rule, stack))
+            any = rule->was_used = true;
+    return any;
 }
 
 static void apply_to_rank(const GArray *rules, struct rank *rank, struct record *record)
@@ -241,8 +266,80 @@ static void apply_to_rank(const GArray *rules, struct rank *rank, struct record 
     g_array_set_size(rank->findings, kept);
 }
 
-void suppress__apply(const struct suppressions *suppressions, struct record *record)
+static void learn(GPtrArray *names, const char *name)
 {
-    for (guint i = 0; i < record->ranks->len; i++)
-        apply_to_rank(suppressions->rules, record->ranks->pdata[i], record);
+    if (name && names->len < MAX_LEARNED_NAMES && !g_ptr_array_find(names, name, NULL))
+        g_ptr_array_add(names, (char *)name);
+}
+
+void suppress__apply(struct suppressions *suppressions, struct record *record)
+{
+    suppressions->saw_leak_list |= record->leaks_listed;
+    for (guint i = 0; i < record->ranks->len && suppressions->rules->len; i++) {
+        struct rank *rank = record->ranks->pdata[i];
+
+        FOR_EACH_ELEMENT (struct handle_use, use, rank->handles)
+            learn(suppressions->kinds, use->kind);
+        apply_to_rank(suppressions->rules, rank, record);
+    }
+}
+
+/* Ends in NULL. A kind that --pair made is named after its call. */
+static GPtrArray *known_names(const struct suppressions *suppressions, const struct rule *rule,
+                              enum key key)
+{
+    GPtrArray *names = g_ptr_array_new();
+
+    for (unsigned id = 1; key == KEY_CALL && id < FIRST_UNLISTED_ID; id++)
+        if (call_table[id].name)
+            g_ptr_array_add(names, (char *)call_table[id].name);
+    for (int kind = HANDLE_REQUEST; key == KEY_KIND && rule->is_for_leaks && kind < HANDLE_PAIR;
+         kind++)
+        g_ptr_array_add(names, (char *)calls__handle_kind_name(kind));
+    if (rule->is_for_leaks)
+        g_ptr_array_extend(names, suppressions->kinds, NULL, NULL);
+    else if (key == KEY_KIND)
+        wording__add_finding_kinds(names);
+    g_ptr_array_add(names, NULL);
+    return names;
+}
+
+/* A new string, or NULL if the rule's pattern fits some name. */
+static char *explain_unknown_name(const struct suppressions *suppressions, const struct rule *rule,
+                                  enum key key)
+{
+    g_autoptr(GPtrArray) known = known_names(suppressions, rule, key);
+    const char *const *names = (const char *const *)known->pdata, *glob = rule->globs[key];
+
+    for (size_t i = 0; names[i]; i++)
+        if (matches_call(glob, names[i]))
+            return NULL;
+
+    g_autofree char *prefixed = g_strconcat(key == KEY_CALL ? "MPI_" : "", glob, NULL);
+    const char *nearest =
+        spelling__nearest(g_str_has_prefix(glob, "mpi_") ? glob : prefixed, names);
+
+    return g_strdup_printf(": there is no %s '%s'%s%s%s", key_names[key], glob,
+                           nearest ? "; did you mean " : "", nearest ?: "", nearest ? "?" : "");
+}
+
+void suppress__warn_of_unused(const struct suppressions *suppressions)
+{
+    unsigned unused = 0;
+
+    FOR_EACH_ELEMENT (struct rule, rule, suppressions->rules) {
+        if (rule->was_used)
+            continue;
+
+        g_autofree char *cause = explain_unknown_name(suppressions, rule, KEY_KIND)
+                                     ?: explain_unknown_name(suppressions, rule, KEY_CALL);
+        g_autofree char *printable = text__printable(cause ?: "");
+
+        /* Without --leaks, a sound rule for leaks had nothing to match. */
+        if ((cause || !rule->is_for_leaks || suppressions->saw_leak_list) &&
+            unused++ < MAX_WARNINGS)
+            log__warning("%s: the rule matched nothing%s", rule->origin, printable);
+    }
+    if (unused > MAX_WARNINGS)
+        log__warning("%u more rules matched nothing", unused - MAX_WARNINGS);
 }

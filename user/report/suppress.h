@@ -9,7 +9,9 @@ struct suppressions *suppress__new(void);
 /* Adds the rules of a file. An error names the file and the line. */
 bool suppress__load(struct suppressions *suppressions, const char *path, GError **error);
 /* Removes what matches, and counts it in the record's suppressed_leaks and suppressed_findings. */
-void suppress__apply(const struct suppressions *suppressions, struct record *record);
+void suppress__apply(struct suppressions *suppressions, struct record *record);
+/* Names on stderr the rules that matched nothing in any record so far. */
+void suppress__warn_of_unused(const struct suppressions *suppressions);
 void suppress__free(struct suppressions *suppressions);
 
 typedef struct suppressions suppressions_t;

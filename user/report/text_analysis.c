@@ -1,8 +1,7 @@
 /* The sections on efficiency, communicators, lateness and the matrix. */
 #include <math.h>
 
-#include "base/clock.h"
-#include "report/analysis.h"
+#include "report/cells.h"
 #include "report/efficiency.h"
 #include "report/matrix.h"
 #include "report/phrases.h"
@@ -71,30 +70,15 @@ static void print_comms(struct page *page, const struct analysis *analysis)
 
 static void add_collective_row(struct table *table, const struct collective_summary *summary)
 {
-    const struct collective *sum = &summary->sum;
-    const struct blame *latest = summary->late->len ? (struct blame *)summary->late->data : NULL;
+    struct collective_cells cells = cells__of_collective(summary);
     g_autofree char *label = comm_summary__label(summary->comm);
-    bool one_clock = summary->comm->one_clock;
-    bool whole = !sum->partial && sum->split_count == sum->count;
 
-    table__add(table, sum->call);
+    table__add(table, summary->sum.call);
     table__add(table, label);
-    add_time(table, sum->partial ? "≥" : "", sum->time_ns);
-    if (!sum->split_count) {
-        for (int column = 0; column < 3; column++)
-            table__add(table, NULL);
-        return;
-    }
-    table__addf(table, "%s%s", one_clock && whole ? "" : "≥", units__time(sum->wait_ns).text);
-    if (one_clock)
-        add_time(table, whole ? "" : "≥", sum->split_ns - MIN(sum->wait_ns, sum->split_ns));
-    else
-        table__add(table, NULL);
-    if (latest)
-        table__addf(table, "rank %d%s, %s", latest->rank, one_clock ? "" : " on its node",
-                    units__time(latest->time_ns).text);
-    else
-        table__add(table, "-");
+    table__add(table, cells.time.text);
+    table__add(table, cells.wait.text);
+    table__add(table, cells.transfer.text);
+    table__add(table, cells.latest.text);
 }
 
 static void print_collectives(struct page *page, const struct summary *summary,
@@ -121,32 +105,27 @@ static void print_awaited(struct page *page, const struct analysis *analysis)
 {
     const GPtrArray *awaited = groups__items(analysis->awaited);
     g_autoptr(table_t) table = table__new("<Operation|<Begun at|Count|Alone|Shared|=Latest sender");
-    const char *mark = analysis->is_lower_bound ? "≥" : "";
+    g_autofree char *unattributed = cells__unattributed_note(analysis);
     guint shown = MIN(awaited->len, ROWS_FULL);
 
     for (guint i = 0; i < shown; i++) {
         const struct awaited_summary *summary = awaited->pdata[i];
         const struct awaited *sum = &summary->sum;
-        const GPtrArray *senders = groups__items(summary->senders);
-        const struct blame *latest = senders->len ? senders->pdata[0] : NULL;
+        struct awaited_cells cells =
+            cells__of_awaited(summary, mark__at_least_if(analysis->is_lower_bound));
         g_autofree char *place = phrase__place(sum->stack ? sum->stack->frames : NULL);
 
         table__add(table, sum->call);
         table__add(table, place);
-        table__addf(table, "%s%s", mark, units__count(sum->count).text);
-        add_time(table, mark, sum->time_ns);
-        add_time(table, "~", sum->shared_ns);
-        if (latest && latest->time_ns)
-            table__addf(table, "rank %d, %s", latest->rank, units__time(latest->time_ns).text);
-        else
-            table__add(table, sum->receives ? NULL : "-");
+        table__add(table, cells.count.text);
+        table__add(table, cells.alone.text);
+        table__add(table, cells.shared.text);
+        table__add(table, cells.latest.text);
     }
     print_table(page, "Waits by the operation they complete", table);
     section__say_more(page, awaited->len, shown, false);
-    if (shown && analysis->unattributed_wait_ns >= MILLISECOND_NS)
-        page__paragraph(page, PAGE_INDENT, STYLE_FAINT,
-                        "%s of waits and tests completed no request that was seen",
-                        units__time(analysis->unattributed_wait_ns).text);
+    if (unattributed)
+        page__paragraph(page, PAGE_INDENT, STYLE_FAINT, "%s", unattributed);
 }
 
 static void print_senders(struct page *page, const struct summary *summary,

@@ -1,33 +1,26 @@
 /* The sections on MPI functions and their call sites. */
+#include "report/cells.h"
 #include "report/phrases.h"
 #include "report/sections.h"
+#include "report/sizes.h"
 #include "report/table.h"
 
 #define FUNCTIONS_TERSE 5
 #define SITES_TERSE 3
 #define SITES_FULL 30
+#define BASIS "calls of all ranks, time per rank"
 #define TIME_TITLES "Share|Calls|Min|Mean|Max"
 
 static void add_times(struct table *table, const struct summary *summary,
                       const struct call_summary *call)
 {
-    const struct spread *time_ns = &call->time_ns;
-    bool estimated = figures__is_estimated(&call->figures);
-    const char *mark = estimated ? "~" : call->figures.untimed ? "≥" : "";
-    u64 mean_error_ns = call->figures.sampled_error_ns / time_ns->ranks;
+    struct call_cells cells = cells__of_call(call, summary);
 
-    if (call_summary__is_outside_wall_time(call))
-        table__add(table, "-");
-    else
-        table__addf(table, "%s%s", mark,
-                    units__percent(summary__share(summary, time_ns->total)).text);
-    table__addf(table, "%s%s", estimated ? "≥" : "", units__count(call->figures.count).text);
-    table__addf(table, "%s%s", mark, units__time(time_ns->min).text);
-    if (estimated)
-        table__add(table, units__estimated_time(spread__mean(time_ns), mean_error_ns).text);
-    else
-        table__addf(table, "%s%s", mark, units__time(spread__mean(time_ns)).text);
-    table__addf(table, "%s%s", mark, units__time(time_ns->max).text);
+    table__add(table, cells.share.text);
+    table__add(table, cells.calls.text);
+    table__add(table, cells.min.text);
+    table__add(table, cells.mean.text);
+    table__add(table, cells.max.text);
 }
 
 /* In the order to show them: Init and Finalize last, and in a terse report only if alone. */
@@ -47,9 +40,9 @@ static void print_times(struct page *page, const char *title, const struct table
                         guint shown, guint total)
 {
     if (shown == total)
-        page__heading(page, STYLE_STRONG, "%s (time per rank)", title);
+        page__heading(page, STYLE_STRONG, "%s (" BASIS ")", title);
     else
-        page__heading(page, STYLE_STRONG, "%s (top %u of %s, time per rank)", title, shown,
+        page__heading(page, STYLE_STRONG, "%s (top %u of %s; " BASIS ")", title, shown,
                       units__count(total).text);
     table__print(table, page);
 }
@@ -111,7 +104,7 @@ void section__latencies(struct page *page, const struct summary *summary, bool t
         const struct function_summary *function = functions->pdata[i];
         const struct figures *figures = &function->call.figures;
         g_autofree char *histogram = phrase__histogram(function->latency_ns, units__time);
-        bool partial = figures__is_estimated(figures);
+        bool partial = marks__of_call(figures).latencies != MARK_EXACT;
 
         if (!figures__has_latency(figures) || call_summary__is_outside_wall_time(&function->call))
             continue;
@@ -124,14 +117,6 @@ void section__latencies(struct page *page, const struct summary *summary, bool t
         return;
     page__heading(page, STYLE_STRONG, "Time per call");
     table__print(table, page);
-}
-
-static void add_bytes(struct table *table, u64 bytes, bool is_lower_bound)
-{
-    if (bytes == 0)
-        table__add(table, is_lower_bound ? NULL : "-");
-    else
-        table__addf(table, "%s%s", is_lower_bound ? "≥" : "", units__bytes(bytes).text);
 }
 
 static void explain_unseen_bytes(struct table *table, const struct figures *figures)
@@ -161,16 +146,19 @@ void section__messages(struct page *page, const struct summary *summary, bool te
         const struct function_summary *function = functions->pdata[i];
         const struct figures *figures = &function->call.figures;
         g_autofree char *histogram = phrase__histogram(function->message_bytes, units__bytes);
-        bool partial = figures__is_estimated(figures) || figures->unsized || figures->untimed;
+        g_autofree char *note = sizes__note(function);
+        struct call_cells cells = cells__of_call(&function->call, summary);
 
         if (!(figures->bytes_sent || figures->bytes_received || figures->hidden_receives ||
               figures->unsized || *histogram))
             continue;
         table__add(table, function->call.name);
-        add_bytes(table, figures->bytes_sent, partial);
-        add_bytes(table, figures->bytes_received, partial || figures->hidden_receives);
-        table__add(table, histogram);
+        table__add(table, cells.sent.text);
+        table__add(table, cells.received.text);
+        table__add(table, sizes__are_telling(function) ? histogram : "");
         explain_unseen_bytes(table, figures);
+        if (note)
+            table__add_remark(table, note);
     }
     if (table__is_empty(table))
         return;

@@ -45,6 +45,8 @@ static void print_unprobed(struct page *page, const GPtrArray *names, bool terse
 
     for (guint i = 0; i < names->len; i++)
         g_string_append_printf(list, "%s%s", i ? ", " : "", (const char *)names->pdata[i]);
+    if (strcmp(list->str, "local") == 0)
+        g_string_append(list, " (MPI_Comm_rank, MPI_Wtime and the like; --only all counts them)");
 
     g_autofree char *line = page__shorten(list->str, PAGE_FIELD_COLUMNS);
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "report/marks.h"
 #include "report/phrases.h"
 #include "report/rates.h"
 #include "report/sections.h"
@@ -16,24 +17,22 @@ static struct quantity amount(const struct counter *counter, u64 value)
     return is_time ? units__time(value) : units__count(value);
 }
 
-static void add_cell(struct table *table, const struct counter *sum, const char *bound, u64 value)
+static void add_cell(struct table *table, const struct counter *sum, enum mark mark, u64 value)
 {
-    if (sum->unavailable)
-        table__add(table, "n/a");
+    if (mark == MARK_UNKNOWN)
+        table__add(table, NULL);
     else
-        table__addf(table, "%s%s%s", bound, sum->scaled ? "~" : "", amount(sum, value).text);
+        table__addf(table, "%s%s%s", mark__sign(mark), sum->scaled ? "~" : "",
+                    amount(sum, value).text);
 }
 
 void text_counters__add_cells(struct table *table, const struct counter *sum, bool is_lower_bound)
 {
-    const char *least = is_lower_bound ? "≥" : "";
+    struct counter_marks marks = marks__of_counter(sum, is_lower_bound);
 
-    add_cell(table, sum, least, sum->total);
-    add_cell(table, sum, sum->partial ? "≥" : least, sum->in_mpi);
-    if (sum->partial && is_lower_bound)
-        table__add(table, "n/a");
-    else
-        add_cell(table, sum, sum->partial ? "≤" : least, sum->total - MIN(sum->in_mpi, sum->total));
+    add_cell(table, sum, marks.total, sum->total);
+    add_cell(table, sum, marks.in_mpi, sum->in_mpi);
+    add_cell(table, sum, marks.outside, sum->total - MIN(sum->in_mpi, sum->total));
 }
 
 char *text_counters__rates(const GArray *sums, u64 wall_ns)
@@ -46,7 +45,7 @@ char *text_counters__rates(const GArray *sums, u64 wall_ns)
         if (isnan(rate.value))
             continue;
         g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", rate.label,
-                               rate.scaled ? "~" : "");
+                               rate.estimated ? "~" : "");
         if (rate.is_share)
             g_string_append(text, units__percent(rate.value).text);
         else
@@ -103,8 +102,10 @@ static void add_function_rows(struct table *table, const GPtrArray *ranks,
 
         table__add(table, i ? "" : sum->name);
         table__add(table, share->call);
-        add_cell(table, sum, sum->partial ? "≥" : "", share->value);
-        if (sum->partial)
+        add_cell(table, sum, marks__of_counter(sum, false).in_mpi, share->value);
+        if (sum->lost_readings)
+            table__addf(table, "~%s", units__percent(fraction).text);
+        else if (sum->partial)
             table__addf(table, "≥%s", units__least_percent(fraction).text);
         else
             table__add(table, units__percent(fraction).text);

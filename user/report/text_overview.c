@@ -46,11 +46,16 @@ static bool ended_well(const struct rank *rank)
            (rank->end == END_RUNNING || (rank->end == END_EXITED && rank->end_code == 0));
 }
 
+static const char *relation_to_finalize(const struct rank *rank)
+{
+    return rank->saw_finalize ? "after" : rank__began_finalize(rank) ? "in" : "before";
+}
+
 static void append_ending(GString *text, const struct ending *ending)
 {
     const struct rank *rank = ending->example;
     g_autofree char *ranks = phrase__ranks(ending->ranks);
-    const char *when = rank->saw_finalize ? "after" : "before";
+    const char *when = relation_to_finalize(rank);
 
     if (rank->end == END_RUNNING)
         g_string_append_printf(text, "; %s still running when the record was made", ranks);
@@ -73,8 +78,8 @@ static void append_endings(GString *text, const GPtrArray *ranks)
         if (ended_well(rank))
             continue;
 
-        struct group_key key = {.names = {rank_end_names[rank->end]},
-                                .variant = (u64)(u32)rank->end_code << 1 | rank->saw_finalize};
+        struct group_key key = {.names = {rank_end_names[rank->end], relation_to_finalize(rank)},
+                                .variant = (u32)rank->end_code};
         struct ending *ending = groups__get(groups, key);
 
         if (!ending->example)

@@ -70,20 +70,22 @@ static void print_stack(struct page *page, const struct stack *stack)
     }
 }
 
-static void print_leak(struct page *page, const struct leak_summary *sum, bool with_growth)
+static void print_leak(struct page *page, const struct leak_summary *sum,
+                       const struct summary *summary)
 {
     const struct leak *leak = &sum->leak;
+    const char *mark = summary__lost_handles(summary) ? "≥" : "";
     g_autofree char *ranks = phrase__ranks(sum->ranks);
     g_autoptr(GString) text = g_string_new(NULL);
 
     if (leak->bytes > 0)
         g_string_append_printf(text, ", %s", units__bytes(leak->bytes).text);
     if (leak->made > leak->count)
-        g_string_append_printf(text, ", out of %s", units__count(leak->made).text);
-    if (with_growth)
+        g_string_append_printf(text, ", out of %s%s", mark, units__count(leak->made).text);
+    if (summary->attached_late)
         g_string_append_printf(text, ", growing by %.*f/s", sum->growth_per_s < 1 ? 4 : 1,
                                sum->growth_per_s);
-    page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s × %s made by %s on %s%s",
+    page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s%s × %s made by %s on %s%s", mark,
                     units__count(leak->count).text, phrase__or_unknown(leak->kind),
                     phrase__or_unknown(leak->call), ranks, text->str);
     print_stack(page, leak->stack);
@@ -98,10 +100,11 @@ static void print_leak_heading(struct page *page, bool proven)
         page__heading(page, STYLE_BAD, "Leaks");
     else
         page__heading(page, STYLE_WARNING,
-                      "Still live (not proven leaks: these ranks did not reach MPI_Finalize)");
+                      "Still live (not proven leaks: these ranks might yet have freed them)");
 }
 
-static void print_leak_limits(struct page *page, const struct summary *summary)
+void section__leak_limits(struct page *page, const struct summary *summary,
+                          bool terse G_GNUC_UNUSED)
 {
     const GPtrArray *kinds = groups__items(summary->handles);
     g_autoptr(GString) untracked = g_string_new(NULL);
@@ -138,11 +141,11 @@ void section__leaks(struct page *page, const struct summary *summary, bool terse
 
         if (!previous || previous->proven != leak->proven)
             print_leak_heading(page, leak->proven);
-        print_leak(page, leak, summary->attached_late);
+        print_leak(page, leak, summary);
         previous = leak;
     }
     section__say_more(page, leaks->len, shown, terse);
-    print_leak_limits(page, summary);
+    section__leak_limits(page, summary, terse);
 }
 
 static void print_finding(struct page *page, const struct finding_summary *sum)

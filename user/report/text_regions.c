@@ -100,7 +100,8 @@ void section__regions(struct page *page, const struct summary *summary, bool ter
         add_counter_rows(counters, sums->pdata[i]);
     }
     if (shown) {
-        page__heading(page, STYLE_STRONG, "Regions (each includes those within it)");
+        page__heading(page, STYLE_STRONG,
+                      "Regions (entries of all ranks; each includes those within it)");
         table__print(times, page);
         section__say_more(page, sums->len, shown, terse);
     }

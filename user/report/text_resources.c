@@ -35,6 +35,8 @@ static void add_resource_row(struct table *table, const struct rank *rank)
 
     table__add(table, phrase__rank(rank->rank).text);
     table__add(table, units__time(capped_sum(used->user_ns, used->system_ns)).text);
+    table__add(table,
+               rank->scheduling.known ? units__time(rank->scheduling.runnable_ns).text : NULL);
     table__add(table, units__count(used->peak_threads).text);
     table__add(table, units__count(used->minor_faults).text);
     table__add(table, units__count(used->major_faults).text);
@@ -47,8 +49,8 @@ static void add_resource_row(struct table *table, const struct rank *rank)
 void section__resources(struct page *page, const struct summary *summary, bool terse)
 {
     const GPtrArray *ranks = summary->record->ranks;
-    g_autoptr(table_t) table =
-        table__new("Rank|CPU time|Threads|Minor faults|Major|Waits|Preempted|Read|Written");
+    g_autoptr(table_t) table = table__new(
+        "Rank|CPU time|CPU wait|Threads|Minor faults|Major|Waits|Preempted|Read|Written");
     guint count = 0;
 
     /* They are all that a serial run has to show. */

@@ -31,6 +31,16 @@ static void turns(void)
     MPI_Barrier(MPI_COMM_WORLD); /* turns */
 }
 
+/* Rank 1 has more work in all, though rank 0 is the last to reach the barrier. */
+static void halo(void)
+{
+    usleep(rank == 1 ? 2 * STEP_US : 0);
+    MPI_Sendrecv_replace(&value, 1, MPI_INT, !rank, 0, !rank, 0, MPI_COMM_WORLD, /* halo */
+                         MPI_STATUS_IGNORE);
+    usleep(rank == 0 ? STEP_US / 2 : 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 /* Both ranks have the same work either way. */
 static void sender(void)
 {
@@ -105,13 +115,15 @@ static void polling(void)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-/* The launcher makes this one good or bad. */
+/* The ranks share a core either way, but in the good form they mostly sleep. */
 static void cores(void)
 {
-    clock_t end = clock() + STEP_US;
+    clock_t end = clock() + (bad ? STEP_US : STEP_US / 50);
 
     while (clock() < end)
         ;
+    if (!bad)
+        usleep(EVEN_STEP_US);
 }
 
 static void handles(void)
@@ -149,10 +161,17 @@ static const struct {
     const char *name;
     void (*step)(void);
 } habits[] = {
-    {"load_imbalance", imbalance}, {"turns", turns},          {"late_sender", sender},
-    {"small_messages", flood},     {"busy_polling", polling}, {"shared_cores", cores},
-    {"growing_handles", handles},  {"growing_queue", queue},  {"small_io", small_io},
+    {"load_imbalance", imbalance},
+    {"turns", turns},
+    {"late_sender", sender},
+    {"small_messages", flood},
+    {"busy_polling", polling},
+    {"shared_cores", cores},
+    {"growing_handles", handles},
+    {"growing_queue", queue},
+    {"small_io", small_io},
     {"late_receiver", receiver},
+    {"halo", halo},
 };
 
 int main(int argc, char **argv)

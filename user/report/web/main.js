@@ -53,8 +53,8 @@ function adviceCard(advice, index) {
   const node = card(
     `${index + 1}. ${advice.title}`,
     advice.stake && element("span", figure(advice.stake)),
+    ...advice.lines.map((line) => place(line.place, `${line.lead} at `)),
     element("ul", ...advice.evidence.map((sentence) => element("li", sentence))),
-    advice.call && place(advice.place, `${advice.call} at `),
     element("p", element("b", "Try: "), advice.remedy)
   );
   node.classList.add("advice");
@@ -66,8 +66,11 @@ function adviceCards(report) {
   const functions = report.blocks.find((block) => block.title === "Functions");
   const [name, share] = functions ? functions.rows[0] : [];
   const top = name && share && share[1] > 0 && ` The most time goes to ${name}: ${share[0]}.`;
-  const text = "No rule found anything to change in how this job uses MPI.";
-  return report.split ? [element("div.card", text, top)] : [];
+  const link = withAttributes(element("a", "Correctness"), { href: "#problems" });
+  const text = report.has_problems
+    ? ["Start with what is listed under ", link, ". There is no advice on speed."]
+    : ["No rule found anything that would make this job faster."];
+  return report.split ? [element("div.card", ...text, top)] : [];
 }
 
 function findingCard(finding) {

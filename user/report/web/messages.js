@@ -2,16 +2,18 @@
 
 const LEAST_BUCKETS = 12;
 
-function histogram(label, buckets, unit, inexact) {
+function histogram(label, { buckets, mark, remark }, unit) {
+  const inexact = Boolean(mark);
   const used = buckets.flatMap((value, index) => (value ? [index] : []));
-  if (!used.length) return card(label, null, note("None was measured."));
+  const withRemark = (text) => note(remark ? `${text}: ${remark}` : text);
+  if (!used.length) return card(label, null, withRemark("Nothing to show"));
   const spare = Math.ceil(Math.max(LEAST_BUCKETS - (used[used.length - 1] - used[0]), 0) / 2);
   const first = Math.max(used[0] - spare, 0);
   // Four equal stretches, so that each label of the axis stands at the edge of a column.
   const stretch = Math.ceil((used[used.length - 1] + spare + 1 - first) / 4);
   const shown = Array.from({ length: 4 * stretch }, (_, index) => buckets[first + index] || 0);
   const start = (bucket) => (bucket < buckets.length ? unit(bucket && 2 ** (bucket - 1)) : "∞");
-  const amount = (value) => `${inexact ? "≥" : ""}${count(value)}`;
+  const amount = (value) => `${mark}${count(value)}`;
   const columns = shown.map((value) => ({ values: [value], inexact }));
   const drawing = columnChart(columns, {
     label,
@@ -20,29 +22,19 @@ function histogram(label, buckets, unit, inexact) {
     x: [0, 1, 2, 3, 4].map((tick) => start(first + tick * stretch)),
     describe: (i) => `${start(first + i)} to under ${start(first + i + 1)}: ${amount(shown[i])}`,
   });
-  return card(label, note("A column per doubling"), drawing);
+  return card(label, withRemark("A column per doubling"), drawing);
 }
 
 function histograms(report) {
-  const hasCounts = (each) => each.latency.concat(each.size).some(Boolean);
-  const functions = report.histograms.filter(hasCounts);
-  if (!functions.length) return [];
-  const sum = (member) =>
-    functions[0][member].map((_, i) => functions.reduce((all, each) => all + each[member][i], 0));
-  const all = {
-    name: "All functions",
-    latency: sum("latency"),
-    size: sum("size"),
-    latency_partial: report.histograms.some((each) => each.latency_partial),
-    size_partial: report.histograms.some((each) => each.size_partial),
-  };
-  const choices = [all, ...functions];
+  const hasCounts = (each) => each.latency.buckets.concat(each.size.buckets).some(Boolean);
+  const choices = report.histograms.filter(hasCounts);
+  if (!choices.length) return [];
   const grid = element("div.grid");
   const show = (index) => {
     const chosen = choices[index];
     grid.replaceChildren(
-      histogram("Time per call", chosen.latency, time, chosen.latency_partial),
-      histogram("Message size", chosen.size, bytes, chosen.size_partial)
+      histogram("Time per call", chosen.latency, time),
+      histogram("Message size", chosen.size, bytes)
     );
   };
   const names = choices.map((choice) => choice.name);
