@@ -129,5 +129,8 @@ int command_run(int argc, char **argv)
     status = launch__shell_status(run.wait_status);
     if (!outcome.jobs && status != 126 && status != 127)
         log__warning("nothing of %s was traced, so there is no record", run.command[0]);
+    /* A leak can be why MPI_Finalize fails, and the program's own work was done by then. */
+    if (outcome.died_in_finalize && outcome.found_errors && run.request.error_exit_code)
+        return run.request.error_exit_code;
     return !status && outcome.found_errors ? run.request.error_exit_code : status;
 }

@@ -43,7 +43,10 @@ static const struct argp_option options[] = {
     {0, 0, 0, 0, "Cost and choice of calls:", 2},
     {"overhead", OPTION_OVERHEAD, "PCT", 0, "Keep probes within PCT% of a rank's time (default 3)",
      0},
-    {"exact", OPTION_EXACT, 0, 0, "Count every call, whatever it costs", 0},
+    {"exact", OPTION_EXACT, 0, 0,
+     "Keep every probe on, whatever it costs. Local calls, such as MPI_Wtime, are probed only "
+     "with --only all",
+     0},
     {"mode", OPTION_MODE, "MODE", 0, "budget (the default), exact, or sample: no call probes", 0},
     {"only", OPTION_ONLY, "LIST", 0,
      "Probe only these functions, patterns or classes (p2p, wait, collective, rma, io, comm, type, "
