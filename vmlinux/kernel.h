@@ -61,12 +61,17 @@ struct sched_entity {
     u64 sum_exec_runtime;
 };
 
+struct sched_info {
+    unsigned long long run_delay;
+};
+
 struct task_struct {
     unsigned int flags;
     int on_cpu; /* of another width in later kernels */
     int exit_code;
     int pid, tgid;
     struct sched_entity se;
+    struct sched_info sched_info;
     struct mm_struct *mm;
     struct task_struct *real_parent, *group_leader;
     struct pid *thread_pid;

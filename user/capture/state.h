@@ -100,6 +100,7 @@ struct tracee {
     struct terms terms;
     struct world world;
     const char *cpus;
+    struct scheduling scheduling_before; /* its measured time began */
     struct job *job;
     struct scope *scope;
     struct probe_set *pair_probes;
