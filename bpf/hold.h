@@ -84,7 +84,9 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
     repeat(MAX_REPEATS, wait_once, &waiting);
     waiting.view->waiting_for = 0;
-    ADD(*(can_recur ? &process->held_ns : &process->waited_ns),
+    ADD(*(can_recur                   ? &process->held_ns
+          : kind == EVENT_INITIALIZED ? &process->delay_ns
+                                      : &process->waited_ns),
         bpf_ktime_get_ns() - waiting.began_ns);
     return READ_ONCE(waiting.view->released) == waiting.view->held;
 }

@@ -146,7 +146,8 @@ struct process {
     u64 code_pages; /* the size of its executable mappings at the last look */
     u64 probed_ns;  /* since when all its probes are in place */
     u64 start_ns, end_ns, exit_ns;
-    u64 waited_ns; /* for the tracer: at its start, or for a feature that was asked for */
+    u64 delay_ns;  /* waiting for the tracer, before its measured time began */
+    u64 waited_ns; /* likewise since, for a feature that was asked for */
     u64 held_ns;   /* likewise, for reasons that can recur */
     u64 switch_ns; /* in the programs on its context switches */
     u64 mpi_ns;

@@ -20,8 +20,8 @@ def marked_processes(mark):
     return found
 
 
-def guardians(mark):
-    return [pid for pid, name in marked_processes(mark).items() if name == "job-guardian"]
+def holders(mark):
+    return [pid for pid, name in marked_processes(mark).items() if name == "agent-holder"]
 
 
 def wait_until_none_is_marked(mark):

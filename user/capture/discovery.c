@@ -102,7 +102,7 @@ static void admit(pid_t pid, u64 since_ns, void *context)
     struct process *process = tracee->process;
     u64 wait_ns = MIN(clock__now_ns() - since_ns, session->kernel->state->hold_limit_ns);
 
-    __atomic_fetch_add(process->start_ns ? &process->held_ns : &process->waited_ns, wait_ns,
+    __atomic_fetch_add(process->start_ns ? &process->held_ns : &process->delay_ns, wait_ns,
                        __ATOMIC_RELAXED);
 }
 

@@ -73,6 +73,12 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
     }
 }
 
+static void release(const struct session *session, const struct event *event)
+{
+    __atomic_store_n(&session->kernel->views[event->view].released, event->ticket,
+                     __ATOMIC_RELEASE);
+}
+
 static int on_event(void *context, void *data, size_t size)
 {
     struct session *session = context;
@@ -92,14 +98,20 @@ static int on_event(void *context, void *data, size_t size)
         return 0;
     if (session->kernel->lacks && tracee)
         questions__finish(tracee, event);
-    __atomic_store_n(&session->kernel->views[event->view].released, event->ticket,
-                     __ATOMIC_RELEASE);
+    if (event->kind == EVENT_INITIALIZED)
+        g_array_append_val(session->initialized, *event);
+    else
+        release(session, event);
     return 0;
 }
 
 void events__drain(struct session *session)
 {
     ring_buffer__consume(session->events);
+    /* Together, or the first ranks would seem to wait for late ones in their first calls. */
+    for (guint i = 0; i < session->initialized->len; i++)
+        release(session, &g_array_index(session->initialized, struct event, i));
+    g_array_set_size(session->initialized, 0);
     session->kernel->state->unresponsive = false;
 }
 
@@ -114,6 +126,7 @@ bool events__start(struct session *session, GError **error)
 {
     int ring = kernel__map(session->kernel, "events");
 
+    session->initialized = g_array_new(FALSE, FALSE, sizeof(struct event));
     session->events = ring_buffer__new(ring, on_event, session, NULL);
     if (!session->events)
         return fail(error, "cannot map the event ring: %s", g_strerror(errno));
@@ -127,4 +140,5 @@ void events__stop(struct session *session)
 {
     g_clear_handle_id(&session->events_watch, g_source_remove);
     g_clear_pointer(&session->events, ring_buffer__free);
+    g_clear_pointer(&session->initialized, g_array_unref);
 }

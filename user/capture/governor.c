@@ -321,9 +321,8 @@ u64 governor__overdraft_ns(const struct tracee *tracee)
     const struct account *account = tracee->account;
     double earned_ns = budget_of(tracee) * (double)(account->settled_ns - account->opened_ns);
 
-    u64 asked_waits_ns = tracee->session->options.check_buffers ? tracee->process->waited_ns : 0;
-
-    return (u64)MAX((double)(account->cost_ns + account->essential_ns + asked_waits_ns) -
-                        ALLOWANCE_NS - earned_ns,
-                    0);
+    return (u64)MAX(
+        (double)(account->cost_ns + account->essential_ns + tracee->process->waited_ns) -
+            ALLOWANCE_NS - earned_ns,
+        0);
 }

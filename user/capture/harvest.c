@@ -107,11 +107,14 @@ static struct crop *new_crop(struct tracee *tracee)
     rank->saw_finalize = process->saw_finalize;
     rank->trace_was_off = process->marks.was_paused;
     rank->overhead =
-        (struct overhead){process->hit_count, process->sample_count, governor__cost_ns(tracee)};
+        (struct overhead){process->hit_count, process->sample_count, governor__cost_ns(tracee),
+                          tracee->session->start_delay_ns + process->delay_ns};
     describe_end(tracee, rank);
     queues__harvest(tracee, rank);
     for (int kind = 0; kind < LOSS_KIND_COUNT; kind++)
         rank__add_loss(rank, g_intern_static_string(loss_names[kind]), process->losses[kind]);
+    rank__add_loss(rank, g_intern_static_string("counter_budget"),
+                   tracee->session->kernel->state->counters_stopped);
     return crop;
 }
 

@@ -105,6 +105,7 @@ struct session *session__new(const struct capture_options *options,
 {
     struct session *session = g_new0(struct session, 1);
 
+    session->created_ns = clock__now_ns();
     session->options = *options;
     session->client = *client;
     session->shortfalls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -121,8 +122,10 @@ bool session__follow(struct session *session, pid_t pid, const char *marker, GEr
     int status = slots__bind(session, pid, NULL, true);
 
     session->marker = g_intern_string(marker);
-    if (!session->gate)
+    if (!session->start_delay_ns) {
         session->gate = discovery__open_gate(session, marker);
+        session->start_delay_ns = clock__now_ns() - session->created_ns;
+    }
     return !status || fail(error, "cannot follow process %d: %s", pid, g_strerror(-status));
 }
 

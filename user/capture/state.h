@@ -40,10 +40,12 @@ struct session {
     struct trace *trace;
     struct ring_buffer *events;
     guint events_watch;
+    GArray *initialized; /* struct event, of ranks that are held at the end of MPI_Init */
     GSource *ticker;
     GPtrArray *tracees;
     GPtrArray *jobs;
     struct service *service;
+    u64 created_ns, start_delay_ns; /* the latter, if a command waited for the session */
     u64 queue_round_ns;
     guint queue_turn;            /* the tracee whose queues are sampled next */
     GHashTable *shortfalls;      /* that the user has been told of */

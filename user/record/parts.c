@@ -203,6 +203,7 @@ static void add_part(struct rank *sum, struct rank *part)
     ADD(overhead.probe_hits);
     ADD(overhead.samples);
     ADD(overhead.cost_ns);
+    ADD(overhead.delay_ns);
     ADD(scheduling.running_ns);
     ADD(scheduling.runnable_ns);
     sum->scheduling.known &= part->scheduling.known;

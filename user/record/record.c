@@ -50,7 +50,7 @@ static bool has_lost(const struct rank *rank, const char *kind)
 void rank__mark_counters(struct rank *rank)
 {
     bool lost = has_lost(rank, "counter_readings") || has_lost(rank, "counter_table") ||
-                has_lost(rank, LOSS_GAPS);
+                has_lost(rank, "counter_budget") || has_lost(rank, LOSS_GAPS);
 
     FOR_EACH_ELEMENT (struct counter, counter, rank->counters)
         counter->lost_readings = lost;

@@ -181,7 +181,8 @@ struct network {
 struct overhead {
     u64 probe_hits;
     u64 samples;
-    u64 cost_ns; /* hits and samples times their measured costs */
+    u64 cost_ns;  /* hits and samples times their measured costs, and waits for the tracer */
+    u64 delay_ns; /* waiting for the tracer before its wall time began; 0 if unknown */
 };
 
 /* What a counter counted within one MPI function. */

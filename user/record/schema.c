@@ -250,6 +250,7 @@ static const struct field overhead_fields[] = {
     VALUE(overhead, probe_hits),
     VALUE(overhead, samples),
     VALUE(overhead, cost_ns),
+    VALUE(overhead, delay_ns),
 };
 static SCHEMA(overhead);
 

@@ -211,6 +211,10 @@ void json_parts__overhead(GString *json, const struct overhead *overhead)
     emit__u64(json, "probe_hits", overhead->probe_hits);
     emit__u64(json, "samples", overhead->samples);
     emit__u64(json, "cost_ns", overhead->cost_ns);
+    if (overhead->delay_ns)
+        emit__u64(json, "delay_ns", overhead->delay_ns);
+    else
+        emit__null(json, "delay_ns");
 }
 
 static void write_life(GString *json, const struct rank *rank)

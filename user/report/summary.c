@@ -51,6 +51,7 @@ static void add_overhead(struct summary *summary, const struct rank *rank)
     sum->probe_hits = capped_sum(sum->probe_hits, rank->overhead.probe_hits);
     sum->samples = capped_sum(sum->samples, rank->overhead.samples);
     sum->cost_ns = capped_sum(sum->cost_ns, rank->overhead.cost_ns);
+    sum->delay_ns = MAX(sum->delay_ns, rank->overhead.delay_ns);
     if (rank->wall_ns > 0)
         summary->worst_overhead_share = MAX(summary->worst_overhead_share,
                                             (double)rank->overhead.cost_ns / rank__thread_ns(rank));

@@ -72,6 +72,9 @@ static void print_overhead(struct page *page, const struct summary *summary, boo
         g_string_append_printf(text, " (budget %g%%)", record->budget_percent);
     else if (record->mode)
         g_string_append_printf(text, " (%s mode)", record->mode);
+    if (overhead->delay_ns)
+        g_string_append_printf(text, "; the start was delayed by %s",
+                               units__time(overhead->delay_ns).text);
     page__field(page, "Overhead", STYLE_PLAIN, "%s", text->str);
     if (!terse)
         page__field(page, "", STYLE_PLAIN, "%s and %s; a probed call costs %s", hits, samples,

@@ -44,6 +44,8 @@ static const struct sentence losses[] = {
     {"communicators", "These communicators are missing from the time per communicator."},
     {"counter_readings", "The kernel did not show a thread's arrival on a CPU. Each time up to 4 "
                          "ms of its counts were left out, so the counters are lower bounds."},
+    {"counter_budget", "Counting was stopped, as reading at each context switch cost more than the "
+                       "budget. The counters are lower bounds; --exact keeps them."},
     {"counter_table", "These readings found no room, so the counters are lower bounds."},
     {"findings", "These findings found no room, so the list is partial."},
     {"functions", "These calls found no room, and are missing from their function."},
