@@ -149,9 +149,10 @@ def test_a_rank_that_was_kept_waiting_is_not_the_cause(record):
     assert advice(path)[0]["evidence"][-1].startswith("As a result, 2.50 s per rank goes to")
 
 
-def test_waiting_is_put_at_the_line_that_has_room_for_it(record):
+@pytest.mark.parametrize("name", ["MPI_Allreduce", "MPI_Allreduce_c"])
+def test_waiting_is_put_at_the_line_that_has_room_for_it(record, name):
     bulky = site("MPI_Allreduce", 0, 5 * SECOND, 5, min_ns=SECOND, max_ns=SECOND)
-    sites = [bulky, site("MPI_Allreduce", 1, 2 * SECOND, 5, min_ns=1, max_ns=SECOND)]
+    sites = [bulky, site(name, 1, 2 * SECOND, 5, min_ns=1, max_ns=SECOND)]
     ranks = [stepping(n, reduce_s=2, caused_s=2, sites=sites) for n in range(2)]
     assert verdicts(record(*ranks, frames=FRAMES)) == [("load_imbalance", [], 2000, {20: 2000})]
 

@@ -109,8 +109,8 @@ void record__join_commands(struct record *record)
     g_autoptr(GPtrArray) commands = g_ptr_array_new();
 
     for (guint i = 0; i < record->ranks->len && commands->len <= COMMANDS_NAMED; i++) {
-        const struct rank *rank = record->ranks->pdata[i];
-        const char *command = rank->command ?: rank->program;
+        const struct rank *first = record->ranks->pdata[0], *rank = record->ranks->pdata[i];
+        const char *command = first->command ? rank->command : rank->program;
 
         if (command && !g_ptr_array_find(commands, command, NULL))
             g_ptr_array_add(commands, commands->len < COMMANDS_NAMED ? (char *)command : "…");

@@ -160,9 +160,13 @@ static double waiting_for_ns(const struct collective_summary *collective, s32 la
     return ns;
 }
 
+/* The waiting of a large-count function is kept under its plain form. */
 static struct waiting *waiting_in(struct groups *functions, const char *call)
 {
-    return groups__get(functions, key_of(call, NULL));
+    g_autofree char *plain =
+        call && g_str_has_suffix(call, "_c") ? g_strndup(call, strlen(call) - strlen("_c")) : NULL;
+
+    return groups__get(functions, key_of(plain ? g_intern_string(plain) : call, NULL));
 }
 
 /* The waiting for that rank, or for all if it is unknown. */
