@@ -20,8 +20,7 @@ INLINE void count_mpi_thread(struct thread *thread, struct process *process)
  * Reads the return address and the arguments that follow it on the stack, in one go. The kernel
  * checks a copy to its heap at more cost than one to its stack, so the usual, short one goes there.
  */
-INLINE void read_stack(struct thread *thread, u64 link, u64 sp,
-                       u32 argument_count)
+INLINE void read_stack(struct thread *thread, u64 link, u64 sp, u32 argument_count)
 {
     u64 *to = &thread->stack_top[CALL_PUSH_BYTES == 0];
     u64 bytes = CALL_PUSH_BYTES, words[2] = {0};
@@ -144,6 +143,9 @@ int on_entry(struct pt_regs *regs)
     ADD(process->hit_count, 1);
     if (cookie.single_stepped)
         charge(process, function, process->costs.step_ns);
+    /* What a program does before MPI_Init is not of interest, and is not seen in every rank. */
+    if (rule->pair_flags && !process->began_init && !process->start_ns)
+        return 0;
     if (process->off[function] || thread->depth >= MAX_NESTING) {
         ADD(process->losses[LOSS_NESTING], !process->off[function]);
         return 0;

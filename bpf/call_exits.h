@@ -3,6 +3,9 @@
 
 #include "call_entries.h"
 
+/* By function and return address: whether the tracer has put a probe there. */
+HASH(return_sites, struct place_key, u32, 32768);
+
 /* Applies the call's effects on handles and requests. */
 INLINE int track_objects(struct process *process, struct frame *frame, u32 error)
 {
@@ -100,11 +103,30 @@ VERIFIED_ONCE int join_init(u32 function, u64 sp, u64 link)
     return true;
 }
 
+/* Whether a probe in the caller will see the end of the innermost call. */
+VERIFIED_ONCE int ends_in_caller(struct thread *thread, struct process *process, u64 now_ns)
+{
+    struct place_key key;
+    struct frame *frame;
+    u32 *is_probed;
+
+    if (!thread || !process)
+        return false;
+    frame = frame_at(thread, thread->depth - 1);
+    key = (struct place_key){process->serial, frame->cookie.function, frame->return_address};
+    is_probed = bpf_map_lookup_elem(&return_sites, &key);
+    if (!is_probed && !process->return_sites_full &&
+        hold(thread, EVENT_RETURN_SITE, key.place, key.function)) {
+        frame->start_ns += bpf_ktime_get_ns() - now_ns;
+        is_probed = bpf_map_lookup_elem(&return_sites, &key);
+    }
+    return is_probed && *is_probed;
+}
+
 INLINE bool has_outputs(const struct frame *frame)
 {
-    return frame->rule.made_kind || frame->rule.freed_kind || frame->rule.class == CLASS_INIT ||
-           frame->rule.class == CLASS_WAIT || HAS(frame, ROLE_NEW_REQUEST) ||
-           HAS(frame, ROLE_STATUS) || HAS(frame, ROLE_FLAG);
+    return frame->rule.made_kind || frame->rule.freed_kind || frame->rule.class == CLASS_WAIT ||
+           HAS(frame, ROLE_NEW_REQUEST) || HAS(frame, ROLE_STATUS) || HAS(frame, ROLE_FLAG);
 }
 
 /* Whether the hit is the end of the thread's innermost call, once those inside it are closed. */
@@ -144,6 +166,11 @@ int on_exit_point(struct pt_regs *regs)
         return 0;
     }
     frame = frame_at(thread, thread->depth - 1);
+    if (exit.leaves && ends_in_caller(thread, process, now_ns)) {
+        charge(process, exit.function, process->costs.trap_ns);
+        return 0;
+    }
+    /* Else samples must find the rest of its time, and it is taken to succeed. */
     if (exit.leaves) {
         process->has_unseen_exits = frame->untimed = true;
         if (has_outputs(frame))

@@ -137,6 +137,7 @@ struct process {
     u8 sampled;
     u8 without_mpi;       /* the command of `run`, while it has no MPI library */
     u8 unwind_steps_full; /* so asking for another is of no use */
+    u8 return_sites_full; /* likewise */
     u8 refuses_holds;     /* those that can recur, as they have used up its budget */
     u8 has_unseen_exits;  /* so only samples can find all of its time in MPI */
     u8 has_wrappers;      /* among its ranges */
@@ -339,6 +340,7 @@ enum event_kind {
     EVENT_LOOK,
     FIRST_RECURRING_EVENT = EVENT_LOOK,
     EVENT_UNWIND,        /* no unwind step is known for address */
+    EVENT_RETURN_SITE,   /* address is the return address, value the function */
     EVENT_PCONTROL_SITE, /* address is the return address, value the second argument */
 };
 

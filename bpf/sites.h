@@ -15,6 +15,7 @@ struct walk {
     struct thread *thread;
     u64 pc, sp, fp;
     u64 hash;
+    u64 caller_sp;
     bool in_transfer_binding;
     bool failed;
 };
@@ -44,6 +45,8 @@ static long walk_one_frame(u32 round, struct walk *walk)
     if (step && step->in_wrapper && !stack->depth) {
         walk->in_transfer_binding = step->wraps_transfer;
     } else {
+        if (!stack->depth)
+            walk->caller_sp = walk->sp;
         stack->pc[bounded(stack->depth++, MAX_STACK_DEPTH)] = walk->pc;
         walk->hash = hash_step(walk->hash, walk->pc);
     }
@@ -81,6 +84,9 @@ VERIFIED_ONCE int walk_to_caller(struct thread *thread, struct process *process,
     /* A binding builds datatypes of its own to pass an array section. */
     if (walk.in_transfer_binding &&
         (frame->rule.class == CLASS_TYPE || frame->rule.class == CLASS_LOCAL))
+        return CODE_LIBRARY;
+    /* Only bindings lie between this and the call that it is in, so it is part of that. */
+    if (frame->inside_mpi && walk.caller_sp > frame_at(thread, frame->level - 1)->sp)
         return CODE_LIBRARY;
     if (!thread->stack.depth)
         return CODE_OTHER;

@@ -5,10 +5,12 @@
  * It exports no MPI name, so no program takes it for MPI, and it is linked without symbol versions,
  * so it loads beside any C library.
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <time.h>
 
@@ -20,6 +22,8 @@
 #define SECTIONS_PER_READ 32
 
 struct agent_settings agent_settings = {.magic = AGENT_SETTINGS_MAGIC};
+
+struct iovec agent_image;
 
 /* The loader's lock, or there being one thread, protects these. */
 static unsigned long long loads_seen;
@@ -118,7 +122,7 @@ static int examine_object(struct dl_phdr_info *object, size_t size, void *data)
     bool is_program = !survey->objects;
 
     (void)size;
-    if (survey->objects++ < survey->first_new || !strcmp(object->dlpi_name, agent_settings.path))
+    if (survey->objects++ < survey->first_new || object->dlpi_addr == (uintptr_t)&__ehdr_start)
         return false;
     return imports_or_exports_mpi(object) ||
            has_telling_section(is_program ? "/proc/self/exe" : object->dlpi_name, is_program);
@@ -199,9 +203,27 @@ static void announce_child(void)
 __attribute__((weak)) int __register_atfork(void (*before)(void), void (*in_parent)(void),
                                             void (*in_child)(void), void *library);
 
+static void map_own_file(const char *path)
+{
+    int fd = elf_file__open(path);
+    long bytes = syscall(SYS_lseek, fd, 0, SEEK_END);
+    void *image = (void *)syscall(SYS_mmap, NULL, bytes, PROT_READ, MAP_PRIVATE, fd, 0);
+
+    if (image != MAP_FAILED)
+        agent_image = (struct iovec){image, bytes};
+    syscall(SYS_close, fd);
+}
+
 __attribute__((constructor)) static void begin(void)
 {
-    injection__undo(agent_settings.path, environ);
+    int error = errno;
+    Dl_info self;
+
+    if (dladdr(&agent_settings, &self)) {
+        map_own_file(self.dli_fname);
+        injection__undo(&agent_settings, self.dli_fname, environ);
+    }
+    errno = error;
     if (__register_atfork)
         __register_atfork(NULL, NULL, announce_child, NULL);
     __gmon_start__();

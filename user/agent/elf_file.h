@@ -7,6 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* The header of the file that this code is in. */
+extern const Elf64_Ehdr __ehdr_start; /* NOLINT(bugprone-reserved-identifier): the linker's name */
+
 static inline int elf_file__open(const char *path)
 {
     return (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

@@ -56,8 +56,13 @@ static int start(const struct launch_request *request, char *const *environment)
 static int run(const char *program, bool searches_path, char *const *environment, struct call call)
 {
     find_next();
-    call.request =
-        (struct launch_request){agent_settings.path, program, searches_path, environment, start};
+    call.request = (struct launch_request){&agent_settings,
+                                           call.spawns ? NULL : agent_image.iov_base,
+                                           agent_image.iov_len,
+                                           program,
+                                           searches_path,
+                                           environment,
+                                           start};
     return injection__start(&call.request);
 }
 
@@ -177,7 +182,7 @@ static int run_shell(struct shell shell)
 {
     find_next();
     shell.request =
-        (struct launch_request){agent_settings.path, "/bin/sh", false, environ, start_shell};
+        (struct launch_request){&agent_settings, NULL, 0, "/bin/sh", false, environ, start_shell};
     return shell.command && environ ? injection__start(&shell.request)
                                     : start_plain_shell(&shell, shell.command);
 }

@@ -2,22 +2,24 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "agent/elf_file.h"
 
 #define MAX_INTERPRETERS 4
 #define MAX_SCRIPT_LINE_BYTES 256
+/* Debuggers open a library's path, which must not lead to one of the program's pipes by then. */
+#define LOWEST_COPY_FD 900
 #define DEFAULT_PATH "/bin:/usr/bin"
 
 #define PRELOAD "LD_PRELOAD="
 /* gcc's AddressSanitizer ends a program in which any library comes before its own. */
 #define ASAN "ASAN_OPTIONS="
 #define ASAN_OPTION "verify_asan_link_order=0"
-
-extern const Elf64_Ehdr __ehdr_start; /* NOLINT(bugprone-reserved-identifier): the linker's name */
 
 static bool has_loader(int fd, const Elf64_Ehdr *header)
 {
@@ -109,20 +111,10 @@ static void extend(char **environment, const char *prefix, const char *item, cha
     environment[index] = entry;
 }
 
-int injection__start(const struct launch_request *request)
+static int start_with(const struct launch_request *request, const char *agent_path)
 {
-    const char *program = request->program;
-    int error = errno;
-    /* The agent's holder takes that right away a moment before it closes the file. */
-    bool injects =
-        program && is_executable(request->agent_path) &&
-        (request->searches_path && !strchr(program, '/') ? found_program_takes_agent(program)
-                                                         : takes_agent(program, 0));
     size_t count = 0;
 
-    errno = error;
-    if (!injects)
-        return request->start(request, request->environment);
     while (request->environment && request->environment[count])
         count++;
 
@@ -131,12 +123,63 @@ int injection__start(const struct launch_request *request)
     for (size_t i = 0; i < count + 3; i++)
         environment[i] = i < count ? request->environment[i] : NULL;
 
-    char preload[extended_bytes(environment, PRELOAD, request->agent_path)];
+    char preload[extended_bytes(environment, PRELOAD, agent_path)];
     char asan[extended_bytes(environment, ASAN, ASAN_OPTION)];
 
-    extend(environment, PRELOAD, request->agent_path, preload);
+    extend(environment, PRELOAD, agent_path, preload);
     extend(environment, ASAN, ASAN_OPTION, asan);
     return request->start(request, environment);
+}
+
+/* The holder takes the right to execute away a moment before it closes the file. */
+static bool leads_to(const char *path, uint64_t inode)
+{
+    struct stat file;
+
+    return is_executable(path) && !syscall(SYS_newfstatat, AT_FDCWD, path, &file, 0) &&
+           file.st_ino == inode;
+}
+
+/* For a process that cannot see the holder, as in a container. Returns a descriptor, or -1. */
+static int make_copy(const struct launch_request *request, char *path, size_t path_bytes)
+{
+    struct rlimit most;
+    struct stat file;
+    int fd, copy = -1;
+
+    if (!request->image || syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &most) ||
+        most.rlim_cur < request->image_bytes ||
+        (fd = (int)syscall(SYS_memfd_create, AGENT_FILE_NAME, 0)) < 0)
+        return -1;
+    if (syscall(SYS_write, fd, request->image, request->image_bytes) == (long)request->image_bytes)
+        copy = (int)syscall(SYS_fcntl, fd, F_DUPFD, LOWEST_COPY_FD);
+    syscall(SYS_close, fd);
+    snprintf(path, path_bytes, "/proc/%ld/fd/%d", syscall(SYS_getpid), copy);
+    if (copy < 0 || (!syscall(SYS_fstat, copy, &file) && leads_to(path, file.st_ino)))
+        return copy;
+    syscall(SYS_close, copy);
+    return -1;
+}
+
+int injection__start(const struct launch_request *request)
+{
+    const char *program = request->program;
+    int error = errno, copy = -1, result;
+    bool takes = program && (request->searches_path && !strchr(program, '/')
+                                 ? found_program_takes_agent(program)
+                                 : takes_agent(program, 0));
+    bool sees_holder = takes && leads_to(request->agent->path, request->agent->inode);
+    char path[sizeof(request->agent->path)];
+
+    if (takes && !sees_holder)
+        copy = make_copy(request, path, sizeof(path));
+    errno = error;
+    if (copy < 0)
+        return sees_holder ? start_with(request, request->agent->path)
+                           : request->start(request, request->environment);
+    result = start_with(request, path);
+    syscall(SYS_close, copy);
+    return result;
 }
 
 static bool retract(char **environment, const char *prefix, const char *item)
@@ -157,8 +200,11 @@ static bool retract(char **environment, const char *prefix, const char *item)
     return true;
 }
 
-void injection__undo(const char *agent_path, char **environment)
+void injection__undo(const struct agent_settings *agent, const char *loaded_as, char **environment)
 {
-    if (environment && retract(environment, PRELOAD, agent_path))
-        retract(environment, ASAN, ASAN_OPTION);
+    if (!environment || !retract(environment, PRELOAD, loaded_as))
+        return;
+    retract(environment, ASAN, ASAN_OPTION);
+    if (strcmp(loaded_as, agent->path) != 0)
+        syscall(SYS_close, strtol(strrchr(loaded_as, '/') + 1, NULL, 10));
 }

@@ -8,9 +8,15 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
+
+#include "agent/settings.h"
 
 struct launch_request {
-    const char *agent_path;
+    const struct agent_settings *agent;
+    const void
+        *image; /* of the agent, to pass on by a descriptor if its path is of no use; or NULL */
+    size_t image_bytes;
     const char *program;
     bool searches_path;
     char *const *environment;
@@ -20,4 +26,4 @@ struct launch_request {
 /* Returns what start does, which gets the environment with or without the agent. */
 int injection__start(const struct launch_request *request);
 /* Takes out what injection__start has added. */
-void injection__undo(const char *agent_path, char **environment);
+void injection__undo(const struct agent_settings *agent, const char *loaded_as, char **environment);

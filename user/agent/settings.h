@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/uio.h>
 #include <sys/un.h>
 
 #define AGENT_FILE_NAME "mpitrace-agent"
@@ -9,9 +10,12 @@
 
 struct agent_settings {
     char magic[32];
-    char path[64]; /* of the agent itself */
+    char path[64]; /* of the agent itself, as its holder has it open */
+    uint64_t inode;
     struct sockaddr_un gate;
     int32_t wait_limit_ms;
 };
 
+/* In the agent. */
 extern struct agent_settings agent_settings;
+extern struct iovec agent_image; /* its file */

@@ -43,16 +43,14 @@ static bool add_entry_points(struct tracee *tracee, struct module *module, const
     return probe_set__add(tracee->scope->probes, module, probes, error);
 }
 
-static bool is_full_node(const struct tracee *tracee)
+static bool can_afford_all(const struct tracee *tracee)
 {
-    return tracee__company(tracee) > MAX_FULLY_PROBED_RANKS;
+    return !links__are_classic() && tracee__company(tracee) <= MAX_FULLY_PROBED_RANKS;
 }
 
-static void find_wanted(const struct tracee *tracee, bool *functions)
+static void find_wanted(const struct tracee *tracee, bool all, bool *functions)
 {
-    bool all = (!links__are_classic() && !is_full_node(tracee)) ||
-               tracee->session->options.mode == MODE_SAMPLE;
-
+    all |= tracee->session->options.mode == MODE_SAMPLE;
     for (unsigned function = 0; function < MAX_FUNCTIONS; function++)
         functions[function] =
             all || !function || tracee->session->catalog.rules[function].class == CLASS_INIT;
@@ -78,19 +76,20 @@ static void mark_late(struct tracee *tracee, const bool *functions)
                          "They were probed late, so their first calls may be missing.");
 }
 
-bool coverage__widen(struct tracee *tracee, GError **error)
+bool coverage__widen(struct tracee *tracee, bool imports_only, GError **error)
 {
     struct scope *scope = tracee->scope;
-    bool fresh[MAX_FUNCTIONS], added;
+    bool fresh[MAX_FUNCTIONS], was_settled = scope->is_settled, added;
 
     if (!memchr(scope->wanted, false, sizeof(scope->wanted)))
         return true;
-    find_wanted(tracee, fresh);
+    find_wanted(tracee, !imports_only && can_afford_all(tracee), fresh);
     for (unsigned function = 0; function < MAX_FUNCTIONS; function++) {
         fresh[function] &= !scope->wanted[function];
         scope->wanted[function] |= fresh[function];
     }
     tracee->has_unprobed_functions = memchr(scope->wanted, false, FIRST_UNLISTED_ID);
+    scope->is_settled |= !imports_only;
     if (!memchr(fresh, true, sizeof(fresh)))
         return true;
 
@@ -102,7 +101,7 @@ bool coverage__widen(struct tracee *tracee, GError **error)
 
         added = added && add_entry_points(tracee, module, bypassing, fresh, error);
     }
-    if (tracee->process->start_ns && !tracee->from_start)
+    if (tracee->process->start_ns && !tracee->from_start && was_settled)
         mark_late(tracee, fresh);
     switches__follow(tracee);
     return added;

@@ -14,6 +14,7 @@
 #include "capture/pcontrol_sites.h"
 #include "capture/procfs.h"
 #include "capture/questions.h"
+#include "capture/return_sites.h"
 #include "capture/serial.h"
 #include "capture/slots.h"
 #include "capture/tracee.h"
@@ -56,6 +57,9 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
         break;
     case EVENT_UNWIND:
         inspect__supply_unwind_step(tracee, event->address);
+        break;
+    case EVENT_RETURN_SITE:
+        return_sites__supply(tracee, event->address, event->value % MAX_FUNCTIONS);
         break;
     case EVENT_PCONTROL_SITE:
         pcontrol_sites__supply(tracee, event->address, event->value);

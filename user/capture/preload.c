@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "agent/injection.h"
@@ -36,10 +37,10 @@ enum holder_fd {
 };
 
 __asm__(".pushsection .rodata\n"
-        "agent_image: .incbin \"agent.so\"\n"
-        "agent_image_end:\n"
+        "embedded_agent: .incbin \"agent.so\"\n"
+        "embedded_end:\n"
         ".popsection\n");
-extern const char agent_image[], agent_image_end[];
+extern const char embedded_agent[], embedded_end[];
 
 static G_GNUC_NORETURN void hold_libraries(void)
 {
@@ -89,13 +90,20 @@ static bool write_noop(int fd, const GPtrArray *functions, pid_t holder)
     return write(fd, g_bytes_get_data(library, NULL), bytes) == (ssize_t)bytes;
 }
 
-static bool write_agent(int fd, const struct agent_settings *settings)
+static bool write_agent(int fd, struct agent_settings *settings)
 {
-    ssize_t bytes = agent_image_end - agent_image;
-    const char *place = memmem(agent_image, bytes, settings->magic, sizeof(settings->magic));
+    ssize_t bytes = embedded_end - embedded_agent;
+    const char *place = memmem(embedded_agent, bytes, settings->magic, sizeof(settings->magic));
 
-    return write(fd, agent_image, bytes) == bytes &&
-           pwrite(fd, settings, sizeof(*settings), place - agent_image) == sizeof(*settings);
+    struct rlimit most;
+    struct stat file;
+
+    /* A write beyond that limit would end the job with a signal. */
+    if (getrlimit(RLIMIT_FSIZE, &most) || most.rlim_cur < (rlim_t)bytes || fstat(fd, &file))
+        return false;
+    settings->inode = file.st_ino;
+    return write(fd, embedded_agent, bytes) == bytes &&
+           pwrite(fd, settings, sizeof(*settings), place - embedded_agent) == sizeof(*settings);
 }
 
 struct first_launch {
@@ -127,7 +135,7 @@ void preload__exec(char **command, const char *marker, const GPtrArray *noop_fun
     /* The tracer then finds the ranks as they run, and the report says what it has missed. */
     if (holder < 0 || !write_agent(agent_fd, &settings))
         settings.path[0] = '\0';
-    injection__start(
-        &(struct first_launch){{settings.path, command[0], true, environ, exec_command}, command}
-             .request);
+    injection__start(&(struct first_launch){
+        {&settings, NULL, 0, command[0], true, environ, exec_command}, command}
+                          .request);
 }

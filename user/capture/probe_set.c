@@ -35,6 +35,22 @@ bool probes__append_entry(GArray *probes, struct module *module, const struct sy
     return true;
 }
 
+void probes__append_exit(GArray *probes, const struct exit_point *exit, unsigned function)
+{
+    union probe_cookie cookie = {
+        .function = function,
+        .single_stepped = exit->single_stepped,
+        .leaves = exit->leaves,
+        .from_fp = exit->from_fp,
+        .condition = exit->condition,
+        .result_kind = exit->result_kind,
+        .frame_bytes = exit->frame_bytes,
+        .detail = exit->result,
+    };
+
+    g_array_append_vals(probes, &(struct probe){exit->file_offset, cookie, true}, 1);
+}
+
 static bool is_in_other_mpi_function(struct module *module, const struct symbol *function,
                                      u64 address)
 {
@@ -56,20 +72,10 @@ bool probes__append_call(GArray *probes, struct module *module, const struct sym
 
     for (guint i = 0; i < exits->len; i++) {
         const struct exit_point *exit = &g_array_index(exits, struct exit_point, i);
-        struct probe probe = {exit->file_offset,
-                              {{.function = cookie.function,
-                                .single_stepped = exit->single_stepped,
-                                .leaves = exit->leaves,
-                                .from_fp = exit->from_fp,
-                                .condition = exit->condition,
-                                .result_kind = exit->result_kind,
-                                .frame_bytes = exit->frame_bytes,
-                                .detail = exit->result}},
-                              true};
 
-        g_array_append_val(probes, probe);
+        probes__append_exit(probes, exit, cookie.function);
         g_array_index(probes, struct probe, entry).cookie.leaves |=
-            is_in_other_mpi_function(module, function, exit->address);
+            exit->leaves || is_in_other_mpi_function(module, function, exit->address);
     }
     return true;
 }

@@ -15,7 +15,8 @@
 /* Appends the struct probe of a function's entry. The cookie has its id. */
 bool probes__append_entry(GArray *probes, struct module *module, const struct symbol *function,
                           union probe_cookie cookie);
-/* Likewise, and those of its exits. */
+void probes__append_exit(GArray *probes, const struct exit_point *exit, unsigned function);
+/* The entry and all exits. */
 bool probes__append_call(GArray *probes, struct module *module, const struct symbol *function,
                          union probe_cookie cookie);
 

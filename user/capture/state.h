@@ -62,6 +62,7 @@ struct scope {
     struct probe_set *probes;
     GPtrArray *bindings;        /* modules whose Fortran entry points are among the probes */
     bool wanted[MAX_FUNCTIONS]; /* functions that the process can call */
+    bool is_settled;            /* it has had more than the imports, if it is ever to */
     /* The governor's. */
     bool any_off;
     struct trials trials;
@@ -119,6 +120,7 @@ struct tracee {
     bool from_start; /* it waited for its probes, before its first call */
     bool discovered;
     u64 next_look_ns;
+    u32 return_sites;
     const char *layout_problem;  /* why some objects cannot be read; else NULL */
     bool exited, replaced;       /* replaced: it ran another program */
     bool has_unprobed_functions; /* that none of its files imports */

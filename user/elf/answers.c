@@ -195,6 +195,7 @@ static const struct form {
     [ASK_FUNCTION_SPAN] = {sizeof(struct span), 1, is_span},
     [ASK_PROBE_POINT] = {sizeof(struct probe_point), 1, is_probe_point},
     [ASK_EXIT_POINTS] = {sizeof(struct exit_point), MAX_EXIT_POINTS, is_exit_point},
+    [ASK_RETURN_POINT] = {sizeof(struct exit_point), 1, is_exit_point},
     [ASK_JUMP_TARGET] = {sizeof(u64), 1, is_anything},
     [ASK_CALL_TARGET] = {sizeof(struct call_target), 1, is_call_target},
     [ASK_TAIL_JUMPS] = {sizeof(struct tail_jump), MAX_TAIL_JUMPS, is_tail_jump},

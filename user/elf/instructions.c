@@ -44,6 +44,11 @@ GArray *module__exit_points(struct module *module, const struct symbol *function
     return recall_array(module, query, sizeof(struct exit_point));
 }
 
+int module__return_point(struct module *module, u64 return_address, struct exit_point *point)
+{
+    return recall(module, ASK_RETURN_POINT, return_address, 0, point) ? 0 : -ENOENT;
+}
+
 u64 module__jump_target(struct module *module, const struct symbol *function)
 {
     u64 target;

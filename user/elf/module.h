@@ -79,6 +79,8 @@ int module__probe_point(struct module *module, const struct symbol *function,
 
 /* A new array of struct exit_point; empty if the function never returns or cannot be decoded. */
 GArray *module__exit_points(struct module *module, const struct symbol *function);
+/* A place soon after a call, where its end can be seen in the caller. */
+int module__return_point(struct module *module, u64 return_address, struct exit_point *point);
 /* Where the function goes if it is only a jump to another body in this module; else 0. */
 u64 module__jump_target(struct module *module, const struct symbol *function);
 

@@ -32,7 +32,7 @@ struct exit_point {
     u8 result_kind, condition;
     bool from_fp;
     bool single_stepped;
-    bool leaves; /* by a tail call to unknown code, so neither its end nor its result is seen */
+    bool leaves; /* by a tail call to unknown code, so only the caller can show its end */
 };
 
 struct call_target {

@@ -63,6 +63,7 @@ struct frame_rule image__frame_rule(struct image *image, u64 address);
 int image__function_span(struct image *image, u64 address, u64 *start, u64 *end);
 int image__probe_point(struct image *image, u64 entry, u64 symbol_bytes, struct probe_point *point);
 GArray *image__exit_points(struct image *image, u64 entry, u64 symbol_bytes);
+int image__return_point(struct image *image, u64 return_address, struct exit_point *point);
 /* Whether the function has anything on the stack there, by its unwind table. */
 bool image__has_frame(struct image *image, u64 address);
 /* Where a jump leads, seeing through the PLT; 0 unless that is known and in this file. */

@@ -57,6 +57,14 @@ static u64 function_bytes(struct image *image, u64 entry)
     return image__function_span(image, entry, &start, &end) == 0 ? end - entry : 0;
 }
 
+static bool builds_frame(struct code prologue, u64 address)
+{
+    struct instruction instruction;
+
+    return arch__decode(code__after(prologue, address - prologue.address), &instruction) &&
+           instruction.flow == FLOW_NEXT && !instruction.is_padding;
+}
+
 int image__probe_point(struct image *image, u64 entry, u64 symbol_bytes, struct probe_point *point)
 {
     u8 bytes[MAX_PROLOGUE_BYTES];
@@ -70,7 +78,12 @@ int image__probe_point(struct image *image, u64 entry, u64 symbol_bytes, struct 
     if (!segments__is_code(&image->segments, entry) || !arch__decode(prologue, &first))
         return -ENOENT;
     *point = (struct probe_point){.single_stepped = !first.is_emulated};
-    if (size > 0 && size <= MAX_FUNCTION_BYTES) {
+    /* No loop returns to between two pushes at the start, so most functions need no scan. */
+    if (candidate && first.is_emulated && first.flow == FLOW_NEXT && moved.frame_bytes &&
+        builds_frame(prologue, candidate)) {
+        address = candidate;
+        *point = moved;
+    } else if (size > 0 && size <= MAX_FUNCTION_BYTES) {
         g_autofree u8 *buffer = g_malloc(size);
         struct code body = code__read(image, entry, buffer, size);
         struct inbound inbound = find_inbound_jumps(image, body, candidate);

@@ -33,6 +33,7 @@ enum question_kind {
     ASK_FUNCTION_SPAN,          /* address: struct span */
     ASK_PROBE_POINT,            /* address, size: struct probe_point */
     ASK_EXIT_POINTS,            /* address, size: struct exit_point */
+    ASK_RETURN_POINT,           /* address: struct exit_point */
     ASK_JUMP_TARGET,            /* address, size: u64 */
     ASK_CALL_TARGET,            /* address: struct call_target */
     ASK_TAIL_JUMPS,             /* address: struct tail_jump */

@@ -74,6 +74,8 @@ static void tell_of_code(struct image *image, u64 kind, u64 address, u64 size, s
         TELL_IF(struct probe_point, !image__probe_point(image, address, size, &item));
     case ASK_EXIT_POINTS:
         return add_array(reply, image__exit_points(image, address, size));
+    case ASK_RETURN_POINT:
+        TELL_IF(struct exit_point, !image__return_point(image, address, &item));
     case ASK_JUMP_TARGET:
         TELL(image__jump_target(image, address, size));
     case ASK_CALL_TARGET:

@@ -2,7 +2,7 @@
 #include "parser/arch.h"
 #include "parser/value_flow.h"
 
-const struct convention convention = {0};
+const struct convention convention = {.sp = 1};
 
 bool arch__apply(struct code code G_GNUC_UNUSED, struct value_state *state G_GNUC_UNUSED)
 {
