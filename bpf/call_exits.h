@@ -104,8 +104,9 @@ VERIFIED_ONCE int join_init(u32 function, u64 sp, u64 link)
 }
 
 /* Whether a probe in the caller will see the end of the innermost call. */
-VERIFIED_ONCE int ends_in_caller(struct thread *thread, struct process *process, u64 now_ns)
+VERIFIED_ONCE int ends_in_caller(struct thread *thread, struct process *process)
 {
+    u64 now_ns = bpf_ktime_get_ns();
     struct place_key key;
     struct frame *frame;
     u32 *is_probed;
@@ -166,7 +167,7 @@ int on_exit_point(struct pt_regs *regs)
         return 0;
     }
     frame = frame_at(thread, thread->depth - 1);
-    if (exit.leaves && ends_in_caller(thread, process, now_ns)) {
+    if (exit.leaves && ends_in_caller(thread, process)) {
         charge(process, exit.function, process->costs.trap_ns);
         return 0;
     }

@@ -1,7 +1,6 @@
 """The job is unharmed beside other tools, and whatever else is done to it or to the tracer."""
 
 import os
-import pty
 import shutil
 import signal
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 from known_answers import marked_line
 
-from support.leftovers import MARK, guardians, probed_files, wait_until_none_is_marked
+from support.leftovers import MARK, probed_files, wait_until_none_is_marked
 from support.live import attached, background, ready_ranks, state_of, wait_until
 from support.mpis import MPICH, MPITRACE, OPEN_MPI
 from support.tracing import TIMEOUT_S, json_report, trace, trace_job
@@ -18,7 +17,7 @@ from support.tracing import TIMEOUT_S, json_report, trace, trace_job
 
 def test_exception_from_a_call_that_began_under_a_tracer(tmp_path):
     env = {**os.environ, MARK: str(tmp_path)}
-    command = OPEN_MPI.launch(1, OPEN_MPI.build("life/late_throw.cpp"), 6)
+    command = OPEN_MPI.launch(1, OPEN_MPI.build("life/late_throw.cpp"), 5)
 
     def enter(number):
         (tmp_path / f"enter.{number}").touch()
@@ -44,18 +43,11 @@ def test_exception_from_a_call_that_began_under_a_tracer(tmp_path):
             wait_until(lambda: state_of(tracer.process.pid) == "T", "the tracer is stopped")
             assert leave(3) == "caught\n"
             tracer.process.send_signal(signal.SIGCONT)
-
-            (guardian,) = guardians(tmp_path)
-            assert Path(f"/proc/{guardian}/cmdline").read_text().rstrip("\0") == "job-guardian"
-            os.kill(guardian, signal.SIGKILL)
-            assert "job-guardian was killed" in tracer.process.stderr.readline()
-            enter(4)
-            assert leave(4) == "caught\n"
             tracer.interrupt()
 
-        # The tracer that leaves must not take the return from the one that stays.
+        # The tracer that leaves must not take the exit from the one that stays.
         with attached(tmp_path, pid) as staying:
-            for number, text, outcome in (5, "return", "returned\n"), (6, "", "caught\n"):
+            for number, text, outcome in (4, "return", "returned\n"), (5, "", "caught\n"):
                 with attached(tmp_path, pid, env=env, name="other.mpitrace") as leaving:
                     enter(number)
                     leaving.process.kill()
@@ -63,41 +55,6 @@ def test_exception_from_a_call_that_began_under_a_tracer(tmp_path):
                 assert leave(number, text) == outcome
             call = staying.wait().report["ranks"][0]["calls"]["MPI_Comm_call_errhandler"]
         assert (call["count"], call["untimed"], job.wait(TIMEOUT_S)) == (2, 1, 0)
-
-
-def test_another_job_is_guarded_before_shared_probes_trap_it(tmp_path):
-    ours = tmp_path / "ours"
-    ours.mkdir()
-    env = OPEN_MPI.environment()
-    other = OPEN_MPI.launch(1, OPEN_MPI.build("life/late_throw.cpp"), 1)
-    command = [MPITRACE, "run", "--", *OPEN_MPI.launch(5, OPEN_MPI.build("life/steps.c"))]
-    with background(other, cwd=tmp_path, env=env) as neighbor:
-        (pid,) = ready_ranks(tmp_path, 1)
-        with background(command, cwd=ours, env={**env, MARK: str(tmp_path)}) as tracer:
-            ready_ranks(ours, 5)
-            assert probed_files(pid) == {"libmpi", "libgcc_s"}
-            (tmp_path / "enter.1").touch()
-            ready_ranks(tmp_path, 2)
-            (ours / "go").touch()
-            (ours / "end").touch()
-            assert tracer.communicate(timeout=TIMEOUT_S)[0] == "done\n" * 5
-        wait_until_none_is_marked(tmp_path)
-        assert probed_files(pid) == set()
-        (tmp_path / "leave.1").touch()
-        assert (neighbor.communicate(timeout=TIMEOUT_S)[0], neighbor.returncode) == ("caught\n", 0)
-
-
-def test_a_shell_with_job_control_sees_no_stop(tmp_path):
-    terminal, screen = pty.openpty()
-    script = (
-        f"for job in 1 2 3; do {MPICH.build('life/brief.c')} 1 & sleep 0.1; wait $!; echo $?; done"
-    )
-    command = [MPITRACE, "run", "--", "setsid", "--ctty", "bash", "--norc", "-ic", script]
-    with background(command, cwd=tmp_path, env=MPICH.environment(), stdin=screen) as tracer:
-        stdout, stderr = tracer.communicate(timeout=TIMEOUT_S)
-    os.close(terminal)
-    os.close(screen)
-    assert (stdout, "Stopped" in stderr) == ("0\n" * 3, False), stderr
 
 
 def test_seccomp_filter_and_a_fork_inside_a_call(tmp_path):

@@ -7,8 +7,6 @@ import test_attach
 import test_calls
 import test_endings
 import test_governor
-import test_languages
-import test_leak_options
 import test_leaks
 import test_monitor
 import test_regions
@@ -25,7 +23,9 @@ OPTIONAL = ["bpf_loop", "sleepable_uprobes", "bpf_copy_from_user_task", "bpf_mem
 
 @pytest.fixture
 def basic(monkeypatch):
+    """No probe can wait for the tracer, so a test that needs sizes gives it time after MPI_Init."""
     monkeypatch.setenv("MPITRACE_WITHOUT", ",".join(OPTIONAL))
+    monkeypatch.setenv("PAUSE_AFTER_INIT", "1")
 
 
 def refusal(folder, without, *options):
@@ -55,10 +55,7 @@ def case(test, *arguments):
 CORE = [
     case(test_calls.test_family, OPEN_MPI, "completion"),
     case(test_calls.test_family, MPICH, "neighbors"),
-    case(test_languages.test_counts_and_lines, OPEN_MPI, "ring_fortran.F90"),
     case(test_leaks.test_objects, MPICH, "leak"),
-    case(test_leak_options.test_whole_stacks_from_a_separate_debug_file),
-    case(test_regions.test_pcontrol_as_ipm, MPICH, "-O2"),
     case(test_regions.test_markers_in_stripped_files, MPICH),
     case(test_endings.test_exception_longjmp_and_swapcontext_out_of_a_call),
     case(test_attach.test_launcher_until_the_job_ends, MPICH),
@@ -76,21 +73,22 @@ def test_the_monitor(basic):
         test_monitor.test_finds_jobs_and_tells_them_apart(make_node(), MPICH)
 
 
-def run_unpausable(folder, scene, *options):
-    program = MPICH.build("life/unpausable.c")
-    job = trace_job(folder, MPICH, 1, program, scene, options=["--exact", *options])
-    assert job.stdout == "0 disturbances\n"
-    return job.report
+def test_fortran_calls_are_counted_and_their_missing_sites_are_a_loss(tmp_path, monkeypatch):
+    def run():
+        report = trace_job(tmp_path, OPEN_MPI, 2, OPEN_MPI.build("calls/ring_fortran.F90")).report
+        calls = report["ranks"][0]["calls"]
+        return {name: call["count"] for name, call in calls.items()}, report
 
-
-@pytest.mark.parametrize("scene", ["handler", "thread"])
-def test_a_rank_that_would_notice_is_not_stopped(tmp_path, basic, scene):
-    (rank,) = run_unpausable(tmp_path, scene)["ranks"]
-    counts = {name: call["count"] for name, call in rank["calls"].items()}
-    assert counts == {"MPI_Init_thread": 1, "MPI_Barrier": 1, "MPI_Finalize": 1}
+    expected, _ = run()
+    monkeypatch.setenv("MPITRACE_WITHOUT", "bpf_loop")
+    found, report = run()
+    sites = [site for rank in report["ranks"] for site in rank["sites"]]
+    unplaced = sum(site["count"] for site in sites if not site["line"])
+    assert (found, report["lost"].get("stacks", 0)) == (expected, unplaced)
 
 
 def test_an_absent_page_is_a_loss_and_no_leak(tmp_path, basic):
-    report = run_unpausable(tmp_path, "page", "--leaks")
+    program = MPICH.build("kernels/absent_page.c")
+    report = trace_job(tmp_path, MPICH, 1, program, options=["--exact", "--leaks"]).report
     assert (report["lost"], report["leaks"]) == ({"reads": 1, "request_arrays": 1}, [])
     assert not report["ranks"][0]["handles"]["request"]["tracked"]

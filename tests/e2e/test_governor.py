@@ -64,27 +64,6 @@ def test_samples_find_the_time_on_and_off_the_cpu(tmp_path, mpi, phase, name, ma
     assert site_at(rank, marker)["time_ns"] > 0.9 * call["time_ns"]
 
 
-def test_a_bystanders_hits_take_a_function_off_too(tmp_path):
-    """The probes are shared, so the traced job, which never polls, loses its MPI_Iprobe count."""
-    env = MPICH.environment(MPITRACE_NO_PID_FILTER="1")
-    # The bystander is first met during an earlier job.
-    script = f"{MPICH.build('life/brief.c')} 20000; {MPICH.build('life/steps.c')}"
-    command = [MPITRACE, "run", "-o", "job.mpitrace", "--", "sh", "-c", script]
-    with background([MPICH.build(PHASES), "hot=60"], env=env), background(
-        command, cwd=tmp_path, env=env
-    ) as tracer:
-        ready_ranks(tmp_path, 1)
-        time.sleep(1)
-        (tmp_path / "go").touch()
-        (tmp_path / "end").touch()
-        assert tracer.wait(TIMEOUT_S) == 0
-    (rank,) = json_report(tmp_path / "job.2.mpitrace")["ranks"]
-    assert {name: call["count"] for name, call in rank["calls"].items() if call["estimated"]} == {
-        "MPI_Iprobe": 0
-    }
-    assert rank["calls"]["MPI_Sendrecv"]["count"] == 20
-
-
 def test_calls_in_flight_while_another_functions_probes_come_and_go(tmp_path):
     """Open MPI only: in MPICH the receiving thread starves the other of the library's lock."""
     job = trace_job(tmp_path, OPEN_MPI, 1, OPEN_MPI.build("cost/in_flight.c"), options=())

@@ -24,11 +24,6 @@ def classic(monkeypatch):
     monkeypatch.setenv("MPITRACE_WITHOUT", "uprobe_multi")
 
 
-@pytest.fixture
-def unsafe_returns(monkeypatch):
-    monkeypatch.setenv("MPITRACE_WITHOUT", "seccomp_safe_uretprobes")
-
-
 def probes_of(tracer):
     """Seen through a mount of the test's own, since tracefs need not be mounted."""
     script = f"mount -t tracefs none /mnt && cat /mnt/{DEFINITIONS.name}"
@@ -52,7 +47,7 @@ def counts(rank):
     return {name: call["count"] for name, call in rank["calls"].items()}
 
 
-def test_classic_counts_on_shared_probes(tmp_path, classic):
+def test_classic_counts_on_several_ranks(tmp_path, classic):
     test_calls.run_and_check(tmp_path, MPICH, "peers", 4)
 
 
@@ -66,9 +61,8 @@ def test_classic_probes_only_imports_and_leaves_nothing(tmp_path, classic, endin
         (rank,) = ready_ranks(tmp_path, 1)
         with attached(tmp_path, rank) as tracer:
             # Of the library's 600 functions it imports 10, and a few more are always probed.
-            assert 10 < breakpoints_in(rank) < 30
-            returns = probes_of(tracer.process.pid).count("r")
-            assert returns == breakpoints_in(rank) + 2  # two are on the tracer itself
+            assert 30 < breakpoints_in(rank) < 100
+            assert set(probes_of(tracer.process.pid)) == {"p"}
             (tmp_path / "go").touch()
             ready_ranks(tmp_path, 2)
             if ending == "kill":
@@ -82,7 +76,7 @@ def test_classic_probes_only_imports_and_leaves_nothing(tmp_path, classic, endin
     wait_until(lambda: not probes_of(tracer.process.pid), "the probes are removed")
 
 
-def test_classic_plugin_is_counted_or_marked(tmp_path, classic):
+def test_classic_plugin_is_counted(tmp_path, classic):
     plugin = MPICH.build("kernels/late.c", "-DPLUGIN", *SHARED)
     loader = MPICH.build("kernels/late.c", "-DLOADER", *SHARED)
     options = ["--exact", "--only", "MPI_Barrier"]
@@ -90,19 +84,17 @@ def test_classic_plugin_is_counted_or_marked(tmp_path, classic):
     def barriers(*flags):
         program = MPICH.build("kernels/late.c", "-DPROGRAM", *flags)
         job = trace(tmp_path, [program, plugin], MPICH.environment(), options)
-        return job.report["ranks"][0]["calls"].get("MPI_Barrier"), job.report["notes"]
+        call = job.report["ranks"][0]["calls"]["MPI_Barrier"]
+        return call["count"], call["count_is_lower_bound"]
 
-    call, notes = barriers("-DLOADER")
-    assert (call["count"], call["count_is_lower_bound"], notes) == (5, False, [])
-    call, notes = barriers(str(loader))
-    assert call["count_is_lower_bound"] and "loaded after MPI_Init" in notes[0]
+    assert barriers("-DLOADER") == barriers(str(loader)) == (5, False)
 
 
 def test_classic_governor(tmp_path, classic):
     test_governor.test_only_the_hot_function_comes_off_and_it_comes_back(tmp_path, MPICH)
 
 
-def test_classic_guard_while_probes_come_and_go(tmp_path, classic):
+def test_classic_exceptions_while_probes_come_and_go(tmp_path, classic):
     test_endings.test_exceptions_while_probes_come_and_go_and_the_tracer_leaves(tmp_path)
 
 
@@ -118,7 +110,7 @@ def test_classic_with_too_few_descriptors(tmp_path, classic):
     assert "Too many open files" in messages and "ulimit -n" in messages
 
 
-def test_guard_in_another_thread_without_the_pid_filter(tmp_path, monkeypatch):
+def test_another_thread_without_the_pid_filter(tmp_path, monkeypatch):
     monkeypatch.setenv("MPITRACE_WITHOUT", "uprobe_pid_filter")
     job = trace_job(tmp_path, OPEN_MPI, 1, OPEN_MPI.build("kernels/thread_throws.cpp"))
     calls = job.report["ranks"][0]["calls"]
@@ -126,30 +118,3 @@ def test_guard_in_another_thread_without_the_pid_filter(tmp_path, monkeypatch):
     assert (calls["MPI_Comm_call_errhandler"]["untimed"], calls["MPI_Barrier"]["count"]) == (1, 1)
 
 
-def test_no_return_probe_meets_a_seccomp_filter(tmp_path, unsafe_returns):
-    """Return probes that each half of the program finds, and barriers that are counted."""
-    cases = {"never": (1, 1, 6), "start": (0, 0, 0), "between": (1, 0, 3), "within": (1, 0, 6)}
-    for moment, expected in cases.items():
-        job = trace(tmp_path, [MPICH.build("kernels/filtered.c"), moment], MPICH.environment())
-        (rank,) = job.report["ranks"]
-        found = (*map(int, job.stdout.split()), counts(rank).get("MPI_Barrier", 0))
-        assert found == expected, moment
-        assert rank["saw_finalize"] and rank["rank"] == 0
-        assert rank["estimated"] == ("seccomp" in str(job.report["notes"])) == (moment != "never")
-
-
-def test_a_filtered_process_is_spared_as_bystander_and_as_target(tmp_path, unsafe_returns):
-    command = [MPICH.build("kernels/filtered.c"), "start", "wait"]
-    env = MPICH.environment(MPITRACE_NO_PID_FILTER="1")
-    other = tmp_path / "other"
-    other.mkdir()
-    with background(command, cwd=tmp_path, env=env) as filtered:
-        ready_ranks(tmp_path, 1)
-        steps = [MPITRACE, "run", "--", MPICH.build("life/steps.c")]
-        with background(steps, cwd=other, env=env):
-            assert breakpoints_in(*ready_ranks(other, 1)) > 0
-            assert breakpoints_in(filtered.pid) == 0
-            with attached(tmp_path, filtered.pid) as tracer:
-                (tmp_path / "go").touch()
-                assert filtered.communicate()[0] == "0\n0\n"
-                assert "seccomp" in tracer.wait().report["notes"][0]

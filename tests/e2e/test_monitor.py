@@ -32,17 +32,12 @@ def finish(job):
 
 
 def vendor_program(node, name="libmpivendor.so"):
-    """A job that starts at once: five MPI_Send on an MPI of no known make."""
+    """Five MPI_Send on an MPI of no known make, once the monitor has had time to come."""
     source, library = PROGRAMS / "life/other_vendor.c", node.folder / name
     program = node.folder / f"app-{library.stem}"
     for flags in (["-DLIBRARY", "-shared", "-fPIC", "-o", library], [library, "-o", program]):
-        subprocess.run(["gcc", "-O2", source, *flags], check=True)
+        subprocess.run(["gcc", "-O2", "-DUNHURRIED", source, *flags], check=True)
     return program
-
-
-def from_shell(program):
-    """A child of nsenter is never stopped, since nsenter would stop too."""
-    return ["sh", "-c", f"{program}; exit $?"]
 
 
 def test_finds_jobs_and_tells_them_apart(node, mpi):
@@ -119,7 +114,7 @@ def test_containers_late_loading_and_reused_pids(node):
     reports = [next_report(same_pid, env={**os.environ, "LSB_JOBID": "9"}) for _ in range(2)]
     assert [(counts(r, "MPI_Send"), r["ranks"][0]["pid"]) for r in reports] == [([5], 5000)] * 2
 
-    # Nothing stops a process for a library of another name, so this one has to wait by itself.
+    # A library of another name, which is loaded late.
     load = "import ctypes, os, time; mpi = ctypes.CDLL('./libvendor.so')\n"
     load += "while not os.path.exists('go'): time.sleep(0.01)\n"
     job = node.start([PYTHON, "-c", load + "mpi.MPI_Init(); mpi.MPI_Send(); mpi.MPI_Finalize()"])
@@ -129,8 +124,12 @@ def test_containers_late_loading_and_reused_pids(node):
 
     wait_until(lambda: probe_links() == idle_links, "the probes are off")
     assert map_entries(monitor.pid) == idle_entries
-    held = [str(path) for path in descriptors(monitor.pid).values()]
-    assert not [path for path in held if ".so" in path or path.startswith("/proc/")]
+
+    def holds_nothing():
+        held = [str(path) for path in descriptors(monitor.pid).values()]
+        return not [path for path in held if ".so" in path or path.startswith("/proc/")]
+
+    wait_until(holds_nothing, "the jobs' files are closed")
 
 
 # The kernel keeps word of a child's continuing until its parent asks, so no stop goes unseen.
@@ -161,7 +160,7 @@ def test_other_processes_are_left_alone(node):
     assert flood.stdout.readline() == "0\n"
     assert map_entries(monitor.pid) == idle_entries
     assert monitor.health("examined_files_total") > 0
-    node.run(from_shell(program))
+    node.run([program])
     monitor.await_health("saved_records_total", 1)
     assert json_report(*monitor.files())["job"]["complete"]
     flood.communicate("")
@@ -211,7 +210,7 @@ def test_directory_that_is_missing_full_or_replaced(node):
 
     def fails_then_recovers(cause, mend):
         saved = monitor.health("saved_records_total")
-        node.run(from_shell(program))
+        node.run([program])
         wait_until(lambda: cause in monitor.log.read_text(), cause)
         monitor.await_health("waiting_records", 1)
         assert monitor.health("directory_failing") == 1
@@ -265,7 +264,7 @@ def test_limits_on_age_and_size(node):
     monitor = node.monitor("--listen", "0", "--max-age", "1h", "--max-size", "100000")
     monitor.await_health("directory_bytes", 99500)
     assert monitor.health("deleted_records_total") == 1
-    node.run(from_shell(program), BOB)
+    node.run([program], BOB)
     monitor.await_health("deleted_records_total", 2)
     (new,) = set(os.listdir(records)) - kept
     assert kept < set(os.listdir(records))

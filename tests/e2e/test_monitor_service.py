@@ -70,7 +70,8 @@ def test_metrics_reach_prometheus(node):
     assert value(f"mpitrace_sent_bytes_total{sendrecv}") == [72]
     assert value('mpitrace_live_handles{kind="communicator"}') == value("mpitrace_job_ranks") == [2]
     assert value('mpitrace_message_size_bytes_bucket{le=~"3|15"}') in ([0, 24], [24, 0])
-    assert value("mpitrace_call_duration_seconds_count") == [16]
+    # The monitor may have come during MPI_Init, which is then not timed.
+    assert value("mpitrace_call_duration_seconds_count") in ([14], [15], [16])
     assert query("mpitrace_job_info")[0]["metric"]["program"] in (name, name + "\\")
 
     page = monitor.page()

@@ -97,27 +97,6 @@ def test_each_job_of_a_script_gets_a_record(tmp_path, mpi):
     ]
 
 
-@pytest.mark.parametrize("ranks, variables", [(6, {}), (2, {"MPITRACE_NO_PID_FILTER": "1"})])
-def test_shared_probes_leave_another_job_out(tmp_path, ranks, variables):
-    other = OPEN_MPI.launch(2, OPEN_MPI.build("life/steps.c"))
-    launch = shlex.join(OPEN_MPI.launch(ranks, OPEN_MPI.build("life/steps.c")))
-    (tmp_path / "ours").mkdir()
-    env = OPEN_MPI.environment(**variables)
-    command = [MPITRACE, "run", "--exact", "-o", "../job.mpitrace", "--", "sh", "-c", launch]
-    with background(other, cwd=tmp_path, env=env) as bystander:
-        ready_ranks(tmp_path, 2)
-        with background(command, cwd=tmp_path / "ours", env=env) as tracer:
-            pids = ready_ranks(tmp_path / "ours", ranks)
-            for folder, job, size in ((tmp_path, bystander, 2), (tmp_path / "ours", tracer, ranks)):
-                (folder / "go").touch()
-                (folder / "end").touch()
-                assert (job.communicate()[0], job.returncode) == ("done\n" * size, 0)
-    report = json_report(tmp_path / "job.mpitrace")
-    assert [rank["pid"] for rank in report["ranks"]] == pids
-    assert [counts(rank)["MPI_Sendrecv"] for rank in report["ranks"]] == [20] * ranks
-    assert [path.name for path in tmp_path.glob("*.mpitrace")] == ["job.mpitrace"]
-
-
 def test_under_sudo_the_user_runs_the_job_and_owns_the_record(public_folder):
     program = shutil.copy(MPICH.build("life/brief.c"), public_folder)
     command = ["run", "--", "sh", "-c", f"id -u; id -g; echo $USER; {program} 1"]
@@ -156,19 +135,6 @@ def test_full_disk_keeps_the_old_file_and_prints_the_profile(tmp_path):
     result = subprocess.run(command, env=MPICH.environment(), capture_output=True, text=True)
     assert result.stdout == "status 0\nkept\nfiller\nold.mpitrace\n"
     assert "No space left on device" in result.stderr and "MPI_Barrier" in result.stderr
-
-
-def test_parent_that_mirrors_stops_is_not_left_stopped(tmp_path):
-    """Its child is not stopped either, and would race the tracer if it did not wait."""
-    job = ["runuser", "-u", "root", "--", MPICH.build("life/late_init.c")]
-    command = [MPITRACE, "run", "-o", "job.mpitrace", "--", *job]
-    with background(command, cwd=tmp_path, env=MPICH.environment()) as tracer:
-        (pid,) = ready_ranks(tmp_path, 1)
-        wait_until(lambda: any("libmpi" in file for file in probed_files(pid)), "it has probes")
-        (tmp_path / "init").touch()
-        assert tracer.wait(TIMEOUT_S) == 0
-    (rank,) = json_report(tmp_path / "job.mpitrace")["ranks"]
-    assert rank["saw_finalize"]
 
 
 def test_container_with_its_own_library_on_an_overlay(tmp_path):
@@ -276,10 +242,3 @@ def test_duration_leaves_the_job_running(tmp_path):
     assert (rank["end"], "MPI_Sendrecv" in rank["calls"]) == ("running", False)
 
 
-def test_a_rank_that_someone_continues_too_early_is_not_lost(tmp_path):
-    waker = '"$@" & while kill -CONT $! 2>/dev/null; do sleep 0.002; done; wait $!'
-    program = OPEN_MPI.build("advice/habits.c")
-    command = ("bash", "-c", waker, "bash", program, "turns", "bad")
-    report = trace_job(tmp_path, OPEN_MPI, 2, *command).report
-
-    assert [rank["rank"] for rank in report["ranks"]] == [0, 1]

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from support.leftovers import MARK, guardians, probed_files, wait_until_none_is_marked
+from support.leftovers import MARK, probed_files, wait_until_none_is_marked
 from support.live import attached, background, ready_ranks, state_of, wait_until
 from support.mpis import MPITRACE, OPEN_MPI
 from support.tracing import TIMEOUT_S, json_report
@@ -19,7 +19,7 @@ OUTPUT = "0 wrong\n" * 2
 JOB_ENV = OPEN_MPI.environment(OMPI_MCA_mpi_yield_when_idle="1")
 WAYS = [
     (["--check-buffers"], {}),
-    (["--exact"], {"MPITRACE_NO_PID_FILTER": "1"}),
+    (["--exact"], {"MPITRACE_WITHOUT": "bpf_loop"}),
     (["--check-buffers", "--exact"], {}),
     (["--leaks", "--interval", "20ms"], {}),
     ([], {}),
@@ -98,7 +98,7 @@ def test_killed_while_attached(tmp_path, busy_job, rounds):
     for number in rounds:
         options, env = way(number, tmp_path)
         with background([MPITRACE, "attach", *options, job.pid], cwd=tmp_path, env=env) as tracer:
-            await_a_random_moment(number, lambda: guardians(tmp_path), 0.3)
+            await_a_random_moment(number, lambda: probed_files(pids[0]), 0.3)
             tracer.kill()
         wait_until_none_is_marked(tmp_path)
         assert_unharmed(pids, number)
@@ -112,18 +112,14 @@ def test_killed_while_running_the_job(tmp_path, rounds):
     for number in rounds:
         folder = tmp_path / str(number)
         folder.mkdir()
-        (folder / "calm").touch()  # A rank has no guard before its first call.
         options, env = way(number, tmp_path)
         script = f'cd {folder}; touch began; "$@"; echo $?'
         command = [MPITRACE, "run", *options, "--", "env", "-u", MARK, "sh", "-c", script, "sh"]
         with background(command + busy_command(), cwd=records, env=env) as tracer:
             began = (folder / "began").exists
             await_a_random_moment(number, began, 0.7)
-            if (folder / "ready.0").exists():
-                (folder / "calm").unlink()
             tracer.kill()
             wait_until_none_is_marked(tmp_path)
-            (folder / "calm").unlink(missing_ok=True)
             if not began() and not select.select([tracer.stdout], [], [], 0)[0]:
                 wait_until(began, "the command begins")
             if not began():
@@ -143,7 +139,7 @@ def test_attach_and_detach(tmp_path, same_busy_job, rounds):
     for number in rounds:
         options, env = way(number, tmp_path)
         with attached(tmp_path, *options, job.pid, env=env) as tracer:
-            assert probed_files(pids[0]) >= {"libmpi", "libgcc_s"}
+            assert probed_files(pids[0]) >= {"libmpi"}
             time.sleep(random.Random(number).uniform(0, 0.1))
             assert [rank["pid"] for rank in tracer.interrupt().report["ranks"]] == pids
         wait_until_none_is_marked(tmp_path)

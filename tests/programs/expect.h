@@ -91,6 +91,8 @@ static inline void learn_rank(MPI_Comm world, int ranks)
 static inline void start_mpi(int ranks)
 {
     COUNTED(MPI_Init(NULL, NULL));
+    if (getenv("PAUSE_AFTER_INIT"))
+        usleep(300000);
     learn_rank(MPI_COMM_WORLD, ranks);
 }
 

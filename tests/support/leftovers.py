@@ -20,10 +20,6 @@ def marked_processes(mark):
     return found
 
 
-def holders(mark):
-    return [pid for pid, name in marked_processes(mark).items() if name == "agent-holder"]
-
-
 def wait_until_none_is_marked(mark):
     """Nothing is pinned, so links and maps end with the last process."""
     wait_until(lambda: not marked_processes(mark), "the tracer's processes are gone")

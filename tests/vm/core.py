@@ -6,9 +6,10 @@ import pytest
 import test_attach
 import test_buffer_faults
 import test_calls
+import test_company
 import test_counters
 import test_endings
-import test_kernels
+import test_harm
 import test_languages
 import test_leaks
 import test_regions
@@ -82,10 +83,14 @@ def test_governor_and_sampler(folder):
     assert other["count_is_lower_bound"] or other["count"] == int(truth["barriers"])
 
 
+def test_no_harm(folder):
+    test_harm.test_any_way_out_of_a_call(folder, None)
+    test_harm.test_no_process_notices_a_stop_or_a_signal(folder, None)
+    test_harm.test_markers_under_a_translator(folder, None)
+
+
 def test_a_filtered_rank_survives(folder):
-    """Whether or not this kernel lets the filter see return probes."""
-    job = trace(folder, [MPICH.build("kernels/filtered.c"), "within"], MPICH.environment())
-    assert test_kernels.counts(job.report["ranks"][0])["MPI_Barrier"] == 6
+    test_company.test_seccomp_filter_and_a_fork_inside_a_call(folder)
 
 
 def test_attach_to_a_running_job(machine, folder):

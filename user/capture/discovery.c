@@ -14,6 +14,7 @@
 #include "capture/inspect.h"
 #include "capture/mmap_events.h"
 #include "capture/procfs.h"
+#include "capture/recent_files.h"
 #include "capture/scan.h"
 #include "capture/serial.h"
 #include "capture/shortfalls.h"
@@ -63,6 +64,7 @@ static void adopt(struct session *session, pid_t pid, bool is_waiting)
     if (!shortfalls__refresh(session, pid, adoption.space))
         adoption.library = tracee__find_library(adoption.space);
     if (!adoption.library) {
+        recent_files__keep_all(adoption.space);
         space__free(adoption.space);
         return;
     }
@@ -173,7 +175,7 @@ static bool is_mpi(struct discovery *discovery, pid_t pid, const struct maps_lin
         plan_scan(discovery, PAUSE_MS + (*paid_until_ns - limit_ns) / MILLISECOND_NS);
         return false;
     }
-    verdict = scan__judge_file(pid, line);
+    verdict = scan__judge_file(pid, line, !discovery->session->find_terms);
     discovery->files_examined += verdict != FILE_UNKNOWN;
     if (g_hash_table_size(discovery->verdicts) == MAX_VERDICTS)
         g_hash_table_remove_all(discovery->verdicts);

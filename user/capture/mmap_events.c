@@ -67,8 +67,8 @@ struct mmap_events *mmap_events__start(const struct mmap_events_client *client)
 
     events->client = *client;
     /* No program uses it, but libbpf's reader wants one. */
-    events->map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NULL, sizeof(int), sizeof(int),
-                                 libbpf_num_possible_cpus(), NULL);
+    events->map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "mmap_events", sizeof(int),
+                                 sizeof(int), libbpf_num_possible_cpus(), NULL);
     events->rings = perf_buffer__new_raw(events->map, PAGES_PER_CPU, &attributes, on_record,
                                          &events->client, NULL);
     if (!events->rings) {

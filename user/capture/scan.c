@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "capture/procfs.h"
+#include "capture/recent_files.h"
 #include "elf/maps.h"
 #include "mpi/library.h"
 
@@ -58,7 +59,7 @@ static void close_listing(struct listing *listing)
     g_clear_pointer(&listing->lines, g_array_unref);
 }
 
-static enum file_verdict judge_line(int thread_fd, const struct maps_line *line)
+static enum file_verdict judge_line(int thread_fd, const struct maps_line *line, bool is_of_job)
 {
     struct module *module = NULL;
     int status = line->inode ? maps__open_module(thread_fd, -1, line, &module) : -ENOEXEC;
@@ -71,20 +72,22 @@ static enum file_verdict judge_line(int thread_fd, const struct maps_line *line)
         status = -ESTALE;
     if (!status && !is_mpi && module__is_resting(module))
         status = -EAGAIN;
+    if (module && (is_mpi || is_of_job))
+        recent_files__keep(module);
     module__free(module);
     if (status && status != -ENOEXEC)
         return FILE_UNKNOWN;
     return is_mpi ? FILE_MPI : FILE_PLAIN;
 }
 
-enum file_verdict scan__judge_file(pid_t pid, const struct maps_line *line)
+enum file_verdict scan__judge_file(pid_t pid, const struct maps_line *line, bool is_of_job)
 {
     int thread_fd = open_thread(pid);
     enum file_verdict verdict;
 
     if (thread_fd < 0)
         return FILE_UNKNOWN;
-    verdict = judge_line(thread_fd, line);
+    verdict = judge_line(thread_fd, line, is_of_job);
     close(thread_fd);
     return verdict;
 }
@@ -96,7 +99,7 @@ static enum file_verdict judge_once(struct scan *scan, const struct maps_line *l
 
     if (verdict != FILE_UNKNOWN)
         return verdict;
-    verdict = judge_line(scan->listing.thread_fd, line);
+    verdict = judge_line(scan->listing.thread_fd, line, false);
     if (g_hash_table_size(scan->verdicts) < MAX_REMEMBERED_FILES)
         g_hash_table_insert(scan->verdicts, g_steal_pointer(&key), GUINT_TO_POINTER(verdict));
     return verdict;

@@ -12,8 +12,9 @@ enum file_verdict {
     FILE_MPI,
 };
 
-/* Examines one file that the process has mapped, if it still does. */
-enum file_verdict scan__judge_file(pid_t pid, const struct maps_line *line);
+/* Examines one file that the process has mapped, if it still does. A traced job's is kept at hand.
+ */
+enum file_verdict scan__judge_file(pid_t pid, const struct maps_line *line, bool is_of_job);
 
 struct scan;
 

@@ -17,6 +17,7 @@
 #include "capture/jobs.h"
 #include "capture/open_calls.h"
 #include "capture/queues.h"
+#include "capture/recent_files.h"
 #include "capture/sampler.h"
 #include "capture/serial.h"
 #include "capture/shortfalls.h"
@@ -207,6 +208,7 @@ void session__free(struct session *session)
         variables__stop(session);
         events__stop(session);
         trace__stop(session);
+        recent_files__release();
         kernel__free(session->kernel);
         links__stop();
     }

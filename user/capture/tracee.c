@@ -15,6 +15,7 @@
 #include "capture/jobs.h"
 #include "capture/markers.h"
 #include "capture/queues.h"
+#include "capture/recent_files.h"
 #include "capture/sampler.h"
 #include "capture/scopes.h"
 #include "capture/slots.h"
@@ -200,6 +201,7 @@ void tracee__free_all(struct session *session, const GPtrArray *tracees)
         g_free(tracee->account);
         module_set__clear(&tracee->examined);
         module__free(tracee->library);
+        recent_files__keep_all(tracee->space);
         space__free(tracee->space);
         if (tracee->pidfd >= 0)
             close(tracee->pidfd);

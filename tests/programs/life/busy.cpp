@@ -1,5 +1,5 @@
 // Exchanges checked messages and throws through MPI in every round, until there is a file "end".
-// It sleeps while there is a file "rest", and does not throw while there is a file "calm".
+// It sleeps while there is a file "rest".
 #define OMPI_SKIP_MPICXX
 #include <cstdio>
 #include <mpi.h>
@@ -48,7 +48,7 @@ int main(int argc, char **argv)
         int wishes[] = {access("end", F_OK) == 0, access("rest", F_OK) == 0};
 
         wrong += !exchange(1 - rank, round);
-        wrong += access("calm", F_OK) != 0 && !is_caught();
+        wrong += !is_caught();
         MPI_Bcast(wishes, 2, MPI_INT, 0, MPI_COMM_WORLD);
         ending = wishes[0];
         while (wishes[1] && access("rest", F_OK) == 0)
