@@ -1,5 +1,5 @@
 /*
- * The floor for any tracer of this kind: BPF programs that do nothing, on the entry and return of
+ * The floor for a tracer of this kind: a BPF program that does nothing, on the entry and exits of
  * the functions named, in one process. Prints a line when attached, and leaves when stdin ends.
  */
 #include <bpf/bpf.h>
@@ -27,10 +27,9 @@ int main(int argc, char **argv)
     int program = load_empty_program();
 
     for (int i = 2; i < argc && library; i++)
-        probes__append(probes, library, argv[i], 0);
+        probes__append_call(probes, library, module__find_symbol(library, argv[i]), (union probe_cookie){0});
     if (!library || !links__start(&(u64){0}, NULL) ||
-        links__attach(program, true, module__fd(library), probes, pid) < 0 ||
-        links__attach(program, false, module__fd(library), probes, pid) < 0) {
+        links__attach(program, module__fd(library), probes, pid) < 0) {
         fputs("usage, as root: empty_probes PID-OF-A-RANK FUNCTION...\n", stderr);
         return 1;
     }

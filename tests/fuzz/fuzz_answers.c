@@ -51,6 +51,7 @@ static void use_function(struct module *module, const struct symbol *function)
 {
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
     g_autoptr(GArray) jumps = module__tail_jumps(module, function->address);
+    g_autoptr(GArray) exits = module__exit_points(module, function);
     struct call_target target;
     struct probe_point point;
     u64 entry, start, end;
@@ -68,6 +69,8 @@ static void use_function(struct module *module, const struct symbol *function)
     }
     if (!module__function_span(module, function->address, &start, &end))
         g_assert(start < end);
+    g_assert(exits->len <= MAX_EXIT_POINTS);
+    module__return_point(module, function->address + 9, &(struct exit_point){0});
     module__values_at_call(module, function->address + 9, &(struct value_state){0});
     module__access_before(module, function->address + 4);
     g_assert(module__argument_at_call(module, function->address + 9, 0) <= ARGUMENT_PASSED);

@@ -35,8 +35,8 @@ static void check_probe(struct image *image, const struct listed_symbol *functio
 
     if (answer.item_bytes && !segments__file_offset(&image->segments, code.address, &offset)) {
         for (; offset != point->file_offset; offset += instruction.length) {
-            g_assert(offset < point->file_offset && arch__is_harmless(code));
-            g_assert(arch__decode(code, &instruction));
+            g_assert(offset < point->file_offset && arch__decode(code, &instruction));
+            g_assert(instruction.flow == FLOW_NEXT);
             code = code__after(code, instruction.length);
         }
     }
@@ -55,6 +55,7 @@ static void ask_about_calls(struct image *image, u64 function)
         if (instruction.flow != FLOW_CALL)
             continue;
         ask_and_drop(image, ASK_CALL_TARGET, end, 0);
+        ask_and_drop(image, ASK_RETURN_POINT, end, 0);
         ask_and_drop(image, ASK_ARGUMENT_AT_CALL, end, 1);
         ask_and_drop(image, ASK_VALUES_AT_CALL, end, 0);
         ask_and_drop(image, ASK_FRAME_RULE, code.address, 0);
@@ -80,7 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             continue;
         check_probe(image, symbol);
         ask_about_calls(image, symbol->address);
-        ask_and_drop(image, ASK_SECOND_PROBE_POINT, symbol->address, symbol->size);
+        ask_and_drop(image, ASK_EXIT_POINTS, symbol->address, symbol->size);
         ask_and_drop(image, ASK_JUMP_TARGET, symbol->address, symbol->size);
         ask_and_drop(image, ASK_TAIL_JUMPS, symbol->address, 0);
         ask_and_drop(image, ASK_ARGUMENT_AT_TAIL_CALLS, symbol->address, 2);

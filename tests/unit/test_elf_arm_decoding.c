@@ -63,7 +63,7 @@ TEST(classifies_instructions)
         assert_true(arch__decode(code, &decoded));
         if (decoded.flow != cases[i].flow || decoded.is_emulated != cases[i].is_emulated ||
             decoded.target != (cases[i].distance ? code.address + cases[i].distance : 0) ||
-            arch__is_harmless(code) != cases[i].is_harmless)
+            is_harmless(code) != cases[i].is_harmless)
             fail_msg("misread: %s", cases[i].text);
     }
     g_free((void *)all.bytes);
