@@ -62,7 +62,7 @@ INLINE_IF_ROOM void read_inputs(struct thread *thread, struct process *process, 
                           request_array(frame));
 }
 
-INLINE void publish_call(struct thread *thread, const struct process *process, struct frame *frame)
+INLINE void publish_call(struct thread *thread, struct process *process, struct frame *frame)
 {
     struct thread_view *view = view_of(thread);
 
@@ -82,6 +82,11 @@ INLINE void publish_call(struct thread *thread, const struct process *process, s
     view->request_count = frame->request_count;
     view->dest = frame->dest;
     READ_ONCE(view->function) = frame->cookie.function;
+    if (!is_in_wall_time(process, frame))
+        return;
+    if (ADD(process->threads_inside, 1))
+        ADD(process->overlap_ns, -frame->start_ns);
+    READ_ONCE(view->inside_since_ns) = frame->start_ns;
 }
 
 INLINE struct frame *push_frame(struct thread *thread, const struct call_rule *rule)
@@ -152,6 +157,7 @@ int on_entry(struct pt_regs *regs)
     }
     frame = push_frame(thread, rule);
     frame->cookie = cookie;
+    frame->probe_ns = process->costs.inside_ns + cookie.single_stepped * process->costs.step_ns;
     frame->sp = sp;
     frame->probe_pc = REGS_PC(regs);
     frame->return_address = thread->stack_top[0];

@@ -71,8 +71,7 @@ INLINE u64 result_at(const struct pt_regs *regs, union probe_cookie exit, u64 sp
     return result;
 }
 
-/* A tracer that comes during MPI_Init has missed nothing that follows it. Opens a frame for that.
- */
+/* Opens a frame for MPI_Init if the tracer came during it, as nothing after it was missed. */
 VERIFIED_ONCE int join_init(u32 function, u64 sp, u64 link)
 {
     const struct call_rule *rule = bpf_map_lookup_elem(&rules, &(u32){function});
@@ -93,7 +92,7 @@ VERIFIED_ONCE int join_init(u32 function, u64 sp, u64 link)
     frame->sp = sp;
     frame->place = frame->return_address = link;
     frame->internal = frame->stack_lost = false;
-    frame->region = 0;
+    frame->region = frame->probe_ns = 0;
     frame->start_ns = process->probed_ns;
     frame->untimed = true;
     thread->depth++;
@@ -143,6 +142,14 @@ INLINE bool ends_call(struct thread *thread, struct process *process, union prob
            unwind_to_exit(thread, process, exit.value, sp);
 }
 
+/* For a hit that ends no call. */
+INLINE int pass_by(struct thread *thread, struct process *process, union probe_cookie exit)
+{
+    charge(process, exit.function, process->costs.trap_ns);
+    discount(thread, process->costs.trap_ns + exit.single_stepped * process->costs.step_ns);
+    return 0;
+}
+
 SEC("uprobe" SLEEPABLE)
 int on_exit_point(struct pt_regs *regs)
 {
@@ -162,23 +169,20 @@ int on_exit_point(struct pt_regs *regs)
         return 0;
     if (exit.single_stepped)
         charge(process, exit.function, process->costs.step_ns);
-    if (!is_taken || !ends_call(thread, process, exit, sp)) {
-        charge(process, exit.function, process->costs.trap_ns);
-        return 0;
-    }
+    if (!is_taken || !ends_call(thread, process, exit, sp))
+        return pass_by(thread, process, exit);
     frame = frame_at(thread, thread->depth - 1);
-    if (exit.leaves && ends_in_caller(thread, process)) {
-        charge(process, exit.function, process->costs.trap_ns);
-        return 0;
-    }
+    if (exit.leaves && ends_in_caller(thread, process))
+        return pass_by(thread, process, exit);
     /* Else samples must find the rest of its time, and it is taken to succeed. */
     if (exit.leaves) {
         process->has_unseen_exits = frame->untimed = true;
         if (has_outputs(frame))
             return drop_frame(thread, process);
     }
-    pop_frame(thread, frame);
     frame->end_ns = now_ns;
+    pop_frame(thread, process, frame);
+    discount(thread, exit.single_stepped * process->costs.step_ns);
     if (BASIC && frame->stack_lost)
         walk_again(thread, process, frame);
     frame->args[RESULT_POSITION] = exit.leaves ? 0 : result_at(regs, exit, sp);

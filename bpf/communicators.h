@@ -172,7 +172,7 @@ INLINE void book_on_comm(struct process *process, struct frame *frame)
         return;
     frame->comm_id = comm->id;
     ADD(comm->calls, 1);
-    ADD(comm->time_ns, frame->end_ns - frame->start_ns);
+    ADD(comm->time_ns, duration_of(frame));
     if (frame->rule.action == ACTION_COMM_NAME)
         bpf_probe_read_user_str(comm->name, sizeof(comm->name), (void *)ARG(frame, ROLE_VALUE));
 }

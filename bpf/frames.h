@@ -22,25 +22,51 @@ INLINE bool is_mpi_call(const struct frame *frame)
     return !(frame->rule.pair_flags & PAIR_FUNCTION);
 }
 
+INLINE bool is_in_wall_time(const struct process *process, const struct frame *frame)
+{
+    return frame->on_view && frame->rule.class != CLASS_INIT && process->start_ns &&
+           frame->start_ns >= process->start_ns && !process->end_ns;
+}
+
 INLINE void book_call(struct process *process, const struct frame *frame, struct booking *booking)
 {
     booking->add.count = 1;
     booking->add.untimed = frame->untimed;
-    booking->add.time_ns = frame->end_ns - frame->start_ns;
+    booking->add.time_ns = duration_of(frame);
     booking->add.handles_made = frame->handles_made;
     book(process, booking);
-    if (frame->on_view && frame->rule.class != CLASS_INIT && process->start_ns &&
-        frame->start_ns >= process->start_ns && !process->end_ns)
+    if (is_in_wall_time(process, frame))
         ADD(process->mpi_ns, booking->add.time_ns);
 }
 
-INLINE void pop_frame(struct thread *thread, const struct frame *frame)
+/*
+ * A hit's cost varies about its mean. What one call is too short for comes off the next, or sums of
+ * short calls would come out too high.
+ */
+INLINE void settle_probe_cost(struct thread_view *view, struct frame *frame, u32 most_unpaid_ns)
+{
+    u64 elapsed_ns = frame->end_ns - frame->start_ns;
+    u64 due_ns = (u64)frame->probe_ns + view->unpaid_ns;
+    u64 paid_ns = due_ns < elapsed_ns ? due_ns : elapsed_ns;
+
+    view->unpaid_ns = due_ns - paid_ns < most_unpaid_ns ? due_ns - paid_ns : most_unpaid_ns;
+    frame->probe_ns = paid_ns >> 32 ? ~0U : paid_ns;
+}
+
+/* Comes after end_ns has been set. */
+INLINE void pop_frame(struct thread *thread, struct process *process, struct frame *frame)
 {
     struct thread_view *view = frame->on_view ? view_of(thread) : NULL;
 
-    if (view)
-        view->function = 0;
     thread->depth--;
+    discount(thread, frame->probe_ns - process->costs.inside_ns + process->costs.call_ns);
+    if (!view)
+        return;
+    view->function = 0;
+    settle_probe_cost(view, frame, frame->untimed ? 0 : process->costs.inside_ns);
+    if (is_in_wall_time(process, frame))
+        view->mpi_ns += duration_of(frame);
+    leave_mpi(process, view, view->inside_since_ns, frame->end_ns);
 }
 
 /* Apart from drop_frame, whose other callees leave no room for a booking on the stack. */
@@ -73,13 +99,13 @@ VERIFIED_ONCE int drop_frame(struct thread *thread, struct process *process)
     if (!thread || !process)
         return 0;
     frame = frame_at(thread, thread->depth - 1);
-    pop_frame(thread, frame);
+    frame->untimed = true;
+    frame->end_ns = abandoned_ns(process, frame) ?: frame->start_ns;
+    pop_frame(thread, process, frame);
     if (frame->internal)
         return 0;
     check_lost_return(process, frame);
     doubt_handles(process, frame);
-    frame->untimed = true;
-    frame->end_ns = abandoned_ns(process, frame) ?: frame->start_ns;
     if (settings.trace.on)
         trace_call(process, frame, TRACE_UNFINISHED);
     return book_untimed_call(process, frame);

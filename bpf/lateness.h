@@ -97,6 +97,8 @@ VERIFIED_ONCE int find_wait(const struct process *process, const struct frame *f
         return false;
     if (arrival_ns > frame->start_ns) {
         *wait_ns = arrival_ns - frame->start_ns;
+        if (*wait_ns > duration_of(frame))
+            *wait_ns = duration_of(frame);
         ADD(last->caused_ns, *wait_ns);
     }
     return true;
@@ -117,10 +119,10 @@ VERIFIED_ONCE int leave_collective(struct process *process, const struct frame *
         return 0;
     }
     ADD(own->count, 1);
-    ADD(own->time_ns, frame->end_ns - frame->start_ns);
+    ADD(own->time_ns, duration_of(frame));
     if (find_wait(process, frame, &wait_ns)) {
         ADD(own->split_count, 1);
-        ADD(own->split_ns, frame->end_ns - frame->start_ns);
+        ADD(own->split_ns, duration_of(frame));
         ADD(own->wait_ns, wait_ns);
     }
     return 0;

@@ -124,8 +124,10 @@ struct exit_usage {
 
 /* What the probes cost in one process, as the tracer has measured it. */
 struct probe_costs {
-    u32 trap_ns; /* a hit at which the program has nothing to do */
-    u32 step_ns; /* more for an instruction that is single-stepped */
+    u32 call_ns;   /* an entry and an exit */
+    u32 inside_ns; /* the part of that which lies between their readings of the clock */
+    u32 trap_ns;   /* a hit at which the program has nothing to do */
+    u32 step_ns;   /* more for an instruction that is single-stepped */
 };
 
 /* One traced process. User space maps the table of them, and hands out its slots. */
@@ -147,11 +149,14 @@ struct process {
     u64 code_pages; /* the size of its executable mappings at the last look */
     u64 probed_ns;  /* since when all its probes are in place */
     u64 start_ns, end_ns, exit_ns;
-    u64 delay_ns;  /* waiting for the tracer, before its measured time began */
-    u64 waited_ns; /* likewise since, for a feature that was asked for */
-    u64 held_ns;   /* likewise, for reasons that can recur */
-    u64 switch_ns; /* in the programs on its context switches */
-    u64 mpi_ns;
+    u64 delay_ns;   /* waiting for the tracer, before its measured time began */
+    u64 waited_ns;  /* likewise since, for a feature that was asked for */
+    u64 held_ns;    /* likewise, for reasons that can recur */
+    u64 switch_ns;  /* in the programs on its context switches */
+    u64 mpi_ns;     /* summed over threads */
+    u64 overlap_ns; /* the part of that beside another thread, less the starts of open overlaps */
+    u64 threads_inside;    /* a probed MPI call, now */
+    u64 busiest_worker_ns; /* the most mpi_ns of a thread that has ended, other than the first */
     u64 hit_count, sample_count;
     u64 trust_requests_after_ns; /* older requests may have been reused unseen */
     u64 shared_requests_live, shared_requests_unmatched;
@@ -211,7 +216,9 @@ struct thread_view {
     u64 region;
     struct user_registers registers;
     u32 waiting_for; /* the ticket, while it is held; else 0 */
-    u32 padding;
+    u32 unpaid_ns;   /* probe cost that its last calls were too short to have taken off */
+    u64 mpi_ns;
+    u64 inside_since_ns; /* while it counts in threads_inside; else 0 */
 };
 
 #define PEER_UNKNOWN (-1)
@@ -380,4 +387,13 @@ static inline bool is_in_probed_call(const struct process *process, const struct
 
     return function && view->left_start_ns != view->start_ns &&
            process->cut_ns[function] <= view->start_ns;
+}
+
+/* Ends the thread's stay in MPI that began at since_ns, unless that has been done. */
+static inline void leave_mpi(struct process *process, struct thread_view *view, u64 since_ns,
+                             u64 now_ns)
+{
+    if (since_ns && __sync_bool_compare_and_swap(&view->inside_since_ns, since_ns, 0) &&
+        __sync_fetch_and_add(&process->threads_inside, -1) > 1)
+        __sync_fetch_and_add(&process->overlap_ns, now_ns);
 }

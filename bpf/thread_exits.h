@@ -51,7 +51,7 @@ INLINE void add_late_io(struct exit_usage *usage, struct task_struct *task)
              BPF_CORE_READ(signal, ioac.wchar) + BPF_CORE_READ(leader, ioac.wchar));
 }
 
-INLINE void retire_thread(struct thread *thread, u64 sp, u64 now_ns)
+INLINE void retire_thread(struct thread *thread, bool is_first, u64 sp, u64 now_ns)
 {
     struct process *process = process_of(thread);
     struct thread_view *view = view_of(thread);
@@ -66,6 +66,14 @@ INLINE void retire_thread(struct thread *thread, u64 sp, u64 now_ns)
     if (!view)
         return;
     view->departures &= ~1U;
+    if (process) {
+        u64 since_ns = view->inside_since_ns;
+
+        leave_mpi(process, view, since_ns, now_ns);
+        if (!is_first)
+            raise_to(&process->busiest_worker_ns,
+                     view->mpi_ns + (since_ns ? now_ns - since_ns : 0));
+    }
     if (process && view->function) {
         if (sp > view->sp)
             view->left_start_ns = view->start_ns;
@@ -90,7 +98,8 @@ int on_exit_thread(u64 *context)
     if (process && settings.counter_events)
         settle_last_counts();
     if (thread)
-        retire_thread(thread, REGS_SP((struct pt_regs *)bpf_task_pt_regs(task)), now_ns);
+        retire_thread(thread, task->pid == task->tgid,
+                      REGS_SP((struct pt_regs *)bpf_task_pt_regs(task)), now_ns);
     if (pid == settings.tracer_pid && is_last)
         tracer.gone = true;
     if (process) {

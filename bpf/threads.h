@@ -26,14 +26,15 @@ struct frame {
     u8 inside_mpi; /* within another MPI call */
     u8 level;
     u8 on_view;
-    u8 untimed; /* its start or its end was not seen */
-    u8 alone; /* in a collective of one rank */
+    u8 untimed;    /* its start or its end was not seen */
+    u8 alone;      /* in a collective of one rank */
     u8 stack_lost; /* the thread's, on entry */
-    u16 probe_pc; /* its low bits */
+    u16 probe_pc;  /* its low bits */
     u16 view;
     u32 request_count;
-    s32 dest;                    /* as a world rank */
-    s32 peer, tag;               /* whom the call may have to wait for */
+    u32 probe_ns;  /* what probes have added to the time between start_ns and end_ns */
+    s32 dest;      /* as a world rank */
+    s32 peer, tag; /* whom the call may have to wait for */
     u64 args[MAX_ARGUMENTS + 1]; /* by position; args[0] is 0, for the roles that it lacks */
     u64 freed;                   /* read on entry, since the call overwrites it */
     u64 known_type, type_bytes;  /* outlive the call, for the next one at this level */
@@ -124,6 +125,23 @@ INLINE struct frame *frame_at(struct thread *thread, u32 level)
 INLINE struct frame *frame_in_hand(struct thread *thread)
 {
     return frame_at(thread, thread->depth);
+}
+
+INLINE u64 duration_of(const struct frame *frame)
+{
+    u64 elapsed_ns = frame->end_ns - frame->start_ns;
+
+    return elapsed_ns > frame->probe_ns ? elapsed_ns - frame->probe_ns : 0;
+}
+
+/* For the cost of a hit that falls within the thread's open calls, and so is none of their time. */
+INLINE void discount(struct thread *thread, u32 cost_ns)
+{
+    struct frame *frame = frame_at(thread, thread->depth - 1);
+    u64 sum_ns = (u64)frame->probe_ns + cost_ns;
+
+    if (thread->depth)
+        frame->probe_ns = sum_ns >> 32 ? ~0U : sum_ns;
 }
 
 /* Tells the governor of what makes a call cost more than a plain entry and exit. */
@@ -223,7 +241,7 @@ INLINE struct thread *enrol_thread(struct task_struct *task, u32 pid)
         for (int level = 0; level < MAX_NESTING; level++)
             thread->frames[level].known_type = 0;
         view->function = 0;
-        view->outside_ns = 0;
+        view->outside_ns = view->mpi_ns = view->inside_since_ns = view->unpaid_ns = 0;
         view->departures &= ~1U;
         view->serial = process->serial;
     }

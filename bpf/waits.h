@@ -24,7 +24,7 @@ VERIFIED_ONCE int find_sender(struct process *process, struct wait_key *key, u64
 INLINE void add_wait(struct process *process, const struct frame *frame, const struct wait_key *key)
 {
     struct wait_totals *totals = find_or_add(&waits, key);
-    u64 time_ns = frame->end_ns - frame->start_ns;
+    u64 time_ns = duration_of(frame);
 
     if (!totals) {
         ADD(process->losses[LOSS_WAITS], 1);

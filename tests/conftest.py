@@ -29,6 +29,11 @@ def node_to_itself(request):
         yield
 
 
+def pytest_collection_modifyitems(items):
+    """The kernel removes classic uprobes one by one, and other tests leave it minutes of that."""
+    items.sort(key=lambda item: "leaves_nothing" not in item.name)
+
+
 def pytest_unconfigure(config):
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
     passed, failed, errors, skipped = (

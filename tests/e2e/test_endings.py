@@ -65,7 +65,7 @@ def test_exception_longjmp_and_swapcontext_out_of_a_call(tmp_path):
     escaped, barriers = (
         rank["calls"][f"MPI_{name}"] for name in ("Comm_call_errhandler", "Barrier")
     )
-    assert (escaped["count"], escaped["untimed"]) == (3, 2)
+    assert (escaped["count"], escaped["untimed"]) == (3, 3)
     assert (barriers["count"], barriers["untimed"]) == (4, 0)
     outside = ("MPI_Init", "MPI_Finalize")
     assert rank["mpi_ns"] == sum(c["time_ns"] for n, c in rank["calls"].items() if n not in outside)

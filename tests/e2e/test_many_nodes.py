@@ -66,7 +66,6 @@ def test_where_says_only_what_one_node_can_know():
         wire(head, nodes)
         (head.folder / "go").touch()
         start_job(OPEN_MPI, head, nodes, 3, OPEN_MPI.build("life/waits.c"), "barrier")
-        # Only now: the nodes share a kernel, so its return probes would be on both nodes' stacks.
         nodes[0].monitor()
         wait_until(lambda: "waits" in nodes[0].run([MPITRACE, "top"]).stdout, "the job is found")
         # The first node's monitor is asked, and on the second `where` attaches by itself.
@@ -101,7 +100,7 @@ def test_world_ranks_and_matrix_are_exact(mpi):
         partial = mpitrace("report", *files[:2]).stdout
 
     sent = ROUNDS * (2 if is_open_mpi else 1)
-    assert (report["job"]["size"], report["lost"]) == (RANKS, {})
+    assert (report["job"]["size"], report["lost"]) == (RANKS, {}), report["notes"]
     assert report["job"]["complete"] == is_open_mpi
     assert [(rank["rank"], rank["host"]) for rank in report["ranks"]] == [
         (rank, f"node{(rank % HOSTS if is_open_mpi else rank // 2) + 1}") for rank in range(RANKS)

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from support.leftovers import MARK, probed_files, wait_until_none_is_marked
+from support.leftovers import MARK, marked_processes, probed_files, wait_until_none_is_marked
 from support.live import attached, background, ready_ranks, state_of, wait_until
 from support.mpis import MPITRACE, OPEN_MPI
 from support.tracing import TIMEOUT_S, json_report
@@ -119,7 +119,10 @@ def test_killed_while_running_the_job(tmp_path, rounds):
             began = (folder / "began").exists
             await_a_random_moment(number, began, 0.7)
             tracer.kill()
-            wait_until_none_is_marked(tmp_path)
+            wait_until(
+                lambda: set(marked_processes(tmp_path).values()) <= {"agent-holder"},
+                "only the job's own helper is left",
+            )
             if not began() and not select.select([tracer.stdout], [], [], 0)[0]:
                 wait_until(began, "the command begins")
             if not began():
@@ -130,6 +133,7 @@ def test_killed_while_running_the_job(tmp_path, rounds):
             finally:
                 (folder / "end").touch()
             assert tracer.communicate(timeout=TIMEOUT_S) == (OUTPUT + "0\n", ""), number
+        wait_until_none_is_marked(tmp_path)
         assert_only_whole_records(records)
 
 

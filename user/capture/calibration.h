@@ -11,8 +11,7 @@ bool calibration__start(struct session *session, GError **error);
 void calibration__tick(struct session *session, u64 now_ns);
 void calibration__stop(struct session *session);
 
-/* In assembly, for the instructions that are probed: an entry and exit, and a lone one of each
- * kind. */
+/* In assembly, for the instructions that are probed: a pair, and a lone one of each kind. */
 void calibration_call(void);
 void calibration_call_exit(void);
 void calibration_trap(void);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "capture/history.h"
 #include "capture/jobs.h"
+#include "capture/mpi_time.h"
 #include "capture/usage.h"
 
 #define DEFAULT_INTERVAL_NS (10 * SECOND_NS)
@@ -89,8 +90,9 @@ static void read_open_call(const struct tracee *tracee, const struct thread_view
         reading->mpi_ns += open.figures.time_ns;
 }
 
-static void read_estimates(const struct tracee *tracee, struct reading *reading)
+static void read_estimates(struct tracee *tracee, struct reading *reading)
 {
+    struct mpi_time time = mpi_time__of(tracee, reading->mpi_ns, clock__now_ns());
     g_autoptr(GList) sites = sampler__sites(tracee);
 
     for (const GList *item = sites; item; item = item->next) {
@@ -100,7 +102,9 @@ static void read_estimates(const struct tracee *tracee, struct reading *reading)
 
         g_array_append_val(reading->functions, sampled);
     }
-    reading->mpi_estimate = sampler__total(tracee);
+    reading->mpi_ns = time.measured_ns;
+    reading->mpi_estimate = (struct estimate){time.sampled_ns, sampler__total(tracee).variance};
+    reading->tracing_ns = mpi_time__tracing_ns(tracee);
 }
 
 static void end_epoch(const struct session *session, const struct job *job, u64 number)

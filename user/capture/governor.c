@@ -15,7 +15,8 @@
 #define ALLOWANCE_NS (200.0 * MILLISECOND_NS)
 /* A function that has spent this much comes off while as much is left, for the others' bursts. */
 #define RESERVE_NS (ALLOWANCE_NS / 4)
-#define TARGET 0.7 /* of the budget, so that small changes do not bring the governor back */
+#define TARGET 0.7     /* of the budget, so that small changes do not bring the governor back */
+#define HEAVY_RATE 0.1 /* from which the cost of a hit must be kept well up to date */
 #define UNLIMITED_BUDGET 1e6
 #define RATE_MEMORY_NS (200.0 * MILLISECOND_NS)
 
@@ -31,6 +32,7 @@ struct account {
     u64 settled_ns;
     double credit_ns;
     u64 opened_ns, cost_ns;
+    u64 samples_ns;   /* the part of the cost that is for samples and context switches */
     u64 essential_ns; /* of functions that must stay on, which the credit does not pay for */
     double last_rate; /* of the latest interval */
     u64 hit_count, sample_count, switch_ns, charged_holds_ns;
@@ -74,7 +76,8 @@ void governor__publish_costs(struct tracee *tracee)
     const struct hit_costs *costs = &tracee->session->costs;
 
     tracee->process->costs =
-        (struct probe_costs){costs->trap_ns + links_ns(tracee), costs->step_ns};
+        (struct probe_costs){call_ns(tracee), costs->inside_ns + links_ns(tracee),
+                             costs->trap_ns + links_ns(tracee), costs->step_ns};
 }
 
 static double charge_hits(struct tracee *tracee, double interval_ns, double weight)
@@ -139,6 +142,7 @@ static void settle(struct tracee *tracee, u64 now_ns)
     account->switch_rate = (double)(switch_ns - account->switch_ns) / interval_ns;
     cost_ns += (double)(switch_ns - account->switch_ns);
     account->switch_ns = switch_ns;
+    account->samples_ns += (u64)cost_ns;
     account->last_rate = 0;
     if (__atomic_exchange_n(&tracee->process->has_extra_cost, false, __ATOMIC_SEQ_CST) ||
         hit_count != account->hit_count) {
@@ -256,7 +260,7 @@ static u64 safe_delay_ns(const struct tracee *tracee)
     const struct account *account = tracee->account;
     double lasts_ns = account->credit_ns / (2 * MAX(tracee->process->mpi_threads, 1));
 
-    if (account->last_rate + account->switch_rate > budget_of(tracee))
+    if (account->last_rate + account->switch_rate > MIN(budget_of(tracee), HEAVY_RATE))
         return TICK_NS;
     return (u64)CLAMP(lasts_ns, TICK_NS, CALM_TICK_NS);
 }
@@ -301,7 +305,7 @@ u64 governor__tick(struct session *session, u64 now_ns)
             delay_ns = MIN(delay_ns, TICK_NS);
         delay_ns = MIN(delay_ns, safe_delay_ns(tracee));
     }
-    return session->options.mode == MODE_BUDGET ? delay_ns : UINT64_MAX;
+    return session->options.mode == MODE_SAMPLE ? UINT64_MAX : delay_ns;
 }
 
 u64 governor__cost_ns(struct tracee *tracee)
@@ -314,6 +318,13 @@ u64 governor__cost_ns(struct tracee *tracee)
     return account->cost_ns + account->essential_ns + tracee->process->waited_ns +
            tracee->process->held_ns +
            (tracee->process->hit_count - account->hit_count) * call_ns(tracee);
+}
+
+u64 governor__call_cost_ns(struct tracee *tracee)
+{
+    u64 cost_ns = governor__cost_ns(tracee);
+
+    return cost_ns - tracee->account->samples_ns;
 }
 
 u64 governor__overdraft_ns(const struct tracee *tracee)

@@ -19,5 +19,7 @@ u64 governor__tick(struct session *session, u64 now_ns);
 void governor__publish_costs(struct tracee *tracee);
 /* What the tracee's hits, samples and waits for the tracer have cost so far. */
 u64 governor__cost_ns(struct tracee *tracee);
+/* Without samples, which fall evenly on the time inside and outside MPI. */
+u64 governor__call_cost_ns(struct tracee *tracee);
 /* How much of that went beyond the budget, because --leaks kept functions on. */
 u64 governor__overdraft_ns(const struct tracee *tracee);

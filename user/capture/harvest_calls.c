@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 
+#include "capture/mpi_time.h"
 #include "capture/places.h"
 #include "capture/sampler.h"
 #include "mpi/calls.h"
@@ -185,7 +186,9 @@ static void take_estimates(struct crop *crop)
 
     rank->mpi_threads = MAX(rank->mpi_threads, sampler__threads_in_mpi(tracee));
 
-    u64 threads_ns = rank->wall_ns * MAX(rank->mpi_threads, 1);
+    rank->tracing_ns = MIN(mpi_time__tracing_ns(tracee), rank->wall_ns);
+
+    u64 threads_ns = rank__own_ns(rank) * MAX(rank->mpi_threads, 1);
     u64 room_ns = threads_ns - MIN(rank->mpi_ns, threads_ns);
     /* Chance can put more in the samples than there was time for. */
     double scale = total.time_ns > room_ns ? (double)room_ns / (double)total.time_ns : 1;
@@ -215,10 +218,20 @@ static void take_estimates(struct crop *crop)
                 sampler__error_ns(tracee, &by_function[function], threads_ns);
         }
     }
-    rank->mpi_sampled_ns = MIN(total.time_ns, room_ns);
     if (any_off || total.time_ns)
         rank->mpi_sampled_error_ns = sampler__error_ns(tracee, &total, threads_ns);
     take_sampled_open_call(crop);
+}
+
+static void take_mpi_time(struct crop *crop)
+{
+    struct rank *rank = crop->rank;
+    struct mpi_time time = mpi_time__of(crop->tracee, rank->mpi_ns, crop->last_ns);
+
+    rank->mpi_ns = MIN(time.measured_ns, rank->wall_ns);
+    rank->tracing_ns = MIN(rank->tracing_ns, rank->wall_ns - rank->mpi_ns);
+    rank->mpi_sampled_ns = MIN(time.sampled_ns, rank__own_ns(rank) - rank->mpi_ns);
+    rank->progress_ns = time.progress_ns;
 }
 
 /* After the maps, so that a call which returns meanwhile cannot count twice. */
@@ -234,8 +247,10 @@ static void take_unbooked(struct harvest *harvest)
         if (crop && view.function && view.start_ns <= crop->last_ns)
             take_open_call(crop, &view);
     }
-    for (const GList *item = crops; item; item = item->next)
+    for (const GList *item = crops; item; item = item->next) {
         take_estimates(item->data);
+        take_mpi_time(item->data);
+    }
 }
 
 void harvest__calls(struct harvest *harvest)

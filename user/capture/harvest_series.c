@@ -178,6 +178,7 @@ void history__harvest(const struct crop *crop, u64 epoch_ns)
         cutter.readings--;
     series->epoch_ns = epoch_ns;
     cut(&cutter, history->time_ns, crop->rank->wall_ns, series->wall_ns);
+    cut(&cutter, history->tracing_ns, crop->rank->tracing_ns, series->tracing_ns);
     cut_mpi_time(&cutter, series);
     copy_levels(&cutter, history->memory_bytes, is_running ? usage__resident_bytes(tracee->pid) : 0,
                 series->memory_bytes);

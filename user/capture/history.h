@@ -6,7 +6,7 @@
 
 /* The totals at one moment. */
 struct reading {
-    u64 mpi_ns;
+    u64 mpi_ns, tracing_ns;
     struct estimate mpi_estimate;
     u64 memory_bytes;
     GArray *functions; /* struct function_reading; one function may stand several times */

@@ -20,7 +20,7 @@ struct off_span {
 struct history {
     GPtrArray *columns; /* owns them all */
     GArray *number, *time_ns;
-    GArray *mpi_ns, *mpi_sampled_ns, *mpi_variance;
+    GArray *mpi_ns, *mpi_sampled_ns, *mpi_variance, *tracing_ns;
     GArray *memory_bytes;
     GArray *live[MAX_TRACKED_KINDS];
     struct function_history *functions[MAX_FUNCTIONS];

@@ -8,6 +8,7 @@
 #include "capture/buffer_check.h"
 #include "capture/code_roles.h"
 #include "capture/coverage.h"
+#include "capture/governor.h"
 #include "capture/markers.h"
 #include "capture/procfs.h"
 #include "capture/sampler.h"
@@ -88,8 +89,10 @@ void inspect__discover(struct tracee *tracee)
     tracee->layout_problem = error ? g_intern_string(error->message) : NULL;
     tracee->cpus = usage__cpu_list(tracee->pid);
     settle_coverage(tracee);
-    if (!tracee->scheduling_before.known)
-        tracee->scheduling_before = usage__scheduling(tracee->pid, &tracee->process->usage);
+    if (tracee->scheduling_before.known)
+        return;
+    tracee->scheduling_before = usage__scheduling(tracee->pid, &tracee->process->usage);
+    tracee->cost_before_ns = governor__call_cost_ns(tracee);
 }
 
 /* Opens the measured time of a rank whose MPI_Init was not seen. */

@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "parser/arch.h"
 
-#define SUSPECT_AFTER_NS (5 * MILLISECOND_NS)
-
 static bool has_left(const struct tracee *tracee, const struct thread_view *view)
 {
     u64 found;
@@ -15,7 +13,7 @@ static bool has_left(const struct tracee *tracee, const struct thread_view *view
            found != view->return_address;
 }
 
-void open_calls__check(const struct session *session, u64 now_ns)
+void open_calls__check(const struct session *session, u64 began_before_ns)
 {
     const struct kernel *kernel = session->kernel;
 
@@ -24,13 +22,18 @@ void open_calls__check(const struct session *session, u64 now_ns)
         u64 start_ns = __atomic_load_n(&view->start_ns, __ATOMIC_ACQUIRE);
 
         if (!view->function || view->exit_ns || view->left_start_ns == start_ns ||
-            start_ns + SUSPECT_AFTER_NS > now_ns)
+            start_ns > began_before_ns)
             continue;
         FOR_EACH (struct tracee, tracee, session->tracees) {
-            /* If the thread is in its next call by now, this names the one before. */
-            if (tracee->serial == view->serial && !tracee->exited && !tracee->left_ns &&
-                has_left(tracee, view))
+            struct process *process = tracee->process;
+
+            if (tracee->serial != view->serial || tracee->exited || tracee->left_ns)
+                continue;
+            /* If the thread is in its next call by now, these name the one before. */
+            if (has_left(tracee, view))
                 view->left_start_ns = start_ns;
+            if (!is_in_probed_call(process, view))
+                leave_mpi(process, view, start_ns, clock__now_ns());
         }
     }
 }

@@ -5,4 +5,4 @@
 #include "capture/state.h"
 
 /* Marks the views of such threads, whose calls would else seem to last until their next. */
-void open_calls__check(const struct session *session, u64 now_ns);
+void open_calls__check(const struct session *session, u64 began_before_ns);

@@ -47,5 +47,13 @@ GList *sampler__sites(const struct tracee *tracee);
 /* The longest such call; its site is NULL if there is none. */
 struct sampled_call sampler__open_call(const struct tracee *tracee);
 u32 sampler__threads_in_mpi(const struct tracee *tracee);
+
+/* Parts of the total. */
+struct sampled_threads {
+    u64 overlap_ns;        /* beside another thread that was in MPI */
+    u64 busiest_worker_ns; /* the most of any one thread but the first */
+};
+
+struct sampled_threads sampler__threads(const struct tracee *tracee);
 /* Half the width of the 95% interval of an estimate within wall_ns. */
 u64 sampler__error_ns(const struct tracee *tracee, const struct estimate *estimate, u64 wall_ns);

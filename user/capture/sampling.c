@@ -102,6 +102,42 @@ static void add_sample(struct estimate *estimate, u64 weight_ns)
     estimate->variance += (double)weight_ns * (double)weight_ns;
 }
 
+/* The part of a sample that other threads in MPI account for. Their samples come at other times. */
+static u64 overlap_ns(const struct tracee *tracee, const struct sampled_thread *sampled,
+                      u64 time_ns, u64 weight_ns)
+{
+    const struct kernel *kernel = tracee->session->kernel;
+    const struct sampled_thread *other;
+    GHashTableIter threads;
+    u32 others = 0;
+
+    for (u32 i = 0; tracee->process->threads_inside && i < kernel->state->views_used; i++) {
+        u64 since_ns = kernel->views[i].inside_since_ns;
+
+        if (kernel->views[i].serial == tracee->serial && kernel->views[i].tid != sampled->tid &&
+            since_ns && since_ns < time_ns)
+            return weight_ns;
+    }
+    g_hash_table_iter_init(&threads, tracee->sampling->threads);
+    while (g_hash_table_iter_next(&threads, NULL, (gpointer *)&other))
+        others += other != sampled && other->call.site &&
+                  other->call.since_ns < other->last_in_mpi_ns &&
+                  time_ns < other->last_in_mpi_ns + 2 * MAX(weight_ns, tracee->sampling->period_ns);
+    return weight_ns * others / (others + 1);
+}
+
+static void add_mpi_time(struct tracee *tracee, struct sampled_thread *thread, u64 time_ns,
+                         u64 weight_ns)
+{
+    struct sampled_threads *by_thread = &tracee->sampling->by_thread;
+
+    add_sample(&tracee->sampling->total, weight_ns);
+    by_thread->overlap_ns += overlap_ns(tracee, thread, time_ns, weight_ns);
+    thread->mpi_ns += weight_ns;
+    if ((pid_t)thread->tid != tracee->pid)
+        by_thread->busiest_worker_ns = MAX(by_thread->busiest_worker_ns, thread->mpi_ns);
+}
+
 void sampling__book(struct tracee *tracee, u32 view_index, u64 time_ns, u64 weight_ns,
                     u64 outside_ns)
 {
@@ -112,7 +148,7 @@ void sampling__book(struct tracee *tracee, u32 view_index, u64 time_ns, u64 weig
     bool inherited = !process->saw_init && !outside_ns && !thread->outside_ns;
     u64 place = 0;
 
-    /* The walk cannot pass the return probe of a call that was in flight as its probes came off. */
+    /* A call that was in flight as its probes came off has its place in the view. */
     if (!found.caller.depth && (found.function || found.unknown) && view->function &&
         view->start_ns < time_ns) {
         found.function = view->function % MAX_FUNCTIONS;
@@ -137,11 +173,11 @@ void sampling__book(struct tracee *tracee, u32 view_index, u64 time_ns, u64 weig
     weight_ns = MIN(weight_ns, time_ns - process->start_ns);
     add_sample(&site->estimate, weight_ns);
     if (tracee->session->catalog.rules[site->function].class != CLASS_INIT)
-        add_sample(&tracee->sampling->total, weight_ns);
+        add_mpi_time(tracee, thread, time_ns, weight_ns);
     if (thread->call.site != site || outside_ns > thread->call.since_ns)
         thread->call =
             (struct sampled_call){site, inherited ? process->start_ns : time_ns, inherited};
-    thread->was_in_mpi = true;
+    thread->last_in_mpi_ns = time_ns;
     tracee->sampling->last_met_ns[found.function] = time_ns;
 }
 
@@ -208,6 +244,11 @@ struct estimate sampler__total(const struct tracee *tracee)
     return tracee->sampling ? tracee->sampling->total : (struct estimate){0};
 }
 
+struct sampled_threads sampler__threads(const struct tracee *tracee)
+{
+    return tracee->sampling ? tracee->sampling->by_thread : (struct sampled_threads){0};
+}
+
 u64 sampler__last_met_ns(const struct tracee *tracee, unsigned function)
 {
     return tracee->sampling ? tracee->sampling->last_met_ns[function] : 0;
@@ -245,7 +286,7 @@ u32 sampler__threads_in_mpi(const struct tracee *tracee)
     u32 count = 0;
 
     for (const GList *item = threads; item; item = item->next)
-        count += ((const struct sampled_thread *)item->data)->was_in_mpi;
+        count += ((const struct sampled_thread *)item->data)->last_in_mpi_ns != 0;
     return count;
 }
 

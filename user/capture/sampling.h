@@ -10,7 +10,7 @@ struct sampled_thread {
     struct attribution last;
     u64 outside_ns; /* when a walk last found it outside MPI */
     struct sampled_call call;
-    bool was_in_mpi;
+    u64 mpi_ns, last_in_mpi_ns;
     struct thread_snapshot kept; /* in that call, once it has lasted; owns its stack */
     u64 kept_ns;
 };
@@ -24,6 +24,7 @@ struct sampling {
     GHashTable *threads; /* view index to struct sampled_thread */
     GHashTable *sites;   /* a set of struct sampled_site */
     struct estimate total;
+    struct sampled_threads by_thread;
     u64 last_met_ns[MAX_FUNCTIONS];
 };
 

@@ -15,6 +15,7 @@
 #include "capture/governor.h"
 #include "capture/inspect.h"
 #include "capture/jobs.h"
+#include "capture/mpi_time.h"
 #include "capture/open_calls.h"
 #include "capture/queues.h"
 #include "capture/recent_files.h"
@@ -28,6 +29,8 @@
 #include "elf/parsers.h"
 
 #define SLOWEST_TICK_NS (250 * MILLISECOND_NS)
+/* A call that has been open for this long may have been left by an exception. */
+#define SUSPECT_CALL_NS (5 * MILLISECOND_NS)
 /* Long enough for any BPF program that is running to finish its bookkeeping. */
 #define PROBE_SETTLING_US 500
 
@@ -48,7 +51,7 @@ static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
 
         delay_ns = MIN(delay_ns, look_delay_ns);
     }
-    open_calls__check(session, now_ns);
+    open_calls__check(session, now_ns - SUSPECT_CALL_NS);
     calibration__tick(session, now_ns);
     queues__tick(session, now_ns);
     serial__tick(session);
@@ -138,25 +141,28 @@ struct session_status session__status(const struct session *session)
 
     FOR_EACH (struct tracee, tracee, session->tracees) {
         const struct process *process = tracee->process;
-        u64 sampled_ns = sampler__total(tracee).time_ns;
+        u64 summed_ns = process->mpi_ns;
 
         if (tracee->exited)
             continue;
         status.ranks++;
         if (!process->start_ns)
             continue;
-        status.calls += process->hit_count;
-        status.wall_ns +=
-            ((process->end_ns ?: now_ns) - process->start_ns) * MAX(process->peak_mpi_threads, 1);
-        status.mpi_ns += process->mpi_ns + sampled_ns;
-        status.estimated |= sampled_ns != 0;
         for (u32 i = 0; i < kernel->state->views_used && !process->end_ns; i++) {
             struct thread_view view = kernel->views[i];
 
             if (view.serial == tracee->serial && is_in_probed_call(process, &view) &&
                 view.start_ns >= process->start_ns && view.start_ns < now_ns)
-                status.mpi_ns += (view.exit_ns ?: now_ns) - view.start_ns;
+                summed_ns += (view.exit_ns ?: now_ns) - view.start_ns;
         }
+
+        struct mpi_time time = mpi_time__of(tracee, summed_ns, now_ns);
+        u64 wall_ns = (process->end_ns ?: now_ns) - process->start_ns;
+
+        status.calls += process->hit_count;
+        status.wall_ns += wall_ns - MIN(mpi_time__tracing_ns(tracee), wall_ns);
+        status.mpi_ns += time.measured_ns + time.sampled_ns;
+        status.estimated |= time.sampled_ns != 0;
     }
     return status;
 }

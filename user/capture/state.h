@@ -14,8 +14,7 @@
 #include "mpi/library.h"
 
 struct hit_costs {
-    u64 call_ns;          /* an entry and an exit */
-    u64 trap_ns, step_ns; /* as in struct probe_costs */
+    u64 call_ns, inside_ns, trap_ns, step_ns; /* as in struct probe_costs */
     u64 sample_ns;
 };
 
@@ -104,6 +103,7 @@ struct tracee {
     struct world world;
     const char *cpus;
     struct scheduling scheduling_before; /* its measured time began */
+    u64 cost_before_ns;                  /* likewise */
     struct job *job;
     struct scope *scope;
     struct probe_set *pair_probes;

@@ -30,7 +30,7 @@ static void add_rank(struct totals *totals, const struct sighting *rank,
         } else if (i < READING_UNEXPECTED) {
             now.quality = QUALITY_UNKNOWN;
         }
-        totals->values[i] += i == READING_WALL_NS ? value * MAX(rank->state.mpi_threads, 1) : value;
+        totals->values[i] += value;
         totals->qualities[i] = MAX(totals->qualities[i], now.quality);
     }
 }

@@ -79,11 +79,11 @@ static struct pvar_value mpi_time(const struct figure_input *input)
 static struct pvar_value mpi_share(const struct figure_input *input)
 {
     struct pvar_value share = mpi_time(input);
-    u64 threads_ns = input->rank->wall_ns * MAX(input->rank->mpi_threads, 1);
+    u64 own_ns = rank__own_ns(input->rank);
 
-    if (!threads_ns)
+    if (!own_ns)
         return whole(0, QUALITY_UNKNOWN);
-    share.real = MIN((double)share.whole / (double)threads_ns, 1);
+    share.real = MIN((double)share.whole / (double)own_ns, 1);
     return share;
 }
 

@@ -33,7 +33,7 @@ static struct rank *outline_of(const struct rank *whole)
     rank->wall_ns = whole->wall_ns;
     rank->mpi_ns = whole->mpi_ns;
     rank->mpi_sampled_ns = whole->mpi_sampled_ns;
-    rank->mpi_threads = whole->mpi_threads;
+    rank->tracing_ns = whole->tracing_ns;
     rank->saw_init = whole->saw_init;
     rank->saw_finalize = whole->saw_finalize;
     rank->trace_was_off = whole->trace_was_off;
@@ -108,7 +108,7 @@ static void sum_up(gpointer data, gpointer unused G_GNUC_UNUSED)
                 MAX(job->end_unix_ns, capped_sum(rank->start_unix_ns, rank->wall_ns));
         }
         job->mpi_ns = capped_sum(job->mpi_ns, capped_sum(rank->mpi_ns, rank->mpi_sampled_ns));
-        job->threads_ns = capped_sum(job->threads_ns, rank->wall_ns * MAX(rank->mpi_threads, 1));
+        job->own_ns = capped_sum(job->own_ns, rank__own_ns(rank));
         job->estimated |= rank->mpi_sampled_ns != 0;
     }
     job->nodes = g_hash_table_size(hosts);

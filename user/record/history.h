@@ -8,7 +8,7 @@ struct past_job {
         *record; /* its ranks have no more than what says who they were and how they ended */
     GPtrArray *paths;
     u64 start_unix_ns, end_unix_ns; /* 0 if it has no rank */
-    u64 mpi_ns, threads_ns;
+    u64 mpi_ns, own_ns;
     bool estimated; /* mpi_ns was sampled in part */
     guint nodes;
     bool complete;

@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "record/decode.h"
 #include "record/lines.h"
+#include "record/migrate.h"
 
 /* A rank takes a few KiB of memory, and a real one far more than 16 bytes of its file. */
 #define FREE_RANKS 65536
@@ -85,9 +86,13 @@ static bool read_record(const char *path, bool with_ranks, struct record *record
     if (!stacks || !decode__object(header, &record_schema, stacks, record, &cause) ||
         !check_size(record, header, lines__file_bytes(lines), &cause))
         return fail_at_line(1, cause, error);
-    return !with_ranks ||
-           read_ranks(lines, json_integer_value(json_object_get(header, "rank_lines")), stacks,
-                      record, error);
+    if (with_ranks && !read_ranks(lines, json_integer_value(json_object_get(header, "rank_lines")),
+                                  stacks, record, error))
+        return false;
+    for (guint i = 0; i < record->ranks->len; i++)
+        migrate__rank(record->ranks->pdata[i],
+                      json_integer_value(json_object_get(header, "version")));
+    return true;
 }
 
 static struct record *load(const char *path, bool with_ranks, GError **error)

@@ -199,6 +199,8 @@ static void add_part(struct rank *sum, struct rank *part)
     ADD(wall_ns);
     ADD(mpi_ns);
     ADD(mpi_sampled_ns);
+    ADD(tracing_ns);
+    ADD(progress_ns);
     ADD(mpi_sampled_error_ns);
     ADD(overhead.probe_hits);
     ADD(overhead.samples);

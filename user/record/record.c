@@ -59,6 +59,11 @@ void rank__mark_counters(struct rank *rank)
             counter->lost_readings = lost;
 }
 
+u64 rank__own_ns(const struct rank *rank)
+{
+    return rank->wall_ns - MIN(rank->tracing_ns, rank->wall_ns);
+}
+
 bool rank__began_finalize(const struct rank *rank)
 {
     return rank->began_finalize || rank->saw_finalize ||

@@ -256,9 +256,11 @@ struct rank {
     const char *command;
     u64 start_unix_ns; /* when wall_ns began */
     u64 wall_ns;
-    u64 mpi_ns; /* measured; summed over threads, less Init and Finalize */
+    u64 tracing_ns; /* the part of that which probes took, and which no other time includes */
+    u64 mpi_ns;     /* measured, with any thread in MPI but a progress thread */
     u64 mpi_sampled_ns;
     u64 mpi_sampled_error_ns;
+    u64 progress_ns; /* that a progress thread spent in MPI */
     u32 mpi_threads; /* the most threads at a time that had called MPI */
     bool saw_init;
     bool began_finalize; /* read it through rank__began_finalize */
@@ -340,6 +342,8 @@ void rank__free(struct rank *rank);
 void rank__add_loss(struct rank *rank, const char *kind, u64 count);
 /* Marks the counters of the rank and its regions, if its losses say that they lack counts. */
 void rank__mark_counters(struct rank *rank);
+/* The wall time without tracing: the whole of which time in MPI is a share. */
+u64 rank__own_ns(const struct rank *rank);
 /* Whether it entered MPI_Finalize, which it may never have left. */
 bool rank__began_finalize(const struct rank *rank);
 

@@ -7,7 +7,7 @@
 
 #define RECORD_FORMAT_NAME "mpitrace"
 /* Goes up only when older readers would misread; a new field needs no new version. */
-#define RECORD_FORMAT_VERSION 1
+#define RECORD_FORMAT_VERSION 2
 
 enum field_type {
     FIELD_BOOL,

@@ -32,6 +32,7 @@ struct handle_series {
 struct series {
     u64 epoch_ns;    /* the nominal length, which doubles as the run grows */
     GArray *wall_ns; /* the true lengths, end to end from the rank's start_unix_ns */
+    GArray *tracing_ns;
     GArray *mpi_ns, *mpi_sampled_ns, *mpi_sampled_error_ns;
     GArray *memory_bytes; /* resident, at the end of the epoch; 0 is unknown */
     GArray *calls;        /* struct call_series, without MPI's init and finalize functions */
@@ -47,6 +48,14 @@ static inline guint series__length(const struct series *series)
 static inline u64 series__at(const GArray *column, guint epoch)
 {
     return epoch < column->len ? g_array_index(column, u64, epoch) : 0;
+}
+
+/* As rank__own_ns. */
+static inline u64 series__own_ns(const struct series *series, guint epoch)
+{
+    u64 wall_ns = series__at(series->wall_ns, epoch);
+
+    return wall_ns - MIN(series__at(series->tracing_ns, epoch), wall_ns);
 }
 
 static inline bool series__is_estimated(const struct series *series, guint epoch)

@@ -83,11 +83,11 @@ static void add_up(struct rank *rank)
     const struct series *series = &rank->series;
 
     rank->wall_ns = series__total(series->wall_ns, 0, G_MAXUINT);
+    rank->tracing_ns = series__total(series->tracing_ns, 0, G_MAXUINT);
     rank->mpi_ns = series__total(series->mpi_ns, 0, G_MAXUINT);
     rank->mpi_sampled_error_ns = series__total_error(series->mpi_sampled_error_ns, 0, G_MAXUINT);
 
-    u64 threads_ns = rank->wall_ns * MAX(rank->mpi_threads, 1);
-    u64 room_ns = threads_ns - MIN(rank->mpi_ns, threads_ns);
+    u64 room_ns = rank__own_ns(rank) - MIN(rank->mpi_ns, rank__own_ns(rank));
     u64 sampled_ns = series__total(series->mpi_sampled_ns, 0, G_MAXUINT);
 
     /* Chance can put more in the samples than there was time for. */

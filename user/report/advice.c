@@ -7,6 +7,8 @@
 #define LEAST_SHARE 0.05
 #define LEAST_STAKE_PER_RANK_NS 20e6
 
+#define PROGRESS_LINE_SHARE 0.8 /* of the progress threads' time */
+
 #define LINES_SHOWN 3
 #define LEAST_LINE_SHARE 0.05 /* of the stake */
 
@@ -14,20 +16,25 @@
 #define OUTSTANDING_RATIO 3
 #define OUTSTANDING_SHARE 0.7
 
+/* The part of the tracer's cost that may pass for what a rule looks for. */
+#define ALL_OF_IT 1   /* while it delays one rank, all the others may wait for that one */
+#define ITS_ERROR 0.2 /* it is taken out of the calls' times, but is known no better */
+#define NONE_OF_IT 0
+
 static const struct {
     const char *name;
     advice_rule *apply;
-    bool is_about_waiting;
+    double tracers_part; /* a rule that has any gets its stake from the times of calls */
 } rules[] = {
-    {"load_imbalance", rule__load_imbalance, true},
-    {"late_sender", rule__late_sender, true},
-    {"late_receiver", rule__late_receiver, true},
-    {"small_messages", rule__small_messages, false},
-    {"busy_polling", rule__busy_polling, false},
-    {"small_io", rule__small_io, false},
-    {"shared_cores", rule__shared_cores, false},
-    {"growing_handles", rule__growing_handles, false},
-    {"growing_queue", rule__growing_queue, false},
+    {"load_imbalance", rule__load_imbalance, ALL_OF_IT},
+    {"late_sender", rule__late_sender, ALL_OF_IT},
+    {"late_receiver", rule__late_receiver, ALL_OF_IT},
+    {"small_messages", rule__small_messages, ITS_ERROR},
+    {"busy_polling", rule__busy_polling, ITS_ERROR},
+    {"small_io", rule__small_io, ITS_ERROR},
+    {"shared_cores", rule__shared_cores, NONE_OF_IT},
+    {"growing_handles", rule__growing_handles, NONE_OF_IT},
+    {"growing_queue", rule__growing_queue, NONE_OF_IT},
 };
 
 void advice__add_evidence(struct advice *advice, const char *format, ...)
@@ -91,7 +98,7 @@ static void free_advice(gpointer data)
 
 u64 advice__per_rank_ns(double ns, const struct summary *summary)
 {
-    ns = summary__share(summary, ns) * summary->wall_ns.total / summary->wall_ns.ranks;
+    ns /= summary->wall_ns.ranks;
     return ns < (double)summary->wall_ns.max ? (u64)(ns + 0.5) : summary->wall_ns.max;
 }
 
@@ -128,10 +135,38 @@ bool advice__matters(double ns, const struct summary *summary)
            ns >= LEAST_STAKE_PER_RANK_NS * summary->wall_ns.ranks;
 }
 
-/* While the tracer delays one rank, all the others may wait for it. */
-static bool may_be_the_tracers_doing(const struct advice *advice, const struct summary *summary)
+static bool is_about_progress_threads(const struct advice *advice, const struct summary *summary)
 {
-    return summary__share(summary, advice->stake_ns) <= summary->worst_overhead_share;
+    FOR_EACH_ELEMENT (struct advice_line, line, advice->lines)
+        if (summary->progress_ns.ranks &&
+            line->ns >= PROGRESS_LINE_SHARE * summary->progress_ns.total)
+            return true;
+    return false;
+}
+
+/* Threads that wait side by side cost their rank that time once. */
+static void count_threads_once(struct advice *advice, const struct summary *summary)
+{
+    double summed_ns = -summary->progress_ns.total;
+
+    FOR_EACH (struct call_summary, function, groups__items(summary->functions))
+        if (!call_summary__is_outside_wall_time(function))
+            summed_ns += function->time_ns.total;
+    if (summary->most_mpi_threads > 1 && summed_ns > summary->mpi_ns.total)
+        advice__fit_lines(advice, advice->stake_ns * summary->mpi_ns.total / summed_ns);
+}
+
+static bool is_worth_giving(struct advice *advice, double tracers_part,
+                            const struct summary *summary)
+{
+    if (isnan(advice->stake_ns))
+        return true;
+    if (tracers_part > 0 && is_about_progress_threads(advice, summary))
+        return false;
+    if (tracers_part > 0)
+        count_threads_once(advice, summary);
+    return advice__matters(advice->stake_ns, summary) &&
+           summary__share(summary, advice->stake_ns) > tracers_part * summary->worst_overhead_share;
 }
 
 static int compare_stakes(gconstpointer left, gconstpointer right)
@@ -235,7 +270,7 @@ GPtrArray *advice__new(const struct summary *summary)
 {
     GPtrArray *list = g_ptr_array_new_with_free_func(free_advice);
 
-    if (summary->record->serial || summary->thread_ns <= 0)
+    if (summary->record->serial || summary->own_ns.total <= 0)
         return list;
 
     g_autoptr(analysis_t) analysis = analysis__new(summary->record);
@@ -250,8 +285,7 @@ GPtrArray *advice__new(const struct summary *summary)
                                   .lines = g_array_new(FALSE, FALSE, sizeof(struct advice_line)),
                                   .ranks = rank_ranges__new()};
         if (rules[i].apply(advice, &input) &&
-            (isnan(advice->stake_ns) || advice__matters(advice->stake_ns, summary)) &&
-            !(rules[i].is_about_waiting && may_be_the_tracers_doing(advice, summary)))
+            is_worth_giving(advice, rules[i].tracers_part, summary))
             g_ptr_array_add(list, advice);
         else
             free_advice(advice);

@@ -43,10 +43,10 @@ static double uneven_load_ns(const struct summary *summary)
 {
     const struct spread *outside = &summary->outside_mpi_ns;
     double per_rank_ns = (double)outside->max - outside->total / outside->ranks;
-    double ns = per_rank_ns * outside->ranks * summary->thread_ns / summary->wall_ns.total;
+    double ns = per_rank_ns * outside->ranks;
 
     /* Ranks that were watched for different times differ for that reason alone. */
-    return MIN(ns, summary->complete ? summary->thread_ns : summary->mpi_ns.total);
+    return MIN(ns, summary->complete ? summary->own_ns.total : summary->mpi_ns.total);
 }
 
 static GPtrArray *find_heaviest_ranks(const struct summary *summary)

@@ -41,7 +41,7 @@ bool rule__shared_cores(struct advice *advice, const struct advice_input *input)
         if (starved_ns == 0 || starved_ns < LEAST_STARVED_SHARE * (double)rank->wall_ns)
             continue;
         rank_ranges__add(advice->ranks, rank->rank);
-        advice->stake_ns += starved_ns / (double)rank->wall_ns * rank__thread_ns(rank);
+        advice->stake_ns += starved_ns / (double)rank->wall_ns * (double)rank__own_ns(rank);
         worst = worst && rank__starved_ns(worst) >= starved_ns ? worst : rank;
     }
     if (!worst)

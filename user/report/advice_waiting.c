@@ -93,10 +93,9 @@ static void describe_sender(struct advice *advice, const struct summary *summary
                          units__percent(sender.share).text, sender.rank);
     FOR_EACH (struct rank, rank, summary->record->ranks)
         if (rank->rank == sender.rank && rank->wall_ns > 0)
-            advice__add_evidence(
-                advice, "That rank is itself in MPI for %s%s of its time.",
-                rank__is_estimated(rank) ? "~" : "",
-                units__percent((double)rank__mpi_ns(rank) / rank__thread_ns(rank)).text);
+            advice__add_evidence(advice, "That rank is itself in MPI for %s%s of its time.",
+                                 rank__is_estimated(rank) ? "~" : "",
+                                 units__percent(rank__mpi_share(rank)).text);
 }
 
 /* A shared wait names no sender, since any of its operations may have caused it. */

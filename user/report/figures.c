@@ -47,7 +47,7 @@ bool rank__has_partial_peers(const struct rank *rank)
 
 u64 rank__outside_mpi_ns(const struct rank *rank)
 {
-    return rank->wall_ns - MIN(rank__mpi_ns(rank) / MAX(rank->mpi_threads, 1), rank->wall_ns);
+    return rank__own_ns(rank) - MIN(rank__mpi_ns(rank), rank__own_ns(rank));
 }
 
 double rank__starved_ns(const struct rank *rank)
@@ -61,9 +61,9 @@ double rank__starved_ns(const struct rank *rank)
     return runnable_ns * MIN((double)rank->wall_ns / wanted_ns, 1);
 }
 
-double rank__thread_ns(const struct rank *rank)
+double rank__mpi_share(const struct rank *rank)
 {
-    return (double)rank->wall_ns * MAX(rank->mpi_threads, 1);
+    return (double)rank__mpi_ns(rank) / (double)rank__own_ns(rank);
 }
 
 bool rank__died_in_finalize(const struct rank *rank)

@@ -12,12 +12,11 @@ u64 rank__mpi_ns(const struct rank *rank);
 bool rank__is_estimated(const struct rank *rank);
 /* Whether messages or bytes may be missing from the rank's peers. */
 bool rank__has_partial_peers(const struct rank *rank);
-/* Per thread that calls MPI. */
 u64 rank__outside_mpi_ns(const struct rank *rank);
 /* The wall time that it lost by waiting for a CPU; 0 if that is unknown. */
 double rank__starved_ns(const struct rank *rank);
-/* Wall time times the threads that call MPI: the whole of which time in MPI is a share. */
-double rank__thread_ns(const struct rank *rank);
+/* Not finite if no time passed. */
+double rank__mpi_share(const struct rank *rank);
 
 bool rank__died_in_finalize(const struct rank *rank);
 /* Whether it is past its last chance to free handles, so that those still live have leaked. */

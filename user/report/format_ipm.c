@@ -188,7 +188,7 @@ static void print_notes(FILE *stream, const struct summary *summary, const struc
     if (!summary->complete && !summary->record->serial)
         fputs("# note      : not every rank was seen from MPI_Init to MPI_Finalize\n", stream);
     if (summary->most_mpi_threads > 1)
-        fputs("# note      : time in MPI is summed over threads\n", stream);
+        fputs("# note      : a function's time is summed over threads\n", stream);
     if (groups__items(summary->losses)->len)
         fputs("# note      : some data was lost; the text report says which\n", stream);
 }

@@ -44,6 +44,7 @@ static void write_job(GString *json, const struct summary *summary)
     write_missing_nodes(json, record);
     emit__u64_or_null(json, "wall_ns", summary->wall_ns.max, record->ranks->len > 0);
     emit__double(json, "mpi_share", summary__share(summary, summary->mpi_ns.total));
+    emit__double(json, "tracing_share", summary->tracing_ns.total / summary->wall_ns.total);
     emit__double(json, "imbalance", summary__imbalance(summary));
     emit__bool(json, "estimated", summary->estimated);
     emit__string(json, "library", record->library);

@@ -8,10 +8,10 @@
 #define MAX_BLOCKS 128
 
 struct bin {
-    double thread_ns, mpi_ns, io_ns;
+    double own_ns, mpi_ns, io_ns;
     bool estimated, handles_known;
     u64 memory_bytes, handles; /* the most of any rank */
-    double block_thread_ns[MAX_BLOCKS], block_mpi_ns[MAX_BLOCKS];
+    double block_own_ns[MAX_BLOCKS], block_mpi_ns[MAX_BLOCKS];
 };
 
 struct timeline {
@@ -23,12 +23,12 @@ struct timeline {
 static void add_epoch(struct bin *bin, u32 block, const struct rank *rank, guint epoch)
 {
     const struct series *series = &rank->series;
-    double thread_ns = (double)series__at(series->wall_ns, epoch) * MAX(rank->mpi_threads, 1);
+    double own_ns = (double)series__own_ns(series, epoch);
     double mpi_ns = (double)series__at(series->mpi_ns, epoch) +
                     (double)series__at(series->mpi_sampled_ns, epoch);
     u64 handles = 0;
 
-    bin->thread_ns += thread_ns;
+    bin->own_ns += own_ns;
     bin->mpi_ns += mpi_ns;
     bin->io_ns += (double)series__class_time(series, g_intern_static_string("io"), epoch).time_ns;
     bin->estimated |= series__is_estimated(series, epoch);
@@ -38,7 +38,7 @@ static void add_epoch(struct bin *bin, u32 block, const struct rank *rank, guint
     bin->handles = MAX(bin->handles, handles);
     bin->handles_known |= series->handles->len > 0;
     if (block < MAX_BLOCKS) {
-        bin->block_thread_ns[block] += thread_ns;
+        bin->block_own_ns[block] += own_ns;
         bin->block_mpi_ns[block] += mpi_ns;
     }
 }
@@ -89,20 +89,20 @@ static void choose_scale(struct timeline *timeline, const struct record *record)
 static void write_bin(GString *json, const struct timeline *timeline, const struct bin *bin)
 {
     /* An estimate from few samples can exceed the time that there was. */
-    double mpi_ns = MIN(bin->mpi_ns, bin->thread_ns), io_ns = MIN(bin->io_ns, mpi_ns);
+    double mpi_ns = MIN(bin->mpi_ns, bin->own_ns), io_ns = MIN(bin->io_ns, mpi_ns);
 
     emit__open(json, NULL, '{');
-    emit__double(json, "mpi", (mpi_ns - io_ns) / bin->thread_ns);
-    emit__double(json, "io", io_ns / bin->thread_ns);
+    emit__double(json, "mpi", (mpi_ns - io_ns) / bin->own_ns);
+    emit__double(json, "io", io_ns / bin->own_ns);
     emit__bool(json, "estimated", bin->estimated);
     emit__u64_or_null(json, "memory", bin->memory_bytes, bin->memory_bytes > 0);
     emit__u64_or_null(json, "handles", bin->handles, bin->handles_known);
     emit__open(json, "permille", '[');
     for (u32 block = 0; block * timeline->ranks_per_block < timeline->ranks; block++) {
-        double thread_ns = bin->block_thread_ns[block];
-        double share = thread_ns > 0 ? MIN(bin->block_mpi_ns[block] / thread_ns, 1) : 0;
+        double own_ns = bin->block_own_ns[block];
+        double share = own_ns > 0 ? MIN(bin->block_mpi_ns[block] / own_ns, 1) : 0;
 
-        emit__u64_or_null(json, NULL, (u64)(share * 1000 + 0.5), thread_ns > 0);
+        emit__u64_or_null(json, NULL, (u64)(share * 1000 + 0.5), own_ns > 0);
     }
     emit__close(json, ']');
     emit__close(json, '}');

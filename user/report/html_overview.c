@@ -8,7 +8,6 @@
 
 #define BOUND_SHARE 0.5
 #define NOTABLE_SHARE 0.2
-#define DISTORTING_OVERHEAD_SHARE 0.1
 
 struct split {
     double compute, mpi, io;
@@ -44,15 +43,14 @@ void html__rank_chart(GString *json, const struct summary *summary)
     emit__open(json, "ranks", '[');
     for (guint i = 0; !summary->record->serial && i < ranks->len; i++) {
         const struct rank *rank = ranks->pdata[i];
-        u32 threads = MAX(rank->mpi_threads, 1);
 
         if (rank->rank < 0)
             continue;
         emit__open(json, NULL, '[');
         emit__s32(json, NULL, rank->rank);
-        emit__u64(json, NULL, rank->wall_ns);
-        emit__u64(json, NULL, (rank__mpi_ns(rank) - io_ns(rank)) / threads);
-        emit__u64(json, NULL, io_ns(rank) / threads);
+        emit__u64(json, NULL, rank__own_ns(rank));
+        emit__u64(json, NULL, rank__mpi_ns(rank) - io_ns(rank));
+        emit__u64(json, NULL, io_ns(rank));
         emit__u64(json, NULL, rank__is_estimated(rank));
         emit__close(json, ']');
     }
@@ -63,7 +61,7 @@ static const char *verdict(const struct summary *summary, struct split split)
 {
     if (summary->record->serial)
         return "A serial run: no MPI process was seen";
-    if (summary->thread_ns <= 0)
+    if (summary->own_ns.total <= 0)
         return "No time was measured";
     if (split.mpi + split.io >= BOUND_SHARE)
         return split.io > split.mpi ? "Bound by MPI-IO" : "Bound by MPI";
@@ -83,10 +81,10 @@ static void write_job(GString *json, const struct summary *summary)
     html__text(json, "library", record->serial ? NULL : record->library);
     emit__bool(json, "complete", summary->complete);
     emit__bool(json, "serial", record->serial);
-    emit__bool(json, "estimated", summary->estimated);
+    emit__bool(json, "estimated", summary->estimated || summary__is_distorted(summary));
     emit__bool(json, "skips_calls", summary->skips_calls);
-    if (summary->worst_overhead_share >= DISTORTING_OVERHEAD_SHARE)
-        emit__double(json, "distorting_overhead", summary->worst_overhead_share);
+    if (summary__is_distorted(summary))
+        emit__double(json, "tracing_share", summary->tracing_ns.total / summary->wall_ns.total);
     emit__u64(json, "size", MAX(record->size, record->ranks->len));
     emit__u64(json, "hosts", summary->hosts);
     if (record->window.is_set) {
@@ -162,7 +160,7 @@ void html__overview(GString *json, const struct summary *summary)
     emit__bool(json, "has_errors", report__has_errors(summary->record));
     emit__bool(json, "has_problems",
                groups__items(summary->findings)->len || groups__items(summary->leaks)->len);
-    if (!summary->record->serial && summary->thread_ns > 0) {
+    if (!summary->record->serial && summary->own_ns.total > 0) {
         emit__open(json, "split", '[');
         emit__double(json, NULL, split.compute);
         emit__double(json, NULL, split.mpi);

@@ -14,7 +14,7 @@ static void write_rank(GString *json, const void *item, const struct summary *su
         emit__null(json, NULL);
     else
         html__cell(json, cell__share(rank__is_estimated(rank) ? MARK_ESTIMATE : MARK_EXACT,
-                                     (double)rank__mpi_ns(rank) / rank__thread_ns(rank)));
+                                     rank__mpi_share(rank)));
     if (!used->known)
         return; /* the cells that a row lacks are unknown */
     html__time(json, "", used->user_ns);

@@ -22,7 +22,7 @@ static struct region whole_run(const struct rank *rank)
 {
     return (struct region){
         .entries = 1,
-        .wall_ns = rank->wall_ns,
+        .wall_ns = rank__own_ns(rank),
         .mpi_ns = rank__mpi_ns(rank),
         .user_ns = rank->resources.user_ns,
         .system_ns = rank->resources.system_ns,

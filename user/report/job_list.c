@@ -7,7 +7,7 @@
 
 static double mpi_share(const struct past_job *job)
 {
-    return (double)MIN(job->mpi_ns, job->threads_ns) / (double)job->threads_ns;
+    return (double)MIN(job->mpi_ns, job->own_ns) / (double)job->own_ns;
 }
 
 static void add_row(struct table *table, const struct past_job *job)

@@ -227,7 +227,9 @@ static void write_life(GString *json, const struct rank *rank)
     emit__u64_or_null(json, "signal", (u32)rank->end_code, rank->end == END_SIGNALLED);
     emit__u64_or_null(json, "start_unix_ns", rank->start_unix_ns, rank->start_unix_ns > 0);
     emit__u64(json, "wall_ns", rank->wall_ns);
+    emit__u64(json, "tracing_ns", rank->tracing_ns);
     emit__u64(json, "mpi_ns", rank__mpi_ns(rank));
+    emit__u64(json, "progress_ns", rank->progress_ns);
     emit__bool(json, "estimated", rank__is_estimated(rank));
     emit__u64(json, "mpi_error_ns", rank->mpi_sampled_error_ns);
     emit__u64(json, "mpi_threads", MAX(rank->mpi_threads, 1));

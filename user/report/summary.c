@@ -2,6 +2,8 @@
 
 #define DESCENDING(a, b) (((a) < (b)) - ((a) > (b)))
 
+#define DISTORTING_SHARE 0.1
+
 static void spread__add(struct spread *spread, const struct rank *rank, u64 value)
 {
     if (spread->ranks == 0 || value < spread->min) {
@@ -35,7 +37,10 @@ static void add_times(struct summary *summary, const struct rank *rank)
     summary->estimated |= rank__is_estimated(rank);
     summary->attached_late |= !rank->saw_init;
     summary->most_mpi_threads = MAX(summary->most_mpi_threads, rank->mpi_threads);
-    summary->thread_ns += rank__thread_ns(rank);
+    spread__add(&summary->own_ns, rank, rank__own_ns(rank));
+    spread__add(&summary->tracing_ns, rank, rank->tracing_ns);
+    if (rank->progress_ns)
+        spread__add(&summary->progress_ns, rank, rank->progress_ns);
     spread__add(&summary->wall_ns, rank, rank->wall_ns);
     spread__add(&summary->mpi_ns, rank, rank__mpi_ns(rank));
     spread__add(&summary->mpi_error_ns, rank, rank->mpi_sampled_error_ns);
@@ -52,9 +57,11 @@ static void add_overhead(struct summary *summary, const struct rank *rank)
     sum->samples = capped_sum(sum->samples, rank->overhead.samples);
     sum->cost_ns = capped_sum(sum->cost_ns, rank->overhead.cost_ns);
     sum->delay_ns = MAX(sum->delay_ns, rank->overhead.delay_ns);
-    if (rank->wall_ns > 0)
-        summary->worst_overhead_share = MAX(summary->worst_overhead_share,
-                                            (double)rank->overhead.cost_ns / rank__thread_ns(rank));
+    if (rank__own_ns(rank) > 0)
+        summary->worst_overhead_share =
+            MAX(summary->worst_overhead_share, (double)rank->overhead.cost_ns /
+                                                   MAX(rank->mpi_threads, 1) /
+                                                   (double)rank__own_ns(rank));
 }
 
 static void add_figures(struct call_summary *sum, const struct rank *rank,
@@ -323,7 +330,12 @@ void summary__free(struct summary *summary)
 
 double summary__share(const struct summary *summary, double ns)
 {
-    return ns / summary->thread_ns;
+    return ns / summary->own_ns.total;
+}
+
+bool summary__is_distorted(const struct summary *summary)
+{
+    return summary__share(summary, summary->tracing_ns.total) >= DISTORTING_SHARE;
 }
 
 double summary__imbalance(const struct summary *summary)

@@ -69,10 +69,11 @@ struct summary {
     GArray *missing_ranks; /* struct rank_range */
     u32 hosts;
     u32 most_mpi_threads;
-    double thread_ns;
+    struct spread own_ns, tracing_ns; /* the two parts of the wall time */
+    struct spread progress_ns;        /* over the ranks that have a progress thread */
     struct spread wall_ns, mpi_ns, mpi_error_ns;
-    struct spread outside_mpi_ns; /* per thread that calls MPI */
-    struct spread memory_bytes;   /* over the ranks where it is known */
+    struct spread outside_mpi_ns;
+    struct spread memory_bytes; /* over the ranks where it is known */
     struct overhead overhead;
     double worst_overhead_share;
     struct groups *functions; /* struct function_summary, most time first */
@@ -87,8 +88,10 @@ struct summary {
 struct summary *summary__new(const struct record *record);
 void summary__free(struct summary *summary);
 
-/* The share of the ranks' thread time; not finite if no time passed. */
+/* The share of the ranks' own time; not finite if no time passed. */
 double summary__share(const struct summary *summary, double ns);
+/* Whether tracing took so much that the times, with its cost taken out, are estimates. */
+bool summary__is_distorted(const struct summary *summary);
 /* One less the ratio of the mean to the longest time outside MPI. */
 double summary__imbalance(const struct summary *summary);
 /* Whether some handles could not be followed, so that leaks may be missing. */

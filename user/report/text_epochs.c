@@ -8,7 +8,7 @@
 
 struct row {
     u64 from_ns, to_ns;
-    double thread_ns, mpi_ns, io_ns;
+    double own_ns, mpi_ns, io_ns;
     struct figures figures;
     bool estimated;
     u64 memory_bytes, handles; /* the most of any rank */
@@ -27,7 +27,7 @@ static void add_epoch(struct row *row, const struct rank *rank, guint epoch, u64
 
     row->from_ns = row->to_ns ? MIN(row->from_ns, start_ns) : start_ns;
     row->to_ns = MAX(row->to_ns, start_ns + wall_ns);
-    row->thread_ns += (double)wall_ns * MAX(rank->mpi_threads, 1);
+    row->own_ns += (double)series__own_ns(series, epoch);
     row->mpi_ns += (double)series__at(series->mpi_ns, epoch) +
                    (double)series__at(series->mpi_sampled_ns, epoch);
     row->io_ns += (double)series__class_time(series, g_intern_static_string("io"), epoch).time_ns;
@@ -79,7 +79,7 @@ static u64 choose_length_ns(const struct rows *rows, const GPtrArray *ranks)
 static void add_share(struct table *table, const struct row *row, double ns)
 {
     table__addf(table, "%s%s", row->estimated ? "~" : "",
-                units__percent(CLAMP(ns / row->thread_ns, 0, 1)).text);
+                units__percent(CLAMP(ns / row->own_ns, 0, 1)).text);
 }
 
 static void add_row(struct table *table, const struct row *row)
@@ -88,7 +88,7 @@ static void add_row(struct table *table, const struct row *row)
 
     table__add(table, units__time(row->from_ns).text);
     table__add(table, units__time(row->to_ns).text);
-    add_share(table, row, row->thread_ns - row->mpi_ns);
+    add_share(table, row, row->own_ns - row->mpi_ns);
     add_share(table, row, row->mpi_ns - row->io_ns);
     add_share(table, row, row->io_ns);
     table__addf(table, "%s%s", mark, units__count(row->figures.count).text);
@@ -113,7 +113,7 @@ void section__epochs(struct page *page, const struct summary *summary, bool ters
     for (guint i = 0; i < record->ranks->len; i++)
         add_rank(&rows, record->ranks->pdata[i]);
     for (size_t i = 0; i < MAX_ROWS; i++) {
-        if (rows.rows[i].thread_ns > 0)
+        if (rows.rows[i].own_ns > 0)
             add_row(table, &rows.rows[i]);
     }
     page__heading(page, STYLE_STRONG, "Over time (all ranks; memory and handles of the highest)");

@@ -4,6 +4,7 @@
 
 #define NAME_COLUMNS 28
 #define ENDINGS_SHOWN 6
+#define NOTABLE_TRACING_SHARE 0.01
 
 struct ending {
     const struct rank *example;
@@ -176,19 +177,34 @@ static void print_wall_time(struct page *page, const struct spread *wall_ns)
 static void print_mpi_time(struct page *page, const struct summary *summary, const char *mark)
 {
     u64 mean_ns = spread__mean(&summary->mpi_ns);
+    g_autofree char *progress_ranks = phrase__counted(summary->progress_ns.ranks, "rank");
     struct quantity mean =
         summary->estimated ? units__estimated_time(mean_ns, spread__mean(&summary->mpi_error_ns))
                            : units__time(mean_ns);
-    g_autofree char *figure = g_strdup_printf(
-        "%s%s, %s per rank", mark,
-        units__percent(summary__share(summary, summary->mpi_ns.total)).text, mean.text);
+    g_autofree char *figure =
+        g_strdup_printf("%s%s, %s%s per rank", mark,
+                        units__percent(summary__share(summary, summary->mpi_ns.total)).text,
+                        summary->estimated ? "" : mark, mean.text);
 
     print_spread(page, "In MPI", figure, &summary->mpi_ns, units__time, mark);
     if (summary->most_mpi_threads > 1)
-        page__field(
-            page, "", STYLE_FAINT,
-            "summed over threads; shares are of wall time × threads that call MPI (up to %u)",
-            summary->most_mpi_threads);
+        page__field(page, "", STYLE_FAINT,
+                    "with any of up to %u threads in MPI; a function's time is summed over them",
+                    summary->most_mpi_threads);
+    if (summary->progress_ns.ranks)
+        page__field(page, "", STYLE_FAINT, "without a progress thread's %s, on %s",
+                    units__time(spread__mean(&summary->progress_ns)).text, progress_ranks);
+}
+
+static void print_tracing(struct page *page, const struct summary *summary)
+{
+    double share = summary->tracing_ns.total / summary->wall_ns.total;
+
+    if (share >= NOTABLE_TRACING_SHARE)
+        page__field(page, "In probes", summary__is_distorted(summary) ? STYLE_WARNING : STYLE_PLAIN,
+                    "~%s per rank, ~%s of the wall time; left out of all other times and shares",
+                    units__time(spread__mean(&summary->tracing_ns)).text,
+                    units__percent(share).text);
 }
 
 static void print_imbalance(struct page *page, const struct summary *summary, const char *mark)
@@ -244,7 +260,7 @@ static void print_serial(struct page *page, const struct summary *summary)
 
 void section__overview(struct page *page, const struct summary *summary, bool terse G_GNUC_UNUSED)
 {
-    const char *mark = summary->estimated ? "~" : "";
+    const char *mark = summary->estimated || summary__is_distorted(summary) ? "~" : "";
 
     if (summary->record->serial) {
         print_serial(page, summary);
@@ -255,6 +271,7 @@ void section__overview(struct page *page, const struct summary *summary, bool te
     if (summary->record->ranks->len == 0)
         return;
     print_wall_time(page, &summary->wall_ns);
+    print_tracing(page, summary);
     print_mpi_time(page, summary, mark);
     print_imbalance(page, summary, mark);
     print_memory(page, &summary->memory_bytes, summary->record->ranks->len);

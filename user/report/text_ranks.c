@@ -121,7 +121,7 @@ static void add_rank_row(struct table *table, const struct rank *rank)
     table__addf(table, "%u", rank->pid);
     table__add(table, units__time(rank->wall_ns).text);
     table__addf(table, "%s%s", rank__is_estimated(rank) ? "~" : "",
-                units__percent((double)rank__mpi_ns(rank) / rank__thread_ns(rank)).text);
+                units__percent(rank__mpi_share(rank)).text);
     table__add(table, used->known ? units__time(used->user_ns).text : NULL);
     table__add(table, used->known ? units__time(used->system_ns).text : NULL);
     table__add(table, used->known ? units__bytes(used->peak_memory_bytes).text : NULL);

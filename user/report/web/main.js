@@ -33,9 +33,9 @@ function verdict(report) {
   const problems = withAttributes(element("a", "The job has errors or leaks."), {
     href: "#problems",
   });
-  const overhead = report.distorting_overhead;
+  const tracing = report.tracing_share;
   const distortion =
-    overhead && `Tracing took ~${percent(overhead)} of a rank's time, which distorts these times.`;
+    tracing && `Tracing took ~${percent(tracing)} of the wall time. These figures leave it out.`;
   return [
     element("div.head", element("code", report.command || figure(null)), jobFacts(report)),
     element("h1", report.verdict),
