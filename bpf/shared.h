@@ -58,7 +58,6 @@ struct settings {
     u32 max_sites;     /* for the loader; 0 for the default */
     u8 watch_all;      /* for the loader, which makes the monitor's maps smaller */
     u8 only_lifecycle; /* no call but those that start and end MPI will be probed */
-    u8 classic_links;
     u8 leaks;
     u8 breakdown;
     u8 pcontrol;
@@ -133,7 +132,7 @@ struct probe_costs {
 /* One traced process. User space maps the table of them, and hands out its slots. */
 struct process {
     u32 serial;    /* keys the other maps; never reused, and 0 in a free slot */
-    u8 frozen;     /* its probes are coming off, and nothing more is measured */
+    u8 frozen;     /* its probes are going on or coming off, and nothing is measured */
     u8 needs_look; /* it has mapped code that the tracer has not seen */
     u8 unlisted;   /* MPI_Pcontrol turned the leak list off */
     u8 sampled;
@@ -377,6 +376,7 @@ struct tracer_state {
     u64 lost_events;
     u64 attaching_since_ns; /* when the tracer began to attach a probe or link; else 0 */
     u32 holds_lock_probes;  /* nothing can be attached where a thread is held */
+    u32 kernel_preempts;    /* a held thread, so it need not yield */
     u64 hold_limit_ns;      /* the longest that a job ever waits for the tracer */
 };
 

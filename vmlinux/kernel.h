@@ -65,7 +65,12 @@ struct sched_info {
     unsigned long long run_delay;
 };
 
+struct thread_info {
+    unsigned long flags;
+};
+
 struct task_struct {
+    struct thread_info thread_info;
     unsigned int flags;
     int on_cpu; /* of another width in later kernels */
     int exit_code;

@@ -126,7 +126,7 @@ def test_no_tracer_harms_a_translated_job(tmp_path, any_kernel):
 
 
 def test_another_job_has_no_probe_and_costs_ours_nothing(tmp_path):
-    """Ours has more ranks than get every probe. The other is hot in a function that both call."""
+    """The other is hot in a function that both call."""
     ours = tmp_path / "ours"
     ours.mkdir()
     env = OPEN_MPI.environment(OMPI_MCA_mpi_yield_when_idle="1")
@@ -146,7 +146,18 @@ def test_another_job_has_no_probe_and_costs_ours_nothing(tmp_path):
     for rank in report["ranks"]:
         call = rank["calls"]["MPI_Sendrecv"]
         assert (call["count"], call["bytes_sent"], rank["estimated"]) == (20, 960, False)
-    assert any("found with dlsym, are missing" in note for note in report["notes"])
+
+
+@pytest.mark.parametrize("way", ["NAMED", "COMPOSED"])
+def test_a_function_that_is_only_looked_up_is_counted_or_the_report_says_so(
+    tmp_path, any_kernel, way
+):
+    program = MPICH.build("harm/looking_up.c", f"-D{way}")
+    report = trace(tmp_path, [program], MPICH.environment()).report
+    is_doubted = any("dlsym" in note for note in report["notes"])
+    barriers = counts(report["ranks"][0]).get("MPI_Barrier")
+    assert is_doubted == bool(os.environ["MPITRACE_WITHOUT"])
+    assert barriers == (None if is_doubted and way == "COMPOSED" else 1)
 
 
 @pytest.mark.parametrize("function", ["MPI_Sendrecv", "MPI_Type_free"])

@@ -43,19 +43,30 @@ static bool add_entry_points(struct tracee *tracee, struct module *module, const
     return probe_set__add(tracee->scope->probes, module, probes, error);
 }
 
+/*
+ * A long attach must not meet held threads, which yield the CPU with a lock that it needs. There
+ * are none while ranks wait at the gate, or under `attach`.
+ */
 static bool can_afford_all(const struct tracee *tracee)
 {
-    return !links__are_classic() && tracee__company(tracee) <= MAX_FULLY_PROBED_RANKS;
+    const struct session *session = tracee->session;
+
+    return !links__are_classic() && tracee__company(tracee) <= MAX_FULLY_PROBED_RANKS &&
+           !tracee->process->probed_ns &&
+           (tracee->from_start || (!session->marker && !session->options.watch_all));
 }
 
-static void find_wanted(const struct tracee *tracee, bool all, bool *functions)
+static void find_wanted(struct tracee *tracee, bool *functions)
 {
-    all |= tracee->session->options.mode == MODE_SAMPLE;
+    bool all = tracee->session->options.mode == MODE_SAMPLE;
+    bool may_look_up = !all && reach__find(tracee->space, tracee->library, functions);
+
+    /* Where nothing waits for the tracer, a plug-in could run before it has its probes. */
+    all |= (may_look_up || !tracee->from_start) && can_afford_all(tracee);
+    tracee->has_unprobed_functions = may_look_up && !all;
     for (unsigned function = 0; function < MAX_FUNCTIONS; function++)
-        functions[function] =
+        functions[function] |=
             all || !function || tracee->session->catalog.rules[function].class == CLASS_INIT;
-    if (!all)
-        reach__find(tracee->space, tracee->library, functions);
 }
 
 /* The code that imports these was mapped while the rank ran, so it may have called them already. */
@@ -76,20 +87,18 @@ static void mark_late(struct tracee *tracee, const bool *functions)
                          "They were probed late, so their first calls may be missing.");
 }
 
-bool coverage__widen(struct tracee *tracee, bool imports_only, GError **error)
+bool coverage__widen(struct tracee *tracee, GError **error)
 {
     struct scope *scope = tracee->scope;
-    bool fresh[MAX_FUNCTIONS], was_settled = scope->is_settled, added;
+    bool fresh[MAX_FUNCTIONS] = {false}, added;
 
     if (!memchr(scope->wanted, false, sizeof(scope->wanted)))
         return true;
-    find_wanted(tracee, !imports_only && can_afford_all(tracee), fresh);
+    find_wanted(tracee, fresh);
     for (unsigned function = 0; function < MAX_FUNCTIONS; function++) {
         fresh[function] &= !scope->wanted[function];
         scope->wanted[function] |= fresh[function];
     }
-    tracee->has_unprobed_functions = memchr(scope->wanted, false, FIRST_UNLISTED_ID);
-    scope->is_settled |= !imports_only;
     if (!memchr(fresh, true, sizeof(fresh)))
         return true;
 
@@ -101,7 +110,7 @@ bool coverage__widen(struct tracee *tracee, bool imports_only, GError **error)
 
         added = added && add_entry_points(tracee, module, bypassing, fresh, error);
     }
-    if (tracee->process->start_ns && !tracee->from_start && was_settled)
+    if (tracee->process->start_ns && !tracee->from_start)
         mark_late(tracee, fresh);
     switches__follow(tracee);
     return added;

@@ -3,8 +3,7 @@
 
 #include "capture/state.h"
 
-/* Probes the functions that the process can call, and has no probes on yet. Those that its files
- * import are quick to find, and enough until MPI_Init returns. */
-bool coverage__widen(struct tracee *tracee, bool imports_only, GError **error);
+/* Probes the functions that the process can call, and has no probes on yet. */
+bool coverage__widen(struct tracee *tracee, GError **error);
 /* Probes the Fortran entry points in a module of bindings that never reach C. */
 bool coverage__add_bindings(struct tracee *tracee, struct module *module, GError **error);

@@ -153,9 +153,9 @@ static void note_caveats(struct record *record, const struct session *session,
             record__add_note(record, "%s", tracee->layout_problem);
         note_unread_files(record, tracee->space);
         if (tracee->has_unprobed_functions)
-            record__add_note(record,
-                             "Only the MPI functions that the job's files import were probed. "
-                             "Calls of any other, found with dlsym, are missing.");
+            record__add_note(
+                record, "Only the MPI functions that the job's files import or name were probed. "
+                        "It also uses dlsym, and calls of any other would be missing.");
         if (tracee->replaced)
             record__add_note(record, "A rank ran another program; its figures end there.");
         overdraft_ns = MAX(overdraft_ns, governor__overdraft_ns(tracee));

@@ -18,7 +18,6 @@
 
 /* Beyond what it needs at once, a process that keeps mapping code gets this share of the time. */
 #define LOOK_SHARE 10
-#define SETTLE_AFTER_NS (10 * MILLISECOND_NS)
 #define INIT_POLL_NS MILLISECOND_NS
 
 static void note_failure(struct tracee *tracee, GError **error)
@@ -60,7 +59,7 @@ static void probe_new_modules(struct tracee *tracee)
     g_autoptr(GPtrArray) modules = module_set__add_mapped(&tracee->examined, tracee->space);
     g_autoptr(GError) error = NULL;
 
-    if (modules->len && !coverage__widen(tracee, !tracee->scope->is_settled, &error))
+    if (modules->len && !coverage__widen(tracee, &error))
         note_failure(tracee, &error);
     FOR_EACH (struct module, module, modules) {
         probe_pairs(tracee, module);
@@ -68,14 +67,6 @@ static void probe_new_modules(struct tracee *tracee)
             coverage__add_bindings(tracee, module, &error);
         note_failure(tracee, &error);
     }
-}
-
-static void settle_coverage(struct tracee *tracee)
-{
-    g_autoptr(GError) error = NULL;
-
-    if (tracee->scope && !tracee->scope->is_settled && !coverage__widen(tracee, false, &error))
-        note_failure(tracee, &error);
 }
 
 void inspect__discover(struct tracee *tracee)
@@ -88,7 +79,6 @@ void inspect__discover(struct tracee *tracee)
     tracee->discovered = true;
     tracee->layout_problem = error ? g_intern_string(error->message) : NULL;
     tracee->cpus = usage__cpu_list(tracee->pid);
-    settle_coverage(tracee);
     if (tracee->scheduling_before.known)
         return;
     tracee->scheduling_before = usage__scheduling(tracee->pid, &tracee->process->usage);
@@ -186,13 +176,6 @@ u64 inspect__tick(struct tracee *tracee, u64 now_ns)
         links__expect_attach();
     if (process->has_unseen_exits)
         sampler__start(tracee);
-    /* While the rank is busy with MPI_Init, but after the others that start with it have their
-     * probes. */
-    if (is_starting && !tracee->scope->is_settled) {
-        if (now_ns < process->probed_ns + SETTLE_AFTER_NS)
-            return SETTLE_AFTER_NS;
-        settle_coverage(tracee);
-    }
     if (is_starting && tracee->session->kernel->lacks &&
         now_ns < process->probed_ns + 2 * tracee->session->kernel->state->hold_limit_ns) {
         discover_early(tracee);

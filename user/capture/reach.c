@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/loops.h"
 #include "capture/catalog.h"
 #include "mpi/calls.h"
 #include "mpi/library.h"
@@ -42,7 +43,6 @@ static bool add_import(const char *symbol, bool *functions)
     static const char *const c_names[] = {"MPI_*", "PMPI_*", "MPIX_*", "PMPIX_*", NULL};
     static const char *const fortran_names[] = {"mpi_*", "pmpi_*", "mpix_*", "pmpix_*", NULL};
     static const char *const no_calls[] = {"mpi_fortran_*", "mpi_sizeof_*", "mpi_*_fn_*", NULL};
-    static const char *const lookups[] = {"dlsym", "dlvsym", "dlopen", "dlmopen", NULL};
     unsigned function = library__wrapped_function(symbol);
 
     if (matches_any(symbol, c_names)) {
@@ -50,8 +50,7 @@ static bool add_import(const char *symbol, bool *functions)
         return true;
     }
     if (!function)
-        return !matches_any(symbol, lookups) &&
-               (!matches_any(symbol, fortran_names) || matches_any(symbol, no_calls));
+        return !matches_any(symbol, fortran_names) || matches_any(symbol, no_calls);
 
     g_autofree char *large = g_strconcat(call_table[function].name, "_c", NULL);
 
@@ -59,18 +58,26 @@ static bool add_import(const char *symbol, bool *functions)
     return !g_strv_contains(renamed, call_table[function].name);
 }
 
-static bool add_module(struct module *module, bool *functions)
+static bool add_imports(struct module *module, bool *functions)
 {
-    enum module_role role = library__module_role(module);
-
-    if (role == MODULE_OTHER || role == MODULE_LIBRARY || is_fortran_binding(module))
-        return true;
     for (const char *name = NULL; (name = module__next_import(module, name));) {
-        if ((strcasestr(name, "mpi") || g_str_has_prefix(name, "dl")) &&
-            !add_import(name, functions))
+        if (strcasestr(name, "mpi") && !add_import(name, functions))
             return false;
     }
     return true;
+}
+
+static void add_quoted(struct module *module, bool *functions)
+{
+    g_autoptr(GArray) names = module__quoted_names(module);
+
+    FOR_EACH_ELEMENT (struct quoted_name, name, names)
+        functions[library__wrapped_function(name->text)] = true;
+}
+
+static unsigned looks_up_symbols(struct module *module)
+{
+    return module__imports(module, "dlsym") || module__imports(module, "dlvsym");
 }
 
 /*
@@ -92,19 +99,35 @@ static void add_getters(bool *functions)
     }
 }
 
-void reach__find(struct space *space, struct module *library, bool *functions)
+bool reach__find(struct space *space, struct module *library, bool *functions)
 {
     size_t count;
     const struct mapping *mappings = space__mappings(space, &count);
-    bool is_known = !module__is_program(library);
+    bool imported[MAX_FUNCTIONS] = {false};
+    bool is_known = !module__is_program(library), may_look_up = false;
 
+    for (size_t i = 0; i < count && is_known; i++) {
+        struct module *module = mappings[i].module;
+        enum module_role role = mappings[i].gone ? MODULE_LIBRARY : library__module_role(module);
+
+        if (role == MODULE_LIBRARY || is_fortran_binding(module))
+            continue;
+
+        bool looks_up = module__ask_once(module, looks_up_symbols);
+
+        is_known = role == MODULE_OTHER || add_imports(module, imported);
+        may_look_up |= looks_up && role != MODULE_OTHER;
+        if (looks_up || module__is_program(module))
+            add_quoted(module, functions);
+    }
+    /* Then lookups are the only way in, as from an interpreter. */
+    is_known &= memchr(imported, true, sizeof(imported)) != NULL;
+    for (unsigned function = 0; function < MAX_FUNCTIONS; function++)
+        functions[function] |= imported[function] || !is_known;
     for (size_t i = 0; i < G_N_ELEMENTS(callable_first); i++)
         functions[calls__find(callable_first[i])] = true;
-    for (size_t i = 0; i < count && is_known; i++)
-        is_known = mappings[i].gone || add_module(mappings[i].module, functions);
     add_getters(functions);
-    if (!is_known)
-        memset(functions, true, MAX_FUNCTIONS);
-    else if (functions[FIRST_UNLISTED_ID])
+    if (functions[FIRST_UNLISTED_ID])
         memset(functions + FIRST_UNLISTED_ID, true, FIRST_PAIR_FUNCTION - FIRST_UNLISTED_ID);
+    return may_look_up && is_known;
 }

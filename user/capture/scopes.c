@@ -19,7 +19,7 @@ bool scopes__open(struct tracee *tracee, GError **error)
             inessential[function] = !selection__is_essential(&session->options, function);
         probe_set__take_off(scope->probes, inessential, NULL);
     }
-    if (!coverage__widen(tracee, true, error))
+    if (!coverage__widen(tracee, error))
         return false;
     tracee->process->probed_ns = clock__now_ns();
     return true;

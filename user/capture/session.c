@@ -72,7 +72,6 @@ static bool start(struct session *session, GError **error)
         .stack_depth = MIN(options->stack_depth + options->stack_skip, MAX_STACK_DEPTH),
         .watch_all = options->watch_all,
         .only_lifecycle = options->mode == MODE_SAMPLE && !options->leaks && !options->pair_count,
-        .classic_links = links__are_classic(),
         .leaks = options->leaks,
         .check_buffers = options->check_buffers,
         .max_sites = options->max_sites,

@@ -61,7 +61,6 @@ struct scope {
     struct probe_set *probes;
     GPtrArray *bindings;        /* modules whose Fortran entry points are among the probes */
     bool wanted[MAX_FUNCTIONS]; /* functions that the process can call */
-    bool is_settled;            /* it has had more than the imports, if it is ever to */
     /* The governor's. */
     bool any_off;
     struct trials trials;
@@ -123,7 +122,7 @@ struct tracee {
     u32 return_sites;
     const char *layout_problem;  /* why some objects cannot be read; else NULL */
     bool exited, replaced;       /* replaced: it ran another program */
-    bool has_unprobed_functions; /* that none of its files imports */
+    bool has_unprobed_functions; /* that it might look up */
     bool was_off[MAX_FUNCTIONS], all_were_off;
     bool covered[MAX_FUNCTIONS]; /* functions that its library has, and that were selected */
     u64 left_ns;                 /* when measuring stopped, if it outlived that */

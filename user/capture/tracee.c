@@ -110,9 +110,13 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     if (!tracee->library)
         return true;
     code_roles__publish(tracee);
+    /* Or a running rank's first call would be held while the rest of its probes are placed. */
+    tracee->process->frozen =
+        adoption->company && library__init_state(tracee->library, tracee->space) == INIT_DONE;
     if (!scopes__open(tracee, error))
         return false;
     inspect__look(tracee);
+    tracee->process->frozen = false;
     return true;
 }
 

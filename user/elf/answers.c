@@ -179,6 +179,11 @@ static bool is_line(const struct check *check, const void *item)
            IS_BOOL(line->symbol_may_be_better);
 }
 
+static bool is_quoted_name(const struct check *check G_GNUC_UNUSED, const void *item)
+{
+    return memchr(item, '\0', sizeof(struct quoted_name)) != NULL;
+}
+
 static const struct form {
     size_t item_bytes, most_items;
     bool (*is_sound)(const struct check *check, const void *item);
@@ -191,6 +196,7 @@ static const struct form {
     [ASK_SLOT_NAME] = {sizeof(u32), 1, is_name},
     [ASK_DEMANGLED] = {sizeof(u32), 1, is_name},
     [ASK_MARKERS] = {sizeof(struct marker), MAX_MARKERS, is_marker},
+    [ASK_QUOTED_NAMES] = {sizeof(struct quoted_name), MAX_QUOTED_NAMES, is_quoted_name},
     [ASK_FRAME_RULE] = {sizeof(struct frame_rule), 1, is_frame_rule},
     [ASK_FUNCTION_SPAN] = {sizeof(struct span), 1, is_span},
     [ASK_PROBE_POINT] = {sizeof(struct probe_point), 1, is_probe_point},

@@ -83,6 +83,12 @@ GArray *module__markers(struct module *module)
     return recall_array(module, (struct query){.kind = ASK_MARKERS}, sizeof(struct marker));
 }
 
+GArray *module__quoted_names(struct module *module)
+{
+    return recall_array(module, (struct query){.kind = ASK_QUOTED_NAMES},
+                        sizeof(struct quoted_name));
+}
+
 struct access module__access_before(struct module *module, u64 address)
 {
     struct access access = {0};

@@ -58,6 +58,8 @@ const struct symbol *module__symbol_at(struct module *module, u64 address);
 bool module__imports(struct module *module, const char *prefix);
 /* The undefined symbol after previous, or the first after NULL. NULL at the end. */
 const char *module__next_import(struct module *module, const char *previous);
+/* A new array of struct quoted_name: the strings that look like names of MPI functions. */
+GArray *module__quoted_names(struct module *module);
 /* The address of the GOT slot through which the module reaches a data symbol, or 0. */
 u64 module__got_slot(struct module *module, const char *name);
 

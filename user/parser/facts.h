@@ -51,6 +51,12 @@ struct marker {
     u32 operation;
 };
 
+#define MAX_QUOTED_NAMES 4096
+
+struct quoted_name {
+    char text[64];
+};
+
 struct span {
     u64 start, end;
 };

@@ -53,10 +53,11 @@ const Elf64_Shdr *image__section_named(struct image *image, const char *name);
 const Elf64_Shdr *image__linked_section(const struct image *image, const Elf64_Shdr *section);
 const char *image__slot_name(struct image *image, u64 slot);
 
-/* New arrays: of sorted struct span, of struct marker and of struct tail_jump. */
+/* New arrays: of sorted struct span, struct marker, struct tail_jump and struct quoted_name. */
 GArray *image__function_symbols(struct image *image);
 GArray *image__markers(struct image *image);
 GArray *image__tail_jumps(struct image *image, u64 function);
+GArray *image__quoted_names(struct image *image);
 
 u64 image__got_slot(struct image *image, const char *name);
 struct frame_rule image__frame_rule(struct image *image, u64 address);

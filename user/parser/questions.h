@@ -29,6 +29,7 @@ enum question_kind {
     ASK_SLOT_NAME,              /* address: u32, a text */
     ASK_DEMANGLED,              /* name: u32, a text */
     ASK_MARKERS,                /* struct marker */
+    ASK_QUOTED_NAMES,           /* struct quoted_name */
     ASK_FRAME_RULE,             /* address: struct frame_rule */
     ASK_FUNCTION_SPAN,          /* address: struct span */
     ASK_PROBE_POINT,            /* address, size: struct probe_point */

@@ -113,6 +113,8 @@ static void tell(struct image *image, const struct question *question, const cha
         return tell_demangled(reply, name);
     case ASK_MARKERS:
         return add_array(reply, image__markers(image));
+    case ASK_QUOTED_NAMES:
+        return add_array(reply, image__quoted_names(image));
     case ASK_DEBUG_LINKS:
         return image__tell_debug_links(image, reply);
     case ASK_CHECKSUM:
