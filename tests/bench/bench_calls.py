@@ -1,11 +1,14 @@
 """What one exactly counted call costs, beside an empty probe pair and the PMPI tools."""
 
 import contextlib
+import os
 from functools import partial
 
 from harness import REPETITIONS, heading, interleave, peers, ratios, running_job, show
 
 WORKLOADS = ["null", "self", "test", "waitall", "one_communicator", "many_communicators"]
+WORKLOADS += ["collectives"]
+EARLIER = os.environ.get("BENCH_EARLIER")  # another build's mpitrace
 # The machine's speed can change by a third within a second, so the variants take quick turns.
 WINDOW_SECONDS = 0.01
 ROUNDS = 10 * REPETITIONS
@@ -18,6 +21,9 @@ def start_jobs(stack):
     stack.enter_context(jobs["empty pair"].empty_probes())
     stack.enter_context(jobs["exact"].traced("--exact"))
     stack.enter_context(jobs["leaks"].traced("--exact", "--leaks"))
+    if EARLIER:
+        jobs["earlier"] = stack.enter_context(running_job(1))
+        stack.enter_context(jobs["earlier"].traced("--exact", program=EARLIER))
     return jobs
 
 
@@ -31,6 +37,8 @@ def compare(jobs, workload):
     exact = results["exact"]
     show("exact / empty pair", ratios(exact, results["empty pair"]), "x", 1.15)
     show("leaks / exact", ratios(results["leaks"], exact), "x", 1.5)
+    if EARLIER:
+        show("exact / earlier", ratios(exact, results["earlier"]), "x", 1.25)
     if "mpiP" in results:
         show("exact / mpiP", ratios(exact, results["mpiP"]), "x", 0.6)
 

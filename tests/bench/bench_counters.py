@@ -1,4 +1,4 @@
-"""What reading software counters adds to a call. Each event is read twice: on entry and return."""
+"""What reading software counters adds to a call. Each event is read twice: on entry and exit."""
 
 from harness import heading, interleave, running_job, show
 

@@ -4,13 +4,21 @@ import math
 import os
 import re
 import statistics
-import subprocess
-import time
 from pathlib import Path
 
-from harness import heading, interleave, launch, peers, ratios, scratch, show, workloads_program
+from harness import (
+    heading,
+    interleave,
+    launch,
+    peers,
+    ratios,
+    scratch,
+    show,
+    timed_run,
+    workloads_program,
+)
 
-from support.mpis import MPITRACE, OPEN_MPI
+from support.mpis import MPITRACE
 from support.tracing import json_report
 
 JOB_SECONDS = float(os.environ.get("BENCH_JOB_SECONDS", "22"))
@@ -24,15 +32,6 @@ MODES = {
 # These slow a job up to 30 times, so they get a shorter one.
 SLOW, SHORT = ("--exact", "mpiP"), 0.05
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
-
-
-def run(command, folder):
-    began = time.monotonic()
-    result = subprocess.run(
-        [*map(str, command)], cwd=folder, env=OPEN_MPI.environment(), capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
-    return time.monotonic() - began
 
 
 def loop(name):
@@ -57,7 +56,7 @@ def size_for(prepare, folder):
     work, seconds = [], []
     while len(work) < 2 or seconds[-1] < JOB_SECONDS / 4:
         work.append(2 ** len(work))
-        seconds.append(run(launch(2, *prepare(folder, work[-1])), folder))
+        seconds.append(timed_run(launch(2, *prepare(folder, work[-1])), folder))
     power = max(math.log2(seconds[-1] / seconds[-2]), 1)
     return work[-1] * (JOB_SECONDS / seconds[-1]) ** (1 / power)
 
@@ -68,17 +67,17 @@ def compare(folder, command, variants, repetitions):
     def timer(name):
         def traced():
             options = ["-o", "job.mpitrace", "--report", "none", *variants[name]]
-            seconds = run([MPITRACE, "run", *options, "--", *launch(2, *command)], folder)
+            seconds = timed_run([MPITRACE, "run", *options, "--", *launch(2, *command)], folder)
             estimates[name].append(100 * json_report(folder / "job.mpitrace")["overhead"]["share"])
             return seconds
 
         if name in peers():
-            return lambda: run(launch(2, *command, preload=peers()[name]), folder)
+            return lambda: timed_run(launch(2, *command, preload=peers()[name]), folder)
         return traced
 
     timers = {name: timer(name) for name in variants}
     seconds = interleave(
-        {"untraced": lambda: run(launch(2, *command), folder), **timers}, repetitions
+        {"untraced": lambda: timed_run(launch(2, *command), folder), **timers}, repetitions
     )
     show("untraced", seconds["untraced"], " s")
     slowdowns = {name: ratios(seconds[name], seconds["untraced"]) for name in variants}
@@ -89,25 +88,10 @@ def compare(folder, command, variants, repetitions):
     return slowdowns
 
 
-def show_fixed_cost(folder):
-    """Whole jobs are too noisy to show this part of their slowdown, and an empty one does."""
-    job = launch(2, workloads_program(), "null", 1)
-    commands = {"untraced": job}
-    for name, (options, _) in MODES.items():
-        commands[name] = [MPITRACE, "run", "-o", "job.mpitrace", *options, "--", *job]
-    seconds = interleave({name: lambda c=each: run(c, folder) for name, each in commands.items()})
-    heading("Time added to the start and end of a job")
-    for name in MODES:
-        pairs = zip(seconds[name], seconds["untraced"], strict=True)
-        show(name, [traced - untraced for traced, untraced in pairs], " s")
-
-
 def main():
     jobs = {"hpcc": hpcc, "lammps": lammps}
     variants = {name: options for name, (options, _) in MODES.items()}
     variants.update({"--exact": ("--exact",), **dict.fromkeys(peers())})
-    with scratch() as folder:
-        show_fixed_cost(folder)
     for name in JOBS:
         prepare = jobs.get(name, loop(name))
         with scratch() as folder:

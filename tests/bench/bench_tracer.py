@@ -80,7 +80,7 @@ def main():
             results = interleave({ranks: lambda: attach_cycle(job)})[ranks]
             heading(f"The tracer on {ranks} ranks")
             for name in ("attach", "detach"):
-                show(name, [result[name] for result in results], " s", 0.5 if ranks == 2 else 1)
+                show(name, [result[name] for result in results], " s", 0.5 if ranks == 2 else 2)
             show("memory", [result["memory"] for result in results], " MiB", 64 + ranks, 1)
             steady_state(job, "ping_pong" if ranks == 2 else "polling")
             steady_state(job, "polling", "--mode", "sample")

@@ -7,6 +7,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from support.live import attached, background
@@ -14,6 +15,7 @@ from support.mpis import BUILD, OPEN_MPI
 
 REPETITIONS = int(os.environ.get("BENCH_REPETITIONS", "7"))
 CALLS = ["MPI_Send", "MPI_Recv", "MPI_Isend", "MPI_Irecv", "MPI_Waitall", "MPI_Test"]
+CALLS += ["MPI_Allreduce", "MPI_Bcast", "MPI_Barrier"]
 
 
 def peers():
@@ -26,6 +28,14 @@ def launch(ranks, *command, preload=None, libraries=None):
     variables = {"LD_PRELOAD": preload, "LD_LIBRARY_PATH": libraries}
     options = [word for name, to in variables.items() if to for word in ("-x", f"{name}={to}")]
     return OPEN_MPI.launch(ranks, *options, *command)
+
+
+def timed_run(command, folder):
+    began = time.monotonic()
+    options = {"cwd": folder, "env": OPEN_MPI.environment(), "timeout": 600}
+    result = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stderr
+    return time.monotonic() - began
 
 
 def workloads_program():
@@ -61,8 +71,9 @@ class Job:
         return self.window(workload, seconds)[0]
 
     @contextlib.contextmanager
-    def traced(self, *options):
-        with attached(self.folder, "--report", "none", *options, self.process.pid) as tracer:
+    def traced(self, *options, **keywords):
+        arguments = "--report", "none", *options, self.process.pid
+        with attached(self.folder, *arguments, **keywords) as tracer:
             yield tracer
             tracer.interrupt()
 

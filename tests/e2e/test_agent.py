@@ -22,7 +22,9 @@ def timed_counts(report):
 def test_each_way_to_start_a_program(tmp_path, way):
     starter = tmp_path / "starter"
     subprocess.run(["gcc", PROGRAMS / "harm/starter.c", "-o", starter], check=True)
-    report = trace(tmp_path, [starter, way, MPICH.build("life/brief.c"), 3], MPICH.environment()).report
+    report = trace(
+        tmp_path, [starter, way, MPICH.build("life/brief.c"), 3], MPICH.environment()
+    ).report
     assert timed_counts(report) == BRIEF
 
 

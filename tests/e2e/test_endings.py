@@ -151,5 +151,3 @@ def test_child_that_initializes_mpi_after_a_fork(tmp_path):
         True,
         1,
     )
-
-

@@ -165,7 +165,9 @@ def test_a_debuggers_breakpoint_fires_and_outlives_the_tracer(tmp_path, mpi, fun
     with background([mpi.build("life/steps.c")], cwd=tmp_path, env=mpi.environment()) as job:
         (pid,) = ready_ranks(tmp_path, 1)
         with attached(tmp_path, pid) as tracer:
-            end_tracer = f"kill -INT {tracer.process.pid}; until test -e {tracer.record}; do :; done"
+            end_tracer = (
+                f"kill -INT {tracer.process.pid}; until test -e {tracer.record}; do :; done"
+            )
             commands = [f"break {function}", "shell touch go end", "continue", "bt"]
             commands += [f"shell {end_tracer}; sleep 0.3", "delete", "detach"]
             gdb = ["gdb", "-nx", "-q", "-batch", *(w for c in commands for w in ("-ex", c))]
@@ -226,4 +228,7 @@ def test_the_monitor_spares_a_translated_job_and_keeps_a_quiet_one_exact():
             assert (job.communicate(timeout=TIMEOUT_S)[0], job.returncode) == ("done\n", 0)
         monitor.await_health("saved_records_total", 1)
         (report,) = [r for r in map(json_report, monitor.files()) if r["ranks"][0]["saw_finalize"]]
-    assert (counts(report["ranks"][0])["MPI_Sendrecv"], report["ranks"][0]["estimated"]) == (20, False)
+    assert (counts(report["ranks"][0])["MPI_Sendrecv"], report["ranks"][0]["estimated"]) == (
+        20,
+        False,
+    )

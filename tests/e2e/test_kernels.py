@@ -116,5 +116,3 @@ def test_another_thread_without_the_pid_filter(tmp_path, monkeypatch):
     calls = job.report["ranks"][0]["calls"]
     assert job.stdout == "caught\n"
     assert (calls["MPI_Comm_call_errhandler"]["untimed"], calls["MPI_Barrier"]["count"]) == (1, 1)
-
-

@@ -240,5 +240,3 @@ def test_duration_leaves_the_job_running(tmp_path):
         assert (process.communicate()[0], process.returncode) == ("done\n", 0)
     (rank,) = json_report(tmp_path / "job.mpitrace")["ranks"]
     assert (rank["end"], "MPI_Sendrecv" in rank["calls"]) == ("running", False)
-
-

@@ -133,7 +133,9 @@ void calibration__tick(struct session *session, u64 now_ns)
 
 void calibration__stop(struct session *session)
 {
+    links__park(true);
     if (session->calibration)
         probe_set__free(session->calibration->probes);
+    links__park(false);
     g_clear_pointer(&session->calibration, g_free);
 }

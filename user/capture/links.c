@@ -2,15 +2,19 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "capture/classic_links.h"
+#include "capture/companion.h"
 #include "capture/features.h"
 
 #define MAX_CLOSING_THREADS 256
+/* A launcher outlives its ranks by less than this, and the tracer ends with it. */
+#define PARKING_MS 500
 
 /* From the UAPI header of Linux 6.6; older headers and libbpf do not have this. */
 
@@ -21,6 +25,9 @@ struct link_request {
 };
 
 static gint unclosed;
+static GArray *parked; /* int */
+static guint parking_timer;
+static bool is_parking;
 static volatile u64 *attaching_ns;
 
 /* Classic uprobes for one process see all its threads on any kernel. */
@@ -43,6 +50,7 @@ void links__expect_attach(void)
 bool links__start(u64 *attaching_since_ns, GError **error)
 {
     attaching_ns = attaching_since_ns;
+    parked = g_array_new(FALSE, FALSE, sizeof(int));
     return !links__are_classic() || uprobe_events__start(error);
 }
 
@@ -131,12 +139,29 @@ static gpointer close_link(gpointer link)
     return NULL;
 }
 
+static gboolean close_parked(gpointer unused G_GNUC_UNUSED)
+{
+    parking_timer = 0;
+    links__close_all_later(parked);
+    return G_SOURCE_REMOVE;
+}
+
+void links__park(bool parks)
+{
+    is_parking = parks;
+}
+
 void links__close_later(int link)
 {
     if (link >= FIRST_CLASSIC_LINK)
         classic_links__close_later(link);
     if (link < 0 || link >= FIRST_CLASSIC_LINK)
         return;
+    if (is_parking) {
+        g_array_append_val(parked, link);
+        parking_timer = parking_timer ?: g_timeout_add(PARKING_MS, close_parked, NULL);
+        return;
+    }
 
     GThread *closer = g_atomic_int_add(&unclosed, 1) < MAX_CLOSING_THREADS
                           ? g_thread_try_new("closer", close_link, GINT_TO_POINTER(link), NULL)
@@ -155,9 +180,38 @@ void links__close_all_later(GArray *links)
     g_array_set_size(links, 0);
 }
 
-void links__stop(void)
+static void await_closers(void)
 {
     while (g_atomic_int_get(&unclosed) > 0)
         g_usleep(500);
+}
+
+/* Only the last to close a link has to wait, so a companion is that. */
+static void bequeath_parked(void)
+{
+    int count = (int)parked->len, done[2];
+
+    if (!count || pipe2(done, O_CLOEXEC))
+        return;
+    g_array_append_val(parked, done[0]);
+    if (companion__fork("link-closer", (int *)parked->data, count + 1)) {
+        unclosed = 0;
+        for (int link = 0; link < count && !read(count, &(char){0}, 1); link++)
+            links__close_later(link);
+        await_closers();
+        _exit(0);
+    }
+    links__close_all_later(parked);
+    await_closers();
+    close(done[1]);
+}
+
+void links__stop(void)
+{
+    g_clear_handle_id(&parking_timer, g_source_remove);
+    if (parked)
+        bequeath_parked();
+    g_clear_pointer(&parked, g_array_unref);
+    await_closers();
     classic_links__stop();
 }

@@ -37,5 +37,7 @@ int links__create_multi(int program_fd, const char *path, const u64 *offsets, co
                         u32 count, u32 pid);
 /* The probes come off at once, but the kernel then waits up to 0.1 s, so a thread does it. */
 void links__close_later(int link);
+/* While this is set, the links that are closed affect no process, and need not delay the exit. */
+void links__park(bool parks);
 /* Empties an array of int. */
 void links__close_all_later(GArray *links);

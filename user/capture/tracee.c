@@ -174,7 +174,9 @@ void tracee__end(struct tracee *tracee)
         tracee->process->exit_ns = clock__now_ns();
     tracee->exited = true;
     slots__unbind(tracee->session, tracee->pid, tracee->process);
+    links__park(!tracee->replaced);
     tracee__detach(tracee);
+    links__park(false);
     jobs__note_exit(tracee);
 }
 

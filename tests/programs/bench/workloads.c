@@ -75,6 +75,13 @@ static void test(void)
     MPI_Test(&pending, &done, &status);
 }
 
+static void collectives(void)
+{
+    MPI_Allreduce(&data, &answer, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF);
+    MPI_Bcast(&data, 1, MPI_DOUBLE, 0, MPI_COMM_SELF);
+    MPI_Barrier(MPI_COMM_SELF);
+}
+
 /* A polling loop with a little work between the polls. */
 static void polling(void)
 {
@@ -105,6 +112,7 @@ static const struct workload {
     {"one_communicator", one_communicator, 3, 1},
     {"many_communicators", many_communicators, 3, 1},
     {"test", test, 1, 1},
+    {"collectives", collectives, 3, 1},
     {"polling", polling, 1, 1},
     {"ping_pong", ping_pong, 2, 2},
 };
