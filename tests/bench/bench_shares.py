@@ -10,6 +10,7 @@ from support.tracing import trace_job
 
 SECONDS = 1
 ROUNDS = 5
+INTS_PER_NS = 5  # roughly, as the library adds them up
 MODES = {"default": [], "--exact": ["--exact"]}
 
 
@@ -22,7 +23,7 @@ def untraced_seconds(program, *arguments):
 def compare(program, rate, mpi_share):
     """The truth is the time that the program saves by leaving the calls out."""
     period_ns = 10**9 // rate
-    times = int(period_ns * (1 - mpi_share)), int(period_ns * mpi_share)
+    times = int(period_ns * (1 - mpi_share)), int(period_ns * mpi_share * INTS_PER_NS)
     calls = rate * SECONDS
     truth = 1 - untraced_seconds(program, -calls, *times) / untraced_seconds(program, calls, *times)
     for name, options in MODES.items():

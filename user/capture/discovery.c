@@ -21,8 +21,7 @@
 #include "capture/slots.h"
 #include "capture/tracee.h"
 
-/* Examining files has a budget of time. Once that is spent it pauses, and a scan makes up for it.
- */
+/* Examining files has a budget of time. Beyond that it pauses, and a scan makes up for it. */
 #define BURST_NS (200 * MILLISECOND_NS)
 #define TIME_SHARE 100 /* beyond the burst, it takes one part in this many */
 #define PAUSE_MS 3000
@@ -35,7 +34,8 @@ struct discovery {
     struct mmap_events *events;
     struct scan *scan;
     GHashTable *verdicts;
-    u64 paid_until_ns[2]; /* by whether the name is likely */
+    GHashTable *announcing; /* the pids of the job that have the agent */
+    u64 paid_until_ns[2];   /* by whether the name is likely */
     guint scan_timer;
     u64 files_examined, scans;
 };
@@ -185,6 +185,20 @@ static bool is_mpi(struct discovery *discovery, pid_t pid, const struct maps_lin
     return verdict == FILE_MPI;
 }
 
+static void on_replaced(pid_t pid, void *discovery)
+{
+    g_hash_table_remove(((struct discovery *)discovery)->announcing, GINT_TO_POINTER(pid));
+}
+
+/* Whether the process will come to the gate if the file matters, so that it need not be read. */
+static bool would_announce(struct discovery *discovery, pid_t pid, const struct maps_line *line)
+{
+    if (discovery->session->gate && strstr(line->name, "/memfd:" AGENT_FILE_NAME))
+        g_hash_table_add(discovery->announcing, GINT_TO_POINTER(pid));
+    return g_hash_table_contains(discovery->announcing, GINT_TO_POINTER(pid)) &&
+           !strstr(line->name, LIKELY_NAME);
+}
+
 static void on_mapped(pid_t pid, const struct maps_line *line, u64 version, void *data)
 {
     struct discovery *discovery = data;
@@ -193,6 +207,8 @@ static void on_mapped(pid_t pid, const struct maps_line *line, u64 version, void
 
     events__drain(session);
     tracee = tracee__find(session, pid);
+    if (!(tracee && tracee->library) && would_announce(discovery, pid, line))
+        return;
     if (tracee) {
         tracee->process->needs_look = true;
         g_source_set_ready_time(session->ticker, 0);
@@ -210,10 +226,11 @@ void discovery__start(struct session *session)
     struct discovery *discovery = session->discovery = g_new0(struct discovery, 1);
 
     discovery->session = session;
+    discovery->announcing = g_hash_table_new(NULL, NULL);
     discovery->verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     discovery->scan = scan__new(may_be_found, on_found, discovery);
-    discovery->events =
-        mmap_events__start(&(struct mmap_events_client){on_mapped, on_lost, discovery});
+    discovery->events = mmap_events__start(&(struct mmap_events_client){
+        on_mapped, on_lost, session->options.watch_all ? NULL : on_replaced, discovery});
     if (!discovery->events) {
         log__warning("a new MPI process may be noticed seconds late: cannot open perf events: %s; "
                      "`mpitrace doctor` says why",
@@ -231,6 +248,7 @@ void discovery__stop(struct session *session)
     g_clear_handle_id(&discovery->scan_timer, g_source_remove);
     g_clear_pointer(&discovery->events, mmap_events__stop);
     g_hash_table_unref(discovery->verdicts);
+    g_hash_table_unref(discovery->announcing);
     scan__free(discovery->scan);
 }
 

@@ -15,6 +15,7 @@ struct mmap_events_client {
     /* version differs between files that have had the same inode, where the file system tells. */
     void (*mapped)(pid_t pid, const struct maps_line *line, u64 version, void *context);
     void (*lost)(void *context);
+    void (*replaced)(pid_t pid, void *context); /* by exec; may be NULL */
     void *context;
 };
 

@@ -316,6 +316,10 @@ const char *space__line_trouble(const struct space *space, const struct module *
 
 int space__read(struct space *space, u64 address, void *buffer, size_t size)
 {
+    /* For an address that is not mapped, the kernel waits to lock the memory for writing. */
+    if (address < (u64)getpagesize())
+        return -EFAULT;
+
     ssize_t got = space->memory_fd < 0 ? 0 : pread(space->memory_fd, buffer, size, (off_t)address);
 
     /* Nothing at all is read from an address space that has ended, or was never opened. */
