@@ -15,6 +15,17 @@ from support.nodes import ALICE, BOB, bpf_facts, cluster, descriptors, map_entri
 from support.tracing import TIMEOUT_S, json_report
 
 PYTHON = "/usr/bin/python3"
+# Nothing waits for the monitor, so this does, with the library loaded.
+PATIENT = """
+import mpi4py, os, runpy, sys, time
+mpi4py.rc.initialize = False
+from mpi4py import MPI
+while not os.path.exists("go"):
+    time.sleep(0.01)
+MPI.Init()
+runpy.run_path(sys.argv[1])
+MPI.Finalize()
+"""
 
 
 @pytest.fixture
@@ -98,7 +109,11 @@ def test_containers_late_loading_and_reused_pids(node):
 
     idle_links, idle_entries = probe_links(), map_entries(monitor.pid)
     script = node.share(PROGRAMS / "calls/ring.py")
-    report = next_report(OPEN_MPI.launch(2, PYTHON, script), env=OPEN_MPI.environment())
+    job = node.start(OPEN_MPI.launch(2, PYTHON, "-c", PATIENT, script), env=OPEN_MPI.environment())
+    monitor.await_health("processes", 2)
+    (node.folder / "go").touch()
+    assert job.wait(TIMEOUT_S) == 0
+    report = json_report(*wait_until(monitor.files, "there is a record"))
     assert (counts(report, "MPI_Isend"), report["job"]["complete"]) == ([5, 5], True)
 
     # The library is at a path where the monitor sees nothing, on an overlay.
