@@ -150,6 +150,10 @@ INLINE void measure_direct(struct process *process, struct frame *frame)
     }
     if (frame->rule.transfer == TRANSFER_P2P)
         traffic->flags |= HANDLE_MESSAGE_PASSING;
+    /* MPICH runs such an exchange as a schedule, whose request keeps its last user's status. */
+    if (HAS(frame, ROLE_DEST) && HAS(frame, ROLE_SOURCE) && HAS(frame, ROLE_NEW_REQUEST) &&
+        process->layout.family != FAMILY_OPEN_MPI)
+        traffic->flags |= HANDLE_STALE_STATUS;
 }
 
 VERIFIED_ONCE int measure_neighbours(struct process *process, struct frame *frame)

@@ -153,6 +153,8 @@ VERIFIED_ONCE int act_on_request(struct process *process, const struct frame *fr
         note_request(process, frame, request, variable);
     key = request_key(process, request, variable);
     state = find_handle(process, frame, &key, variable);
+    if (state && (state->flags & HANDLE_STALE_STATUS))
+        status = 0;
     if (settings.trace.on)
         trace_request(process, frame, state, status);
     switch (frame->rule.action) {

@@ -286,7 +286,8 @@ enum handle_flag {
     HANDLE_UNSIZED = 1 << 6,
     HANDLE_CANCELLED = 1 << 7,
     HANDLE_UNLISTED = 1 << 8,
-    HANDLE_MIXED_PLACES = 1 << 9, /* some references were made elsewhere */
+    HANDLE_MIXED_PLACES = 1 << 9,  /* some references were made elsewhere */
+    HANDLE_STALE_STATUS = 1 << 10, /* its status will not be of its own receive */
 };
 
 struct handle_state {

@@ -65,6 +65,20 @@ static void nonblocking_exchange(void)
     expect_message(peer, 8);
     COUNTED(MPI_Wait(&request, MPI_STATUS_IGNORE));
 #endif
+#if MPI_VERSION >= 4
+    /* MPICH hands out a status here, but that of an earlier request. */
+    MPI_Status stale;
+
+    EXPECT_UNSEEN(
+        12, 0, 20,
+        MPI_Isendrecv(out, 3, MPI_INT, peer, 3, in, 5, MPI_INT, peer, 3, WORLD, &request));
+    expect_message(peer, 12);
+    COUNTED(MPI_Wait(&request, &stale));
+    EXPECT_UNSEEN(16, 0, 16,
+                  MPI_Isendrecv_replace(in, 4, MPI_INT, peer, 4, peer, 4, WORLD, &request));
+    expect_message(peer, 16);
+    COUNTED(MPI_Waitall(1, &request, &stale));
+#endif
 }
 
 int main(void)
