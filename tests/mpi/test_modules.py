@@ -58,6 +58,9 @@ def test_c_entry_points(mpi, reader):
         for name, address in functions(library.path).items()
         if re.match("P?MPIX?_", name) and not name.isupper()
     }
+    if mpi.family == "openmpi":
+        inner = {"MPI_Init": "ompi_mpi_init", "MPI_Finalize": "ompi_mpi_finalize"}
+        expected |= {f"{name}@{functions(library.path)[inner[name]]}" for name in inner}
     assert sorted(library.entries) == sorted(expected)
     assert library.fortran_entries == []
     assert named(modules, "cat").role == "application"

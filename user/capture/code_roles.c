@@ -11,8 +11,12 @@ enum code_role code_roles__of_module(const struct tracee *tracee, struct module 
         [MODULE_APPLICATION] = CODE_APPLICATION,
     };
 
-    /* With MPI linked in, only a symbol's name tells whose code an address is. */
-    if (module == tracee->library && module__is_program(module))
+    /* With MPI or a tool linked in, only a symbol's name tells whose code an address is. */
+    if (module__is_program(module) &&
+        (module == tracee->library || library__defines_entry_points(module)))
+        return CODE_WRAPPER;
+    /* A tool that finds MPI by dlsym. */
+    if (module != tracee->library && library__is_mpi(module) && !library__is_known(module))
         return CODE_WRAPPER;
     return roles[library__module_role(module)];
 }

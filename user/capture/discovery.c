@@ -75,14 +75,28 @@ static void adopt(struct session *session, pid_t pid, bool is_waiting)
         shortfalls__note_untraced(session, pid, error);
 }
 
+/* The library that has been loaded behind a tool which passed for it; or NULL. */
+static struct module *find_true_library(struct tracee *tracee)
+{
+    struct module *library;
+
+    if (!tracee__library_may_be_tool(tracee) || space__refresh(tracee->space))
+        return NULL;
+    library = tracee__find_library(tracee->space);
+    return library == tracee->library ? NULL : library;
+}
+
 void discovery__consider(struct session *session, pid_t pid, bool is_waiting)
 {
     struct tracee *tracee = tracee__find(session, pid);
+    struct module *library;
 
     if (session->kernel->state->gone)
         return;
     if (tracee && serial__is(tracee))
         serial__note_code(tracee, is_waiting);
+    else if (tracee && (library = find_true_library(tracee)))
+        serial__replace(tracee, library, is_waiting);
     else if (tracee && is_waiting && !tracee->process->refuses_holds)
         inspect__look(tracee);
     else if (!tracee && is_wanted(session, pid) && !is_fork_of_rank(session, pid))
@@ -197,7 +211,8 @@ static void on_mapped(pid_t pid, const struct maps_line *line, u64 version, void
         tracee->process->needs_look = true;
         g_source_set_ready_time(session->ticker, 0);
     }
-    if ((tracee && tracee->library) || !is_wanted(session, pid))
+    if ((tracee && tracee->library && !tracee__library_may_be_tool(tracee)) ||
+        !is_wanted(session, pid))
         return;
     if (session->marker && g_str_has_suffix(line->name, "/srun"))
         session->kernel->state->watch_daemons = true;

@@ -220,7 +220,7 @@ void inspect__supply_unwind_step(struct tracee *tracee, u64 return_address)
             const struct symbol *symbol = module__symbol_at(mapping->module, call);
             unsigned wrapped = symbol ? library__wrapped_function(symbol->name) : 0;
 
-            step.in_wrapper = mapping->module != tracee->library ||
+            step.in_wrapper = !module__is_program(mapping->module) ||
                               (symbol && library__is_wrapper_symbol(symbol->name));
             step.wraps_transfer = tracee->session->catalog.rules[wrapped].transfer != TRANSFER_NONE;
         }

@@ -40,16 +40,16 @@ static void drop(struct tracee *tracee)
     tracee__free_all(tracee->session, only);
 }
 
-/* Another tracee, with or without MPI, takes over the process. */
-static void replace(struct tracee *tracee, struct module *library, bool is_waiting)
+void serial__replace(struct tracee *tracee, struct module *library, bool is_waiting)
 {
     struct session *session = tracee->session;
     struct adoption adoption = {.pid = tracee->pid,
                                 .space = tracee->space,
                                 .library = library,
+                                .terms = tracee->terms,
                                 .from_start = is_waiting,
-                                .with_children = true};
-    u64 start_ns = tracee->command_start_ns ?: tracee->process->start_ns;
+                                .with_children = !session->find_terms};
+    u64 start_ns = serial__is(tracee) ? tracee->process->start_ns : tracee->command_start_ns;
     g_autoptr(GError) error = NULL;
 
     tracee->space = space__new(tracee->pid);
@@ -72,7 +72,7 @@ void serial__note_code(struct tracee *tracee, bool is_waiting)
         return;
     library = tracee__find_library(tracee->space);
     if (library && !translators__is_at_work(tracee->pid, tracee->space)) {
-        replace(tracee, library, is_waiting);
+        serial__replace(tracee, library, is_waiting);
         return;
     }
     if (library && !translators__refuse(tracee->pid, &error))
@@ -90,7 +90,7 @@ bool serial__follow_exec(struct tracee *tracee)
     tracee->space = space__new(tracee->pid);
     if (!serial__is(tracee)) {
         /* An event for the new program's code comes next. */
-        replace(tracee, NULL, true);
+        serial__replace(tracee, NULL, true);
         return true;
     }
     if (!launcher__identify(tracee->pid, &identity))

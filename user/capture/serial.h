@@ -15,6 +15,8 @@ static inline bool serial__is(const struct tracee *tracee)
 
 /* A tracee has run another program. Returns false, and does nothing, unless it is the command. */
 bool serial__follow_exec(struct tracee *tracee);
+/* Another tracee, with or without MPI, takes over the process. */
+void serial__replace(struct tracee *tracee, struct module *library, bool is_waiting);
 /* If the new code is MPI, the tracee is replaced. */
 void serial__note_code(struct tracee *tracee, bool is_waiting);
 /* Whether any process of the session has begun MPI. */

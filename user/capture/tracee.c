@@ -31,12 +31,21 @@ struct module *tracee__find_library(struct space *space)
     for (size_t i = 0; i < count; i++) {
         if (mappings[i].gone || !library__is_mpi(mappings[i].module))
             continue;
-        /* A PMPI tool that finds the real library by dlsym looks like an unknown MPI. */
-        if (strcmp(library__name(mappings[i].module), "unknown MPI") != 0)
+        if (library__is_known(mappings[i].module))
             return mappings[i].module;
-        unknown = unknown ?: mappings[i].module;
+        /* A tool is in the program or is loaded before MPI, and libraries are mapped downwards. */
+        if (!unknown || module__is_program(unknown))
+            unknown = mappings[i].module;
     }
     return unknown;
+}
+
+bool tracee__library_may_be_tool(const struct tracee *tracee)
+{
+    const struct process *process = tracee->process;
+
+    return tracee->library && !library__is_known(tracee->library) && !process->began_init &&
+           !(process->start_ns && process->hit_count);
 }
 
 struct tracee *tracee__find(const struct session *session, pid_t pid)

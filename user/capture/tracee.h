@@ -5,6 +5,8 @@
 
 /* The MPI library among the mappings, or NULL. */
 struct module *tracee__find_library(struct space *space);
+/* Whether the true library may be yet to come, and nothing is lost by starting over with it. */
+bool tracee__library_may_be_tool(const struct tracee *tracee);
 
 /* The live tracee with this pid, or NULL. */
 struct tracee *tracee__find(const struct session *session, pid_t pid);

@@ -32,6 +32,14 @@ static const char *const bypassing[] = {
     "MPI_Win_set_attr",
 };
 
+/* Layers on top of Open MPI, such as its OpenSHMEM, start and end it beneath the interface. */
+static const char *inner_name(const char *symbol)
+{
+    if (!strcmp(symbol, "ompi_mpi_init"))
+        return "MPI_Init";
+    return strcmp(symbol, "ompi_mpi_finalize") ? NULL : "MPI_Finalize";
+}
+
 /* MPI_X or MPIX_X if the symbol is that C function or its profiling twin; else NULL. */
 static const char *c_name(const char *symbol)
 {
@@ -91,7 +99,7 @@ static char *plain_name(const char *symbol)
 
 unsigned library__wrapped_function(const char *symbol_name)
 {
-    g_autofree char *name = plain_name(symbol_name);
+    g_autofree char *name = plain_name(inner_name(symbol_name) ?: symbol_name);
 
     return name ? calls__find(name) : 0;
 }
@@ -110,7 +118,7 @@ bool library__is_wrapper_symbol(const char *name)
 
 static const char *c_entry_name(struct module *module, const struct symbol *symbol)
 {
-    const char *name = c_name(symbol->name);
+    const char *name = c_name(symbol->name) ?: inner_name(symbol->name);
 
     /* A library may have two bodies of which neither calls the other, as Open MPI 5's MPIX_ do. */
     if (name != symbol->name || g_str_has_prefix(name, "MPIX_") || !module__is_program(module))

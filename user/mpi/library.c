@@ -1,5 +1,6 @@
 /* Tells which MPI a module is, and hands the work to that family. */
 #include "base/log.h"
+#include "mpi/calls.h"
 #include "mpi/family.h"
 
 /* The standard ABI comes first, since it is built from the code of one of the others. */
@@ -34,6 +35,18 @@ static unsigned imports_mpi(struct module *module)
     return false;
 }
 
+/* A library may import helpers with such a prefix, but none of the standard's functions. */
+static bool imports_standard_function(struct module *module)
+{
+    for (const char *name = NULL; (name = module__next_import(module, name));) {
+        const char *plain = name + (name[0] == 'P');
+
+        if (g_str_has_prefix(plain, "MPI_") && calls__find(plain))
+            return true;
+    }
+    return false;
+}
+
 static unsigned implements_mpi(struct module *module)
 {
     /* A static program holds only the one that it calls. */
@@ -41,12 +54,20 @@ static unsigned implements_mpi(struct module *module)
                                            NULL};
     static const char *const plain[] = {"MPI_Init", "MPI_Init_thread", NULL};
 
-    return defines_any(module, profiled) || (defines_any(module, plain) && !imports_mpi(module));
+    /* A tool may take over the PMPI_ names too, so as to see calls from Fortran. */
+    if (defines_any(module, profiled))
+        return family_of(module) || !imports_standard_function(module);
+    return defines_any(module, plain) && !imports_mpi(module);
 }
 
 bool library__is_mpi(struct module *module)
 {
     return module__ask_once(module, implements_mpi);
+}
+
+bool library__is_known(struct module *module)
+{
+    return family_of(module) != NULL;
 }
 
 bool library__calls_mpi(struct module *module)
@@ -72,20 +93,31 @@ static bool is_named(struct module *module, const char *const *prefixes)
     return false;
 }
 
+static unsigned defines_entry_points(struct module *module)
+{
+    static const char *const wrapped[] = {"MPI_Init",  "MPI_Finalize",  "MPI_Send",
+                                          "mpi_init_", "mpi_init_f08_", NULL};
+
+    return defines_any(module, wrapped);
+}
+
+bool library__defines_entry_points(struct module *module)
+{
+    return module__ask_once(module, defines_entry_points);
+}
+
 static unsigned find_role(struct module *module)
 {
     static const char *const plugins[] = {"mca_", "libmca_", NULL};
     /* By name, since every C++ library that includes mpi.h has the symbols of the bindings. */
     static const char *const bindings[] = {"libmpi_cxx",    "libmpicxx",   "libmpichcxx",
                                            "libmpi_usempi", "libmpi_java", NULL};
-    static const char *const wrapped[] = {"MPI_Init",  "MPI_Finalize",  "MPI_Send",
-                                          "mpi_init_", "mpi_init_f08_", NULL};
 
     if (module__is_program(module))
         return MODULE_APPLICATION;
     if (library__is_mpi(module) || is_named(module, plugins))
         return MODULE_LIBRARY;
-    if (is_named(module, bindings) || defines_any(module, wrapped))
+    if (is_named(module, bindings) || library__defines_entry_points(module))
         return MODULE_WRAPPER;
     return imports_mpi(module) ? MODULE_APPLICATION : MODULE_OTHER;
 }

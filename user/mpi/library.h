@@ -6,6 +6,8 @@
 
 /* Whether the module, a shared library or a static program, implements MPI. */
 bool library__is_mpi(struct module *module);
+/* Whether it is of a family. One that is not may be a tool that finds MPI by dlsym. */
+bool library__is_known(struct module *module);
 /* "Open MPI", "MPICH", "MPI standard ABI" or "unknown MPI". */
 const char *library__name(struct module *module);
 
@@ -18,7 +20,7 @@ struct entry_point {
 
 /*
  * A new array of struct entry_point: the C functions, each address once, sorted by address. A name
- * occurs twice if the library has separate bodies for MPI_X and PMPI_X.
+ * occurs twice if the library has separate bodies for MPI_X and PMPI_X, or an inner entry point.
  */
 GArray *library__entry_points(struct module *module);
 /* Likewise the Fortran entry points of those functions that bypass C in some library. */
@@ -32,6 +34,8 @@ enum module_role {
 };
 
 enum module_role library__module_role(struct module *module);
+/* Whether it has MPI, a binding or a tool in it. */
+bool library__defines_entry_points(struct module *module);
 /* Whether the module imports an MPI function. */
 bool library__calls_mpi(struct module *module);
 
