@@ -24,7 +24,12 @@ INLINE_IF_ROOM void breakdown_on_return(struct process *process, struct frame *f
             leave_collective(process, frame);
     } else if (frame->on_view && frame->rule.class == CLASS_WAIT) {
         count_completed(process, frame);
+    } else if (frame->on_view && frame->comm_id) { /* a collective on a file */
+        leave_collective(process, frame);
     }
+    if (!frame->internal &&
+        (frame->rule.made_kind == HANDLE_FILE || frame->rule.freed_kind == HANDLE_FILE))
+        track_file_life(process, frame);
     if (frame->rule.made_kind == HANDLE_COMM || frame->rule.freed_kind == HANDLE_COMM)
         track_comm_life(process, frame);
 }

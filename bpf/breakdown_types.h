@@ -34,6 +34,12 @@ struct comm_state {
     char name[COMM_NAME_BYTES];
 };
 
+/* What a collective needs of its communicator. A file keeps it, and may outlive the handle. */
+struct collective_group {
+    u64 comm_id;
+    u32 size, flags;
+};
+
 /* One rank's calls of one blocking collective on one communicator. */
 struct collective_state {
     u64 entered; /* the sequence number of the latest */
@@ -65,8 +71,10 @@ struct wait_totals {
 /* The part of struct process. User space keeps the flags. */
 struct breakdown {
     struct comm_state world, self;
+    u64 file_wait_ns;          /* for other ranks, in collective file calls */
     u32 job;                   /* the serial of one of its ranks, the same in all of them */
     u8 missed_makes;           /* some rank may have made a communicator unseen */
     u8 handles_unsure;         /* and freed one too, so a handle may stand for another */
     u8 in_step[MAX_FUNCTIONS]; /* blocking collectives of which every rank has seen every call */
+    u8 ids_after_plain[MAX_FUNCTIONS]; /* from a collective's plain form to its large-count one */
 };

@@ -146,10 +146,11 @@ enum role {
 };
 
 enum call_flag {
-    CALL_LARGE_COUNT = 1 << 0,   /* counts, and their arrays, are 64 bits wide */
-    CALL_PERSISTENT = 1 << 1,    /* NEW_REQUEST is inactive until it is started */
-    CALL_NO_ERROR_CODE = 1 << 2, /* the return value is not an MPI error code */
-    CALL_OFTEN_HOT = 1 << 3,     /* likely to be called in a tight loop */
+    CALL_LARGE_COUNT = 1 << 0,    /* counts, and their arrays, are 64 bits wide */
+    CALL_PERSISTENT = 1 << 1,     /* NEW_REQUEST is inactive until it is started */
+    CALL_NO_ERROR_CODE = 1 << 2,  /* the return value is not an MPI error code */
+    CALL_OFTEN_HOT = 1 << 3,      /* likely to be called in a tight loop */
+    CALL_ON_WHOLE_GROUP = 1 << 4, /* a blocking file call that all the file's ranks must make */
 };
 
 struct call_rule {

@@ -8,22 +8,25 @@
 #pragma once
 
 #include "communicators.h"
+#include "file_groups.h"
 
 HASH(collectives, struct comm_key, struct collective_state, 65536);
 HASH(meetings, struct comm_key, struct meeting, 16384); /* by job, in place of the serial */
 
 INLINE bool is_blocking_collective(const struct frame *frame)
 {
-    return frame->rule.class == CLASS_COLLECTIVE && HAS(frame, ROLE_COMM) &&
-           !HAS(frame, ROLE_NEW_REQUEST);
+    return (frame->rule.flags & CALL_ON_WHOLE_GROUP) ||
+           (frame->rule.class == CLASS_COLLECTIVE && HAS(frame, ROLE_COMM) &&
+            !HAS(frame, ROLE_NEW_REQUEST));
 }
 
-/* A large-count function matches its plain form, which is the row before it. */
-INLINE struct comm_key collective_key(u32 serial, const struct frame *frame)
+/* A large-count function matches its plain form. */
+INLINE struct comm_key collective_key(const struct process *process, const struct frame *frame)
 {
-    u32 function = frame->cookie.function - !!(frame->rule.flags & CALL_LARGE_COUNT);
+    u32 function = frame->cookie.function % MAX_FUNCTIONS;
 
-    return (struct comm_key){serial, function, frame->comm_id};
+    return (struct comm_key){
+        process->serial, function - process->breakdown.ids_after_plain[function], frame->comm_id};
 }
 
 INLINE bool is_in_step(const struct process *process, const struct frame *frame)
@@ -35,26 +38,27 @@ VERIFIED_ONCE int arrive_at_collective(struct process *process, struct frame *fr
 {
     struct collective_state *own;
     struct meeting *meeting;
-    struct comm_state *comm;
+    struct collective_group group;
     struct comm_key key;
     u64 slot;
 
-    if (!process || !frame || !is_in_step(process, frame))
+    if (!process || !frame)
         return 0;
-    comm = find_comm(process, HANDLE_ARG(process, frame, ROLE_COMM));
-    /* Threads may use the communicators of one pool in any order. */
-    if (!comm || !(comm->flags & COMM_MATCHED) ||
-        ((comm->flags & COMM_POOLED) && process->peak_mpi_threads > 1))
+    group = group_of_call(process, frame);
+    frame->comm_id = group.comm_id;
+    if (!is_in_step(process, frame) || !(group.flags & COMM_MATCHED))
         return 0;
-    frame->comm_id = comm->id;
-    key = collective_key(process->serial, frame);
+    /* Threads may use the communicators of one pool, or the files of one, in any order. */
+    if (((group.flags & COMM_POOLED) || !HAS(frame, ROLE_COMM)) && process->peak_mpi_threads > 1)
+        return 0;
+    key = collective_key(process, frame);
     own = find_or_add(&collectives, &key);
     if (!own)
         return 0;
     frame->sequence = ++own->entered;
     slot = bounded(frame->sequence % MEETING_SLOTS, MEETING_SLOTS);
     own->arrival_ns[slot] = frame->start_ns;
-    if (comm->size == 1 || comm->id == COMM_ID_SELF) {
+    if (group.size == 1 || group.comm_id == COMM_ID_SELF) {
         frame->alone = true;
         return 0;
     }
@@ -80,7 +84,8 @@ VERIFIED_ONCE int find_wait(const struct process *process, const struct frame *f
     if (frame->alone)
         return true;
     slot = bounded(frame->sequence % MEETING_SLOTS, MEETING_SLOTS);
-    key = collective_key(process->breakdown.job, frame);
+    key = collective_key(process, frame);
+    key.serial = process->breakdown.job;
     meeting = bpf_map_lookup_elem(&meetings, &key);
     latest = meeting ? READ_ONCE(meeting->latest[slot]) : 0;
     if (latest >> 32 != frame->sequence)
@@ -110,7 +115,7 @@ VERIFIED_ONCE int leave_collective(struct process *process, const struct frame *
 
     if (!process || !frame)
         return 0;
-    key = collective_key(process->serial, frame);
+    key = collective_key(process, frame);
     own = find_or_add(&collectives, &key);
     if (!own) {
         ADD(process->losses[LOSS_COLLECTIVES], 1);
@@ -122,6 +127,8 @@ VERIFIED_ONCE int leave_collective(struct process *process, const struct frame *
         ADD(own->split_count, 1);
         ADD(own->split_ns, frame->end_ns - frame->start_ns);
         ADD(own->wait_ns, wait_ns);
+        if (frame->rule.class == CLASS_IO)
+            ADD(process->breakdown.file_wait_ns, wait_ns);
     }
     return 0;
 }

@@ -110,6 +110,8 @@ def check_handles(row: Row) -> None:
             raise row.error(f"role {role} needs {setting}=")
     if "persistent" in row.flags:
         require(row, "flag persistent", "new_request")
+    if "on_whole_group" in row.flags:
+        require(row, "flag on_whole_group", "file|comm|freed")
     if row.call_class == "local" and (row.settings or "new_request" in row.positions):
         raise row.error("a local call is not probed by default, so it may have no effect to track")
 

@@ -3,6 +3,28 @@
 #include "capture/selection.h"
 #include "mpi/calls.h"
 
+/* The rows of a family are sorted by name, so the large-count form comes soon after. */
+static unsigned plain_form(unsigned function)
+{
+    const char *name = call_table[function].name;
+
+    if (!(call_table[function].rule.flags & CALL_LARGE_COUNT))
+        return function;
+
+    g_autofree char *plain_name = g_strndup(name, strlen(name) - strlen("_c"));
+
+    for (unsigned plain = function - 1; plain && function - plain <= UINT8_MAX; plain--) {
+        if (!g_strcmp0(call_table[plain].name, plain_name))
+            return plain;
+    }
+    return function;
+}
+
+static bool is_collective(const struct call_rule *rule)
+{
+    return rule->class == CLASS_COLLECTIVE || (rule->flags & CALL_ON_WHOLE_GROUP);
+}
+
 static void begin(struct tracee *tracee)
 {
     struct breakdown *own = &tracee->process->breakdown;
@@ -12,6 +34,10 @@ static void begin(struct tracee *tracee)
     own->self.id = COMM_ID_SELF;
     own->job = tracee->serial;
     memset(own->in_step, true, sizeof(own->in_step));
+    for (unsigned function = 1; function < FIRST_UNLISTED_ID; function++) {
+        if (is_collective(&call_table[function].rule))
+            own->ids_after_plain[function] = function - plain_form(function);
+    }
     FOR_EACH (struct tracee, other, tracee->job->tracees) {
         const struct breakdown *theirs = &other->process->breakdown;
 
@@ -27,19 +53,22 @@ static void begin(struct tracee *tracee)
 /* A rank that falls out of step would leave the others blaming the last but one. */
 static void put_out_of_step(const struct job *job, unsigned function)
 {
-    unsigned plain = function - !!(call_table[function].rule.flags & CALL_LARGE_COUNT);
-    bool has_large_form = call_table[plain + 1].rule.flags & CALL_LARGE_COUNT;
+    unsigned plain = plain_form(function);
 
     FOR_EACH (struct tracee, rank, job->tracees) {
-        rank->process->breakdown.in_step[plain] = false;
-        rank->process->breakdown.in_step[plain + has_large_form] = false;
+        struct breakdown *theirs = &rank->process->breakdown;
+
+        for (unsigned form = plain; form < FIRST_UNLISTED_ID; form++) {
+            if (form - theirs->ids_after_plain[form] == plain)
+                theirs->in_step[form] = false;
+        }
     }
 }
 
 void breakdown__follow_probes(struct tracee *tracee)
 {
     struct breakdown *own = &tracee->process->breakdown;
-    bool missed_makes = false, missed_frees = false;
+    bool missed_makes = false, missed_frees = false, missed_opens = false;
 
     if (!tracee->job || tracee->session->options.no_breakdown)
         return;
@@ -53,7 +82,12 @@ void breakdown__follow_probes(struct tracee *tracee)
 
         missed_makes |= missed && rule->made_kind == HANDLE_COMM;
         missed_frees |= missed && rule->freed_kind == HANDLE_COMM;
-        if (missed && rule->class == CLASS_COLLECTIVE && own->in_step[function])
+        missed_opens |= missed && rule->made_kind == HANDLE_FILE;
+        if (missed && is_collective(rule) && own->in_step[function])
+            put_out_of_step(tracee->job, function);
+    }
+    for (unsigned function = 1; missed_opens && function < FIRST_UNLISTED_ID; function++) {
+        if ((call_table[function].rule.flags & CALL_ON_WHOLE_GROUP) && own->in_step[function])
             put_out_of_step(tracee->job, function);
     }
     own->handles_unsure = missed_makes && missed_frees;

@@ -156,6 +156,7 @@ void breakdown__harvest(struct harvest *harvest)
         take_predefined(&gathering, crop, &breakdown->world, "MPI_COMM_WORLD",
                         crop->tracee->world.size);
         take_predefined(&gathering, crop, &breakdown->self, "MPI_COMM_SELF", 1);
+        crop->rank->file_wait_ns = gathering.in_step ? breakdown->file_wait_ns : 0;
         crop->rank->communicators_partial = breakdown->handles_unsure;
     }
     /* In this order, one that is freed meanwhile cannot count twice. */

@@ -140,6 +140,22 @@ static void cut_mpi_time(const struct cutter *cutter, struct series *series)
     }
 }
 
+/* A wait is known only once its call returns, so what an epoch has no room for came before it. */
+static void cut_file_waits(const struct cutter *cutter, struct series *series)
+{
+    g_autoptr(GArray) known = g_array_new(FALSE, TRUE, sizeof(u64));
+    u64 unplaced_ns = 0;
+
+    cut(cutter, cutter->history->file_wait_ns, cutter->rank->file_wait_ns, known);
+    for (guint epoch = known->len; epoch-- > 0;) {
+        u64 room_ns = series__io_ns(series, epoch);
+
+        unplaced_ns += series__at(known, epoch);
+        series__add(series->file_wait_ns, epoch, MIN(unplaced_ns, room_ns));
+        unplaced_ns -= MIN(unplaced_ns, room_ns);
+    }
+}
+
 static void copy_levels(const struct cutter *cutter, const GArray *levels, u64 final,
                         GArray *column)
 {
@@ -186,5 +202,6 @@ void history__harvest(const struct crop *crop, u64 epoch_ns)
         crop->rank->resources.peak_memory_bytes =
             MAX(crop->rank->resources.peak_memory_bytes, series__at(series->memory_bytes, epoch));
     cut_calls(&cutter, crop);
+    cut_file_waits(&cutter, series);
     copy_handles(&cutter, crop);
 }

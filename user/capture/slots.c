@@ -5,10 +5,11 @@
 
 /* Every key of these begins with a process's serial. */
 static const char *const maps_by_serial[] = {
-    "labels",        "region_calls",   "pcontrol_sites", "counts", "live_comms",   "freed_comms",
-    "comm_ordinals", "collectives",    "meetings",       "waits",  "functions",    "sites",
-    "peers",         "findings",       "topologies",     "stacks", "unwind_steps", "handles",
-    "channels",      "traced_regions", "return_sites",
+    "labels",       "region_calls",  "pcontrol_sites", "counts",   "live_comms",
+    "freed_comms",  "comm_ordinals", "collectives",    "meetings", "waits",
+    "functions",    "sites",         "peers",          "findings", "topologies",
+    "stacks",       "unwind_steps",  "handles",        "channels", "traced_regions",
+    "return_sites", "file_groups",
 };
 
 struct process *slots__take(struct session *session)

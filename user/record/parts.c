@@ -200,6 +200,7 @@ static void add_part(struct rank *sum, struct rank *part)
     ADD(mpi_ns);
     ADD(mpi_sampled_ns);
     ADD(mpi_sampled_error_ns);
+    ADD(file_wait_ns);
     ADD(overhead.probe_hits);
     ADD(overhead.samples);
     ADD(overhead.cost_ns);

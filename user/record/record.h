@@ -259,7 +259,8 @@ struct rank {
     u64 mpi_ns; /* measured; summed over threads, less Init and Finalize */
     u64 mpi_sampled_ns;
     u64 mpi_sampled_error_ns;
-    u32 mpi_threads; /* the most threads at a time that had called MPI */
+    u64 file_wait_ns; /* the part of mpi_ns spent waiting for ranks in collective file calls */
+    u32 mpi_threads;  /* the most threads at a time that had called MPI */
     bool saw_init;
     bool began_finalize; /* read it through rank__began_finalize */
     bool saw_finalize;   /* return */

@@ -20,6 +20,13 @@ struct class_time series__class_time(const struct series *series, const char *cl
     return sum;
 }
 
+u64 series__io_ns(const struct series *series, guint epoch)
+{
+    u64 ns = series__class_time(series, g_intern_static_string("io"), epoch).time_ns;
+
+    return ns - MIN(series__at(series->file_wait_ns, epoch), ns);
+}
+
 void series__add(GArray *column, guint epoch, u64 amount)
 {
     if (!amount)

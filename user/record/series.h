@@ -33,6 +33,7 @@ struct series {
     u64 epoch_ns;    /* the nominal length, which doubles as the run grows */
     GArray *wall_ns; /* the true lengths, end to end from the rank's start_unix_ns */
     GArray *mpi_ns, *mpi_sampled_ns, *mpi_sampled_error_ns;
+    GArray *file_wait_ns;
     GArray *memory_bytes; /* resident, at the end of the epoch; 0 is unknown */
     GArray *calls;        /* struct call_series, without MPI's init and finalize functions */
     GArray *handles;      /* struct handle_series */
@@ -63,6 +64,8 @@ struct class_time {
 /* The time in one class of functions, such as "p2p" or "io". The name must be interned. */
 struct class_time series__class_time(const struct series *series, const char *class_name,
                                      guint epoch);
+/* The time in MPI-IO, less the waiting for other ranks. */
+u64 series__io_ns(const struct series *series, guint epoch);
 
 /* Adds to one number of a column, which grows only as far as it must. */
 void series__add(GArray *column, guint epoch, u64 amount);

@@ -84,6 +84,7 @@ static void add_up(struct rank *rank)
 
     rank->wall_ns = series__total(series->wall_ns, 0, G_MAXUINT);
     rank->mpi_ns = series__total(series->mpi_ns, 0, G_MAXUINT);
+    rank->file_wait_ns = series__total(series->file_wait_ns, 0, G_MAXUINT);
     rank->mpi_sampled_error_ns = series__total_error(series->mpi_sampled_error_ns, 0, G_MAXUINT);
 
     u64 threads_ns = rank->wall_ns * MAX(rank->mpi_threads, 1);

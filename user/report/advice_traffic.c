@@ -155,6 +155,22 @@ static bool is_small_io(const struct call_summary *site)
            !figures->unsized && bytes / figures->count < SMALL_IO_BYTES;
 }
 
+/* The part of a collective's time that is not waiting for other ranks; 1 for any other call. */
+static double transfer_share(const struct analysis *analysis, const char *call)
+{
+    size_t plain_length = strlen(call) - (g_str_has_suffix(call, "_c") ? strlen("_c") : 0);
+    g_autofree char *plain = g_strndup(call, plain_length);
+    double time_ns = 0, wait_ns = 0;
+
+    FOR_EACH (struct collective_summary, collective, groups__items(analysis->collectives)) {
+        if (!g_strcmp0(collective->sum.call, plain)) {
+            time_ns += (double)collective->sum.time_ns;
+            wait_ns += (double)collective->sum.wait_ns;
+        }
+    }
+    return time_ns > 0 ? 1 - MIN(wait_ns / time_ns, 1) : 1;
+}
+
 bool rule__small_io(struct advice *advice, const struct advice_input *input)
 {
     const GPtrArray *sites = groups__items(input->summary->sites);
@@ -166,7 +182,10 @@ bool rule__small_io(struct advice *advice, const struct advice_input *input)
         if (!is_small_io(site))
             continue;
         figures__add(&all, &site->figures);
-        add_site(advice, site);
+
+        double ns = site->time_ns.total * transfer_share(input->analysis, site->name);
+
+        advice__add_line(advice, (struct advice_line){site->name, site->stack, .ns = ns});
     }
     if (!advice->lines->len)
         return false;

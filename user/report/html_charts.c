@@ -30,7 +30,7 @@ static void add_epoch(struct bin *bin, u32 block, const struct rank *rank, guint
 
     bin->thread_ns += thread_ns;
     bin->mpi_ns += mpi_ns;
-    bin->io_ns += (double)series__class_time(series, g_intern_static_string("io"), epoch).time_ns;
+    bin->io_ns += (double)series__io_ns(series, epoch);
     bin->estimated |= series__is_estimated(series, epoch);
     bin->memory_bytes = MAX(bin->memory_bytes, series__at(series->memory_bytes, epoch));
     FOR_EACH_ELEMENT (struct handle_series, kind, series->handles)

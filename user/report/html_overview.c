@@ -14,6 +14,7 @@ struct split {
     double compute, mpi, io;
 };
 
+/* Waiting for a late rank is no I/O, whichever call it is in. */
 static u64 io_ns(const struct rank *rank)
 {
     u64 ns = 0;
@@ -21,7 +22,7 @@ static u64 io_ns(const struct rank *rank)
     FOR_EACH_ELEMENT (struct call, call, rank->calls)
         if (g_strcmp0(call->class_name, "io") == 0)
             ns = capped_sum(ns, figures__total_ns(&call->figures));
-    return MIN(ns, rank__mpi_ns(rank));
+    return MIN(ns - MIN(rank->file_wait_ns, ns), rank__mpi_ns(rank));
 }
 
 static struct split split_of(const struct summary *summary)

@@ -51,6 +51,7 @@ static bool needs_every_rank(const char *call)
     unsigned function = call ? calls__find(call) : 0;
 
     return !function || !(call_table[function].rule.position[ROLE_ROOT] ||
+                          (call_table[function].rule.flags & CALL_ON_WHOLE_GROUP) ||
                           strcasestr(call, "neighbor") || strcasestr(call, "scan"));
 }
 

@@ -30,7 +30,7 @@ static void add_epoch(struct row *row, const struct rank *rank, guint epoch, u64
     row->thread_ns += (double)wall_ns * MAX(rank->mpi_threads, 1);
     row->mpi_ns += (double)series__at(series->mpi_ns, epoch) +
                    (double)series__at(series->mpi_sampled_ns, epoch);
-    row->io_ns += (double)series__class_time(series, g_intern_static_string("io"), epoch).time_ns;
+    row->io_ns += (double)series__io_ns(series, epoch);
     row->estimated |= series__is_estimated(series, epoch);
     row->memory_bytes = MAX(row->memory_bytes, series__at(series->memory_bytes, epoch));
     FOR_EACH_ELEMENT (struct call_series, call, series->calls) {
