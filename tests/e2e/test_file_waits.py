@@ -32,4 +32,5 @@ def test_a_late_rank_in_collective_file_calls(tmp_path, mpi):
         assert re.findall(r'"verdict": ?"(.*?)"', page)[0].endswith(" by MPI")
     text = mpitrace("report", "--report", "full", job.record).stdout
     first_epoch = text.partition("Over time")[2].splitlines()[2]
-    assert re.findall(r"[\d.]+%", first_epoch)[2] == "0.0%"
+    _, in_mpi, in_io = map(float, re.findall(r"([\d.]+)%", first_epoch))
+    assert (in_mpi, in_io) == pytest.approx((50, 0), abs=15)

@@ -87,6 +87,8 @@ static void read_open_call(const struct tracee *tracee, const struct thread_view
     g_array_append_val(reading->functions, open);
     if (harvest__is_mpi_time(tracee, view))
         reading->mpi_ns += open.figures.time_ns;
+    if (tracee->session->catalog.rules[open.function].flags & CALL_ON_WHOLE_GROUP)
+        reading->open_file_ns += open.figures.time_ns;
 }
 
 static void read_estimates(const struct tracee *tracee, struct reading *reading)

@@ -140,20 +140,18 @@ static void cut_mpi_time(const struct cutter *cutter, struct series *series)
     }
 }
 
-/* A wait is known only once its call returns, so what an epoch has no room for came before it. */
+/* A wait is known only once its call returns, but it lay at the start of that call. */
 static void cut_file_waits(const struct cutter *cutter, struct series *series)
 {
-    g_autoptr(GArray) known = g_array_new(FALSE, TRUE, sizeof(u64));
-    u64 unplaced_ns = 0;
+    g_autoptr(GArray) totals = g_array_new(FALSE, TRUE, sizeof(u64));
+    u64 total_ns = cutter->rank->file_wait_ns;
 
-    cut(cutter, cutter->history->file_wait_ns, cutter->rank->file_wait_ns, known);
-    for (guint epoch = known->len; epoch-- > 0;) {
-        u64 room_ns = series__io_ns(series, epoch);
-
-        unplaced_ns += series__at(known, epoch);
-        series__add(series->file_wait_ns, epoch, MIN(unplaced_ns, room_ns));
-        unplaced_ns -= MIN(unplaced_ns, room_ns);
+    for (guint reading = cutter->readings; reading-- > 0;) {
+        total_ns = MIN(total_ns, series__at(cutter->history->file_wait_ns, reading) +
+                                     series__at(cutter->history->open_file_ns, reading));
+        series__add(totals, reading, total_ns);
     }
+    cut(cutter, totals, cutter->rank->file_wait_ns, series->file_wait_ns);
 }
 
 static void copy_levels(const struct cutter *cutter, const GArray *levels, u64 final,

@@ -22,6 +22,7 @@ struct history *history__of(struct tracee *tracee)
     history->mpi_sampled_ns = new_column(history);
     history->mpi_variance = new_column(history);
     history->file_wait_ns = new_column(history);
+    history->open_file_ns = new_column(history);
     history->memory_bytes = new_column(history);
     for (unsigned kind = 0; kind < MAX_TRACKED_KINDS; kind++)
         history->live[kind] = new_column(history);
@@ -79,6 +80,7 @@ void history__add(struct tracee *tracee, u64 number, u64 now_ns, const struct re
     series__add(history->mpi_sampled_ns, row, reading->mpi_estimate.time_ns);
     series__add(history->mpi_variance, row, (u64)(reading->mpi_estimate.variance / VARIANCE_UNIT));
     series__add(history->file_wait_ns, row, tracee->process->breakdown.file_wait_ns);
+    series__add(history->open_file_ns, row, reading->open_file_ns);
     series__add(history->memory_bytes, row, reading->memory_bytes);
     for (unsigned kind = 0; kind < MAX_TRACKED_KINDS; kind++) {
         const struct handle_totals *handles = &tracee->process->handles[kind];

@@ -8,6 +8,7 @@
 struct reading {
     u64 mpi_ns;
     struct estimate mpi_estimate;
+    u64 open_file_ns; /* so far in collective file calls that have yet to return */
     u64 memory_bytes;
     GArray *functions; /* struct function_reading; one function may stand several times */
 };

@@ -21,7 +21,8 @@ struct history {
     GPtrArray *columns; /* owns them all */
     GArray *number, *time_ns;
     GArray *mpi_ns, *mpi_sampled_ns, *mpi_variance;
-    GArray *file_wait_ns, *memory_bytes;
+    GArray *file_wait_ns, *open_file_ns;
+    GArray *memory_bytes;
     GArray *live[MAX_TRACKED_KINDS];
     struct function_history *functions[MAX_FUNCTIONS];
     struct off_span off[MAX_FUNCTIONS];
