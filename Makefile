@@ -29,7 +29,8 @@ SOURCES := $(filter-out $(FOREIGN_ARCH_FILES),$(wildcard user/*/*.c))
 GENERATED_SOURCES := $(BUILD)/generated/call_table.c
 SKELETON := $(BUILD)/generated/mpitrace.skel.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_SOURCES:.c=.o)
-OBJECTS := $(filter-out $(BUILD)/user/libpvar/% %/agent/agent.o %/agent/exec_wrappers.o,$(OBJECTS))
+OBJECTS := $(filter-out $(BUILD)/user/libpvar/% %/agent/agent.o %/agent/exec_wrappers.o \
+	%/agent/debug_file.o,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 .PHONY: all clean

@@ -14,6 +14,7 @@
 #include <sys/socket.h>
 #include <time.h>
 
+#include "agent/debug_file.h"
 #include "agent/elf_file.h"
 #include "agent/injection.h"
 #include "agent/settings.h"
@@ -62,19 +63,27 @@ static bool imports_or_exports_mpi(const struct dl_phdr_info *object)
     return names && names_mpi((const char *)names, bytes);
 }
 
-static bool is_marker_section(int fd, const Elf64_Ehdr *header, const Elf64_Shdr *section)
+/* Markers, or in a program any symbols, which may show that it has MPI linked in. */
+static bool is_telling(int fd, const Elf64_Ehdr *header, const Elf64_Shdr *section, bool is_program)
 {
-    char name[sizeof(MPITRACE_NOTE_SECTION)];
+    bool is_loaded = section->sh_flags & SHF_ALLOC, is_note = section->sh_type == SHT_NOTE;
+    char name[32] = "";
     Elf64_Shdr names;
 
-    return section->sh_type == SHT_NOTE && !(section->sh_flags & SHF_ALLOC) &&
-           elf_file__read(fd, header->e_shoff + header->e_shstrndx * sizeof(names), &names,
-                          sizeof(names)) &&
-           elf_file__read(fd, names.sh_offset + section->sh_name, name, sizeof(name)) &&
-           !memcmp(name, MPITRACE_NOTE_SECTION, sizeof(name));
+    if (is_program && section->sh_type == SHT_SYMTAB)
+        return true;
+    if (!(is_program ? is_note || !is_loaded : is_note && !is_loaded) ||
+        !elf_file__read(fd, header->e_shoff + header->e_shstrndx * sizeof(names), &names,
+                        sizeof(names)) ||
+        !elf_file__read(fd, names.sh_offset + section->sh_name, name, sizeof(name) - 1))
+        return false;
+    if (!strcmp(name, ".gnu_debuglink"))
+        return debug_file__exists_for_link(fd, section);
+    if (!strcmp(name, ".note.gnu.build-id"))
+        return debug_file__exists_for_build_id(fd, section);
+    return !strcmp(name, MPITRACE_NOTE_SECTION);
 }
 
-/* Markers, or in a program a symbol table, which may show that it has MPI linked in. */
 static bool has_telling_section(const char *path, bool is_program)
 {
     Elf64_Shdr sections[SECTIONS_PER_READ];
@@ -94,8 +103,7 @@ static bool has_telling_section(const char *path, bool is_program)
         if (section == sections && !elf_file__read(fd, header.e_shoff + i * sizeof(*section),
                                                    sections, batch * sizeof(*section)))
             break;
-        found = (is_program && section->sh_type == SHT_SYMTAB) ||
-                is_marker_section(fd, &header, section);
+        found = is_telling(fd, &header, section, is_program);
     }
     syscall(SYS_close, fd);
     return found;

@@ -168,7 +168,7 @@ static bool is_debug_links(const struct check *check, const void *item)
 
     return is_build_id(check, links->build_id) && is_build_id(check, links->shared_build_id) &&
            is_text(check, links->link_name) && is_text(check, links->shared_path) &&
-           IS_BOOL(links->has_debug_info);
+           IS_BOOL(links->has_debug_info) && IS_BOOL(links->has_symbols);
 }
 
 static bool is_line(const struct check *check, const void *item)

@@ -8,7 +8,7 @@
 struct links {
     char *build_id, *link_name, *shared_path, *shared_build_id;
     u32 link_checksum;
-    bool has_debug_info;
+    bool has_debug_info, has_symbols;
 };
 
 /* What a candidate must have: this build ID if there is one, else this checksum. */
@@ -16,6 +16,7 @@ struct wanted {
     const struct viewer *viewer;
     const char *build_id;
     u32 checksum;
+    bool symbols_suffice; /* without DWARF */
 };
 
 static struct links links_of(struct module *module)
@@ -32,6 +33,7 @@ static struct links links_of(struct module *module)
         g_strdup(answer__text(answer, links->shared_build_id)),
         links->link_checksum,
         links->has_debug_info,
+        links->has_symbols,
     };
 }
 
@@ -48,10 +50,11 @@ static void clear_links(struct links *links)
 static bool is_wanted(const struct wanted *wanted, struct module *file)
 {
     AUTO_LINKS links = links_of(file);
+    bool is_of_use = links.has_debug_info || (wanted->symbols_suffice && links.has_symbols);
     u32 checksum;
 
-    if (!links.has_debug_info || wanted->build_id)
-        return links.has_debug_info && g_strcmp0(links.build_id, wanted->build_id) == 0;
+    if (!is_of_use || wanted->build_id)
+        return is_of_use && g_strcmp0(links.build_id, wanted->build_id) == 0;
     return module__recall_item(file, (struct query){.kind = ASK_CHECKSUM}, &checksum) &&
            checksum == wanted->checksum;
 }
@@ -82,7 +85,7 @@ static struct module *find_main(struct module *module, const struct viewer *view
 {
     static const char *const places[][2] = {{"", ""}, {"", ".debug"}, {DEBUG_DIRECTORY, ""}};
     AUTO_LINKS links = links_of(module);
-    struct wanted wanted = {viewer, links.build_id, links.link_checksum};
+    struct wanted wanted = {viewer, links.build_id, links.link_checksum, !links.has_symbols};
     struct module *file = links.has_debug_info ? module : find_by_build_id(&wanted);
     g_autofree char *directory = g_path_get_dirname(module->path);
 
@@ -142,6 +145,23 @@ const struct debug_files *debug_files__find(struct module *module, const struct 
     files.shared = files.main ? find_shared(files.main, viewer) : NULL;
     module->debug_files = g_slist_prepend(module->debug_files, g_memdup2(&files, sizeof(files)));
     return module->debug_files->data;
+}
+
+void debug_files__borrow_symbols(struct module *module, int process_fd)
+{
+    AUTO_LINKS links = links_of(module);
+    struct viewer viewer = NO_VIEWER;
+
+    if (links.has_symbols)
+        return;
+    viewer__update(&viewer, process_fd);
+
+    struct module *file = debug_files__find(module, &viewer)->main;
+
+    /* Symbols decide where probes go in everyone's processes, so only its writers may give them. */
+    if (file && file != module && parsers__is_shared(&module->writers, &file->writers))
+        module->symbol_file = file;
+    viewer__clear(&viewer);
 }
 
 void debug_files__release(struct module *module)

@@ -15,4 +15,6 @@ struct debug_files {
 const struct debug_files *debug_files__find(struct module *module, const struct viewer *viewer);
 /* NULL if they have not been looked for. */
 const struct debug_files *debug_files__found(const struct module *module, uid_t user);
+/* Gives a stripped module the symbols of its debug file, as the process would find that. */
+void debug_files__borrow_symbols(struct module *module, int process_fd);
 void debug_files__release(struct module *module);

@@ -10,6 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "elf/debug_files.h"
 #include "elf/files.h"
 #include "elf/module_private.h"
 
@@ -217,5 +218,10 @@ int maps__open_module(int thread_fd, int memory_fd, const struct maps_line *line
 
     g_autofree char *path = is_vdso ? g_strdup(VDSO_NAME) : true_path(thread_fd, fd, line);
 
-    return module__open(fd, path, is_trusted, module);
+    int status = module__open(fd, path, is_trusted, module);
+
+    /* MPI that is linked into a program shows in no dynamic symbol. */
+    if (!status && (*module)->references == 1 && (*module)->is_program && !(*module)->soname)
+        debug_files__borrow_symbols(*module, thread_fd);
+    return status;
 }

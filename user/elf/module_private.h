@@ -28,8 +28,9 @@ struct module {
     size_t answer_bytes;
     struct symbol_index *index;
     struct symbol_list *symbols;
-    GArray *frame_rules; /* by address */
-    GSList *debug_files; /* struct debug_files, one for each user */
+    GArray *frame_rules;        /* by address */
+    GSList *debug_files;        /* struct debug_files, one for each user */
+    struct module *symbol_file; /* one of those, if its symbols stand in for the module's own */
 };
 
 /* What a question gives; the rest is 0. */

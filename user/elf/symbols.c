@@ -62,7 +62,7 @@ static struct symbol *confirm(struct module *module, size_t position, const char
     return symbol;
 }
 
-const struct symbol *module__find_symbol(struct module *module, const char *name)
+static const struct symbol *find_own_symbol(struct module *module, const char *name)
 {
     const struct symbol_index *index = index_of(module);
 
@@ -80,6 +80,13 @@ const struct symbol *module__find_symbol(struct module *module, const char *name
             break;
     }
     return symbol;
+}
+
+const struct symbol *module__find_symbol(struct module *module, const char *name)
+{
+    const struct symbol *own = find_own_symbol(module, name);
+
+    return own || !module->symbol_file ? own : find_own_symbol(module->symbol_file, name);
 }
 
 const char *module__next_import(struct module *module, const char *previous)
@@ -135,6 +142,7 @@ const struct symbol *module__symbols(struct module *module, size_t *count)
 {
     static const struct symbol none;
 
+    module = module->symbol_file ?: module;
     if (!module->symbols)
         module->symbols = fetch_list(module);
     *count = module->symbols ? module->symbols->count : 0;

@@ -65,6 +65,7 @@ void image__tell_debug_links(struct image *image, struct reply *reply)
         .shared_build_id = NO_TEXT,
         .has_debug_info =
             image__section_named(image, ".debug_info") || image__section_named(image, ".debug_str"),
+        .has_symbols = image__section(image, SHT_SYMTAB) != NULL,
     };
 
     add_link(image, reply, &links);

@@ -71,7 +71,7 @@ struct debug_links {
     u32 build_id;
     u32 link_name, link_checksum;     /* of the separate debug file */
     u32 shared_path, shared_build_id; /* of the file that dwz has made */
-    bool has_debug_info;
+    bool has_debug_info, has_symbols;
 };
 
 struct source_line {
