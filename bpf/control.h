@@ -44,6 +44,9 @@ VERIFIED_ONCE int control_on_return(struct thread *thread, struct process *proce
     case ACTION_FINALIZE:
     case ACTION_SESSION_FINALIZE:
         process->saw_finalize = process->end_ns != 0;
+        /* The last chance to see whether the process has overwritten those probes. */
+        if (process->has_pairs)
+            hold(thread, EVENT_LOOK, 0, 0);
         break;
     case ACTION_PCONTROL:
         apply_pcontrol(thread, process, frame);

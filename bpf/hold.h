@@ -97,8 +97,9 @@ INLINE void await_look(struct thread *thread, struct process *process, enum even
 {
     u64 code_pages = bpf_get_current_task_btf()->mm->exec_vm;
 
-    if (code_pages == process->code_pages && kind == EVENT_LOOK)
+    if (code_pages == process->code_pages && !process->has_called_loader && kind == EVENT_LOOK)
         return;
+    process->has_called_loader = false;
     if (!hold(thread, kind, 0, 0))
         process->needs_look = true;
     process->code_pages = code_pages;

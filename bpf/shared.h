@@ -3,6 +3,7 @@
 
 #include "breakdown_types.h"
 #include "buffer_notes.h"
+#include "code_tag.h"
 #include "exit_rule.h"
 #include "layout.h"
 #include "marks.h"
@@ -101,7 +102,10 @@ enum code_role {
 
 struct code_range {
     u64 start, end;
-    u64 role;
+    union {
+        u64 role;
+        u64 tag;
+    };
 };
 
 struct handle_totals {
@@ -141,6 +145,8 @@ struct process {
     u8 refuses_holds;     /* those that can recur, as they have used up its budget */
     u8 has_unseen_exits;  /* so only samples can find all of its time in MPI */
     u8 has_wrappers;      /* among its ranges */
+    u8 has_called_loader; /* since the last look that it waited for */
+    u8 has_pairs;         /* probes for --pair */
     u8 has_extra_cost;    /* since the governor last looked */
     u8 start_is_assumed;  /* the tracer came late, and has not seen MPI_Init return */
     struct probe_costs costs;
@@ -160,9 +166,11 @@ struct process {
     u64 envelope_type, envelope_members; /* from the last MPI_Type_get_envelope */
     u8 world_open, began_init, saw_init, saw_finalize;
     u32 unseen_kinds; /* a bit for each kind of handle that an untimed call may have touched */
-    u32 range_count;
+    u32 range_count, tagged_count;
     struct mpi_layout layout;
     struct code_range ranges[MAX_CODE_RANGES];
+    struct code_range tagged[MAX_CODE_RANGES]; /* code at addresses that other code has had */
+    struct code_range tagged_overflow;         /* spans those that found no room */
     u64 losses[LOSS_KIND_COUNT];
     struct buffer_filter buffers;
     struct exit_usage usage;
@@ -219,7 +227,7 @@ struct thread_view {
 #define TAG_UNSET (-1)
 #define TAG_WILDCARD (-2)
 
-/* A place is a return address, or with this bit the hash of a stack in the stacks map. */
+/* A place is a tagged return address, or with this bit the hash of a stack in the stacks map. */
 #define PLACE_IS_STACK (1ULL << 63)
 
 struct place_key {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "hold.h"
+#include "reloads.h"
 
 #define MAX_WRAPPER_FRAMES 8
 
@@ -13,6 +14,7 @@ HASH(stacks, struct place_key, struct call_stack, 65536);
 
 struct walk {
     struct thread *thread;
+    const struct process *process;
     u64 pc, sp, fp;
     u64 hash;
     u64 caller_sp;
@@ -45,10 +47,12 @@ static long walk_one_frame(u32 round, struct walk *walk)
     if (step && step->in_wrapper && !stack->depth) {
         walk->in_transfer_binding = step->wraps_transfer;
     } else {
+        u64 place = place_of_code(walk->process, walk->pc);
+
         if (!stack->depth)
             walk->caller_sp = walk->sp;
-        stack->pc[bounded(stack->depth++, MAX_STACK_DEPTH)] = walk->pc;
-        walk->hash = hash_step(walk->hash, walk->pc);
+        stack->pc[bounded(stack->depth++, MAX_STACK_DEPTH)] = place;
+        walk->hash = hash_step(walk->hash, place);
     }
     if (stack->depth >= settings.stack_depth || (step && step->rule.base == UNWIND_END))
         return STOP;
@@ -69,7 +73,7 @@ static long walk_one_frame(u32 round, struct walk *walk)
 VERIFIED_ONCE int walk_to_caller(struct thread *thread, struct process *process,
                                  struct frame *frame)
 {
-    struct walk walk = {.thread = thread};
+    struct walk walk = {.thread = thread, .process = process};
     struct place_key key = {0};
 
     if (!thread || !process || !frame)
@@ -104,7 +108,7 @@ VERIFIED_ONCE int walk_to_caller(struct thread *thread, struct process *process,
         else
             ADD(process->losses[LOSS_STACKS], 1);
     }
-    return role_of_code(process, thread->stack.pc[0]);
+    return role_of_code(process, without_code_tag(thread->stack.pc[0]));
 }
 
 /* Sets the frame's place, and whether the call is the library's own. */
@@ -117,7 +121,7 @@ INLINE void locate_call(struct thread *thread, struct process *process, struct f
             : (u64)role_of_code(process, frame->return_address);
     bool may_be_callback = role == CODE_APPLICATION || role == CODE_WRAPPER;
 
-    frame->place = frame->return_address;
+    frame->place = place_of_code(process, frame->return_address);
     if (role != CODE_LIBRARY && (may_be_callback || !frame->inside_mpi) &&
         (role == CODE_WRAPPER || settings.stack_depth > 1)) {
         u64 began_ns = bpf_ktime_get_ns();

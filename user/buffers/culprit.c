@@ -77,7 +77,8 @@ enum culprit culprit__find(const struct checker_setup *setup, const struct acces
     fault->application = application - skipped;
     fault->depth =
         MIN(trace.depth - skipped, fault->application + setup->stack_depth + SPARE_FRAMES);
-    memcpy(fault->return_addresses, trace.pc + skipped, fault->depth * sizeof(u64));
+    for (u32 i = 0; i < fault->depth; i++)
+        fault->return_addresses[i] = space__place(setup->space, trace.pc[skipped + i]);
     return CULPRIT_PROGRAM;
 }
 

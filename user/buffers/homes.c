@@ -74,7 +74,8 @@ static bool has_returned(const struct checker *checker, const struct home *home,
 
 static void evict(struct checker *checker, struct home *home)
 {
-    struct fault fault = {.kind = FAULT_FRAME_RETURNED, .call.place = home->return_address};
+    struct fault fault = {.kind = FAULT_FRAME_RETURNED,
+                          .call.place = space__place(checker->setup.space, home->return_address)};
     struct block span = {(s64)home->low, (s64)(home->high - home->low)};
 
     home->gone = true;

@@ -189,7 +189,8 @@ static int set_watch(const struct asker *asker, struct mpitrace_watch_info wante
         g_array_set_size(watches->all, watches->all->len + 1);
         watch = watch_at(watches, watches->all->len - 1);
     }
-    *watch = (struct watch){.info = wanted, .place = asker->view->registers.pc + 1};
+    *watch = (struct watch){
+        .info = wanted, .place = space__place(checker->setup.space, asker->view->registers.pc + 1)};
     share_out(checker);
     if (!is_armed(checker, watch))
         watch->info.watched_bytes = 0;

@@ -1,7 +1,5 @@
 #include "capture/attribution.h"
 
-#include <string.h>
-
 #include "capture/code_roles.h"
 
 #define MAX_REMEMBERED_ADDRESSES 8192
@@ -9,6 +7,7 @@
 struct attributor {
     struct tracee *tracee;
     GHashTable *enclosing, *callees; /* address to function id, or 0 */
+    u32 displacements;               /* the space's, when those were filled */
 };
 
 struct attributor *attributor__new(struct tracee *tracee)
@@ -16,7 +15,7 @@ struct attributor *attributor__new(struct tracee *tracee)
     struct attributor *attributor = g_new(struct attributor, 1);
 
     *attributor =
-        (struct attributor){tracee, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+        (struct attributor){tracee, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), 0};
     return attributor;
 }
 
@@ -105,6 +104,11 @@ void attributor__find(struct attributor *attributor, const struct thread_snapsho
     struct backtrace trace;
     unsigned caller;
 
+    if (attributor->displacements != space__displacements(tracee->space)) {
+        attributor->displacements = space__displacements(tracee->space);
+        g_hash_table_remove_all(attributor->enclosing);
+        g_hash_table_remove_all(attributor->callees);
+    }
     space__unwind(tracee->space, thread, is_application, tracee, &trace);
     result->function = 0;
     result->unknown = false;
@@ -123,6 +127,6 @@ void attributor__find(struct attributor *attributor, const struct thread_snapsho
         space__unwind(tracee->space, thread, NULL, NULL, &trace);
     result->caller.depth =
         result->function && caller < trace.depth ? MIN(trace.depth - caller, wanted) : 0;
-    memcpy(result->caller.pc, &trace.pc[MIN(caller, MAX_STACK_DEPTH - 1)],
-           result->caller.depth * sizeof(u64));
+    for (u32 i = 0; i < result->caller.depth; i++)
+        result->caller.pc[i] = space__place(tracee->space, trace.pc[caller + i]);
 }

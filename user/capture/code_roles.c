@@ -1,6 +1,6 @@
 #include "capture/code_roles.h"
 
-#include <string.h>
+#include "capture/range_table.h"
 
 enum code_role code_roles__of_module(const struct tracee *tracee, struct module *module)
 {
@@ -28,26 +28,10 @@ enum code_role code_roles__at(const struct tracee *tracee, u64 address)
     return mapping ? code_roles__of_module(tracee, mapping->module) : CODE_OTHER;
 }
 
-/* A range is never moved, since other threads go on reading the table. */
-static void publish(struct process *process, struct code_range range)
-{
-    for (u32 i = 0; i < process->range_count; i++) {
-        struct code_range *old = &process->ranges[i];
-
-        if (!memcmp(old, &range, sizeof(range)))
-            return;
-        if (old->start < range.end && range.start < old->end)
-            old->end = 0; /* unloaded, and something else is there now */
-    }
-    process->has_wrappers |= range.role == CODE_WRAPPER;
-    if (process->range_count < MAX_CODE_RANGES) {
-        process->ranges[process->range_count] = range;
-        __atomic_store_n(&process->range_count, process->range_count + 1, __ATOMIC_RELEASE);
-    }
-}
-
 void code_roles__publish(struct tracee *tracee)
 {
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct code_range));
+    struct process *process = tracee->process;
     size_t count;
     const struct mapping *mappings = space__mappings(tracee->space, &count);
 
@@ -65,8 +49,9 @@ void code_roles__publish(struct tracee *tracee)
                 continue;
             /* Open MPI loads dozens of plug-ins, and few of them call MPI. */
             if (role != CODE_LIBRARY || module == tracee->library || library__calls_mpi(module))
-                publish(tracee->process,
-                        (struct code_range){mappings[i].start, mappings[i].end, role});
+                range_table__want(ranges, &mappings[i], role);
+            process->has_wrappers |= role == CODE_WRAPPER;
         }
     }
+    range_table__update(process->ranges, &process->range_count, ranges);
 }

@@ -4,6 +4,7 @@
 #include "capture/selection.h"
 #include "capture/switches.h"
 #include "capture/tracee.h"
+#include "elf/hooks.h"
 
 #define MAX_LISTED_LATE 32 /* functions that the report names though no call of theirs was seen */
 
@@ -105,6 +106,22 @@ bool coverage__widen(struct tracee *tracee, bool imports_only, GError **error)
         mark_late(tracee, fresh);
     switches__follow(tracee);
     return added;
+}
+
+void coverage__mark_hooked(struct tracee *tracee)
+{
+    g_autoptr(GArray) entries = library__entry_points(tracee->library);
+
+    FOR_EACH_ELEMENT (struct entry_point, entry, entries) {
+        unsigned function = catalog__id(&tracee->session->catalog, entry->name);
+
+        if (!tracee->scope || !tracee->covered[function] || tracee->was_off[function] ||
+            !hooks__is_on(tracee->space, tracee->library, entry->symbol))
+            continue;
+        tracee->was_off[function] = true;
+        note(tracee, "the process has overwritten its start with a hook", entry);
+        switches__follow(tracee);
+    }
 }
 
 bool coverage__add_bindings(struct tracee *tracee, struct module *module, GError **error)

@@ -8,3 +8,5 @@
 bool coverage__widen(struct tracee *tracee, bool imports_only, GError **error);
 /* Probes the Fortran entry points in a module of bindings that never reach C. */
 bool coverage__add_bindings(struct tracee *tracee, struct module *module, GError **error);
+/* Makes lower bounds of the functions whose probes the process has overwritten. */
+void coverage__mark_hooked(struct tracee *tracee);

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 
+#include "capture/pairs.h"
 #include "capture/places.h"
 #include "capture/selection.h"
 #include "mpi/calls.h"
@@ -38,10 +39,10 @@ static bool is_tracked(const struct tracee *tracee, unsigned kind)
 {
     const struct session *session = tracee->session;
 
+    if (kind >= HANDLE_PAIR)
+        return !pairs__problem(tracee, kind - HANDLE_PAIR);
     if (tracee->process->unseen_kinds >> kind & 1)
         return false;
-    if (kind >= HANDLE_PAIR)
-        return tracee->covered[FIRST_PAIR_FUNCTION + 2 * (kind - HANDLE_PAIR)];
     if (tracee->process->layout.family == FAMILY_UNKNOWN ||
         (kind == HANDLE_REQUEST && tracee->process->losses[LOSS_REQUEST_ARRAYS]))
         return false;
@@ -76,11 +77,8 @@ static void take_totals(struct harvest *harvest, struct crop *crop)
             use.peak = MAX(totals->peak, totals->taken_peak);
             use.lifetime_ns = histogram__new(totals->lifetime_ns);
         } else if (kind >= HANDLE_PAIR) {
-            const struct pair *pair = &session->options.pairs[kind - HANDLE_PAIR];
-
-            record__add_note(harvest->record,
-                             "--pair tracked nothing: no library named %s defines both %s and %s.",
-                             pair->library, pair->make.name, pair->free.name);
+            record__add_note(harvest->record, "--pair could not track %s: %s.", use.kind,
+                             pairs__problem(crop->tracee, kind - HANDLE_PAIR));
         }
         if (use.made || !use.tracked)
             g_array_append_val(crop->rank->handles, use);

@@ -1,7 +1,6 @@
 #include "capture/inspect.h"
 
 #include <bpf/bpf.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -9,7 +8,9 @@
 #include "capture/code_roles.h"
 #include "capture/coverage.h"
 #include "capture/markers.h"
+#include "capture/pairs.h"
 #include "capture/procfs.h"
+#include "capture/reloads.h"
 #include "capture/sampler.h"
 #include "capture/shortfalls.h"
 #include "capture/translators.h"
@@ -27,33 +28,6 @@ static void note_failure(struct tracee *tracee, GError **error)
     g_clear_error(error);
 }
 
-static void probe_pairs(struct tracee *tracee, struct module *module)
-{
-    const struct capture_options *options = &tracee->session->options;
-    g_autofree char *file_name = g_path_get_basename(module__path(module));
-    g_autoptr(GError) error = NULL;
-
-    for (unsigned i = 0; i < options->pair_count; i++) {
-        const struct pair *pair = &options->pairs[i];
-        g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(struct probe));
-        unsigned make = FIRST_PAIR_FUNCTION + 2 * i;
-        size_t length = strlen(pair->library);
-
-        if (strncmp(file_name, pair->library, length) != 0 || !strchr(".-", file_name[length]))
-            continue;
-        if (!probes__append_call(probes, module, module__find_symbol(module, pair->make.name),
-                                 (union probe_cookie){.function = make}) ||
-            !probes__append_call(probes, module, module__find_symbol(module, pair->free.name),
-                                 (union probe_cookie){.function = make + 1}))
-            continue;
-        if (!tracee->pair_probes)
-            tracee->pair_probes = probe_set__new(tracee->session->kernel, tracee->pid);
-        if (probe_set__add(tracee->pair_probes, module, probes, &error))
-            tracee->covered[make] = tracee->covered[make + 1] = true;
-        note_failure(tracee, &error);
-    }
-}
-
 static void probe_new_modules(struct tracee *tracee)
 {
     g_autoptr(GPtrArray) modules = module_set__add_mapped(&tracee->examined, tracee->space);
@@ -62,7 +36,7 @@ static void probe_new_modules(struct tracee *tracee)
     if (modules->len && !coverage__widen(tracee, !tracee->scope->is_settled, &error))
         note_failure(tracee, &error);
     FOR_EACH (struct module, module, modules) {
-        probe_pairs(tracee, module);
+        pairs__probe(tracee, module);
         if (code_roles__of_module(tracee, module) == CODE_WRAPPER)
             coverage__add_bindings(tracee, module, &error);
         note_failure(tracee, &error);
@@ -88,6 +62,7 @@ void inspect__discover(struct tracee *tracee)
     tracee->layout_problem = error ? g_intern_string(error->message) : NULL;
     tracee->cpus = usage__cpu_list(tracee->pid);
     settle_coverage(tracee);
+    coverage__mark_hooked(tracee);
     if (!tracee->scheduling_before.known)
         tracee->scheduling_before = usage__scheduling(tracee->pid, &tracee->process->usage);
 }
@@ -144,8 +119,10 @@ static void look(struct tracee *tracee)
     if (shortfalls__refresh(tracee->session, tracee->pid, tracee->space))
         return;
     code_roles__publish(tracee);
+    reloads__follow(tracee);
     if (tracee->scope)
         probe_new_modules(tracee);
+    pairs__check(tracee);
     if (tracee->library || !translators__is_at_work(tracee->pid, tracee->space))
         markers__probe(tracee);
     if (!tracee->library) {

@@ -156,6 +156,7 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     links__prepare_program(skeleton->progs.on_entry);
     links__prepare_program(skeleton->progs.on_exit_point);
     links__prepare_program(skeleton->progs.on_marker);
+    links__prepare_program(skeleton->progs.on_dlopen);
     prepare_counters(kernel, settings->counter_events);
     if (settings->watch_all)
         prepare_watching(kernel, settings);

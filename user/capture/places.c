@@ -19,13 +19,13 @@ static bool leads_to(struct module *module, const struct call_target *target, un
 
 /*
  * A function that ends by calling MPI may jump there instead, and leave no frame. Returns the end
- * of that jump, if the call before return_address leads to a function that has exactly one; else 0.
+ * of that jump, if the call that returns to place leads to a function that has exactly one; else 0.
  */
-static u64 find_tail_call(struct space *space, unsigned function, u64 return_address)
+static u64 find_tail_call(struct space *space, unsigned function, u64 place)
 {
-    const struct mapping *mapping = space__mapping_at(space, return_address);
+    const struct mapping *mapping = space__mapping_of(space, place);
+    u64 return_address = without_code_tag(place), callee, found = 0;
     struct call_target target;
-    u64 callee, found = 0;
 
     if (!mapping || module__call_target(mapping->module, return_address - mapping->bias, &target))
         return 0;
@@ -34,8 +34,11 @@ static u64 find_tail_call(struct space *space, unsigned function, u64 return_add
 
     if (name ? library__wrapped_function(name) != 0 : target.through_slot)
         return 0;
-    callee = target.through_slot ? space__lookup(space, name) : target.address + mapping->bias;
-    mapping = space__mapping_at(space, callee);
+    callee = target.address + mapping->bias;
+    if (target.through_slot) {
+        callee = space__lookup(space, name);
+        mapping = space__mapping_at(space, callee);
+    }
     if (!mapping)
         return 0;
 
@@ -48,7 +51,7 @@ static u64 find_tail_call(struct space *space, unsigned function, u64 return_add
             continue;
         if (found)
             return 0;
-        found = jump->end + mapping->bias;
+        found = with_code_tag(jump->end + mapping->bias, mapping->tag);
     }
     return found;
 }

@@ -161,7 +161,7 @@ static struct thread_snapshot copy_of(struct space *space, const struct thread_s
 
 static bool is_callers_frame(u64 pc, void *site)
 {
-    return pc == ((const struct sampled_site *)site)->return_addresses[0];
+    return pc == without_code_tag(((const struct sampled_site *)site)->return_addresses[0]);
 }
 
 /* A copy ends early in a very large frame. */

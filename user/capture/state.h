@@ -87,6 +87,12 @@ struct job {
     u64 emptied_ns;      /* when its last rank exited */
 };
 
+/* Where a process has the functions of one --pair. */
+struct pair_watch {
+    struct module *module; /* tracee.examined has the reference; NULL if none defines both */
+    const char *problem;   /* why calls may have gone unseen; else NULL */
+};
+
 /* A process that has a slot: a rank, or the command of `run`. */
 struct tracee {
     struct session *session;
@@ -107,6 +113,9 @@ struct tracee {
     struct job *job;
     struct scope *scope;
     struct probe_set *pair_probes;
+    struct pair_watch pairs[MAX_PAIRS];
+    GArray *loader_links; /* int; NULL until its dlopen is probed */
+    u32 displacements;    /* its space's, at the last look */
     struct marker_probes *markers;
     struct module_set examined; /* for bindings and pairs */
     struct account *account;
@@ -118,6 +127,7 @@ struct tracee {
     struct network_watch *network;
     s32 company;     /* how many ranks, itself included, are expected on its library */
     bool from_start; /* it waited for its probes, before its first call */
+    bool has_agent;  /* so it waits for a look whenever it loads code that calls MPI */
     bool discovered;
     u64 next_look_ns;
     u32 return_sites;

@@ -16,6 +16,7 @@
 #include "capture/markers.h"
 #include "capture/queues.h"
 #include "capture/recent_files.h"
+#include "capture/reloads.h"
 #include "capture/sampler.h"
 #include "capture/scopes.h"
 #include "capture/slots.h"
@@ -147,8 +148,8 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
     tracee->pid = adoption->pid;
     tracee->space = adoption->space;
     tracee->library = adoption->library ? module__ref(adoption->library) : NULL;
-    tracee->from_start = adoption->from_start ||
-                         ((session->gate || adoption->terms.ticket) && has_agent(tracee->space));
+    tracee->has_agent = (session->gate || adoption->terms.ticket) && has_agent(tracee->space);
+    tracee->from_start = adoption->from_start || tracee->has_agent;
     tracee->terms = adoption->terms;
     tracee->world = (struct world){.rank = -1, .size = -1};
     tracee->account = governor__open_account();
@@ -169,6 +170,7 @@ void tracee__detach(struct tracee *tracee)
     scopes__close(tracee);
     buffer_check__detach(tracee);
     markers__detach(tracee);
+    reloads__detach(tracee);
     g_clear_pointer(&tracee->pair_probes, probe_set__free);
 }
 

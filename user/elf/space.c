@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/loops.h"
+#include "elf/displaced.h"
 #include "elf/files.h"
 #include "elf/maps.h"
 #include "elf/source_lines.h"
@@ -23,7 +25,8 @@ struct space {
     uid_t memory_owner;
     bool has_gaps;
     struct viewer viewer;
-    GArray *mappings;
+    GArray *mappings, *displaced;
+    u32 displacements;
     GArray *lines; /* the struct maps_line that the last refresh dealt with */
     char *unreadable_file;
     int unreadable_cause;
@@ -60,6 +63,7 @@ struct space *space__new(pid_t pid)
     space->memory_fd = -1;
     space->viewer = NO_VIEWER;
     space->mappings = new_mappings();
+    space->displaced = new_mappings();
     space->lines = g_array_new(FALSE, FALSE, sizeof(struct maps_line));
     return space;
 }
@@ -74,6 +78,7 @@ void space__free(struct space *space)
         close(space->memory_fd);
     viewer__clear(&space->viewer);
     g_array_unref(space->mappings);
+    g_array_unref(space->displaced);
     g_array_unref(space->lines);
     g_free(space->unreadable_file);
     g_free(space);
@@ -93,6 +98,39 @@ const struct mapping *space__mapping_at(const struct space *space, u64 address)
         return NULL;
     return bsearch(&address, space->mappings->data, space->mappings->len, sizeof(struct mapping),
                    compare_address_to_mapping);
+}
+
+u64 space__place(const struct space *space, u64 address)
+{
+    const struct mapping *mapping = space__mapping_at(space, address);
+
+    return with_code_tag(address, mapping ? mapping->tag : 0);
+}
+
+const struct mapping *space__mapping_of(const struct space *space, u64 place)
+{
+    u64 address = without_code_tag(place), tag = place >> CODE_TAG_SHIFT;
+    const struct mapping *mapping = space__mapping_at(space, address);
+
+    if (tag >= CODE_TAG_UNKNOWN)
+        return NULL;
+    if (mapping && mapping->tag == tag)
+        return mapping;
+    return displaced__find(space->displaced, address, tag);
+}
+
+bool space__was_displaced(const struct space *space, u64 address)
+{
+    FOR_EACH_ELEMENT (struct mapping, old, space->displaced) {
+        if (address >= old->start && address < old->end)
+            return true;
+    }
+    return space__place(space, address) != address;
+}
+
+u32 space__displacements(const struct space *space)
+{
+    return space->displacements;
 }
 
 const struct mapping *space__mappings(const struct space *space, size_t *count)
@@ -206,20 +244,41 @@ static int compare_overlap(const void *left, const void *right)
     return a->end <= b->start ? -1 : a->start >= b->end;
 }
 
-static void keep_gone_mappings(const struct space *space, struct refresh *refresh)
+/* A change of protection, as by a hook, splits or joins mappings and moves no code. */
+static bool is_same_code(const struct mapping *a, const struct mapping *b)
+{
+    return a->module == b->module && a->bias == b->bias;
+}
+
+/* Keeps the old mappings that have gone, in the list or among the displaced. */
+static void keep_gone_mappings(struct space *space, struct refresh *refresh)
 {
     size_t live_count = refresh->mappings->len;
 
-    for (unsigned i = 0; i < space->mappings->len; i++) {
-        const struct mapping *old = &g_array_index(space->mappings, struct mapping, i);
+    FOR_EACH_ELEMENT (struct mapping, old, space->mappings) {
+        const struct mapping *live = live_count ? bsearch(old, refresh->mappings->data, live_count,
+                                                          sizeof(*old), compare_overlap)
+                                                : NULL;
 
-        if (refresh->mappings->len - live_count == MAX_GONE_MAPPINGS)
-            break;
-        if (live_count == 0 ||
-            !bsearch(old, refresh->mappings->data, live_count, sizeof(*old), compare_overlap))
+        if (!live && refresh->mappings->len - live_count < MAX_GONE_MAPPINGS) {
             keep_mapping(refresh, *old, true);
+        } else if (!live || !is_same_code(live, old)) {
+            displaced__add(space->displaced, old);
+            space->displacements++;
+        }
     }
     g_array_sort(refresh->mappings, compare_overlap);
+}
+
+static void tag_mappings(const struct space *space, GArray *mappings)
+{
+    FOR_EACH_ELEMENT (struct mapping, mapping, mappings) {
+        const struct mapping *old = space__mapping_at(space, mapping->start);
+
+        mapping->tag = old && is_same_code(old, mapping)
+                           ? old->tag
+                           : displaced__choose_tag(space->displaced, mapping);
+    }
 }
 
 static int take_lines(struct space *space, struct refresh *refresh, GArray *lines)
@@ -239,6 +298,7 @@ static int take_lines(struct space *space, struct refresh *refresh, GArray *line
         g_clear_pointer(&line->name, g_free);
     }
     keep_gone_mappings(space, refresh);
+    tag_mappings(space, refresh->mappings);
     g_array_unref(space->mappings);
     space->mappings = g_array_ref(refresh->mappings);
     g_array_unref(space->lines);
@@ -298,10 +358,10 @@ u64 space__lookup(struct space *space, const char *name)
     return address;
 }
 
-void space__describe_call(struct space *space, u64 return_address, GArray *frames)
+void space__describe_call(struct space *space, u64 place, GArray *frames)
 {
-    u64 call = return_address - 1;
-    const struct mapping *mapping = space__mapping_at(space, call);
+    u64 call = without_code_tag(place) - 1;
+    const struct mapping *mapping = space__mapping_of(space, place - 1);
 
     if (mapping)
         module__describe(mapping->module, &space->viewer, call - mapping->bias, frames);

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "bpf/code_tag.h"
 #include "elf/module.h"
 
 struct space;
@@ -12,6 +13,7 @@ struct mapping {
     u64 end;
     u64 bias;
     struct module *module; /* shared by all spaces that map the same file */
+    u32 tag;               /* see bpf/code_tag.h */
     bool gone;             /* unmapped since, by dlclose or exec */
 };
 
@@ -21,8 +23,8 @@ void space__free(struct space *space);
 
 /*
  * Reads the process's mappings again, opening new files through /proc/PID/map_files so that
- * deleted files, other mount namespaces and overlays all work. A mapping that has gone is kept
- * until another takes its place. On failure, as after the process's exit, nothing changes.
+ * deleted files, other mount namespaces and overlays all work. A mapping that has gone is
+ * listed until another takes its place. On failure, as after the process's exit, nothing changes.
  */
 int space__refresh(struct space *space);
 
@@ -33,6 +35,15 @@ bool space__has_gaps(const struct space *space);
 const struct mapping *space__mappings(const struct space *space, size_t *count);
 const struct mapping *space__mapping_at(const struct space *space, u64 address);
 
+/* The address with the tag of the code that is there now, by which that can be found later. */
+u64 space__place(const struct space *space, u64 address);
+/* The mapping that a place is in, even if another has its addresses by now. */
+const struct mapping *space__mapping_of(const struct space *space, u64 place);
+/* Whether more than one file has had the address. */
+bool space__was_displaced(const struct space *space, u64 address);
+/* How often a refresh has found a file's addresses taken by another. */
+u32 space__displacements(const struct space *space);
+
 /* The first file that the last refresh was refused, with the negative errno; or NULL. */
 const char *space__unreadable_file(const struct space *space, int *cause);
 
@@ -42,8 +53,8 @@ u64 space__lookup(struct space *space, const char *name);
 /* Reads all size bytes, or returns a negative errno. */
 int space__read(struct space *space, u64 address, void *buffer, size_t size);
 
-/* Appends the struct frame of the call before return_address, after those inlined there. */
-void space__describe_call(struct space *space, u64 return_address, GArray *frames);
+/* Appends the struct frame of the call that returns to place, after those inlined there. */
+void space__describe_call(struct space *space, u64 place, GArray *frames);
 /* Why some of the module's source lines are missing; or NULL. */
 const char *space__line_trouble(const struct space *space, const struct module *module);
 

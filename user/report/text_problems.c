@@ -126,6 +126,14 @@ void section__leak_limits(struct page *page, const struct summary *summary,
                         "Handles made before the attach are not listed.");
 }
 
+static bool saw_every_handle(const struct summary *summary)
+{
+    FOR_EACH (struct handle_summary, use, groups__items(summary->handles))
+        if (use->untracked)
+            return false;
+    return !summary__lost_handles(summary);
+}
+
 void section__leaks(struct page *page, const struct summary *summary, bool terse)
 {
     const GPtrArray *leaks = groups__items(summary->leaks);
@@ -134,8 +142,10 @@ void section__leaks(struct page *page, const struct summary *summary, bool terse
 
     if (leaks->len == 0 && (!summary->record->leaks_listed || summary->record->ranks->len == 0))
         return;
-    if (leaks->len == 0)
+    if (leaks->len == 0 && saw_every_handle(summary))
         page__heading(page, STYLE_GOOD, "No leaks found");
+    else if (leaks->len == 0)
+        page__heading(page, STYLE_WARNING, "Leaks could not be checked in full");
     for (guint i = 0; i < shown; i++) {
         const struct leak_summary *leak = leaks->pdata[i];
 
