@@ -6,7 +6,7 @@
 
 /* The totals at one moment. */
 struct reading {
-    u64 mpi_ns;
+    u64 mpi_ns, tracing_ns;
     struct estimate mpi_estimate;
     u64 open_file_ns; /* so far in collective file calls that have yet to return */
     u64 memory_bytes;
