@@ -261,8 +261,8 @@ struct rank {
     u64 mpi_sampled_ns;
     u64 mpi_sampled_error_ns;
     u64 file_wait_ns; /* the part of mpi_ns spent waiting for ranks in collective file calls */
-    u64 progress_ns; /* that a progress thread spent in MPI */
-    u32 mpi_threads; /* the most threads at a time that had called MPI */
+    u64 progress_ns;  /* that a progress thread spent in MPI */
+    u32 mpi_threads;  /* the most threads at a time that had called MPI */
     bool saw_init;
     bool began_finalize; /* read it through rank__began_finalize */
     bool saw_finalize;   /* return */
