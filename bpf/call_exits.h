@@ -44,7 +44,8 @@ OWN_STACK void book_returned_call(struct process *process, const struct frame *f
             reveal_receive(process, &booking, frame->traffic.received,
                            STATUS_ARG(process, frame, ROLE_STATUS), 0);
     }
-    if (frame->rule.action == ACTION_START && process->layout.family == FAMILY_UNKNOWN)
+    if (frame->cookie.function >= FIRST_UNLISTED_ID ||
+        (frame->rule.action == ACTION_START && process->layout.family == FAMILY_UNKNOWN))
         booking.add.unsized = 1;
     book_call(process, frame, &booking);
 }

@@ -36,6 +36,8 @@ def test_pcontrol_as_ipm(tmp_path, mpi, optimisation):
     report = job.report
 
     assert report["lost"] == {}
+    doubted = [note.split()[2] for note in report["notes"] if note.startswith("MPI_Pcontrol in")]
+    assert doubted == ["passes_name_on"] * (optimisation == "-O2")
     for rank in report["ranks"]:
         regions = rank["regions"]
         assert entries(rank) == {

@@ -191,6 +191,7 @@ def test_unknown_mpi_gives_counts_and_times(tmp_path):
     assert counts(rank) == {"MPI_Init": 1, "MPI_Send": 5, "MPI_Vendor_nap": 1, "MPI_Finalize": 1}
     assert rank["calls"]["MPI_Vendor_nap"]["time_ns"] >= 20_000_000
     assert (rank["calls"]["MPI_Send"]["bytes_sent"], rank["peers"]) == (None, [])
+    assert rank["calls"]["MPI_Vendor_nap"]["bytes_sent"] is None
     assert report["job"]["library"] == "unknown MPI"
     assert any("bytes" in note.lower() for note in report["notes"])
 
@@ -240,5 +241,3 @@ def test_duration_leaves_the_job_running(tmp_path):
         assert (process.communicate()[0], process.returncode) == ("done\n", 0)
     (rank,) = json_report(tmp_path / "job.mpitrace")["ranks"]
     assert (rank["end"], "MPI_Sendrecv" in rank["calls"]) == ("running", False)
-
-

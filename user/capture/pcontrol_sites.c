@@ -57,6 +57,19 @@ static enum argument_state state_of(struct space *space, u64 return_address, uns
     return module__argument_at_call(caller->module, return_address - caller->bias, index);
 }
 
+/* A function that passes its own argument on has the same code as one that just leaves it there. */
+static void note_doubtful_name(struct tracee *tracee, u64 return_address)
+{
+    const struct mapping *caller = space__mapping_at(tracee->space, return_address);
+    const struct symbol *symbol =
+        module__symbol_at(caller->module, return_address - 1 - caller->bias);
+
+    record__add_note(tracee->job->record,
+                     "MPI_Pcontrol in %s was taken to get its caller's second argument as a name. "
+                     "If it gets none, its regions and tags are not real.",
+                     symbol ? symbol->name : module__path(caller->module));
+}
+
 void pcontrol_sites__supply(struct tracee *tracee, u64 return_address, u64 name)
 {
     struct place_key key = {.serial = tracee->serial, .place = return_address};
@@ -66,6 +79,8 @@ void pcontrol_sites__supply(struct tracee *tracee, u64 return_address, u64 name)
     if (second == ARGUMENT_PASSED ||
         (second != ARGUMENT_STALE && starts_like_text(tracee->space, name)))
         count = state_of(tracee->space, return_address, 2) == ARGUMENT_STALE ? 2 : 3;
+    if (count > 1 && second == ARGUMENT_INHERITED)
+        note_doubtful_name(tracee, return_address);
     if (bpf_map_update_elem(kernel__map(tracee->session->kernel, "pcontrol_sites"), &key, &count,
                             BPF_ANY))
         tracee->process->marks.sites_full = true;
