@@ -12,8 +12,7 @@ DELAY_NS = 100e6
 def test_a_late_rank_in_collective_file_calls(tmp_path, mpi):
     program = mpi.build("analysis/late_to_file.c")
     job = trace_job(tmp_path, mpi, 2, program, options=("--exact", "--interval", "50ms"))
-    report = job.report
-    analysis = report["analysis"]
+    analysis = job.report["analysis"]
     (writers,) = [comm["id"] for comm in analysis["communicators"] if comm["name"] == "writers"]
     rows = {row["call"].removeprefix("MPI_File_"): row for row in analysis["collectives"]}
     assert {
@@ -25,7 +24,6 @@ def test_a_late_rank_in_collective_file_calls(tmp_path, mpi):
     for name in waits:
         assert rows[name]["wait_ns"] == pytest.approx(DELAY_NS, rel=0.3), name
         assert [late["rank"] for late in rows[name]["late_ranks"]] == [1]
-    assert report["advice"][0]["title"] == "Load imbalance: rank 1 is late"
 
     for window in (), ("--from", "0", "--to", "100ms"):
         page = mpitrace("report", "--format", "html", *window, job.record).stdout

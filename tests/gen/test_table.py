@@ -121,8 +121,8 @@ def test_first_handle_passed_by_value_has_its_role(declared, role):
 
 def test_results_that_are_no_error_code_are_flagged(declared):
     for row, c in declared:
-        converts = re.fullmatch(r"MPI_(?!Status)\w+_(toint|c2f)", row.name)
-        assert ("no_error_code" in row.flags) == bool(c.result != "int" or converts), row.name
+        gives_value = re.fullmatch(r"MPI_(?!Status)\w+_(toint|c2f)|MPIX_Query_\w+", row.name)
+        assert ("no_error_code" in row.flags) == bool(c.result != "int" or gives_value), row.name
 
 
 def test_large_count_forms_mean_what_the_plain_forms_do():
