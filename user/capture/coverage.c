@@ -119,15 +119,19 @@ bool coverage__widen(struct tracee *tracee, GError **error)
 
 void coverage__mark_hooked(struct tracee *tracee)
 {
+    struct catalog *catalog = &tracee->session->catalog;
     g_autoptr(GArray) entries = library__entry_points(tracee->library);
+    g_autoptr(GHashTable) probed = g_hash_table_new(NULL, NULL);
 
+    for (unsigned function = 1; tracee->scope && function < FIRST_PAIR_FUNCTION; function++) {
+        if (tracee->covered[function] && !tracee->was_off[function])
+            g_hash_table_add(probed, (char *)catalog->names[function]);
+    }
     FOR_EACH_ELEMENT (struct entry_point, entry, entries) {
-        unsigned function = catalog__id(&tracee->session->catalog, entry->name);
-
-        if (!tracee->scope || !tracee->covered[function] || tracee->was_off[function] ||
+        if (!g_hash_table_contains(probed, entry->name) ||
             !hooks__is_on(tracee->space, tracee->library, entry->symbol))
             continue;
-        tracee->was_off[function] = true;
+        tracee->was_off[catalog__id(catalog, entry->name)] = true;
         note(tracee, "the process has overwritten its start with a hook", entry);
         switches__follow(tracee);
     }
