@@ -6,7 +6,7 @@ import pytest
 from known_answers import count_by_line, marked_line
 
 from support.live import attached, background, ready_ranks
-from support.mpis import MPICH, PROGRAMS
+from support.mpis import MPICH
 from support.tracing import TIMEOUT_S, trace
 
 SWAPPED, HOOKED = "code/swapped.c", "code/hooked.c"
@@ -79,12 +79,9 @@ def test_a_pair_that_another_library_replaces(tmp_path):
 
 
 @pytest.mark.parametrize("without", ["", "uprobe_multi"])
-def test_a_function_that_a_helper_looks_up(tmp_path, without):
-    source, helper = "code/looked_up.c", tmp_path / "libhelper.so"
-    build = [MPICH.compilers["c"], PROGRAMS / source]
-    subprocess.run([*build, "-shared", "-fPIC", "-DHELPER", "-o", helper], check=True)
-    subprocess.run([*build, helper, "-o", tmp_path / "app"], check=True)
-    report = trace(tmp_path, ["./app"], MPICH.environment(MPITRACE_WITHOUT=without)).report
+def test_a_function_that_is_looked_up(tmp_path, without):
+    command = [MPICH.build("code/looked_up.c"), "MPI_Barrier"]
+    report = trace(tmp_path, command, MPICH.environment(MPITRACE_WITHOUT=without)).report
     count = report["ranks"][0]["calls"].get("MPI_Barrier", {}).get("count")
-    is_noted = any("found with dlsym, are missing" in note for note in report["notes"])
+    is_noted = any("uses dlsym" in note for note in report["notes"])
     assert (count, is_noted) == ((None, True) if without else (3, False))

@@ -1,24 +1,14 @@
-/* Makes three barriers by a function that it does not import. */
+/* Calls the function that its argument names three times, so no file shows that it is used. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
-#include <stddef.h>
 
-void *look_up(const char *name);
-
-#ifdef HELPER
-void *look_up(const char *name)
+int main(int argc, char **argv)
 {
-    return dlsym(RTLD_DEFAULT, name);
-}
-#else
-int main(void)
-{
-    int (*barrier)(MPI_Comm) = look_up("MPI_Barrier");
+    int (*function)(MPI_Comm) = dlsym(RTLD_DEFAULT, argv[1]);
 
-    MPI_Init(NULL, NULL);
+    MPI_Init(&argc, &argv);
     for (int round = 0; round < 3; round++)
-        barrier(MPI_COMM_WORLD);
+        function(MPI_COMM_WORLD);
     return MPI_Finalize();
 }
-#endif
