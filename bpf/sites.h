@@ -136,4 +136,8 @@ INLINE void locate_call(struct thread *thread, struct process *process, struct f
             charge_since(process, frame, began_ns);
     }
     frame->internal = frame->inside_mpi ? role != CODE_APPLICATION : role == CODE_LIBRARY;
+    /* A hook that has taken a function's place may go on to the original. */
+    if (frame->rule.pair_flags && frame->level &&
+        frame_at(thread, frame->level - 1)->cookie.function == frame->cookie.function)
+        frame->internal = true;
 }

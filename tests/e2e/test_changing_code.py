@@ -6,7 +6,7 @@ import pytest
 from known_answers import count_by_line, marked_line
 
 from support.live import attached, background, ready_ranks
-from support.mpis import MPICH
+from support.mpis import MPICH, OPEN_MPI
 from support.tracing import TIMEOUT_S, trace
 
 SWAPPED, HOOKED = "code/swapped.c", "code/hooked.c"
@@ -49,18 +49,27 @@ def test_libraries_that_take_turns_after_an_attach(tmp_path):
             check_swapped(job.communicate(timeout=TIMEOUT_S)[0], tracer.wait().report)
 
 
-def test_pairs_and_calls_that_are_hooked(tmp_path):
-    """UCX hooks mmap as it is loaded; the program hooks fmemopen after its last MPI call."""
-    pairs = ["--pair", "libc:mmap,munmap", "--pair", "libc:fmemopen,fclose"]
-    job = trace(tmp_path, [MPICH.build(HOOKED), "hook"], MPICH.environment(), pairs)
+@pytest.mark.parametrize(
+    "mpi, variables",
+    [(MPICH, {}), (OPEN_MPI, {"OMPI_MCA_mpi_leave_pinned": "1", "OMPI_MCA_pml": "^cm"})],
+    ids=["as_ucx_is_loaded", "during_init"],
+)
+def test_a_pair_is_followed_into_its_hooks(tmp_path, mpi, variables):
+    env = mpi.environment(UCX_TLS="self,sm", **variables)
+    job = trace(tmp_path, [mpi.build(HOOKED)], env, ["--pair", "libc:mmap,munmap"])
+    (leak,) = [leak for leak in job.report["leaks"] if leak["function"] == "main"]
+    assert (leak["line"], leak["count"], leak["made"]) == (marked_line(HOOKED, "mapping"), 2, 3)
+
+
+def test_functions_that_are_overwritten(tmp_path):
+    """The program overwrites fmemopen only after the last MPI call before MPI_Finalize."""
+    options = ["--pair", "libc:fmemopen,fclose"]
+    job = trace(tmp_path, [MPICH.build(HOOKED), "hook"], MPICH.environment(), options)
     report = job.report
-    assert [note for note in report["notes"] if "hook" in note] == [
+    assert [note for note in report["notes"] if "overwr" in note] == [
         "MPI_Barrier is not counted: the process has overwritten its start with a hook.",
-        *(
-            f"--pair could not track {name}: the process has overwritten the start of {name} "
-            "with a hook."
-            for name in ("mmap", "fmemopen")
-        ),
+        "--pair could not track fmemopen: the process overwrote fmemopen while it was being "
+        "tracked.",
     ]
     assert report["ranks"][0]["calls"]["MPI_Barrier"]["count_is_lower_bound"]
     assert "Leaks could not be checked in full\n  Not tracked: " in job.stderr

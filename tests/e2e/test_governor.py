@@ -53,7 +53,8 @@ def test_a_short_burst_fits_the_allowance(tmp_path, mpi):
 def test_samples_find_the_time_on_and_off_the_cpu(tmp_path, mpi, phase, name, marker):
     _, rank, truth = run_phases(tmp_path, mpi, phase, options=["--mode", "sample"])
     call = rank["calls"][name]
-    assert rank["overhead"]["probe_hits"] == 2  # MPI_Init and MPI_Finalize
+    # MPI_Init, MPI_Finalize, and Open MPI's inner entry point to the first.
+    assert rank["overhead"]["probe_hits"] == 2 + (mpi.family == "openmpi")
     assert (call["count"], call["count_is_lower_bound"], call["estimated"]) == (0, True, True)
     # Twice the 95% interval, so that chance does not fail the test.
     assert abs(call["time_ns"] - truth[name] * 1e9) < 2 * call["time_error_ns"] < 0.6e9

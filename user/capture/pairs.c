@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "elf/hooks.h"
-
 static const char *G_GNUC_PRINTF(1, 2) sentence(const char *format, ...)
 {
     va_list arguments;
@@ -23,42 +21,49 @@ static bool is_named(const struct module *module, const char *library)
     return g_str_has_prefix(file_name, library) && strchr(".-", file_name[strlen(library)]);
 }
 
-static const char *find_hook(struct space *space, struct module *module, const struct pair *pair)
+static const char *name_of(const struct tracee *tracee, unsigned number, bool frees)
 {
-    const char *const names[] = {pair->make.name, pair->free.name};
+    const struct pair *pair = &tracee->session->options.pairs[number];
 
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        if (hooks__is_on(space, module, module__find_symbol(module, names[i])))
-            return sentence("the process has overwritten the start of %s with a hook", names[i]);
-    }
+    return frees ? pair->free.name : pair->make.name;
+}
+
+/* Probes the function, or what its hook jumps to: a breakpoint would break that jump. */
+static const char *probe_function(struct tracee *tracee, unsigned number, bool frees)
+{
+    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(struct probe));
+    union probe_cookie cookie = {.function = FIRST_PAIR_FUNCTION + 2 * number + frees};
+    struct body *body = &tracee->pairs[number].probed[frees];
+    const char *name = name_of(tracee, number, frees);
+    g_autoptr(GError) error = NULL;
+
+    if (hooks__is_on(tracee->space, body->module, &body->symbol) &&
+        !hooks__follow(tracee->space, body))
+        return sentence("the process has overwritten %s with code that cannot be followed", name);
+    if (!probes__append_call(probes, body->module, &body->symbol, cookie))
+        return sentence("the code of %s cannot be probed", name);
+    if (!tracee->pair_probes)
+        tracee->pair_probes = probe_set__new(tracee->session->kernel, tracee->pid);
+    if (!probe_set__add(tracee->pair_probes, body->module, probes, &error))
+        return g_intern_string(error->message);
+    tracee->process->has_pairs = true;
+    tracee->covered[cookie.function] = true;
     return NULL;
 }
 
 static void probe_pair(struct tracee *tracee, struct module *module, unsigned number)
 {
-    const struct pair *pair = &tracee->session->options.pairs[number];
-    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(struct probe));
+    const struct symbol *functions[] = {module__find_symbol(module, name_of(tracee, number, false)),
+                                        module__find_symbol(module, name_of(tracee, number, true))};
     struct pair_watch *watch = &tracee->pairs[number];
-    unsigned make = FIRST_PAIR_FUNCTION + 2 * number;
-    g_autoptr(GError) error = NULL;
 
-    if (!probes__append_call(probes, module, module__find_symbol(module, pair->make.name),
-                             (union probe_cookie){.function = make}) ||
-        !probes__append_call(probes, module, module__find_symbol(module, pair->free.name),
-                             (union probe_cookie){.function = make + 1}))
+    if (!functions[0] || !functions[1])
         return;
     watch->module = module;
-    /* A breakpoint in the middle of a hook's jump would crash the process. */
-    watch->problem = watch->problem ?: find_hook(tracee->space, module, pair);
-    if (watch->problem)
-        return;
-    if (!tracee->pair_probes)
-        tracee->pair_probes = probe_set__new(tracee->session->kernel, tracee->pid);
-    tracee->process->has_pairs = true;
-    if (probe_set__add(tracee->pair_probes, module, probes, &error))
-        tracee->covered[make] = tracee->covered[make + 1] = true;
-    else
-        watch->problem = g_intern_string(error->message);
+    for (int frees = 0; frees < 2 && !watch->problem; frees++) {
+        watch->probed[frees] = (struct body){module, *functions[frees]};
+        watch->problem = probe_function(tracee, number, frees);
+    }
 }
 
 void pairs__probe(struct tracee *tracee, struct module *module)
@@ -71,32 +76,41 @@ void pairs__probe(struct tracee *tracee, struct module *module)
     }
 }
 
+static const char *check_function(struct tracee *tracee, unsigned number, bool frees)
+{
+    const struct body *body = &tracee->pairs[number].probed[frees];
+
+    if (!hooks__is_on(tracee->space, body->module, &body->symbol))
+        return NULL;
+    /* Until MPI_Init returns, no call that counts can have been missed. */
+    if (!tracee->process->start_ns)
+        return probe_function(tracee, number, frees);
+    return sentence("the process overwrote %s while it was being tracked",
+                    name_of(tracee, number, frees));
+}
+
 void pairs__check(struct tracee *tracee)
 {
-    const struct capture_options *options = &tracee->session->options;
-
-    for (unsigned i = 0; i < options->pair_count; i++) {
+    for (unsigned i = 0; tracee->scope && i < tracee->session->options.pair_count; i++) {
         struct pair_watch *watch = &tracee->pairs[i];
 
-        if (watch->module && !watch->problem)
-            watch->problem = find_hook(tracee->space, watch->module, &options->pairs[i]);
+        for (int frees = 0; frees < 2 && watch->module && !watch->problem; frees++)
+            watch->problem = check_function(tracee, i, frees);
     }
 }
 
 /* A function that was never reached, and that another file has too, has been replaced by that. */
 static const char *find_replacement(const struct tracee *tracee, unsigned number)
 {
-    const struct pair *pair = &tracee->session->options.pairs[number];
-    const char *const names[] = {pair->make.name, pair->free.name};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+    for (int frees = 0; frees < 2; frees++) {
+        const char *name = name_of(tracee, number, frees);
         const struct mapping *first =
-            space__mapping_at(tracee->space, space__lookup(tracee->space, names[i]));
+            space__mapping_at(tracee->space, space__lookup(tracee->space, name));
 
         if (first && first->module != tracee->pairs[number].module &&
-            !module__find_symbol(first->module, names[i])->is_local &&
-            !tracee->process->hits[FIRST_PAIR_FUNCTION + 2 * number + i])
-            return sentence("%s has its own %s", module__path(first->module), names[i]);
+            !module__find_symbol(first->module, name)->is_local &&
+            !tracee->process->hits[FIRST_PAIR_FUNCTION + 2 * number + frees])
+            return sentence("%s has its own %s", module__path(first->module), name);
     }
     return NULL;
 }

@@ -59,7 +59,9 @@ static void probe_loader(struct tracee *tracee)
     static const char *const names[] = {"dlopen", "dlmopen"};
 
     tracee->loader_links = g_array_new(FALSE, FALSE, sizeof(int));
-    for (size_t i = 0; loader && i < G_N_ELEMENTS(names); i++)
+    if (!loader)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         probes__append_entry(probes, loader->module, module__find_symbol(loader->module, names[i]),
                              (union probe_cookie){0});
     if (!probes->len)

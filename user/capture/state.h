@@ -10,6 +10,7 @@
 #include "capture/session.h"
 #include "capture/trials.h"
 #include "capture/watch.h"
+#include "elf/hooks.h"
 #include "mpi/launcher.h"
 #include "mpi/library.h"
 
@@ -88,6 +89,7 @@ struct job {
 /* Where a process has the functions of one --pair. */
 struct pair_watch {
     struct module *module; /* tracee.examined has the reference; NULL if none defines both */
+    struct body probed[2]; /* of the first and second: the function itself, or its hook */
     const char *problem;   /* why calls may have gone unseen; else NULL */
 };
 

@@ -1,31 +1,13 @@
 #include "elf/hooks.h"
 
-#include <string.h>
 #include <unistd.h>
+
+#include "elf/patch.h"
 
 /* Enough for a landing pad and the start of a jump after it. */
 #define COMPARED_BYTES 16
-
-/* The length of what a probe or a debugger has put at the start of live; 0 if there is none. */
-static size_t breakpoint_bytes(const u8 *live, const u8 *stored, size_t left)
-{
-#ifdef __aarch64__
-    u32 word;
-
-    (void)stored;
-    if (left < sizeof(word))
-        return 0;
-    memcpy(&word, live, sizeof(word));
-    return (word & 0xffe0001f) == 0xd4200000 ? sizeof(word) : 0;
-#else
-    /* The kernel may turn a probe on this no-op into a call. */
-    static const u8 nop[] = {0x0f, 0x1f, 0x44, 0, 0};
-
-    if (*live == 0xe8 && !memcmp(stored, nop, MIN(left, sizeof(nop))))
-        return sizeof(nop);
-    return *live == 0xcc;
-#endif
-}
+/* A jump may go by way of stubs in memory that no file backs. */
+#define MAX_JUMPS 4
 
 static bool find_address(const struct space *space, const struct module *module, u64 offset,
                          u64 *address)
@@ -53,11 +35,31 @@ bool hooks__is_on(struct space *space, struct module *module, const struct symbo
         space__read(space, address, live, bytes))
         return false;
     for (size_t at = 0; at < bytes;) {
-        size_t skipped = breakpoint_bytes(live + at, stored + at, bytes - at);
+        size_t skipped = patch__breakpoint_bytes(live + at, stored + at, bytes - at);
 
         if (!skipped && live[at] != stored[at])
             return true;
         at += MAX(skipped, 1);
+    }
+    return false;
+}
+
+bool hooks__follow(struct space *space, struct body *body)
+{
+    u64 address, start, end;
+
+    if (!find_address(space, body->module, body->symbol.address, &address))
+        return false;
+    for (int jumps = 0; jumps < MAX_JUMPS && patch__follow_jump(space, &address); jumps++) {
+        const struct mapping *mapping = space__mapping_at(space, address);
+
+        if (!mapping || mapping->gone ||
+            module__function_span(mapping->module, address - mapping->bias, &start, &end) ||
+            start != address - mapping->bias)
+            continue;
+        *body = (struct body){mapping->module, {"", start, end - start, .is_function = true}};
+        if (!hooks__is_on(space, body->module, &body->symbol))
+            return true;
     }
     return false;
 }

@@ -26,12 +26,15 @@ static void make_return_zero(const char *name)
 
 int main(int argc, char **argv)
 {
+    void *page = NULL;
+
     if (argc > 1)
         make_return_zero("MPI_Barrier");
     MPI_Init(&argc, &argv);
     MPI_Barrier(MPI_COMM_SELF);
-    for (int i = 0; i < 2; i++)
-        (void)!mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (volatile int i = 0; i < 3; i++)
+        page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); /* mapping */
+    munmap(page, 1);
     if (argc > 1)
         make_return_zero("fmemopen");
     (void)!fmemopen(NULL, 1, "w+");
