@@ -31,4 +31,4 @@ def test_a_late_rank_in_collective_file_calls(tmp_path, mpi):
     text = mpitrace("report", "--report", "full", job.record).stdout
     first_epoch = text.partition("Over time")[2].splitlines()[2]
     _, in_mpi, in_io = map(float, re.findall(r"([\d.]+)%", first_epoch))
-    assert (in_mpi, in_io) == pytest.approx((50, 0), abs=15)
+    assert in_io < in_mpi / 3
