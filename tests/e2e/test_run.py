@@ -191,6 +191,7 @@ def test_unknown_mpi_gives_counts_and_times(tmp_path):
     assert counts(rank) == {"MPI_Init": 1, "MPI_Send": 5, "MPI_Vendor_nap": 1, "MPI_Finalize": 1}
     assert rank["calls"]["MPI_Vendor_nap"]["time_ns"] >= 20_000_000
     assert (rank["calls"]["MPI_Send"]["bytes_sent"], rank["peers"]) == (None, [])
+    assert rank["calls"]["MPI_Vendor_nap"]["bytes_sent"] is None
     assert report["job"]["library"] == "unknown MPI"
     assert any("bytes" in note.lower() for note in report["notes"])
 

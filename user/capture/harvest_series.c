@@ -140,6 +140,20 @@ static void cut_mpi_time(const struct cutter *cutter, struct series *series)
     }
 }
 
+/* A wait is known only once its call returns, but it lay at the start of that call. */
+static void cut_file_waits(const struct cutter *cutter, struct series *series)
+{
+    g_autoptr(GArray) totals = g_array_new(FALSE, TRUE, sizeof(u64));
+    u64 total_ns = cutter->rank->file_wait_ns;
+
+    for (guint reading = cutter->readings; reading-- > 0;) {
+        total_ns = MIN(total_ns, series__at(cutter->history->file_wait_ns, reading) +
+                                     series__at(cutter->history->open_file_ns, reading));
+        series__add(totals, reading, total_ns);
+    }
+    cut(cutter, totals, cutter->rank->file_wait_ns, series->file_wait_ns);
+}
+
 static void copy_levels(const struct cutter *cutter, const GArray *levels, u64 final,
                         GArray *column)
 {
@@ -187,5 +201,6 @@ void history__harvest(const struct crop *crop, u64 epoch_ns)
         crop->rank->resources.peak_memory_bytes =
             MAX(crop->rank->resources.peak_memory_bytes, series__at(series->memory_bytes, epoch));
     cut_calls(&cutter, crop);
+    cut_file_waits(&cutter, series);
     copy_handles(&cutter, crop);
 }

@@ -16,6 +16,7 @@
 #include "capture/markers.h"
 #include "capture/queues.h"
 #include "capture/recent_files.h"
+#include "capture/reloads.h"
 #include "capture/sampler.h"
 #include "capture/scopes.h"
 #include "capture/slots.h"
@@ -31,12 +32,21 @@ struct module *tracee__find_library(struct space *space)
     for (size_t i = 0; i < count; i++) {
         if (mappings[i].gone || !library__is_mpi(mappings[i].module))
             continue;
-        /* A PMPI tool that finds the real library by dlsym looks like an unknown MPI. */
-        if (strcmp(library__name(mappings[i].module), "unknown MPI") != 0)
+        if (library__is_known(mappings[i].module))
             return mappings[i].module;
-        unknown = unknown ?: mappings[i].module;
+        /* A tool is in the program or is loaded before MPI, and libraries are mapped downwards. */
+        if (!unknown || module__is_program(unknown))
+            unknown = mappings[i].module;
     }
     return unknown;
+}
+
+bool tracee__library_may_be_tool(const struct tracee *tracee)
+{
+    const struct process *process = tracee->process;
+
+    return tracee->library && !library__is_known(tracee->library) && !process->began_init &&
+           !(process->start_ns && process->hit_count);
 }
 
 struct tracee *tracee__find(const struct session *session, pid_t pid)
@@ -142,8 +152,8 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
     tracee->pid = adoption->pid;
     tracee->space = adoption->space;
     tracee->library = adoption->library ? module__ref(adoption->library) : NULL;
-    tracee->from_start = adoption->from_start ||
-                         ((session->gate || adoption->terms.ticket) && has_agent(tracee->space));
+    tracee->has_agent = (session->gate || adoption->terms.ticket) && has_agent(tracee->space);
+    tracee->from_start = adoption->from_start || tracee->has_agent;
     tracee->terms = adoption->terms;
     tracee->world = (struct world){.rank = -1, .size = -1};
     tracee->account = governor__open_account();
@@ -164,6 +174,7 @@ void tracee__detach(struct tracee *tracee)
     scopes__close(tracee);
     buffer_check__detach(tracee);
     markers__detach(tracee);
+    reloads__detach(tracee);
     g_clear_pointer(&tracee->pair_probes, probe_set__free);
 }
 
