@@ -82,6 +82,7 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     struct process *process = thread ? process_of(thread) : NULL;
     bool can_recur = kind >= FIRST_RECURRING_EVENT;
     struct event *event;
+    u64 preemptions;
 
     if (!thread || !process || !waiting.view || tracer.gone || tracer.unresponsive ||
         (can_recur && process->refuses_holds))
@@ -96,10 +97,11 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     event->pid = pid_of(task);
     event->ticket = waiting.view->waiting_for = ++waiting.view->held;
     waiting.began_ns = bpf_ktime_get_ns();
-    waiting.preemptions = BPF_CORE_READ(task, nivcsw);
+    preemptions = waiting.preemptions = BPF_CORE_READ(task, nivcsw);
     bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
     repeat(MAX_REPEATS, wait_once, &waiting);
     waiting.view->waiting_for = 0;
+    ADD(process->usage.held_switches, BPF_CORE_READ(task, nivcsw) - preemptions);
     ADD(*(can_recur                   ? &process->held_ns
           : kind == EVENT_INITIALIZED ? &process->delay_ns
                                       : &process->waited_ns),

@@ -120,6 +120,7 @@ struct exit_usage {
     u64 user_ticks_ns, system_ticks_ns, runtime_ns;
     u64 minor_faults, major_faults, voluntary_switches, involuntary_switches;
     u64 read_bytes, written_bytes, peak_pages;
+    u64 held_switches; /* of any thread: involuntary ones that it made while it was held */
     u64 running_ns, runnable_ns; /* as in schedstat, so without the earlier threads */
     u32 earlier_threads_added;
     s32 wait_status;

@@ -20,7 +20,7 @@ PATIENT = """
 import mpi4py, os, runpy, sys, time
 mpi4py.rc.initialize = False
 from mpi4py import MPI
-while not os.path.exists("go"):
+while not os.path.exists("start"):
     time.sleep(0.01)
 MPI.Init()
 runpy.run_path(sys.argv[1])
@@ -111,8 +111,8 @@ def test_containers_late_loading_and_reused_pids(node):
     script = node.share(PROGRAMS / "calls/ring.py")
     job = node.start(OPEN_MPI.launch(2, PYTHON, "-c", PATIENT, script), env=OPEN_MPI.environment())
     monitor.await_health("processes", 2)
-    (node.folder / "go").touch()
-    assert job.wait(TIMEOUT_S) == 0
+    (node.folder / "start").touch()
+    finish(job)
     report = json_report(*wait_until(monitor.files, "there is a record"))
     assert (counts(report, "MPI_Isend"), report["job"]["complete"]) == ([5, 5], True)
 

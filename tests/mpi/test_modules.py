@@ -113,7 +113,7 @@ def test_tools_and_unknown_libraries(reader, tmp_path):
     "variable, reason",
     [
         ("vendor_state", "{} is not Open MPI, MPICH or the MPI standard ABI."),
-        ("MPIR_Dup_fn", "the memory of {} does not show an initialized MPICH."),
+        ("MPIR_Dup_fn", "the datatypes of {} have an unknown layout."),
         ("ompi_mpi_comm_null", "the datatypes of {} have an unknown layout."),
     ],
 )

@@ -31,7 +31,7 @@ def test_what_is_no_record(tmp_path):
 @pytest.mark.parametrize(
     "lines, cause",
     [
-        ([header(0, version=2)], "format version 2"),
+        ([header(0, version=3)], "format version 3"),
         ([header(2), rank(0)], "cut short, after 1 of 2 ranks"),
         ([header(1), rank(0), rank(1)], "goes on after its last rank"),
         ([header(0, size=2**31)], "limit of 16777216 ranks"),

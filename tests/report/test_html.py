@@ -256,7 +256,7 @@ def test_a_few_sizes_are_not_drawn_for_all(show, record):
 def test_the_verdict_warns_of_costly_tracing(show, record):
     page = show(record(rank(0), rank(1, overhead={"probe_hits": 9, "cost_ns": 3 * SECOND})))
     assert page.texts("header .warning") == [
-        "Tracing took ~30.0% of a rank's time, which distorts these times."
+        "Tracing slowed a rank by ~30.0%, so these times are estimates."
     ]
 
 

@@ -118,9 +118,17 @@ def test_leaks_findings_and_losses_are_summed_over_ranks(record):
     assert (handles["request"]["live"], handles["group"]["live"]) == (None, 2)
 
 
-def test_share_and_imbalance_count_threads(record):
+def test_version_1_summed_the_time_of_threads(record):
     ranks = rank(0, mpi_ns=2 * SECOND), rank(1, mpi_ns=18 * SECOND, mpi_threads=3)
-    assert subset(json_report(record(*ranks))["job"], "mpi_share", "imbalance") == (0.5, 0.25)
+    report = json_report(record(*ranks, version=1))
+    assert [each["mpi_ns"] for each in report["ranks"]] == [2 * SECOND, 6 * SECOND]
+    assert subset(report["job"], "mpi_share", "imbalance") == (0.4, 0.25)
+
+
+def test_shares_leave_out_the_time_of_tracing(record):
+    ranks = rank(0, mpi_ns=SECOND, tracing_ns=5 * SECOND), rank(1, mpi_ns=2 * SECOND)
+    job = json_report(record(*ranks))["job"]
+    assert subset(job, "mpi_share", "tracing_share", "imbalance") == (0.2, 0.25, 0.25)
 
 
 def test_any_bytes_stay_text(record):

@@ -27,8 +27,10 @@ def columns(line):
     return len(line) + wide
 
 
-def test_the_kept_record_of_version_1_reads_as_before():
-    assert text(SAMPLE) == SAMPLE.with_suffix(".txt").read_text()
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_kept_record_of_each_version_reads_as_before(version):
+    sample = SAMPLE.with_stem(f"version-{version}")
+    assert text(sample) == sample.with_suffix(".txt").read_text()
 
 
 def test_a_rank_that_never_calls_counts_as_zero(record):

@@ -31,7 +31,7 @@ def header(rank_lines, **more):
     """By default, stack N is frame N alone."""
     return {
         "format": "mpitrace",
-        "version": 1,
+        "version": 2,
         "rank_lines": rank_lines,
         "job_id": "4711",
         "job_key": "key-4711",

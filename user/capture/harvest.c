@@ -76,6 +76,8 @@ static void describe_end(const struct tracee *tracee, struct rank *rank)
             tracee->scheduling_before,
             usage__scheduling(tracee->exited ? 0 : tracee->pid, &process->usage));
     rank->resources.peak_threads = MAX(rank->resources.peak_threads, process->peak_threads);
+    rank->resources.involuntary_switches -=
+        MIN(process->usage.held_switches, rank->resources.involuntary_switches);
     rank->resources.cpus = tracee->cpus;
 }
 
@@ -229,7 +231,8 @@ void harvest__brief_regions(struct tracee *tracee, struct rank *rank)
 {
     g_autoptr(GHashTable) crops = g_hash_table_new(NULL, NULL);
     g_autoptr(record_t) notes = record__new();
-    struct crop crop = {.tracee = tracee, .rank = rank, .last_ns = tracee__last_ns(tracee)};
+    struct crop crop = {
+        .tracee = tracee, .rank = rank, .last_ns = tracee__last_ns(tracee), .brief = true};
 
     g_hash_table_insert(crops, GUINT_TO_POINTER(tracee->serial), &crop);
     harvest__regions(&(struct harvest){tracee->session, notes, crops});

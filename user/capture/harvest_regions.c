@@ -311,6 +311,18 @@ static void free_tree(struct region_tree *tree)
     g_free(tree);
 }
 
+/* The time of a region's calls is without their probes' cost, so its own must be too. */
+static void take_out_probes(const struct crop *crop)
+{
+    FOR_EACH_ELEMENT (struct region, region, crop->rank->regions) {
+        u64 cost_ns = 0;
+
+        FOR_EACH_ELEMENT (struct call, call, region->calls)
+            cost_ns += call->figures.count * crop->tracee->process->costs.call_ns;
+        region->wall_ns -= MIN(cost_ns, region->wall_ns - MIN(region->mpi_ns, region->wall_ns));
+    }
+}
+
 void harvest__regions(struct harvest *harvest)
 {
     g_autoptr(GPtrArray) crops = g_ptr_array_new();
@@ -332,6 +344,10 @@ void harvest__regions(struct harvest *harvest)
         take_open_calls(harvest);
     }
     harvest__counters(harvest);
-    FOR_EACH (struct crop, crop, crops)
+    FOR_EACH (struct crop, crop, crops) {
+        /* That cost is an estimate which changes, and a variable's timer may never fall. */
+        if (!crop->brief)
+            take_out_probes(crop);
         g_clear_pointer(&crop->regions, free_tree);
+    }
 }

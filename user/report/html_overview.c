@@ -85,7 +85,7 @@ static void write_job(GString *json, const struct summary *summary)
     emit__bool(json, "estimated", summary->estimated || summary__is_distorted(summary));
     emit__bool(json, "skips_calls", summary->skips_calls);
     if (summary__is_distorted(summary))
-        emit__double(json, "tracing_share", summary->tracing_ns.total / summary->wall_ns.total);
+        emit__double(json, "distorting_overhead", summary->worst_overhead_share);
     emit__u64(json, "size", MAX(record->size, record->ranks->len));
     emit__u64(json, "hosts", summary->hosts);
     if (record->window.is_set) {

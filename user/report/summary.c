@@ -335,7 +335,7 @@ double summary__share(const struct summary *summary, double ns)
 
 bool summary__is_distorted(const struct summary *summary)
 {
-    return summary__share(summary, summary->tracing_ns.total) >= DISTORTING_SHARE;
+    return summary->worst_overhead_share >= DISTORTING_SHARE;
 }
 
 double summary__imbalance(const struct summary *summary)

@@ -90,7 +90,7 @@ void summary__free(struct summary *summary);
 
 /* The share of the ranks' own time; not finite if no time passed. */
 double summary__share(const struct summary *summary, double ns);
-/* Whether tracing took so much that the times, with its cost taken out, are estimates. */
+/* Whether tracing took so much of a rank that its times are estimates. */
 bool summary__is_distorted(const struct summary *summary);
 /* One less the ratio of the mean to the longest time outside MPI. */
 double summary__imbalance(const struct summary *summary);

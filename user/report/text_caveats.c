@@ -65,7 +65,7 @@ static void print_overhead(struct page *page, const struct summary *summary, boo
     if (overhead->cost_ns == 0 && (overhead->probe_hits || overhead->samples))
         g_string_assign(text, "n/a");
     else
-        g_string_printf(text, "%s by estimate, %s on the worst rank",
+        g_string_printf(text, "%s of run time by estimate, %s on the worst rank",
                         units__percent(summary__share(summary, (double)overhead->cost_ns)).text,
                         units__percent(summary->worst_overhead_share).text);
     if (g_strcmp0(record->mode, "budget") == 0)

@@ -33,9 +33,9 @@ function verdict(report) {
   const problems = withAttributes(element("a", "The job has errors or leaks."), {
     href: "#problems",
   });
-  const tracing = report.tracing_share;
+  const overhead = report.distorting_overhead;
   const distortion =
-    tracing && `Tracing took ~${percent(tracing)} of the wall time. These figures leave it out.`;
+    overhead && `Tracing slowed a rank by ~${percent(overhead)}, so these times are estimates.`;
   return [
     element("div.head", element("code", report.command || figure(null)), jobFacts(report)),
     element("h1", report.verdict),
