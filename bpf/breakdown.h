@@ -1,4 +1,4 @@
-/* Where the entry and return programs break a call's time down. See docs/analysis.md. */
+/* Where the entry and exit programs break a call's time down. See docs/analysis.md. */
 #pragma once
 
 #include "lateness.h"

@@ -53,7 +53,7 @@ install: all $(MANUAL) $(COMPLETION)
 	$(call install_output,$(FILL_PC) packaging/mpitrace.pc.in,$(libdir)/pkgconfig/mpitrace.pc)
 	$(call install_data,$(mandir)/man1,$(dir $(MANUAL))*.1)
 	$(call install_data,$(datadir)/bash-completion/completions,$(COMPLETION))
-	$(call install_data,$(docdir),README.md LICENSE)
+	$(call install_data,$(docdir),README.md CHANGELOG.md LICENSE)
 	$(call install_data,$(docdir)/docs,docs/*)
 	$(call install_output,$(UNIT_WITH_PATHS),$(unitdir)/mpitrace.service)
 	$(call install_data,$(datadir)/mpitrace,$(addprefix packaging/monitor/,alerts.yml dashboard.json))
@@ -74,7 +74,7 @@ uninstall:
 	$(RM) $(patsubst %,"$(DESTDIR)$(libdir)/pkgconfig/%.pc",mpitrace mpitrace-pvar)
 	$(RM) "$(DESTDIR)$(mandir)/man1/mpitrace.1" "$(DESTDIR)$(mandir)/man1/mpitrace-"*.1
 	$(RM) "$(DESTDIR)$(datadir)/bash-completion/completions/mpitrace"
-	$(RM) "$(DESTDIR)$(docdir)/README.md" "$(DESTDIR)$(docdir)/LICENSE"
+	$(RM) $(patsubst %,"$(DESTDIR)$(docdir)/%",README.md CHANGELOG.md LICENSE)
 	$(RM) $(patsubst %,"$(DESTDIR)$(docdir)/%",$(wildcard docs/*))
 	$(RM) $(patsubst %,"$(DESTDIR)$(datadir)/mpitrace/%",alerts.yml dashboard.json slurm/prolog slurm/epilog)
 	! cmp -s packaging/monitor/monitor.conf "$(CONFIG)" || $(RM) "$(CONFIG)"

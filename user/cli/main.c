@@ -38,7 +38,7 @@ static const struct command commands[] = {
 static void print_help(FILE *stream)
 {
     fputs("Usage: mpitrace COMMAND [OPTION...]\n"
-          "Profile MPI jobs from outside, with no relinking, preloading or restart.\n\n"
+          "Profile MPI jobs from outside, with no relinking or restart.\n\n"
           "Examples:\n",
           stream);
     for (const struct command *command = commands; command->name; command++)

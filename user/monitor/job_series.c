@@ -36,7 +36,7 @@ static const struct row rows[] = {
     {"time_wall_ns", NULL, FOLD_SUM, 1e9, {"wall_seconds_total", "counter",
      "Time since MPI_Init returned or the monitor came, summed over ranks."}},
     {"time_mpi_ns", NULL, FOLD_SUM, 1e9, {"mpi_seconds_total", "counter",
-     "Time in MPI calls, summed over ranks and threads."}},
+     "Time with any thread in MPI, summed over ranks."}},
     {"overhead_cost_ns", NULL, FOLD_SUM, 1e9, {"overhead_seconds_total", "counter",
      "What probes and samples have cost the ranks."}},
     {"lost_count", "kind", FOLD_SUM, 1, {"lost_total", "counter",

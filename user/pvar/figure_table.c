@@ -238,7 +238,7 @@ const struct figure figure_table[] = {
     {"time", "wall_ns", CLASS(TIMER), OF_RANK(1, exact, wall_ns),
      "Time since MPI_Init returned or the tracer came, up to MPI_Finalize"},
     {"time", "mpi_ns", CLASS(TIMER), OF_RANK(1, mpi_time, mpi_ns),
-     "How much of the wall time was in MPI calls, summed over threads"},
+     "How much of the wall time had any thread in MPI"},
     {"time", "mpi_share", CLASS(PERCENTAGE), OF_RANK(1, mpi_share, mpi_ns),
      "The share of the time that was in MPI calls, from 0 to 1"},
     {"time", "user_ns", CLASS(TIMER), OF_RANK(2, resource, resources.user_ns),
