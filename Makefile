@@ -24,8 +24,8 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 $(WARNINGS) -iquote . \
 	-DARCH_HEADER='"vmlinux/$(ARCH).h"' -idirafter $(SYSROOT)/usr/include/$(TRIPLET)
 LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lZydis -lpfm -liberty -lm -pthread
 
-FOREIGN_ARCH_FILES := $(filter-out %_$(ARCH).c,$(wildcard user/*/*_x86_64.c user/*/*_aarch64.c))
-SOURCES := $(filter-out $(FOREIGN_ARCH_FILES),$(wildcard user/*/*.c))
+SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
+SOURCES := $(filter-out %_x86_64.c %_aarch64.c,$(SOURCES)) $(filter %_$(ARCH).c,$(SOURCES))
 GENERATED_SOURCES := $(BUILD)/generated/call_table.c
 SKELETON := $(BUILD)/generated/mpitrace.skel.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_SOURCES:.c=.o)
@@ -54,11 +54,11 @@ $(BUILD)/%.o: %.c
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
-$(BUILD)/generated/call_table.c: $(wildcard gen/*.py gen/calls/*) bpf/call_rule.h
+$(BUILD)/generated/call_table.c: $(wildcard gen/*.py gen/calls/*) bpf/shared/call_rule.h
 	@mkdir -p $(@D)
 	$(PYTHON) gen/generate.py $@
 
-$(BUILD)/generated/%.bpf.o: bpf/mpitrace.bpf.c $(wildcard bpf/*.h bpf/*/*.h vmlinux/*.h) user/include/mpitrace.h
+$(BUILD)/generated/%.bpf.o: bpf/mpitrace.bpf.c $(wildcard bpf/*/*.h vmlinux/*.h) user/include/mpitrace.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -O2 -g -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
@@ -66,14 +66,14 @@ $(BUILD)/generated/%.bpf.o: bpf/mpitrace.bpf.c $(wildcard bpf/*.h bpf/*/*.h vmli
 $(SKELETON): $(BUILD)/generated/mpitrace.bpf.o
 	$(BPFTOOL) gen skeleton $< name programs > $@
 
-$(BUILD)/user/capture/kernel.o: $(SKELETON)
+$(BUILD)/user/capture/kernel/kernel.o: $(SKELETON)
 
-$(PAGE_SCRIPT): $(sort $(wildcard user/report/web/*.js))
+$(PAGE_SCRIPT): $(sort $(wildcard user/report/html/web/*.js))
 	@mkdir -p $(@D)
 	{ echo '"use strict";'; cat $^; } > $@
 
-$(BUILD)/user/report/format_html.o: USER_FLAGS += -Wa,-I$(dir $(PAGE_SCRIPT))
-$(BUILD)/user/report/format_html.o: $(PAGE_SCRIPT) $(wildcard user/report/web/page.*)
+$(BUILD)/user/report/html/format_html.o: USER_FLAGS += -Wa,-I$(dir $(PAGE_SCRIPT))
+$(BUILD)/user/report/html/format_html.o: $(PAGE_SCRIPT) $(wildcard user/report/html/web/page.*)
 
 $(BUILD)/internal.a: $(filter-out %/cli/main.o,$(OBJECTS))
 	$(RM) $@
@@ -82,7 +82,7 @@ $(BUILD)/internal.a: $(filter-out %/cli/main.o,$(OBJECTS))
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/internal.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
 
-include bpf/basic/rules.mk
+include bpf/basic.mk
 include user/agent/agent.mk
 include user/libpvar/library.mk
 include packaging/install.mk

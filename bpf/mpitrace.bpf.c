@@ -1,13 +1,13 @@
 /* All BPF programs, as one object so that they share their maps. See docs/architecture.md. */
-#include "buffer_accesses.h"
-#include "call_exits.h"
-#include "markers.h"
-#include "members.h"
-#include "samples.h"
-#include "thread_exits.h"
+#include "bpf/programs/buffer_accesses.h"
+#include "bpf/programs/call_exits.h"
+#include "bpf/programs/markers.h"
+#include "bpf/programs/members.h"
+#include "bpf/programs/samples.h"
+#include "bpf/programs/thread_exits.h"
 
 #if BASIC
-#include "basic/questions.h"
+#include "bpf/programs/basic_hold.h"
 
 STEPS(DEFINE_CALLBACK)
 #endif

@@ -1,9 +1,9 @@
-"""The words that a row may use, read from the enums of bpf/call_rule.h so that they exist once."""
+"""The words that a row may use, read from the enums of call_rule.h so that they exist once."""
 
 import re
 from pathlib import Path
 
-HEADER = (Path(__file__).resolve().parents[1] / "bpf" / "call_rule.h").read_text()
+HEADER = (Path(__file__).resolve().parents[1] / "bpf" / "shared" / "call_rule.h").read_text()
 
 
 def constant(name: str) -> int:

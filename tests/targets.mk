@@ -57,7 +57,7 @@ lint: $(TIDIED)
 	$(PYTHON) -m flake8 gen tests
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy gen
 	shellcheck $(SHELL_SCRIPTS) packaging/completion.bash
-	NODE_PATH=/usr/share/nodejs eslint -f unix -c user/report/web/.eslintrc.json --stdin < $(PAGE_SCRIPT)
+	NODE_PATH=/usr/share/nodejs eslint -f unix -c user/report/html/web/.eslintrc.json --stdin < $(PAGE_SCRIPT)
 
 # A seventh of the default, which keeps the linters to a few minutes on two cores.
 ANALYZER_EFFORT := -Xclang -analyzer-config -Xclang max-nodes=32000

@@ -1,8 +1,8 @@
 /* Registers and the calling convention on arm64. */
 #pragma once
 
-#include "bpf/exit_rule.h"
-#include "bpf/types.h"
+#include "bpf/shared/exit_rule.h"
+#include "bpf/shared/types.h"
 
 struct pt_regs {
     u64 regs[31], sp, pc, pstate, orig_x0;

@@ -1,7 +1,7 @@
 /* The kernel fields that bpf/ reads. CO-RE finds each by name, so order and gaps do not matter. */
 #pragma once
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

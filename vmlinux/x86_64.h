@@ -1,8 +1,8 @@
 /* Registers and the calling convention on x86-64. */
 #pragma once
 
-#include "bpf/exit_rule.h"
-#include "bpf/types.h"
+#include "bpf/shared/exit_rule.h"
+#include "bpf/shared/types.h"
 
 struct pt_regs {
     u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "capture/links.h"
-#include "capture/tracee.h"
+#include "capture/lifecycle/tracee.h"
+#include "capture/links/links.h"
 
 static int load_empty_program(void)
 {
@@ -27,7 +27,8 @@ int main(int argc, char **argv)
     int program = load_empty_program();
 
     for (int i = 2; i < argc && library; i++)
-        probes__append_call(probes, library, module__find_symbol(library, argv[i]), (union probe_cookie){0});
+        probes__append_call(probes, library, module__find_symbol(library, argv[i]),
+                            (union probe_cookie){0});
     if (!library || !links__start(&(u64){0}, NULL) ||
         links__attach(program, module__fd(library), probes, pid) < 0) {
         fputs("usage, as root: empty_probes PID-OF-A-RANK FUNCTION...\n", stderr);

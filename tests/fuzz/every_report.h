@@ -7,8 +7,8 @@
 #include "fuzz_support.h"
 #include "record/merge.h"
 #include "record/window.h"
-#include "report/diff.h"
-#include "report/format_csv.h"
+#include "report/csv/format_csv.h"
+#include "report/diff/diff.h"
 #include "report/report.h"
 
 #define MOST_RANKS 5000

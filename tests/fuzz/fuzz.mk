@@ -23,7 +23,7 @@ $(SANITIZED)/%.o: %.c
 
 # Whatever a plain object waits for, such as the page's script, this one needs too.
 $(SANITIZED_OBJECTS): $(SANITIZED)/%.o: $(BUILD)/%.o
-$(SANITIZED)/user/report/format_html.o: SANITIZED_FLAGS += -Wa,-I$(dir $(PAGE_SCRIPT))
+$(SANITIZED)/user/report/html/format_html.o: SANITIZED_FLAGS += -Wa,-I$(dir $(PAGE_SCRIPT))
 
 $(SANITIZED)/internal.a: $(filter-out %/cli/main.o,$(SANITIZED_OBJECTS)) $(PLAIN_OBJECTS)
 	$(RM) $@

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* A suppression file, and its rules held against a leak and a finding. */
 #include "fuzz_support.h"
-#include "report/suppress.h"
+#include "report/analysis/suppress.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

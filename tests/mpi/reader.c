@@ -15,7 +15,7 @@ static long target_read(void *to, u32 size, u64 address)
     return space__read(space, address, to, size);
 }
 
-#include "bpf/objects.h"
+#include "bpf/objects/objects.h"
 
 static pid_t pid;
 static struct module *library;

@@ -8,9 +8,9 @@
 
 #include "live/diagnosis.h"
 
-static struct sighting *add_waiting_rank(GPtrArray *ranks)
+static struct rank_status *add_waiting_rank(GPtrArray *ranks)
 {
-    struct sighting *rank = sighting__new();
+    struct rank_status *rank = rank_status__new();
 
     rank->state = (struct rank_state){.rank = (s32)ranks->len, .pending_is_whole = true};
     rank->steady = rank->ran = true;
@@ -20,7 +20,7 @@ static struct sighting *add_waiting_rank(GPtrArray *ranks)
     return rank;
 }
 
-static void await(struct sighting *rank, s32 peer, bool sends)
+static void await(struct rank_status *rank, s32 peer, bool sends)
 {
     struct operation operation = {
         .comm = {WORLD_ID, WORLD_ID, 3, ""}, .peer = peer, .sends = sends};
@@ -42,7 +42,7 @@ static bool is_deadlock(const GPtrArray *ranks)
 static void a_rank_that_copies_a_long_message_is_not_stuck(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GPtrArray) ranks = sightings__new();
-    struct sighting *first = add_waiting_rank(ranks);
+    struct rank_status *first = add_waiting_rank(ranks);
 
     await(first, 1, false);
     await(add_waiting_rank(ranks), 0, false);

@@ -46,7 +46,10 @@ static const struct {
     {PUSH "call f0;" POP "1: ret", {.condition = CONDITION_ALWAYS, .single_stepped = true}},
     {PUSH "call f0; 1: jmp 2f; 2:" POP "ret", {.frame_bytes = 8, .condition = CONDITION_ALWAYS}},
     {PUSH "call f0; 1: jmp 2f; 2: mov $7, %eax;" POP "ret",
-     {.frame_bytes = 8, .result = 7, .result_kind = RESULT_CONSTANT, .condition = CONDITION_ALWAYS}},
+     {.frame_bytes = 8,
+      .result = 7,
+      .result_kind = RESULT_CONSTANT,
+      .condition = CONDITION_ALWAYS}},
     {PUSH "call f0; 1: jmp 2f; 2: mov %ebx, %eax;" POP "ret",
      {.frame_bytes = 8, .result = RBX, .condition = CONDITION_ALWAYS}},
     {PUSH "call f0; 3: test %eax, %eax; 1: jne 2f; .cfi_remember_state;" POP

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <glib.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 static long target_read(void *to, u32 size, u64 address)
 {
@@ -17,7 +17,7 @@ static long target_read(void *to, u32 size, u64 address)
     return 0;
 }
 
-#include "bpf/objects.h"
+#include "bpf/objects/objects.h"
 
 static s32 peer(const struct mpi_layout *layout, const void *comm, s32 rank)
 {

@@ -10,5 +10,5 @@ $(AGENT): $(AGENT_SOURCES) $(wildcard user/agent/*.h) user/include/mpitrace.h
 		-fno-stack-protector -fPIC -fvisibility=hidden -shared -nostdlib \
 		-Wl,-z,now,-z,relro,-Bsymbolic,--no-as-needed -o $@ $(AGENT_SOURCES) -l:libdl.so.2
 
-$(BUILD)/user/capture/preload.o: USER_FLAGS += -Wa,-I$(dir $(AGENT))
-$(BUILD)/user/capture/preload.o: $(AGENT)
+$(BUILD)/user/capture/launch/preload.o: USER_FLAGS += -Wa,-I$(dir $(AGENT))
+$(BUILD)/user/capture/launch/preload.o: $(AGENT)

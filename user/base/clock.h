@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 #define MILLISECOND_NS 1000000ULL
 #define SECOND_NS 1000000000ULL

@@ -1,7 +1,7 @@
 /* A place in a program. The strings are interned, so equal texts are equal pointers. */
 #pragma once
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 struct frame {
     const char *function; /* demangled; NULL if unknown */

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 /* Returned by value, so that units__time(ns).text can stand in a printf call. */
 struct quantity {

@@ -1,7 +1,7 @@
 /* Judges what the program did to memory outside MPI: loads, stores, frees and unmappings. */
 #include <unistd.h>
 
-#include "buffers/culprit.h"
+#include "buffers/access_origin.h"
 #include "buffers/state.h"
 #include "buffers/watches.h"
 #include "elf/access.h"
@@ -20,7 +20,7 @@ static struct access decode(struct checker *checker, u64 pc)
             g_hash_table_remove_all(checker->accesses);
         access = g_new(struct access, 1);
         *access = module__access_before(mapping->module, pc - mapping->bias);
-        access->scans &= culprit__is_runtime(mapping->module);
+        access->scans &= access_origin__is_runtime(mapping->module);
         g_hash_table_insert(checker->accesses, GSIZE_TO_POINTER(pc), access);
     }
     return *access;
@@ -40,11 +40,11 @@ static struct access access_of(struct checker *checker, const struct access_note
 static bool is_by_program(struct checker *checker, const struct access_note *note, u64 first,
                           struct fault *fault)
 {
-    enum culprit culprit = culprit__find(&checker->setup, note, first, fault);
+    enum access_origin origin = access_origin__find(&checker->setup, note, first, fault);
 
-    if (culprit == CULPRIT_UNKNOWN)
+    if (origin == ORIGIN_UNKNOWN)
         checker__lose(checker, LOSS_BUFFER_ACCESSES);
-    return culprit == CULPRIT_PROGRAM;
+    return origin == ORIGIN_PROGRAM;
 }
 
 /* Whether the instruction may have touched the block only on its way to a neighbour. */
@@ -107,7 +107,7 @@ static void check_watches(struct checker *checker, const struct access_note *hit
 
 void accesses__take_hit(struct checker *checker, const struct access_note *hit)
 {
-    homes__check(checker, &hit->note, hit->stack, hit->stack_bytes);
+    stack_lifetime__check(checker, &hit->note, hit->stack, hit->stack_bytes);
     for (int use = 0; use < USE_COUNT; use++)
         check_hit(checker, hit, use);
     check_watches(checker, hit);

@@ -64,7 +64,7 @@ struct checker *checker__new(const struct checker_setup *setup)
     for (int use = 0; use < USE_COUNT; use++)
         checker->habits[use] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     checker->by_priority = g_sequence_new(NULL);
-    checker->homes = g_ptr_array_new_with_free_func(g_free);
+    checker->owners = g_ptr_array_new_with_free_func(g_free);
     checker->accesses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     checker->watches = watches__new();
     checker->faults = faults__new();
@@ -94,7 +94,7 @@ void checker__free(struct checker *checker)
             g_clear_pointer(&checker->by_address[use][class], g_sequence_free);
     }
     g_sequence_free(checker->by_priority);
-    g_ptr_array_unref(checker->homes);
+    g_ptr_array_unref(checker->owners);
     g_hash_table_unref(checker->accesses);
     watches__free(checker->watches);
     g_hash_table_unref(checker->faults);
@@ -194,15 +194,15 @@ void checker__take_note(struct checker *checker, const struct note *note)
         start_afresh(checker, note->gaps);
     switch (note->kind) {
     case NOTE_ENTRY:
-        homes__check(checker, note, NULL, 0);
+        stack_lifetime__check(checker, note, NULL, 0);
         take_entry(checker, (const struct call_note *)note);
         break;
     case NOTE_RETURN:
-        homes__check(checker, note, NULL, 0);
+        stack_lifetime__check(checker, note, NULL, 0);
         take_return(checker, (const struct call_note *)note);
         break;
     case NOTE_REQUEST:
-        homes__check(checker, note, NULL, 0);
+        stack_lifetime__check(checker, note, NULL, 0);
         operations__act_on_request(checker, (const struct request_note *)note);
         break;
     case NOTE_ACCESS:

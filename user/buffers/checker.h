@@ -1,7 +1,7 @@
 /* Checks the buffers of one process, from the notes that BPF sends. See docs/buffers.md. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/shared/maps.h"
 #include "buffers/faults.h"
 #include "elf/space.h"
 #include "record/record.h"
@@ -33,7 +33,7 @@ void checker__stop(struct checker *checker);
 
 void checker__take_note(struct checker *checker, const struct note *note);
 /* Moves the watchpoints to what is pending now. For a thread that is held. */
-void checker__aim(struct checker *checker);
+void checker__place_watchpoints(struct checker *checker);
 /*
  * Turns the watchpoints off if none was needed since the last call. Returns whether to call again.
  * While any is armed, some processors copy memory many times more slowly.

@@ -1,7 +1,7 @@
 /* The map of each datatype of one process, learnt from the call that made it. */
 #pragma once
 
-#include "bpf/buffer_notes.h"
+#include "bpf/shared/buffer_notes.h"
 #include "buffers/footprint.h"
 #include "buffers/memory.h"
 

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 #define FOOTPRINT_MAX_RUNS (1 << 18)
 

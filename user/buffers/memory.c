@@ -9,7 +9,7 @@ static long target_read(void *to, u32 size, u64 address)
     return memory__read(object_owner, address, to, size) ? 0 : -1;
 }
 
-#include "bpf/objects.h"
+#include "bpf/objects/objects.h"
 
 size_t memory__read_some(pid_t pid, u64 address, void *buffer, size_t size)
 {

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <sys/types.h>
 
-#include "bpf/layout.h"
+#include "bpf/shared/layout.h"
 
 #define MAX_ARRAY_ENTRIES (1 << 22)
 

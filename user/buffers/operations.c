@@ -39,7 +39,7 @@ static void discard(struct checker *checker, struct operation *operation)
         pending__remove(checker, &operation->buffers[use]);
         footprint__free(operation->buffers[use].memory);
     }
-    homes__release(checker, operation->variable_home);
+    stack_lifetime__release(checker, operation->variable_home);
     if (checker->newest == operation)
         checker->newest = NULL;
     g_hash_table_remove(checker->operations, operation);
@@ -150,7 +150,7 @@ static void list_by_handles(struct checker *checker, struct operation *operation
         list(checker, operation, BY_REQUEST, request);
     if (request && subject__is_shared_request(&checker->subject, request)) {
         list(checker, operation, BY_VARIABLE, variable);
-        operation->variable_home = homes__find(checker, &call->note, variable);
+        operation->variable_home = stack_lifetime__find(checker, &call->note, variable);
     }
     if (rule->transfer == TRANSFER_RMA)
         list(checker, operation, BY_WINDOW,
@@ -189,7 +189,7 @@ void operations__post(struct checker *checker, const struct call_note *call)
     if (!can_follow)
         discard(checker, operation);
     else if (!call->unheld)
-        aim__plan_rest(checker, &operation->buffers[USE_WRITE]);
+        watchpoint_policy__plan_rest(checker, &operation->buffers[USE_WRITE]);
 }
 
 /*

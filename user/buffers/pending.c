@@ -93,11 +93,11 @@ void pending__add(struct checker *checker, struct buffer *buffer, const struct n
     buffer->priority = priority_of(checker, buffer);
     buffer->by_address = g_sequence_insert_sorted(*class, buffer, by_start, NULL);
     buffer->by_priority = g_sequence_insert_sorted(checker->by_priority, buffer, best_first, NULL);
-    buffer->home = homes__find(checker, note, memory->low);
+    buffer->owner = stack_lifetime__find(checker, note, memory->low);
     buffer->fault_count = buffer->words_watched = 0;
     widen_hull(checker, memory);
     checker->pending_count++;
-    aim__choose_words(buffer);
+    watchpoint_policy__choose_words(buffer);
     if (buffer->use == USE_READ)
         remember_contents(checker, buffer);
 }
@@ -108,7 +108,7 @@ void pending__remove(struct checker *checker, struct buffer *buffer)
         return;
     g_clear_pointer(&buffer->by_address, g_sequence_remove);
     g_clear_pointer(&buffer->by_priority, g_sequence_remove);
-    homes__release(checker, g_steal_pointer(&buffer->home));
+    stack_lifetime__release(checker, g_steal_pointer(&buffer->owner));
     checker->pending_count--;
     if (buffer->words_watched && buffer->bytes > SMALL_BUFFER_BYTES) {
         checker->large_watched_count--;
@@ -195,9 +195,9 @@ void pending__publish(struct checker *checker)
     if (fits)
         publish_span(filter, 0, 0, 0);
     filter->any_pending = g_hash_table_size(checker->operations) > 0;
-    filter->holds_entries = checker->homes->len > 0;
+    filter->holds_entries = checker->owners->len > 0;
     /* With several pending, one that completes leaves watchpoints for the others. */
-    filter->holds_returns = checker->homes->len || checker->compared_count ||
+    filter->holds_returns = checker->owners->len || checker->compared_count ||
                             checker->large_watched_count || checker->words_are_stale ||
                             checker->pending_count > 1;
 }

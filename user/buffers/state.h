@@ -10,7 +10,7 @@
 #define REMEMBERED_FAULTS 8
 
 /* A stack frame that holds a pending buffer or a request variable. */
-struct home {
+struct owner_frame {
     u32 tid;
     unsigned references;
     bool gone;
@@ -35,7 +35,7 @@ struct buffer {
     GSequenceIter *by_address, *by_priority;
     u64 priority;
     struct contents *contents;
-    struct home *home;
+    struct owner_frame *owner;
     struct habit *habit;
     u64 turn;
     struct block words[WATCHPOINTS]; /* to watch, the best first */
@@ -59,7 +59,7 @@ struct operation {
     s32 target;
     u64 keys[INDEX_COUNT]; /* 0 where it is not listed */
     GList links[INDEX_COUNT];
-    struct home *variable_home;
+    struct owner_frame *variable_home;
     struct buffer buffers[USE_COUNT];
 };
 
@@ -82,7 +82,7 @@ struct checker {
     u64 paced_until_ns;   /* when the large receives so far would be done, at the pace allowed */
     bool words_are_stale; /* those of a large buffer, which is seldom posted next */
     bool was_aimed;       /* since checker__relax */
-    GPtrArray *homes;
+    GPtrArray *owners;
     GHashTable *habits[USE_COUNT];   /* by place */
     struct watchpoints *watchpoints; /* NULL until one is needed */
     GHashTable *accesses;            /* code address to struct access */
@@ -119,18 +119,20 @@ void operations__end_all(struct checker *checker, const struct note *note);
 /* homes.c */
 /* A reference to the frame that holds the address; NULL if it is not on the noting thread's stack.
  */
-struct home *homes__find(struct checker *checker, const struct note *note, u64 address);
-void homes__release(struct checker *checker, struct home *home);
+struct owner_frame *stack_lifetime__find(struct checker *checker, const struct note *note,
+                                         u64 address);
+void stack_lifetime__release(struct checker *checker, struct owner_frame *owner);
 /* Reports the buffers of frames that have returned. The stack is a copy from the note's sp up. */
-void homes__check(struct checker *checker, const struct note *note, const u8 *stack, size_t bytes);
+void stack_lifetime__check(struct checker *checker, const struct note *note, const u8 *stack,
+                           size_t bytes);
 
 /* aim.c */
-void aim__choose_words(struct buffer *buffer);
+void watchpoint_policy__choose_words(struct buffer *buffer);
 /* For a buffer that has just been posted. */
-void aim__plan_rest(struct checker *checker, const struct buffer *buffer);
-struct watchpoints *aim__watchpoints(struct checker *checker);
+void watchpoint_policy__plan_rest(struct checker *checker, const struct buffer *buffer);
+struct watchpoints *watchpoint_policy__watchpoints(struct checker *checker);
 /* The widest aligned word of the block that holds the address. */
-struct block aim__word_at(s64 address, struct block block);
+struct block watchpoint_policy__word_at(s64 address, struct block block);
 
 /* accesses.c */
 void accesses__take_hit(struct checker *checker, const struct access_note *hit);

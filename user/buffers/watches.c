@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "buffers/culprit.h"
+#include "buffers/access_origin.h"
 #include "buffers/state.h"
 #include "include/mpitrace.h"
 #include "mpi/process.h"
@@ -147,7 +147,7 @@ void watches__take_hit(struct checker *checker, const struct access_note *hit, b
 /* The oldest watches get the debug registers, each from the start of its range. */
 static void share_out(struct checker *checker)
 {
-    unsigned room = watchpoints__count(aim__watchpoints(checker));
+    unsigned room = watchpoints__count(watchpoint_policy__watchpoints(checker));
 
     for (guint i = 0; i < checker->watches->all->len; i++) {
         struct watch *watch = watch_at(checker->watches, i);
@@ -155,13 +155,14 @@ static void share_out(struct checker *checker)
 
         watch->word_count = watch->info.watched_bytes = 0;
         for (; room && watch->info.watched_bytes < watch->info.bytes; room--) {
-            struct block word = aim__word_at(range.start + (s64)watch->info.watched_bytes, range);
+            struct block word =
+                watchpoint_policy__word_at(range.start + (s64)watch->info.watched_bytes, range);
 
             watch->words[watch->word_count++] = word;
             watch->info.watched_bytes += word.length;
         }
     }
-    checker__aim(checker);
+    checker__place_watchpoints(checker);
 }
 
 static bool is_armed(const struct checker *checker, const struct watch *watch)
@@ -258,7 +259,7 @@ static int write_stack(const struct asker *asker, const struct mpitrace_watch_in
     stack.depth = trace.depth;
     memcpy(stack.return_addresses, trace.pc, sizeof(trace.pc));
 
-    g_autoptr(GArray) frames = culprit__describe(asker->checker->setup.space, &stack);
+    g_autoptr(GArray) frames = access_origin__describe(asker->checker->setup.space, &stack);
 
     for (; (guint)count < frames->len; count++) {
         g_autofree char *line = line_for(&g_array_index(frames, struct frame, count), count);

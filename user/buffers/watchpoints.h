@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <sys/types.h>
 
-#include "bpf/buffer_notes.h"
+#include "bpf/shared/buffer_notes.h"
 
 struct watchpoints;
 

@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "base/spelling.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 
 struct command {
     const char *name;

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 #define CONFIG_WORDS 3
 

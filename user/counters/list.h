@@ -1,7 +1,7 @@
 /* The counters that the user asked for, and the perf events that they are made of. */
 #pragma once
 
-#include "bpf/marks.h"
+#include "bpf/shared/marks.h"
 #include "counters/event.h"
 
 #define MAX_COUNTERS 64

@@ -1,7 +1,7 @@
 /* The checks, in the order in which they are shown. */
 #pragma once
 
-#include "capture/options.h"
+#include "capture/kernel/options.h"
 #include "doctor/checkup.h"
 
 #define NEEDS_PRIVILEGE "only a privileged process can try this"

@@ -2,7 +2,7 @@
 
 #include <jansson.h>
 
-#include "report/page.h"
+#include "report/layout/page.h"
 
 #define NAME_COLUMNS 24
 #define VERDICT_COLUMNS 9

@@ -1,4 +1,4 @@
-#include "capture/features.h"
+#include "capture/links/features.h"
 #include "doctor/checks.h"
 
 static const char *consequence(enum feature feature)

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "buffers/watchpoints.h"
-#include "capture/counters.h"
-#include "capture/links.h"
+#include "capture/kernel/counters.h"
+#include "capture/links/links.h"
 #include "doctor/checks.h"
 
 #define HIGHEST_UPSTREAM_LEVEL 2

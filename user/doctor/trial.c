@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/units.h"
-#include "capture/calibration.h"
-#include "capture/session.h"
+#include "capture/budget/calibration.h"
+#include "capture/session/session.h"
 #include "doctor/checks.h"
 
 /* Each is blended into those before it, and the first is made with cold caches. */

@@ -1,7 +1,7 @@
 /* Opening files whose names or contents a job controls. */
 #pragma once
 
-#include "base/rights.h"
+#include "os/rights.h"
 
 /* A handle that has not opened the file yet, or a negative errno unless it is a regular file. */
 int file__locate(int directory_fd, const char *path);

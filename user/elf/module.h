@@ -11,7 +11,7 @@
 #include <glib.h>
 
 #include "base/frame.h"
-#include "bpf/unwind_rule.h"
+#include "bpf/shared/unwind_rule.h"
 #include "parser/facts.h"
 
 struct module;

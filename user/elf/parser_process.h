@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 struct parser_process {
     pid_t pid, parent; /* 0 unless it runs */

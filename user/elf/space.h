@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "bpf/code_tag.h"
+#include "bpf/shared/code_tag.h"
 #include "elf/module.h"
 
 struct space;
@@ -13,7 +13,7 @@ struct mapping {
     u64 end;
     u64 bias;
     struct module *module; /* shared by all spaces that map the same file */
-    u32 tag;               /* see bpf/code_tag.h */
+    u32 tag;               /* see bpf/shared/code_tag.h */
     bool gone;             /* unmapped since, by dlclose or exec */
 };
 

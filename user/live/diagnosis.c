@@ -5,31 +5,29 @@
 #include "live/diagnosis.h"
 
 struct graph {
-    struct sighting *const *ranks;
+    struct rank_status *const *ranks;
     guint count;
     bool *stuck;
 };
 
-void diagnosis__follow(struct sighting *sighting, const struct sighting *before)
+void diagnosis__follow(struct rank_status *status, const struct rank_status *before)
 {
-    sighting->steady = sighting->calls->len > 0;
+    status->steady = status->calls->len > 0;
     if (!before)
         return;
-    sighting->active = before->active || before->state.hits != sighting->state.hits;
-    sighting->steady &=
-        before->steady && !sighting->active && before->calls->len == sighting->calls->len;
-    for (guint i = 0; i < sighting->calls->len && sighting->steady; i++) {
-        const struct sighted_call *now = &g_array_index(sighting->calls, struct sighted_call, i);
+    status->active = before->active || before->state.hits != status->state.hits;
+    status->steady &= before->steady && !status->active && before->calls->len == status->calls->len;
+    for (guint i = 0; i < status->calls->len && status->steady; i++) {
+        const struct sighted_call *now = &g_array_index(status->calls, struct sighted_call, i);
         const struct sighted_call *then = &g_array_index(before->calls, struct sighted_call, i);
 
-        sighting->steady = now->probed && then->probed && now->tid == then->tid &&
-                           !strcmp(now->name, then->name) && now->elapsed_ns > then->elapsed_ns;
+        status->steady = now->probed && then->probed && now->tid == then->tid &&
+                         !strcmp(now->name, then->name) && now->elapsed_ns > then->elapsed_ns;
     }
     /* One that is stopped or starved may have its message waiting for it. */
-    sighting->ran =
-        before->ran ||
-        (sighting->steady && g_array_index(sighting->calls, struct sighted_call, 0).run_ns >
-                                 g_array_index(before->calls, struct sighted_call, 0).run_ns);
+    status->ran = before->ran || (status->steady &&
+                                  g_array_index(status->calls, struct sighted_call, 0).run_ns >
+                                      g_array_index(before->calls, struct sighted_call, 0).run_ns);
 }
 
 static bool may_be_same_comm(const struct comm_view *a, const struct comm_view *b)
@@ -65,7 +63,7 @@ static bool meets_any(const struct operation *own, s32 rank, const GArray *other
 static bool may_be_under_way(const struct graph *graph, const struct operation *own, s32 rank)
 {
     for (guint i = 0; i < graph->count; i++) {
-        const struct sighting *other = graph->ranks[i];
+        const struct rank_status *other = graph->ranks[i];
 
         if ((own->peer < 0 || own->peer == other->state.rank) &&
             (meets_any(own, rank, other->pending, other->state.rank) ||
@@ -75,7 +73,7 @@ static bool may_be_under_way(const struct graph *graph, const struct operation *
     return false;
 }
 
-static bool is_in_collective(const struct sighting *rank, const struct sighted_call *call)
+static bool is_in_collective(const struct rank_status *rank, const struct sighted_call *call)
 {
     FOR_EACH_ELEMENT (struct sighted_call, own, rank->calls) {
         size_t length = strlen(call->name) - (g_str_has_suffix(call->name, "_c") ? 2 : 0);
@@ -88,17 +86,18 @@ static bool is_in_collective(const struct sighting *rank, const struct sighted_c
     return false;
 }
 
-static bool are_members_stuck(const struct graph *graph, const struct sighting *rank,
+static bool are_members_stuck(const struct graph *graph, const struct rank_status *rank,
                               const struct comm_view *comm)
 {
     u32 stuck = 0;
 
     for (guint i = 0; i < graph->count; i++)
-        stuck += graph->stuck[i] && sighting__has_member(rank, comm, graph->ranks[i]->state.rank);
+        stuck +=
+            graph->stuck[i] && rank_status__has_member(rank, comm, graph->ranks[i]->state.rank);
     return comm->members && stuck == comm->size;
 }
 
-static bool is_operation_stuck(const struct graph *graph, const struct sighting *rank,
+static bool is_operation_stuck(const struct graph *graph, const struct rank_status *rank,
                                const struct operation *operation)
 {
     if (may_be_under_way(graph, operation, rank->state.rank))
@@ -112,17 +111,17 @@ static bool is_operation_stuck(const struct graph *graph, const struct sighting 
 }
 
 /* The rank that the call waits for, as an index; or -1. */
-static int find_awaited(const struct graph *graph, const struct sighting *rank,
+static int find_awaited(const struct graph *graph, const struct rank_status *rank,
                         const struct sighted_call *call)
 {
     for (guint i = 0; i < graph->count; i++) {
-        const struct sighting *other = graph->ranks[i];
+        const struct rank_status *other = graph->ranks[i];
 
         if (!graph->stuck[i])
             continue;
         if (call->kind >= WAIT_COLLECTIVE && !is_in_collective(other, call) &&
             (call->kind == WAIT_FINALIZE ||
-             sighting__has_member(rank, &call->comm, other->state.rank)))
+             rank_status__has_member(rank, &call->comm, other->state.rank)))
             return (int)i;
         FOR_EACH_ELEMENT (struct operation, operation, rank->awaited)
             if (operation->peer == other->state.rank && is_operation_stuck(graph, rank, operation))
@@ -132,7 +131,7 @@ static int find_awaited(const struct graph *graph, const struct sighting *rank,
 }
 
 /* One that waits for no message may be copying or reducing, after the others have left. */
-static bool may_be_working(const struct sighting *rank, const struct sighted_call *collective)
+static bool may_be_working(const struct rank_status *rank, const struct sighted_call *collective)
 {
     if (!strcmp(collective->name, "MPI_Barrier"))
         return false;
@@ -142,7 +141,7 @@ static bool may_be_working(const struct sighting *rank, const struct sighted_cal
     return collective->computes || rank->state.pending_is_whole;
 }
 
-static bool is_call_stuck(const struct graph *graph, const struct sighting *rank,
+static bool is_call_stuck(const struct graph *graph, const struct rank_status *rank,
                           const struct sighted_call *call)
 {
     guint all = 0, stuck = 0;
@@ -176,7 +175,7 @@ static void strike_out(struct graph *graph)
     }
 }
 
-static const struct sighted_call *first_call(const struct sighting *rank)
+static const struct sighted_call *first_call(const struct rank_status *rank)
 {
     return &g_array_index(rank->calls, struct sighted_call, 0);
 }
@@ -197,16 +196,16 @@ static void find_cycle(const struct graph *graph, GArray *cycle)
     }
 }
 
-static void add_absence(const struct graph *graph, const struct sighting *rank,
+static void add_absence(const struct graph *graph, const struct rank_status *rank,
                         const struct sighted_call *call, GArray *absences)
 {
     struct absence absence = {call, rank_ranges__new(), rank_ranges__new(), call->comm.size};
     bool is_first = true;
 
     for (guint i = 0; i < graph->count; i++) {
-        const struct sighting *other = graph->ranks[i];
+        const struct rank_status *other = graph->ranks[i];
 
-        if (!sighting__has_member(rank, &call->comm, other->state.rank))
+        if (!rank_status__has_member(rank, &call->comm, other->state.rank))
             continue;
         absence.unseen -= absence.unseen > 0;
         rank_ranges__add(is_in_collective(other, call) ? absence.present : absence.missing,
@@ -230,7 +229,7 @@ static void conclude(struct diagnosis *diagnosis, const struct graph *graph)
     bool any_waits = false, is_proven = true;
 
     for (guint i = 0; i < graph->count; i++) {
-        const struct sighting *rank = graph->ranks[i];
+        const struct rank_status *rank = graph->ranks[i];
 
         FOR_EACH_ELEMENT (struct sighted_call, call, rank->calls)
             if (call->kind == WAIT_COLLECTIVE && call->comm.members && rank->steady)
@@ -248,16 +247,16 @@ static void conclude(struct diagnosis *diagnosis, const struct graph *graph)
     diagnosis->is_deadlock = any_waits && is_proven;
 }
 
-void diagnosis__init(struct diagnosis *diagnosis, const GPtrArray *sightings)
+void diagnosis__init(struct diagnosis *diagnosis, const GPtrArray *statuses)
 {
-    g_autofree bool *stuck = g_new0(bool, sightings->len);
-    struct graph graph = {(void *)sightings->pdata, sightings->len, stuck};
+    g_autofree bool *stuck = g_new0(bool, statuses->len);
+    struct graph graph = {(void *)statuses->pdata, statuses->len, stuck};
 
     *diagnosis = (struct diagnosis){rank_ranges__new(), g_array_new(FALSE, FALSE, sizeof(s32)),
                                     false, g_array_new(FALSE, FALSE, sizeof(struct absence))};
     g_array_set_clear_func(diagnosis->absences, clear_absence);
     for (guint i = 0; i < graph.count; i++) {
-        const struct sighting *rank = graph.ranks[i];
+        const struct rank_status *rank = graph.ranks[i];
 
         stuck[i] = rank->steady && rank->state.rank >= 0 && !rank->state.other_threads &&
                    (rank->ran || first_call(rank)->kind == WAIT_FINALIZE);

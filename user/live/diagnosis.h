@@ -1,7 +1,7 @@
 /* Who waits for whom among one job's ranks on this node. */
 #pragma once
 
-#include "live/sighting.h"
+#include "live/rank_status.h"
 
 /* A collective that some of its members are not in. */
 struct absence {
@@ -18,7 +18,7 @@ struct diagnosis {
 };
 
 /* Sets a new sighting's active and steady from the one before, which may be NULL. */
-void diagnosis__follow(struct sighting *sighting, const struct sighting *before);
-/* The sightings are sorted, and must outlive the diagnosis. */
-void diagnosis__init(struct diagnosis *diagnosis, const GPtrArray *sightings);
+void diagnosis__follow(struct rank_status *status, const struct rank_status *before);
+/* The statuses are sorted, and must outlive the diagnosis. */
+void diagnosis__init(struct diagnosis *diagnosis, const GPtrArray *statuses);
 void diagnosis__clear(struct diagnosis *diagnosis);

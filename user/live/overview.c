@@ -1,8 +1,8 @@
 #include "live/overview.h"
 
 #include "base/clock.h"
-#include "report/phrases.h"
-#include "report/table.h"
+#include "report/layout/describe.h"
+#include "report/layout/table.h"
 
 #define FIGURE_TITLES "In MPI|Calls/s|Sent/s|Unexp|Posted|Handles"
 
@@ -12,10 +12,10 @@ struct totals {
     enum quality qualities[READING_COUNT];
 };
 
-static void add_rank(struct totals *totals, const struct sighting *rank,
+static void add_rank(struct totals *totals, const struct rank_status *rank,
                      const GPtrArray *all_before)
 {
-    const struct sighting *before = sightings__find(all_before, rank->state.pid);
+    const struct rank_status *before = rank_status__find(all_before, rank->state.pid);
 
     for (int i = 0; i < READING_COUNT; i++) {
         struct reading now = rank->state.readings[i];
@@ -52,7 +52,7 @@ static void add_figures(struct table *table, const struct totals *totals)
     }
 }
 
-static void add_job(struct table *table, struct sighting *const *ranks, guint count,
+static void add_job(struct table *table, struct rank_status *const *ranks, guint count,
                     const GPtrArray *before, bool is_chosen)
 {
     struct totals totals = {0};
@@ -61,12 +61,12 @@ static void add_job(struct table *table, struct sighting *const *ranks, guint co
         add_rank(&totals, ranks[i], before);
     table__addf(table, "%s%s", is_chosen ? "> " : "", ranks[0]->job_id);
     table__add(table, ranks[0]->user);
-    table__addf(table, "%u/%s", count, phrase__rank(ranks[0]->state.size).text);
+    table__addf(table, "%u/%s", count, describe__rank(ranks[0]->state.size).text);
     add_figures(table, &totals);
     table__add(table, ranks[0]->command);
 }
 
-static void print_ranks(struct page *page, struct sighting *const *ranks, guint count,
+static void print_ranks(struct page *page, struct rank_status *const *ranks, guint count,
                         const GPtrArray *before)
 {
     g_autoptr(table_t) table = table__new("Rank|PID|" FIGURE_TITLES "|For|<Current call");
@@ -79,7 +79,7 @@ static void print_ranks(struct page *page, struct sighting *const *ranks, guint 
         FOR_EACH_ELEMENT (struct sighted_call, call, ranks[i]->calls)
             longest = longest && longest->elapsed_ns > call->elapsed_ns ? longest : call;
         add_rank(&totals, ranks[i], before);
-        table__add(table, phrase__rank(ranks[i]->state.rank).text);
+        table__add(table, describe__rank(ranks[i]->state.rank).text);
         table__addf(table, "%u", ranks[i]->state.pid);
         add_figures(table, &totals);
         table__addf(table, "%s%s", longest && longest->at_least ? "~" : "",
@@ -93,11 +93,11 @@ guint overview__write(GString *text, const GPtrArray *now, const GPtrArray *befo
 {
     g_autoptr(table_t) jobs = table__new("=Job|<User|Ranks|" FIGURE_TITLES "|<Command");
     g_autoptr(GString) details = g_string_new("\n");
-    struct sighting *const *ranks = (void *)now->pdata;
+    struct rank_status *const *ranks = (void *)now->pdata;
     int job = 0;
 
     for (guint first = 0, end = 0; first < now->len; first = end, job++) {
-        while (end < now->len && sighting__is_same_job(ranks[end], ranks[first]))
+        while (end < now->len && rank_status__is_same_job(ranks[end], ranks[first]))
             end++;
         add_job(jobs, ranks + first, end - first, before, job == chosen);
         if (chosen < 0 || job == chosen)

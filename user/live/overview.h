@@ -1,7 +1,7 @@
 /* The lines of `mpitrace top`. */
 #pragma once
 
-#include "live/sighting.h"
+#include "live/rank_status.h"
 
 /*
  * Shares and rates cover the time between two sorted arrays of struct sighting. Lists the jobs, and

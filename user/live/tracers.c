@@ -76,7 +76,7 @@ void tracers__free(struct tracers *tracers)
 }
 
 /* Returns why it could not be asked, or NULL. */
-static const char *ask(int fd, const struct message *request, GPtrArray *sightings)
+static const char *ask(int fd, const struct message *request, GPtrArray *statuses)
 {
     SCOPED_MESSAGE(reply);
     int status = client__send(fd, request) ?: client__receive(fd, &reply);
@@ -86,26 +86,26 @@ static const char *ask(int fd, const struct message *request, GPtrArray *sightin
     if (message__number(&reply))
         return g_intern_string(message__text(&reply));
     while (message__has_more(&reply) && !reply.broken) {
-        struct sighting *sighting = sighting__read(&reply);
-        bool is_repeat = sightings__find(sightings, sighting->state.pid);
+        struct rank_status *rank = rank_status__read(&reply);
+        bool is_repeat = rank_status__find(statuses, rank->state.pid);
 
-        g_ptr_array_add(sightings, sighting);
+        g_ptr_array_add(statuses, rank);
         if (is_repeat || reply.broken)
-            g_ptr_array_remove_index(sightings, sightings->len - 1);
+            g_ptr_array_remove_index(statuses, statuses->len - 1);
     }
     return reply.broken ? "it is another version of mpitrace" : NULL;
 }
 
-GPtrArray *tracers__look(struct tracers *tracers, enum look_depth depth, const char *job_key)
+GPtrArray *tracers__locate(struct tracers *tracers, enum status_depth depth, const char *job_key)
 {
-    GPtrArray *sightings = sightings__new();
+    GPtrArray *statuses = sightings__new();
     SCOPED_MESSAGE(request);
 
-    message__add_text(&request, REQUEST_LOOK);
+    message__add_text(&request, REQUEST_STATUS);
     message__add_number(&request, depth);
     message__add_text(&request, job_key);
     FOR_EACH_ELEMENT (struct tracer, tracer, tracers->connections) {
-        const char *problem = tracer->fd < 0 ? NULL : ask(tracer->fd, &request, sightings);
+        const char *problem = tracer->fd < 0 ? NULL : ask(tracer->fd, &request, statuses);
 
         if (!problem)
             continue;
@@ -114,6 +114,6 @@ GPtrArray *tracers__look(struct tracers *tracers, enum look_depth depth, const c
         close(tracer->fd);
         tracer->fd = -1;
     }
-    sightings__sort(sightings);
-    return sightings;
+    sightings__sort(statuses);
+    return statuses;
 }

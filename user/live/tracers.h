@@ -1,7 +1,7 @@
 /* The monitor and the other tracers of this node, as a caller on their sockets sees them. */
 #pragma once
 
-#include "live/sighting.h"
+#include "live/rank_status.h"
 
 struct tracers;
 
@@ -9,7 +9,7 @@ struct tracers;
 struct tracers *tracers__connect(const char *socket_path, GError **error);
 void tracers__free(struct tracers *tracers);
 /* A new, sorted array of struct sighting, each process once. A tracer that has gone adds none. */
-GPtrArray *tracers__look(struct tracers *tracers, enum look_depth depth, const char *job_key);
+GPtrArray *tracers__locate(struct tracers *tracers, enum status_depth depth, const char *job_key);
 
 typedef struct tracers tracers_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tracers_t, tracers__free)

@@ -1,6 +1,6 @@
 #include "live/where.h"
-#include "report/page.h"
-#include "report/phrases.h"
+#include "report/layout/describe.h"
+#include "report/layout/page.h"
 
 #define RANKS_DETAILED 8
 #define OPERATIONS_SHOWN 4
@@ -49,13 +49,13 @@ static void append_operation(GString *text, const struct operation *operation)
     g_string_truncate(text, text->len - g_str_has_suffix(text->str, ","));
 }
 
-static char *detail_of(const struct sighting *rank, const struct sighted_call *call)
+static char *detail_of(const struct rank_status *rank, const struct sighted_call *call)
 {
     const char *mark = !call->at_least ? "" : call->probed && rank->steady ? "at least " : "~";
     GString *text = g_string_new(NULL);
     guint operations = 0;
 
-    g_string_printf(text, "rank %s: for %s%s", phrase__rank(rank->state.rank).text, mark,
+    g_string_printf(text, "rank %s: for %s%s", describe__rank(rank->state.rank).text, mark,
                     units__time(call->elapsed_ns).text);
     FOR_EACH_ELEMENT (struct operation, operation, rank->awaited)
         if (operation->tid == call->tid && operations++ < OPERATIONS_SHOWN)
@@ -71,7 +71,7 @@ static char *detail_of(const struct sighting *rank, const struct sighted_call *c
     return g_string_free(text, FALSE);
 }
 
-static struct group *join_group(GArray *groups, const char *title, const struct sighting *rank)
+static struct group *join_group(GArray *groups, const char *title, const struct rank_status *rank)
 {
     struct group *found = NULL;
 
@@ -89,7 +89,7 @@ static struct group *join_group(GArray *groups, const char *title, const struct 
     return found;
 }
 
-static void add_rank(GArray *groups, const struct sighting *rank)
+static void add_rank(GArray *groups, const struct rank_status *rank)
 {
     if (!rank->calls->len)
         join_group(groups, rank->active ? "between MPI calls" : "outside MPI", rank);
@@ -97,7 +97,7 @@ static void add_rank(GArray *groups, const struct sighting *rank)
         struct frame frame = {.function = *call->function ? call->function : NULL,
                               .file = *call->file ? call->file : NULL,
                               .line = call->line};
-        g_autofree char *place = phrase__place(frame.file || frame.function ? &frame : NULL);
+        g_autofree char *place = describe__place(frame.file || frame.function ? &frame : NULL);
         g_autofree char *title = g_strdup_printf(
             "%sin %s at %s", call->kind == WAIT_POLLING ? "polling " : "", call->name, place);
         struct group *group = join_group(groups, title, rank);
@@ -122,7 +122,7 @@ static void print_groups(struct page *page, const GPtrArray *ranks)
         add_rank(groups, ranks->pdata[i]);
     g_array_sort(groups, compare_groups);
     FOR_EACH_ELEMENT (struct group, group, groups) {
-        g_autofree char *names = phrase__ranks(group->ranks);
+        g_autofree char *names = describe__ranks(group->ranks);
 
         page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s %s", names, group->title);
         for (guint i = 0; i < group->details->len; i++)
@@ -136,8 +136,8 @@ static void print_groups(struct page *page, const GPtrArray *ranks)
 
 static void print_absence(struct page *page, const struct absence *absence)
 {
-    g_autofree char *present = phrase__ranks(absence->present),
-                    *missing = phrase__ranks(absence->missing);
+    g_autofree char *present = describe__ranks(absence->present),
+                    *missing = describe__ranks(absence->missing);
     g_autoptr(GString) text = g_string_new(absence->call->name);
 
     append_comm(text, &absence->call->comm);
@@ -151,7 +151,7 @@ static void print_absence(struct page *page, const struct absence *absence)
 
 static void print_verdict(struct page *page, const struct diagnosis *diagnosis)
 {
-    g_autofree char *stuck = phrase__ranks(diagnosis->stuck);
+    g_autofree char *stuck = describe__ranks(diagnosis->stuck);
     g_autoptr(GString) cycle = g_string_new(diagnosis->cycle->len ? " Cycle: " : "");
     const s32 *ranks = (void *)diagnosis->cycle->data;
 
@@ -173,12 +173,12 @@ static void print_verdict(struct page *page, const struct diagnosis *diagnosis)
 
 void where__write_text(GString *text, const GPtrArray *ranks, const struct diagnosis *diagnosis)
 {
-    const struct sighting *first = ranks->pdata[0];
+    const struct rank_status *first = ranks->pdata[0];
     g_autofree char *command = page__shorten(first->command, PAGE_COLUMNS / 2);
     struct page page = {.text = text};
 
     page__heading(&page, STYLE_STRONG, "Job %s, %u of %s ranks: %s", first->job_id, ranks->len,
-                  phrase__rank(first->state.size).text, command);
+                  describe__rank(first->state.size).text, command);
     print_groups(&page, ranks);
     FOR_EACH_ELEMENT (struct absence, absence, diagnosis->absences)
         print_absence(&page, absence);

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "capture/selection.h"
+#include "capture/kernel/selection.h"
 #include "monitor/protocol.h"
 
 #define DAY_NS (86400 * SECOND_NS)
@@ -49,7 +49,7 @@ const struct argp_option config_options[] = {
 void config__init(struct monitor_config *config)
 {
     *config = (struct monitor_config){
-        .capture = {.watch_all = true,
+        .capture = {.traces_node = true,
                     .budget_percent = 1,
                     .stack_depth = 1,
                     .pcontrol = PCONTROL_IPM,

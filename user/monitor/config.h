@@ -4,7 +4,7 @@
 #include <argp.h>
 #include <sys/socket.h>
 
-#include "capture/options.h"
+#include "capture/kernel/options.h"
 
 struct monitor_config {
     struct capture_options capture;

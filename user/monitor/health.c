@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/usage.h"
+#include "capture/state/usage.h"
 
 #define SHOW(name, type, help, value)                                                              \
     do {                                                                                           \
@@ -14,21 +14,21 @@
 
 static void write_tracing(const struct health *health, struct exposition *page)
 {
-    const struct watch_health *watch = &health->watch;
+    const struct node_health *source = &health->source;
 
-    SHOW("jobs", "gauge", "Jobs that are being traced.", watch->jobs);
-    SHOW("processes", "gauge", "Processes that hold a slot.", watch->processes);
-    SHOW("probed_libraries", "gauge", "MPI libraries that have probes.", watch->probed_libraries);
+    SHOW("jobs", "gauge", "Jobs that are being traced.", source->jobs);
+    SHOW("processes", "gauge", "Processes that hold a slot.", source->processes);
+    SHOW("probed_libraries", "gauge", "MPI libraries that have probes.", source->probed_libraries);
     SHOW("user_runs", "gauge", "Users' runs that are being served.", health->user_runs);
     SHOW("ended_jobs_total", "counter", "Jobs that have ended.", health->ended_jobs);
     SHOW("refused_processes_total", "counter", "MPI processes that could not be traced.",
-         watch->refused_processes);
+         source->refused_processes);
     SHOW("lost_events_total", "counter", "Events that the kernel had no room for.",
-         watch->lost_events);
+         source->lost_events);
     SHOW("examined_files_total", "counter", "Newly mapped files that were examined for MPI.",
-         watch->files_examined);
-    SHOW("scans_total", "counter", "Searches of all processes.", watch->scans);
-    SHOW("scanning", "gauge", "1 while such a search goes on.", watch->scanning);
+         source->files_examined);
+    SHOW("scans_total", "counter", "Searches of all processes.", source->scans);
+    SHOW("scanning", "gauge", "1 while such a search goes on.", source->scanning);
 }
 
 static void write_store(const struct store_health *store, struct exposition *page)

@@ -1,12 +1,12 @@
 /* The monitor's figures about itself. */
 #pragma once
 
-#include "capture/watch.h"
+#include "capture/session/node_tracing.h"
 #include "monitor/exposition.h"
 #include "monitor/store.h"
 
 struct health {
-    struct watch_health watch;
+    struct node_health source;
     struct store_health store;
     u64 ended_jobs;
     unsigned user_runs;

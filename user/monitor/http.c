@@ -19,7 +19,7 @@
 
 struct http {
     struct MHD_Daemon *daemon;
-    guint watch, timer, page_timer;
+    guint source, timer, page_timer;
     page_maker *make_page;
     void *context;
     struct MHD_Response *page;
@@ -171,7 +171,7 @@ struct http *http__new(const struct sockaddr_storage *address, const char *name,
              g_strerror(fd < 0 ? -fd : errno));
         return NULL;
     }
-    http->watch =
+    http->source =
         g_unix_fd_add(MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
                       G_IO_IN, on_ready, http);
     return g_steal_pointer(&http);
@@ -179,7 +179,7 @@ struct http *http__new(const struct sockaddr_storage *address, const char *name,
 
 void http__free(struct http *http)
 {
-    g_source_remove(http->watch);
+    g_source_remove(http->source);
     g_clear_handle_id(&http->timer, g_source_remove);
     MHD_stop_daemon(http->daemon);
     drop_page(http);

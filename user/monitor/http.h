@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <sys/socket.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 struct http;
 

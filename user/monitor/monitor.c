@@ -38,7 +38,7 @@ static gboolean consider_restart(gpointer context)
 {
     struct monitor *monitor = context;
 
-    monitor->should_restart = !watch__health(monitor->session).processes &&
+    monitor->should_restart = !node_tracing__health(monitor->session).processes &&
                               !runs__count(monitor->runs) &&
                               !store__health(monitor->store).waiting &&
                               heap_bytes() > monitor->first_heap_bytes + MAX_IDLE_GROWTH_BYTES;
@@ -96,16 +96,16 @@ static void on_snapshot(struct record *record, void *monitor)
     record__free(record);
 }
 
-static struct terms find_terms(pid_t pid, void *monitor)
+static struct overrides find_overrides(pid_t pid, void *monitor)
 {
-    return runs__terms_for(((struct monitor *)monitor)->runs, pid);
+    return runs__overrides_for(((struct monitor *)monitor)->runs, pid);
 }
 
 static GString *make_page(void *context)
 {
     struct monitor *monitor = context;
     struct exposition *page = exposition__new();
-    struct health health = {watch__health(monitor->session), store__health(monitor->store),
+    struct health health = {node_tracing__health(monitor->session), store__health(monitor->store),
                             monitor->ended_jobs, runs__count(monitor->runs)};
 
     health__write(&health, page);
@@ -147,7 +147,7 @@ static bool start(struct monitor *monitor, GError **error)
     if (!monitor->session)
         return false;
     monitor->runs = runs__new(monitor->config, monitor->session, service__server(monitor->service));
-    watch__start(monitor->session, find_terms);
+    node_tracing__start(monitor->session, find_overrides);
     malloc_trim(0);
     monitor->first_heap_bytes = heap_bytes();
     return true;

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/discovery.h"
-#include "capture/gate.h"
+#include "capture/launch/gate.h"
+#include "capture/session/discovery.h"
 #include "mpi/launcher.h"
 #include "mpi/process.h"
 
@@ -27,7 +27,7 @@ struct run {
     struct connection *connection;
     char *marker;
     struct gate *gate; /* may be NULL */
-    struct terms terms;
+    struct overrides overrides;
     u64 caller_start_ticks;
     guint end_timer;
     u64 end_at_ns;
@@ -39,7 +39,7 @@ static void free_run(gpointer data)
     struct run *run = data;
 
     if (run->runs->session)
-        watch__end_terms(run->runs->session, run->terms.ticket);
+        node_tracing__end_overrides(run->runs->session, run->overrides.ticket);
     g_ptr_array_remove(run->runs->all, run);
     g_clear_handle_id(&run->end_timer, g_source_remove);
     g_clear_pointer(&run->gate, gate__close);
@@ -57,8 +57,8 @@ static void send_news(struct connection *connection, enum run_news news, GBytes 
     connection__reply(connection, &fields);
 }
 
-static bool check_limits(const struct runs *runs, uid_t user, const struct terms *terms, bool leaks,
-                         GError **error)
+static bool check_limits(const struct runs *runs, uid_t user, const struct overrides *overrides,
+                         bool leaks, GError **error)
 {
     const struct monitor_config *config = runs->config;
     unsigned held = 0;
@@ -69,9 +69,9 @@ static bool check_limits(const struct runs *runs, uid_t user, const struct terms
         return fail(error,
                     "the monitor allows a user %u runs at a time (its setting max-user-runs)",
                     config->user_runs);
-    if (terms->exact && !config->user_exact)
+    if (overrides->exact && !config->user_exact)
         return fail(error, "the monitor does not allow --exact (its setting allow-user-exact)");
-    if (terms->budget_percent > config->user_budget_percent)
+    if (overrides->budget_percent > config->user_budget_percent)
         return fail(error, "the monitor allows --overhead up to %g (its setting max-user-overhead)",
                     config->user_budget_percent);
     return !leaks || config->capture.leaks ||
@@ -83,11 +83,11 @@ static void on_begin(struct connection *connection, struct message *request, voi
     struct runs *runs = context;
     const struct ucred *caller = connection__caller(connection);
     const char *marker = message__text(request);
-    struct terms terms = {.exact = message__number(request)};
+    struct overrides overrides = {.exact = message__number(request)};
     g_autoptr(GError) error = NULL;
     struct lineage lineage = {0};
 
-    terms.budget_percent = (double)message__number(request) / BUDGET_UNITS_PER_PERCENT;
+    overrides.budget_percent = (double)message__number(request) / BUDGET_UNITS_PER_PERCENT;
 
     bool leaks = message__number(request);
 
@@ -97,7 +97,7 @@ static void on_begin(struct connection *connection, struct message *request, voi
     else if (!runs->session || !caller->pid || process__lineage(caller->pid, &lineage))
         fail(&error, "the monitor cannot see this process from its PID namespace");
     else
-        check_limits(runs, caller->uid, &terms, leaks, &error);
+        check_limits(runs, caller->uid, &overrides, leaks, &error);
     if (error) {
         connection__refuse(connection, STATUS_REFUSED, "%s", error->message);
         return;
@@ -105,14 +105,14 @@ static void on_begin(struct connection *connection, struct message *request, voi
 
     struct run *run = g_new(struct run, 1);
 
-    terms.ticket = ++runs->last_ticket;
-    if (!terms.budget_percent)
-        terms.budget_percent = MIN(RUN_BUDGET_PERCENT, runs->config->user_budget_percent);
+    overrides.ticket = ++runs->last_ticket;
+    if (!overrides.budget_percent)
+        overrides.budget_percent = MIN(RUN_BUDGET_PERCENT, runs->config->user_budget_percent);
     *run = (struct run){runs,
                         connection,
                         g_strdup(marker),
                         discovery__open_gate(runs->session, marker),
-                        terms,
+                        overrides,
                         .caller_start_ticks = lineage.start_ticks};
     g_ptr_array_add(runs->all, run);
     g_datalist_set_data_full(connection__data(connection), DATA_KEY, run, free_run);
@@ -136,7 +136,7 @@ static void on_snapshot(struct connection *connection, struct message *request G
 
     if (!run)
         return;
-    watch__snapshot(run->runs->session, run->terms.ticket);
+    node_tracing__snapshot(run->runs->session, run->overrides.ticket);
     send_news(connection, NEWS_NOTHING, NULL);
 }
 
@@ -151,10 +151,10 @@ static gboolean try_to_end(gpointer data)
     struct run *run = data;
 
     if (clock__now_ns() < run->end_at_ns &&
-        watch__has_running_job(run->runs->session, run->terms.ticket))
+        node_tracing__has_running_job(run->runs->session, run->overrides.ticket))
         return G_SOURCE_CONTINUE;
     run->ending = true;
-    watch__snapshot(run->runs->session, run->terms.ticket);
+    node_tracing__snapshot(run->runs->session, run->overrides.ticket);
     end_run(run);
     return G_SOURCE_REMOVE;
 }
@@ -214,7 +214,7 @@ static bool descends_from_caller(const struct run *run, pid_t pid)
     return false;
 }
 
-struct terms runs__terms_for(const struct runs *runs, pid_t pid)
+struct overrides runs__overrides_for(const struct runs *runs, pid_t pid)
 {
     g_autofree char *marker = launcher__getenv(pid, SESSION_MARKER_VARIABLE);
 
@@ -225,9 +225,9 @@ struct terms runs__terms_for(const struct runs *runs, pid_t pid)
 
         if (connection__may_see(run->connection, pid) &&
             (marker ? has_marker : descends_from_caller(run, pid)))
-            return run->terms;
+            return run->overrides;
     }
-    return (struct terms){0};
+    return (struct overrides){0};
 }
 
 void runs__tell(struct runs *runs, const struct record *record, GBytes *bytes, enum run_news news)
@@ -235,7 +235,7 @@ void runs__tell(struct runs *runs, const struct record *record, GBytes *bytes, e
     for (guint i = 0; i < runs->all->len; i++) {
         const struct run *run = runs->all->pdata[i];
 
-        if (run->terms.ticket == record->origin.ticket)
+        if (run->overrides.ticket == record->origin.ticket)
             send_news(run->connection, run->ending ? NEWS_JOB_ENDED : news, bytes);
     }
 }

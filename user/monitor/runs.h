@@ -1,7 +1,7 @@
 /* Answers the requests of protocol.h. */
 #pragma once
 
-#include "capture/watch.h"
+#include "capture/session/node_tracing.h"
 #include "monitor/config.h"
 #include "monitor/protocol.h"
 #include "socket/server.h"
@@ -16,6 +16,6 @@ void runs__close(struct runs *runs);
 void runs__free(struct runs *runs);
 
 unsigned runs__count(const struct runs *runs);
-struct terms runs__terms_for(const struct runs *runs, pid_t pid);
+struct overrides runs__overrides_for(const struct runs *runs, pid_t pid);
 /* Passes the record on, if a caller is waiting for it. */
 void runs__tell(struct runs *runs, const struct record *record, GBytes *bytes, enum run_news news);

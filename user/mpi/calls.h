@@ -1,7 +1,7 @@
 /* The call table, as gen/ writes it into the build, and look-ups in it. */
 #pragma once
 
-#include "bpf/call_rule.h"
+#include "bpf/shared/call_rule.h"
 
 struct call_row {
     const char *name; /* NULL where the id is unused, as 0 is */

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 /* The strings are interned, and are the job's own untrusted text. */
 struct identity {

@@ -1,7 +1,7 @@
 /* The MPI library of a process: its entry points, and how to read its objects. */
 #pragma once
 
-#include "bpf/layout.h"
+#include "bpf/shared/layout.h"
 #include "elf/space.h"
 
 /* Whether the module, a shared library or a static program, implements MPI. */

@@ -1,6 +1,6 @@
 #include "mpi/pending.h"
 
-/* The readers of bpf/objects.h take no context. */
+/* The readers of bpf/objects/objects.h take no context. */
 static struct space *space_being_read;
 
 static long target_read(void *to, u32 size, u64 address)
@@ -8,7 +8,7 @@ static long target_read(void *to, u32 size, u64 address)
     return space__read(space_being_read, address, to, size);
 }
 
-#include "bpf/objects.h"
+#include "bpf/objects/objects.h"
 
 s32 pending__world_rank(const struct target *target, const struct mpi_layout *layout, u64 comm,
                         s32 peer)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* The kernel allows a program 6 MiB of arguments and environment together. */
-#include "base/rights.h"
+#include "os/rights.h"
 
 #define MAX_ENVIRONMENT_BYTES (6 << 20)
 #define MAX_ARGUMENT_BYTES 4096

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 /* NULL-terminated lists, to be freed with g_strfreev(); NULL with errno set on failure. */
 char **process__environment(pid_t pid);

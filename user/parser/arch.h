@@ -3,8 +3,8 @@
 
 #include <stddef.h>
 
-#include "bpf/exit_rule.h"
-#include "bpf/unwind_rule.h"
+#include "bpf/shared/exit_rule.h"
+#include "bpf/shared/unwind_rule.h"
 
 #define MAX_INSTRUCTION_BYTES 15
 

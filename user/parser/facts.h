@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "bpf/exit_rule.h"
-#include "bpf/types.h"
+#include "bpf/shared/exit_rule.h"
+#include "bpf/shared/types.h"
 
 #define MAX_NAME_BYTES_IN_FILE 4096
 #define MAX_MARKERS 65536 /* in one file */

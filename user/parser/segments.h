@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 #define MAX_SEGMENTS 64
 

@@ -3,7 +3,7 @@
 
 #include "base/spelling.h"
 #include "mpi/calls.h"
-#include "report/wording.h"
+#include "report/layout/finding_text.h"
 
 /* Each begins with its name. */
 union item {
@@ -64,7 +64,7 @@ static GPtrArray *known_names(const GArray *items, enum mpitrace_pvar_bind bind)
          kind++)
         g_ptr_array_add(names, (char *)calls__handle_kind_name(kind));
     if (bind == MPITRACE_PVAR_BIND_LOSS_KIND)
-        wording__add_loss_kinds(names);
+        finding_text__add_loss_kinds(names);
     g_ptr_array_add(names, NULL);
     return names;
 }

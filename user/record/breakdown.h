@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 /* One blocking collective on one communicator. */
 struct collective {

@@ -1,6 +1,6 @@
 #include "record/encode.h"
 
-#include "base/emit.h"
+#include "base/json_writer.h"
 #include "record/schema.h"
 
 /* Gives things numbers in the order in which they are first seen. */
@@ -56,43 +56,43 @@ void encoder__free(struct encoder *encoder)
 static void write_number(GString *json, const char *key, u64 value)
 {
     if (value <= G_MAXINT64) {
-        emit__u64(json, key, value);
+        json__u64(json, key, value);
         return;
     }
 
     g_autofree char *digits = g_strdup_printf("%llu", value);
 
-    emit__string(json, key, digits);
+    json__string(json, key, digits);
 }
 
 static void write_string(GString *json, const char *key, const char *text)
 {
     if (g_utf8_validate(text, -1, NULL)) {
-        emit__string(json, key, text);
+        json__string(json, key, text);
         return;
     }
 
     g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
 
-    emit__open(json, key, '{');
-    emit__string(json, "base64", encoded);
-    emit__close(json, '}');
+    json__open(json, key, '{');
+    json__string(json, "base64", encoded);
+    json__close(json, '}');
 }
 
 static void write_strings(GString *json, const char *key, const GPtrArray *texts)
 {
-    emit__open(json, key, '[');
+    json__open(json, key, '[');
     for (guint i = 0; i < texts->len; i++)
         write_string(json, NULL, texts->pdata[i]);
-    emit__close(json, ']');
+    json__close(json, ']');
 }
 
 static void write_numbers(GString *json, const char *key, const u64 *numbers, size_t count)
 {
-    emit__open(json, key, '[');
+    json__open(json, key, '[');
     for (size_t i = 0; i < count; i++)
         write_number(json, NULL, numbers[i]);
-    emit__close(json, ']');
+    json__close(json, ']');
 }
 
 static void write_histogram(GString *json, const char *key, const struct histogram *histogram)
@@ -133,18 +133,18 @@ static void write_fields(struct encoder *encoder, GString *json, const struct sc
 static void write_object(struct encoder *encoder, GString *json, const char *key,
                          const struct schema *schema, const void *object)
 {
-    emit__open(json, key, '{');
+    json__open(json, key, '{');
     write_fields(encoder, json, schema, object);
-    emit__close(json, '}');
+    json__close(json, '}');
 }
 
 static void write_array(struct encoder *encoder, GString *json, const struct field *field,
                         const GArray *array)
 {
-    emit__open(json, field->name, '[');
+    json__open(json, field->name, '[');
     for (guint i = 0; i < array->len; i++)
         write_object(encoder, json, NULL, field->schema, schema__element(field->schema, array, i));
-    emit__close(json, ']');
+    json__close(json, ']');
 }
 
 static void write_field(struct encoder *encoder, GString *json, const struct field *field,
@@ -154,21 +154,21 @@ static void write_field(struct encoder *encoder, GString *json, const struct fie
 
     switch (field->type) {
     case FIELD_BOOL:
-        return emit__bool(json, key, *(bool *)member);
+        return json__bool(json, key, *(bool *)member);
     case FIELD_U32:
-        return emit__u64(json, key, *(u32 *)member);
+        return json__u64(json, key, *(u32 *)member);
     case FIELD_S32:
-        return emit__s32(json, key, *(s32 *)member);
+        return json__s32(json, key, *(s32 *)member);
     case FIELD_U64:
         return write_number(json, key, *(u64 *)member);
     case FIELD_DOUBLE:
-        return emit__double(json, key, *(double *)member);
+        return json__double(json, key, *(double *)member);
     case FIELD_ENUM:
-        return emit__string(json, key, field->names[*(unsigned *)member]);
+        return json__string(json, key, field->names[*(unsigned *)member]);
     case FIELD_STRING:
         return write_string(json, key, *(const char **)member);
     case FIELD_STACK:
-        return emit__u64(json, key, number_of(&encoder->stacks, *(void **)member));
+        return json__u64(json, key, number_of(&encoder->stacks, *(void **)member));
     case FIELD_HISTOGRAM:
         return write_histogram(json, key, *(struct histogram **)member);
     case FIELD_STRINGS:
@@ -206,34 +206,34 @@ void encoder__write_rank(struct encoder *encoder, const struct rank *rank, GStri
 
 static void write_stack_tables(struct encoder *encoder, GString *json)
 {
-    emit__open(json, "stacks", '[');
+    json__open(json, "stacks", '[');
     for (guint i = 0; i < encoder->stacks.things->len; i++) {
         const struct stack *stack = encoder->stacks.things->pdata[i];
 
-        emit__open(json, NULL, '[');
+        json__open(json, NULL, '[');
         for (u32 j = 0; j < stack->depth; j++)
-            emit__u64(json, NULL, number_of(&encoder->frames, stack__intern(&stack->frames[j], 1)));
-        emit__close(json, ']');
+            json__u64(json, NULL, number_of(&encoder->frames, stack__intern(&stack->frames[j], 1)));
+        json__close(json, ']');
     }
-    emit__close(json, ']');
+    json__close(json, ']');
 
-    emit__open(json, "frames", '[');
+    json__open(json, "frames", '[');
     for (guint i = 0; i < encoder->frames.things->len; i++) {
         const struct stack *single = encoder->frames.things->pdata[i];
 
         write_object(encoder, json, NULL, &frame_schema, single->frames);
     }
-    emit__close(json, ']');
+    json__close(json, ']');
 }
 
 void encoder__write_header(struct encoder *encoder, const struct record *record, GString *line)
 {
-    emit__open(line, NULL, '{');
-    emit__string(line, "format", RECORD_FORMAT_NAME);
-    emit__u64(line, "version", RECORD_FORMAT_VERSION);
-    emit__u64(line, "rank_lines", record->ranks->len);
+    json__open(line, NULL, '{');
+    json__string(line, "format", RECORD_FORMAT_NAME);
+    json__u64(line, "version", RECORD_FORMAT_VERSION);
+    json__u64(line, "rank_lines", record->ranks->len);
     write_fields(encoder, line, &record_schema, record);
     write_stack_tables(encoder, line);
-    emit__close(line, '}');
+    json__close(line, '}');
     g_string_append_c(line, '\n');
 }

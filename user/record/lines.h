@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 #define NOT_A_RECORD                                                                               \
     "it is not an mpitrace record; give a file that `mpitrace run` or `attach` saved"

@@ -334,7 +334,7 @@ static const struct field rank_trace_fields[] = {
     VALUE(rank_trace, file),
     VALUE(rank_trace, id),
     VALUE(rank_trace, file_bytes),
-    VALUE(rank_trace, serial),
+    VALUE(rank_trace, tracee_id),
     VALUE(rank_trace, events),
     VALUE(rank_trace, clock_offset_ns),
     VALUE(rank_trace, last_ns),

@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 /*
  * As in struct figures. A call counts in the epoch in which it began, its time is spread over the

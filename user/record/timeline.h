@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 
 /* From since_ns on, the numbers of these messages may be wrong. */
 struct doubt {
@@ -25,7 +25,7 @@ struct rank_trace {
     const char *folder; /* of the record; not saved */
     const char *id;     /* which the file repeats */
     u64 file_bytes;
-    u32 serial; /* marks the rank's events in the file */
+    u32 tracee_id; /* marks the rank's events in the file */
     u64 events;
     u64 clock_offset_ns; /* to Unix time */
     u64 last_ns;

@@ -1,8 +1,8 @@
 /* The file of events beside a record: a header, then entries of struct trace_event. */
 #pragma once
 
-#include "bpf/marks.h"
-#include "bpf/trace_events.h"
+#include "bpf/shared/marks.h"
+#include "bpf/shared/trace_events.h"
 #include "record/timeline.h"
 
 #define TRACE_SUFFIX ".trace"

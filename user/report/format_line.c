@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/emit.h"
-#include "report/efficiency.h"
+#include "base/json_writer.h"
+#include "report/analysis/efficiency.h"
 #include "report/formats.h"
 
 /* Many relays cut a message at 2 KiB, so the figures come first and each text is short. */
@@ -23,7 +23,7 @@ static void print_text(FILE *stream, const char *key, const char *text, size_t m
     g_autofree char *start = g_strndup(text, most_bytes);
     g_autoptr(GString) quoted = g_string_new(NULL);
 
-    emit__string(quoted, NULL, start);
+    json__string(quoted, NULL, start);
     fprintf(stream, " %s=%s", key, start ? quoted->str : "n/a");
 }
 

@@ -1,8 +1,8 @@
 /* One function per output format, each in its own file, with a row in report.c. */
 #pragma once
 
+#include "report/analysis/summary.h"
 #include "report/report.h"
-#include "report/summary.h"
 
 void format__text(FILE *stream, const struct summary *summary, enum report_detail detail);
 void format__json(FILE *stream, const struct summary *summary, enum report_detail detail);

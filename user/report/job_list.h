@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "record/history.h"
+#include "record/past_jobs.h"
 
 void job_list__write_text(FILE *stream, const GPtrArray *jobs);
 void job_list__write_json(FILE *stream, const GPtrArray *jobs);

@@ -48,7 +48,7 @@ static u64 wait_ns(const struct user *user)
     return MAX(user->paid_until_ns, limit_ns) - limit_ns;
 }
 
-static void watch(struct connection *connection)
+static void source(struct connection *connection)
 {
     struct epoll_event event = {.data.ptr = connection};
 
@@ -67,7 +67,7 @@ static gboolean on_timer(gpointer data)
     connection->timer = 0;
     if (connection->parked) {
         connection->parked = false;
-        watch(connection);
+        source(connection);
     } else {
         connection__close(connection);
     }
@@ -101,7 +101,7 @@ static void queue(struct connection *connection, int status, const struct messag
         connection->parked = false;
     }
     connection->awaits_reply = false;
-    watch(connection);
+    source(connection);
 }
 
 void connection__reply(struct connection *connection, const struct message *fields)
@@ -146,7 +146,7 @@ static bool send_some(struct connection *connection)
         return true;
     drop_unsent(connection);
     set_timer(connection, connection->received_bytes ? REQUEST_TIMEOUT_MS : 0);
-    watch(connection);
+    source(connection);
     return !connection->closing;
 }
 
@@ -167,7 +167,7 @@ static bool dispatch(struct connection *connection)
         connection->closing = true;
     }
     message__clear(request);
-    watch(connection);
+    source(connection);
     return true;
 }
 
@@ -208,7 +208,7 @@ static void on_ready(struct endpoint *endpoint, u32 events)
     } else if (lives && delay_ns && !connection->received_bytes) {
         connection->parked = true;
         set_timer(connection, delay_ns / MILLISECOND_NS + 1);
-        watch(connection);
+        source(connection);
     } else if (lives) {
         lives = receive_some(connection);
     }

@@ -43,7 +43,7 @@ struct server *server__new(GError **error)
     struct server *server = g_new0(struct server, 1);
 
     server->epoll_fd = epoll_fd;
-    server->watch = g_unix_fd_add(epoll_fd, G_IO_IN, on_event, NULL);
+    server->source = g_unix_fd_add(epoll_fd, G_IO_IN, on_event, NULL);
     server->kinds = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     server->listeners = g_hash_table_new(NULL, NULL);
     server->connections = g_hash_table_new(NULL, NULL);
@@ -57,7 +57,7 @@ void server__free(struct server *server)
         return;
     g_list_free_full(g_hash_table_get_keys(server->connections), (GDestroyNotify)connection__close);
     g_list_free_full(g_hash_table_get_keys(server->listeners), (GDestroyNotify)listener__close);
-    g_source_remove(server->watch);
+    g_source_remove(server->source);
     close(server->epoll_fd);
     g_hash_table_unref(server->kinds);
     g_hash_table_unref(server->listeners);
@@ -75,7 +75,7 @@ void server__add_kinds(struct server *server, const struct request_kind *kinds, 
     }
 }
 
-static int watch(struct listener *listener, int operation)
+static int source(struct listener *listener, int operation)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = listener};
 
@@ -87,7 +87,7 @@ static gboolean accept_again(gpointer data)
     struct listener *listener = data;
 
     listener->retry = 0;
-    watch(listener, EPOLL_CTL_ADD);
+    source(listener, EPOLL_CTL_ADD);
     return G_SOURCE_REMOVE;
 }
 
@@ -100,7 +100,7 @@ static void on_caller(struct endpoint *endpoint, u32 events)
     if (fd >= 0 && connection__open(endpoint->server, fd))
         return;
     /* Without a pause, a flood of callers or a lack of descriptors would keep the loop spinning. */
-    watch(listener, EPOLL_CTL_DEL);
+    source(listener, EPOLL_CTL_DEL);
     listener->retry = g_timeout_add(fd < 0 ? ACCEPT_RETRY_MS : 1, accept_again, listener);
 }
 
@@ -132,7 +132,7 @@ static int bind_and_listen(struct listener *listener, const char *text)
         return -errno;
     listener->path = is_path ? g_strdup(text) : NULL;
     if ((is_path && fchmodat(AT_FDCWD, text, 0666, AT_SYMLINK_NOFOLLOW)) || listen(fd, BACKLOG) ||
-        watch(listener, EPOLL_CTL_ADD))
+        source(listener, EPOLL_CTL_ADD))
         return -errno;
     return 0;
 }
@@ -165,7 +165,7 @@ void listener__close(struct listener *listener)
     if (listener->path)
         unlink(listener->path);
     if (listener->endpoint.fd >= 0) {
-        watch(listener, EPOLL_CTL_DEL);
+        source(listener, EPOLL_CTL_DEL);
         close(listener->endpoint.fd);
     }
     g_free(listener->path);

@@ -1,12 +1,12 @@
 /* What server.c, which accepts, shares with connection.c, which reads and writes. */
 #pragma once
 
-#include "bpf/types.h"
+#include "bpf/shared/types.h"
 #include "socket/server.h"
 
 struct server {
     int epoll_fd; /* so that the main loop polls one descriptor, however many callers there are */
-    guint watch;
+    guint source;
     GHashTable *kinds; /* struct known_kind by name */
     GHashTable *listeners, *connections;
     GHashTable *users; /* struct user by uid */

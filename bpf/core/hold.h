@@ -1,0 +1,124 @@
+/*
+ * Holds a thread in its probe while the tracer reads its memory or attaches more probes.
+ *
+ * The wait is inside the kernel, so the job sees no signal, and it ends by itself if the tracer
+ * dies or does not answer.
+ */
+#pragma once
+
+#include "bpf/core/threads.h"
+
+#define CLOCK_READS_PER_ROUND 64
+#define ROUNDS_PER_RECHECK 4096
+
+#define HOLDS_LOCK_PROBES bpf_core_field_exists(((struct uprobe_consumer *)0)->next)
+
+#if BASIC
+int hold(struct thread *thread, enum event_kind kind, u64 address, u64 value);
+#else
+struct waiting {
+    struct thread_view *view;
+    u64 began_ns;
+    u64 flags, preemptions; /* the thread's, after the last round */
+    u64 stack;
+};
+
+/* An attach may be waiting for a lock that this very thread has, and then cannot answer. */
+INLINE bool may_block_tracer(const struct waiting *waiting, u64 now_ns)
+{
+    u64 since_ns = READ_ONCE(tracer.attaching_since_ns), began_ns = waiting->began_ns;
+
+    return since_ns &&
+           now_ns > (since_ns > began_ns ? since_ns : began_ns) + tracer.hold_limit_ns / 20;
+}
+
+/*
+ * BPF has no call to yield the CPU, but the page walk behind this helper does so. It takes the
+ * process's memory lock, for which every attach to the library waits. So it is made only when a
+ * flag has come up, as the scheduler's does, and never on a kernel that takes the CPU by itself.
+ */
+INLINE void yield_if_asked(struct waiting *waiting)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    u64 flags = BPF_CORE_READ(task, thread_info.flags);
+    u8 byte;
+
+    if (BPF_CORE_READ(task, nivcsw) != waiting->preemptions)
+        tracer.kernel_preempts = true;
+    if ((flags & ~waiting->flags) && !tracer.kernel_preempts) {
+        bpf_copy_from_user_task(&byte, 1, (void *)waiting->stack, task, 0);
+        flags = BPF_CORE_READ(task, thread_info.flags);
+        waiting->preemptions = BPF_CORE_READ(task, nivcsw);
+    }
+    waiting->flags = flags;
+}
+
+static long wait_once(u32 round, struct waiting *waiting)
+{
+    u64 now_ns = 0;
+
+    /* In case the scheduler's flag came up just after a yield, and was taken for an old one. */
+    if (round % ROUNDS_PER_RECHECK == 0)
+        waiting->flags = 0;
+    for (int i = 0; i < CLOCK_READS_PER_ROUND; i++)
+        now_ns = bpf_ktime_get_ns();
+    if (READ_ONCE(waiting->view->released) == waiting->view->held || READ_ONCE(tracer.gone) ||
+        may_block_tracer(waiting, now_ns))
+        return STOP;
+    if (now_ns > waiting->began_ns + tracer.hold_limit_ns) {
+        tracer.unresponsive = true;
+        return STOP;
+    }
+    yield_if_asked(waiting);
+    return GO_ON;
+}
+
+/* Returns whether the tracer answered. */
+VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address, u64 value)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+    struct waiting waiting = {.view = thread ? view_of(thread) : NULL, .stack = REGS_SP(regs)};
+    struct process *process = thread ? process_of(thread) : NULL;
+    bool can_recur = kind >= FIRST_RECURRING_EVENT;
+    struct event *event;
+    u64 preemptions;
+
+    if (!thread || !process || !waiting.view || tracer.gone || tracer.unresponsive ||
+        (can_recur && process->refuses_holds))
+        return false;
+    event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+    if (!event) {
+        ADD(tracer.lost_events, 1);
+        return false;
+    }
+    *event = (struct event){.kind = kind, .view = thread->view - 1, .address = address};
+    event->value = value;
+    event->pid = pid_of(task);
+    event->ticket = waiting.view->waiting_for = ++waiting.view->held;
+    waiting.began_ns = bpf_ktime_get_ns();
+    preemptions = waiting.preemptions = BPF_CORE_READ(task, nivcsw);
+    bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
+    repeat(MAX_REPEATS, wait_once, &waiting);
+    waiting.view->waiting_for = 0;
+    ADD(process->usage.held_switches, BPF_CORE_READ(task, nivcsw) - preemptions);
+    ADD(*(can_recur                   ? &process->held_ns
+          : kind == EVENT_INITIALIZED ? &process->delay_ns
+                                      : &process->waited_ns),
+        bpf_ktime_get_ns() - waiting.began_ns);
+    return READ_ONCE(waiting.view->released) == waiting.view->held;
+}
+#endif
+
+/* Has the tracer take in any code that the process has mapped since the last look. */
+INLINE void await_rescan(struct thread *thread, struct process *process, enum event_kind kind)
+{
+    u64 code_pages = bpf_get_current_task_btf()->mm->exec_vm;
+
+    if (code_pages == process->code_pages && !process->has_called_loader && kind == EVENT_RESCAN)
+        return;
+    process->has_called_loader = false;
+    if (!hold(thread, kind, 0, 0))
+        process->needs_rescan = true;
+    process->code_pages = code_pages;
+}

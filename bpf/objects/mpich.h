@@ -1,0 +1,329 @@
+/*
+ * MPICH's objects. A handle is an int: two bits say where the object is stored, four give its
+ * kind, and the rest its index. An object's first word is its own handle. Under the standard ABI,
+ * a handle is a small number if it is predefined, and otherwise points to the same object.
+ */
+#pragma once
+
+#include "bpf/objects/common.h"
+
+enum mpich_storage {
+    MPICH_NULL,
+    MPICH_BUILTIN,
+    MPICH_DIRECT,
+    MPICH_INDIRECT,
+};
+
+enum mpich_kind {
+    MPICH_COMM = 1,
+    MPICH_GROUP = 2,
+    MPICH_DATATYPE = 3,
+    MPICH_REQUEST = 11,
+};
+
+#define MPICH_STORAGE(handle) ((u32)(handle) >> 30)
+#define MPICH_KIND(handle) ((u32)(handle) >> 26 & 0xf)
+#define MPICH_INDEX(handle) (0x3ffffff & (u32)(handle))
+
+#define MPICH_COMM_WORLD 0x44000000U
+#define MPICH_GROUP_EMPTY 0x48000000U
+/* MPI_FLOAT_INT and the other pairs with padding are predefined but not builtin. */
+#define MPICH_FIRST_PAIR_TYPE 0x8c000000U
+#define MPICH_PAIR_TYPE_COUNT 5
+#define MPICH_COMBINER_F90_REAL 15
+#define MPICH_COMBINER_F90_INTEGER 17
+#define ABI_PREDEFINED_LIMIT 4096
+
+struct mpich_type {
+    u32 handle, references;
+    s64 size;
+};
+
+struct mpich4_comm_sizes {
+    s32 remote_size, rank;
+    u32 attributes[3];
+    s32 size;
+    u32 groups[5];
+    u32 is_inter;
+};
+
+/* The first five forms each have two codes, the odd one for ranks of this job alone. */
+enum mpich4_map_form {
+    MPICH4_MAP_IDENTITY,
+    MPICH4_MAP_OFFSET,
+    MPICH4_MAP_STRIDE,
+    MPICH4_MAP_BLOCKS,
+    MPICH4_MAP_TABLE,
+};
+#define MPICH4_MAP_MANY_JOBS 10
+
+struct mpich4_map {
+    u32 code;
+    s32 job; /* 0 for this process's own */
+    s32 size, offset, stride, block;
+    u64 owner, table;
+};
+
+struct mpich5_comm {
+    u32 handle, references, unused[3];
+    s32 rank, size;
+    u64 group;
+    u32 is_inter;
+};
+
+struct mpich5_remote {
+    s32 size;
+    u32 group[2];
+};
+
+struct mpich5_group {
+    u32 handle, references;
+    s32 size, rank;
+    u8 has_table;
+    s64 table_or_offset, stride;
+};
+
+/* The address of a direct or indirect object, or 0. */
+OBJECT_READER u64 mpich_locate(const struct mpich_pool *pool, u32 handle)
+{
+    u64 word;
+
+    if (MPICH_STORAGE(handle) == MPICH_DIRECT && MPICH_INDEX(handle) < pool->direct_count)
+        return pool->direct + (u64)pool->object_bytes * MPICH_INDEX(handle);
+    if (MPICH_STORAGE(handle) != MPICH_INDIRECT ||
+        target_read(&word, sizeof(word), pool->indirect) ||
+        target_read(&word, sizeof(word), word + (MPICH_INDEX(handle) >> 12) * sizeof(word)) ||
+        !word)
+        return 0;
+    return word + (u64)pool->object_bytes * (handle & 0xfff);
+}
+
+/* Whether an object's first word fits the handle that led to it. */
+OBJECT_READER bool mpich_is_object(const struct mpi_layout *layout, u64 handle, u32 first_word,
+                                   enum mpich_kind kind)
+{
+    return MPICH_KIND(first_word) == kind && MPICH_STORAGE(first_word) != MPICH_NULL &&
+           (layout->family == FAMILY_ABI || first_word == handle);
+}
+
+OBJECT_READER u64 mpich_type_address(const struct mpi_layout *layout, u64 handle)
+{
+    return layout->family == FAMILY_ABI ? handle : mpich_locate(&layout->mpich.types, handle);
+}
+
+OBJECT_READER int mpich_type_size(const struct mpi_layout *layout, u64 handle, u64 *size)
+{
+    struct mpich_type type;
+
+    if (layout->family == FAMILY_ABI) {
+        if (handle - ABI_FIRST_TYPE < ABI_TYPE_COUNT) {
+            /* Volatile, or the compiler drops the mask that the verifier needs. */
+            volatile u8 index = handle - ABI_FIRST_TYPE;
+
+            *size = layout->mpich.abi_type_bytes[index];
+            return *size ? 0 : OBJECT_UNREADABLE;
+        }
+    } else if (MPICH_STORAGE(handle) == MPICH_BUILTIN) {
+        *size = handle >> 8 & 0xff;
+        return MPICH_KIND(handle) == MPICH_DATATYPE ? 0 : OBJECT_UNREADABLE;
+    }
+    if (target_read(&type, sizeof(type), mpich_type_address(layout, handle)) ||
+        !mpich_is_object(layout, handle, type.handle, MPICH_DATATYPE) || type.size < 0)
+        return OBJECT_UNREADABLE;
+    *size = type.size;
+    return 0;
+}
+
+/* For any communicator but MPI_COMM_WORLD and MPI_COMM_SELF, which need no reading. */
+OBJECT_READER u64 mpich_comm_address(const struct mpi_layout *layout, u64 handle)
+{
+    return layout->family == FAMILY_ABI ? handle : mpich_locate(&layout->mpich.comms, handle);
+}
+
+OBJECT_READER int mpich4_comm_shape(const struct mpi_layout *layout, u64 address,
+                                    struct comm_shape *shape)
+{
+    struct mpich4_comm_sizes sizes;
+
+    if (target_read(&sizes, sizeof(sizes), address + layout->mpich.comm_sizes_at) ||
+        sizes.is_inter > 1)
+        return OBJECT_UNREADABLE;
+    shape->rank = sizes.rank;
+    shape->size = sizes.size;
+    shape->remote_size = sizes.remote_size;
+    shape->inter = sizes.is_inter;
+    return object_check_shape(shape);
+}
+
+OBJECT_READER int mpich5_comm_shape(const struct mpi_layout *layout, u64 address,
+                                    struct comm_shape *shape)
+{
+    struct mpich5_comm comm;
+
+    if (target_read(&comm, sizeof(comm), address) || MPICH_KIND(comm.handle) != MPICH_COMM ||
+        comm.is_inter > 1)
+        return OBJECT_UNREADABLE;
+    shape->rank = comm.rank;
+    shape->size = comm.size;
+    shape->remote_size = comm.size;
+    shape->inter = comm.is_inter;
+    if (comm.is_inter && target_read(&shape->remote_size, sizeof(shape->remote_size),
+                                     address + layout->mpich.comm_sizes_at))
+        return OBJECT_UNREADABLE;
+    return object_check_shape(shape);
+}
+
+OBJECT_READER int mpich_comm_shape(const struct mpi_layout *layout, u64 address,
+                                   struct comm_shape *shape)
+{
+    return layout->mpich.version == 4 ? mpich4_comm_shape(layout, address, shape)
+                                      : mpich5_comm_shape(layout, address, shape);
+}
+
+/* The peer's world rank, or a negative number. */
+OBJECT_READER s64 mpich4_peer(u64 map_address, u32 peer)
+{
+    struct mpich4_map map;
+    s32 entry[2];
+
+    if (target_read(&map, sizeof(map), map_address) || (s32)peer >= map.size)
+        return OBJECT_UNREADABLE;
+    if (map.code == MPICH4_MAP_MANY_JOBS) {
+        if (target_read(entry, sizeof(entry), map.table + peer * sizeof(entry)) || entry[0])
+            return OBJECT_UNREADABLE;
+        return entry[1];
+    }
+    if (map.job)
+        return OBJECT_UNREADABLE;
+    switch (map.code / 2) {
+    case MPICH4_MAP_IDENTITY:
+        return peer;
+    case MPICH4_MAP_OFFSET:
+        return (s64)peer + map.offset;
+    case MPICH4_MAP_STRIDE:
+        return (s64)peer * map.stride + map.offset;
+    case MPICH4_MAP_BLOCKS:
+        if (map.block <= 0)
+            return OBJECT_UNREADABLE;
+        return (s64)(peer / (u32)map.block) * map.stride + peer % (u32)map.block + map.offset;
+    case MPICH4_MAP_TABLE:
+        if (target_read(entry, sizeof(entry[0]), map.table + peer * sizeof(entry[0])))
+            return OBJECT_UNREADABLE;
+        return entry[0];
+    default:
+        return OBJECT_UNREADABLE;
+    }
+}
+
+/* The address of the group that holds a communicator's peers, or 0. */
+OBJECT_READER u64 mpich5_peer_group(const struct mpi_layout *layout, u64 address)
+{
+    struct mpich5_comm comm;
+
+    if (target_read(&comm, sizeof(comm), address) || MPICH_KIND(comm.handle) != MPICH_COMM)
+        return 0;
+    if (comm.is_inter && target_read(&comm.group, sizeof(comm.group),
+                                     address + layout->mpich.comm_sizes_at + sizeof(s32)))
+        return 0;
+    return comm.group;
+}
+
+/* A process of another job has that job's number in the upper half, so it is no valid rank. */
+OBJECT_READER s64 mpich5_peer(u64 group_address, u32 peer)
+{
+    struct mpich5_group group;
+    s64 entry;
+
+    if (target_read(&group, sizeof(group), group_address) ||
+        MPICH_KIND(group.handle) != MPICH_GROUP || (s32)peer >= group.size || group.has_table > 1)
+        return OBJECT_UNREADABLE;
+    if (!group.has_table)
+        return (s64)(group.table_or_offset + (u64)peer * group.stride);
+    if (target_read(&entry, sizeof(entry), group.table_or_offset + peer * sizeof(entry)))
+        return OBJECT_UNREADABLE;
+    return entry;
+}
+
+OBJECT_READER int mpich_world_rank(const struct mpi_layout *layout, u64 address, u32 peer,
+                                   s32 *world_rank)
+{
+    s64 rank = layout->mpich.version == 4 ? mpich4_peer(address + layout->mpich.comm_map_at, peer)
+                                          : mpich5_peer(mpich5_peer_group(layout, address), peer);
+
+    return object_accept_rank(layout, rank, world_rank);
+}
+
+/* The standard ABI puts the public fields first; MPICH's own puts them last. */
+OBJECT_READER int mpich_status(const struct mpi_layout *layout, u64 address,
+                               struct status_view *view)
+{
+    u32 words[5], low, high;
+
+    if (target_read(words, sizeof(words), address))
+        return OBJECT_UNREADABLE;
+    if (layout->family == FAMILY_ABI) {
+        view->source = words[0];
+        view->tag = words[1];
+        view->error = words[2];
+        low = words[3];
+        high = words[4];
+    } else {
+        low = words[0];
+        high = words[1];
+        view->source = words[2];
+        view->tag = words[3];
+        view->error = words[4];
+    }
+    view->bytes = (u64)(high >> 1) << 32 | low;
+    view->cancelled = high & 1;
+    return 0;
+}
+
+/* Whether MPI_Type_create_f90_* made the type: its contents start with its combiner. */
+OBJECT_READER bool mpich_is_f90_type(const struct mpi_layout *layout, u64 handle)
+{
+    u64 contents;
+    s32 combiner;
+
+    return layout->mpich.type_contents_at &&
+           !target_read(&contents, sizeof(contents),
+                        mpich_type_address(layout, handle) + layout->mpich.type_contents_at) &&
+           !target_read(&combiner, sizeof(combiner), contents) &&
+           combiner >= MPICH_COMBINER_F90_REAL && combiner <= MPICH_COMBINER_F90_INTEGER;
+}
+
+OBJECT_READER bool mpich_type_is_predefined(const struct mpi_layout *layout, u64 handle)
+{
+    const struct mpich_layout *mpich = &layout->mpich;
+
+    if (layout->family == FAMILY_ABI ? handle - mpich->types.direct <
+                                           (u64)mpich->predefined_types * mpich->types.object_bytes
+                                     : handle - MPICH_FIRST_PAIR_TYPE < mpich->predefined_types)
+        return true;
+    return mpich_is_f90_type(layout, handle);
+}
+
+OBJECT_READER bool mpich_is_predefined(const struct mpi_layout *layout, enum handle_kind kind,
+                                       u64 handle)
+{
+    if (layout->family == FAMILY_ABI) {
+        if (handle < ABI_PREDEFINED_LIMIT)
+            return true;
+    } else if (kind == HANDLE_GROUP) {
+        /* Version 5 hands out its other builtin groups as references that must be freed. */
+        return handle == MPICH_GROUP_EMPTY;
+    } else if (MPICH_STORAGE(handle) <= MPICH_BUILTIN) {
+        return true;
+    }
+    return kind == HANDLE_DATATYPE && mpich_type_is_predefined(layout, handle);
+}
+
+OBJECT_READER bool mpich_request_is_shared(const struct mpi_layout *layout, u64 request)
+{
+    u32 handle = request;
+
+    if (layout->family == FAMILY_ABI &&
+        (request < ABI_PREDEFINED_LIMIT || target_read(&handle, sizeof(handle), request)))
+        return false;
+    return MPICH_STORAGE(handle) == MPICH_BUILTIN && MPICH_KIND(handle) == MPICH_REQUEST;
+}

@@ -1,0 +1,209 @@
+/* The program on the exits of every function; parser/exit_points.c says what those are. */
+#pragma once
+
+#include "bpf/programs/call_entries.h"
+
+/* By function and return address: whether the tracer has put a probe there. */
+HASH(return_sites, struct place_key, u32, 32768);
+
+/* Applies the call's effects on handles and requests. */
+INLINE int track_objects(struct process *process, struct frame *frame, u32 error)
+{
+    if (process->layout.family == FAMILY_UNKNOWN && is_mpi_call(frame))
+        return 0;
+    if (!settings.only_lifecycle && frame->request_count && (error || flag_is_set(frame)))
+        act_on_requests(process, frame, error);
+    if (error)
+        return 0;
+    if (frame->rule.made_kind | frame->rule.freed_kind)
+        track_handles(process, frame);
+    if (frame->rule.action == ACTION_TYPE_ENVELOPE) {
+        process->envelope_type = HANDLE_ARG(process, frame, ROLE_VALUE);
+        process->envelope_members = (u32)read_int(ARG(frame, ROLE_ARRAY), -1);
+    }
+    if (frame->internal || settings.only_lifecycle)
+        return 0;
+    if (HAS(frame, ROLE_NEW_REQUEST))
+        post_request(process, frame);
+    else if (frame->rule.action == ACTION_SPLIT_BEGIN || frame->rule.action == ACTION_SPLIT_END)
+        track_split_read(process, frame);
+    else if (frame->rule.action == ACTION_DIST_GRAPH_DEGREES)
+        learn_topology(process, frame, HANDLE_ARG(process, frame, ROLE_COMM));
+    return 0;
+}
+
+OWN_STACK void account_returned_call(struct process *process, const struct frame *frame)
+{
+    struct call_delta delta;
+
+    delta = delta_for(process, frame->cookie.function, frame->place);
+    delta.region = frame->region;
+    if (frame->rule.transfer && !(frame->rule.flags & CALL_PERSISTENT)) {
+        add_traffic(process, &delta, &frame->traffic, frame->dest);
+        if (delta.add.hidden_receives)
+            reveal_receive(process, &delta, frame->traffic.received,
+                           STATUS_ARG(process, frame, ROLE_STATUS), 0);
+    }
+    if (frame->cookie.function >= FIRST_UNLISTED_ID ||
+        (frame->rule.action == ACTION_START && process->layout.family == FAMILY_UNKNOWN))
+        delta.add.unsized = 1;
+    account_call(process, frame, &delta);
+}
+
+INLINE u32 error_code(const struct frame *frame, u64 result)
+{
+    if (frame->cookie.fortran) {
+        /* The mpi_f08 binding passes NULL if the program leaves the argument out. */
+        u64 code = frame->args[(frame->rule.argument_count + 1) & MAX_ARGUMENTS];
+
+        return frame->rule.made_kind && code ? read_int(code, 0) : 0;
+    }
+    return frame->rule.flags & CALL_NO_ERROR_CODE ? 0 : result;
+}
+
+INLINE u64 result_at(const struct pt_regs *regs, union probe_cookie exit, u64 sp)
+{
+    u64 result = exit.detail;
+
+    if (exit.result_kind == RESULT_IN_REGISTER)
+        return register_by_number(regs, exit.detail);
+    if (exit.result_kind == RESULT_ON_STACK)
+        target_read(&result, sizeof(result), sp + exit.detail);
+    return result;
+}
+
+/* Opens a frame for MPI_Init if the tracer came during it, as nothing after it was missed. */
+VERIFIED_ONCE int join_init(u32 function, u64 sp, u64 link)
+{
+    const struct call_rule *rule = bpf_map_lookup_elem(&rules, &(u32){function});
+    struct thread *thread;
+    struct process *process;
+    struct frame *frame;
+
+    if (!rule || rule->action != ACTION_INIT || !meet_thread())
+        return false;
+    thread = thread_of(bpf_get_current_task_btf());
+    process = thread ? process_of(thread) : NULL;
+    if (!process || !process->probed_ns || process->began_init || thread->depth ||
+        (CALL_PUSH_BYTES && target_read(&link, sizeof(link), sp)) ||
+        role_of_code(process, link) == CODE_LIBRARY)
+        return false;
+    frame = push_frame(thread, rule);
+    frame->cookie = (union probe_cookie){.function = function};
+    frame->sp = sp;
+    frame->place = frame->return_address = link;
+    frame->internal = frame->stack_lost = false;
+    frame->region = frame->probe_ns = 0;
+    frame->start_ns = process->probed_ns;
+    frame->untimed = true;
+    thread->depth++;
+    process->began_init = true;
+    ADD(process->hits[bounded(function, MAX_FUNCTIONS)], 1);
+    ADD(process->hit_count, 1);
+    return true;
+}
+
+/* Whether a probe in the caller will see the end of the innermost call. */
+VERIFIED_ONCE int ends_in_caller(struct thread *thread, struct process *process)
+{
+    u64 now_ns = bpf_ktime_get_ns();
+    struct place_key key;
+    struct frame *frame;
+    u32 *is_probed;
+
+    if (!thread || !process)
+        return false;
+    frame = frame_at(thread, thread->depth - 1);
+    key = (struct place_key){process->tracee_id, frame->cookie.function, frame->return_address};
+    is_probed = bpf_map_lookup_elem(&return_sites, &key);
+    if (!is_probed && !process->return_sites_full &&
+        hold(thread, EVENT_RETURN_SITE, key.place, key.function)) {
+        frame->start_ns += bpf_ktime_get_ns() - now_ns;
+        is_probed = bpf_map_lookup_elem(&return_sites, &key);
+    }
+    return is_probed && *is_probed;
+}
+
+INLINE bool has_outputs(const struct frame *frame)
+{
+    return frame->rule.made_kind || frame->rule.freed_kind || frame->rule.class == CLASS_WAIT ||
+           HAS(frame, ROLE_NEW_REQUEST) || HAS(frame, ROLE_STATUS) || HAS(frame, ROLE_FLAG);
+}
+
+/* Whether the hit is the end of the thread's innermost call, once those inside it are closed. */
+INLINE bool ends_call(struct thread *thread, struct process *process, union probe_cookie exit,
+                      u64 sp)
+{
+    struct frame *top = frame_at(thread, thread->depth - 1);
+
+    if (!thread->depth)
+        return false;
+    return (top->sp == sp && !exit.shared && top->cookie.function == exit.function &&
+            !abandoned_ns(process, top)) ||
+           unwind_to_exit(thread, process, exit.value, sp);
+}
+
+/* For a hit that ends no call. */
+INLINE int pass_by(struct thread *thread, struct process *process, union probe_cookie exit)
+{
+    charge(process, exit.function, process->costs.trap_ns);
+    discount(thread, process->costs.trap_ns + exit.single_stepped * process->costs.step_ns);
+    return 0;
+}
+
+SEC("uprobe" SLEEPABLE)
+int on_exit_point(struct pt_regs *regs)
+{
+    union probe_cookie exit = {.value = bpf_get_attach_cookie(regs)};
+    bool is_taken = condition_holds(regs, exit.condition);
+    u64 now_ns = is_taken ? bpf_ktime_get_ns() : 0;
+    u64 sp = (exit.from_fp ? REGS_FP(regs) : REGS_SP(regs)) + exit.frame_bytes;
+    struct thread *thread = thread_of(bpf_get_current_task_btf());
+    struct process *process;
+    struct frame *frame;
+    u32 error;
+
+    if (is_taken && (!thread || !thread->depth) && join_init(exit.function, sp, REGS_LINK(regs)))
+        thread = thread_of(bpf_get_current_task_btf());
+    process = thread ? process_of(thread) : NULL;
+    if (!process || process->frozen)
+        return 0;
+    if (exit.single_stepped)
+        charge(process, exit.function, process->costs.step_ns);
+    if (!is_taken || !ends_call(thread, process, exit, sp))
+        return pass_by(thread, process, exit);
+    frame = frame_at(thread, thread->depth - 1);
+    if (exit.leaves && ends_in_caller(thread, process))
+        return pass_by(thread, process, exit);
+    /* Else samples must find the rest of its time, and it is taken to succeed. */
+    if (exit.leaves) {
+        process->has_unseen_exits = frame->untimed = true;
+        if (has_outputs(frame))
+            return drop_frame(thread, process);
+    }
+    frame->end_ns = now_ns;
+    pop_frame(thread, process, frame);
+    discount(thread, exit.single_stepped * process->costs.step_ns);
+    if (BASIC && frame->stack_lost)
+        walk_again(thread, process, frame);
+    frame->args[RESULT_POSITION] = exit.leaves ? 0 : result_at(regs, exit, sp);
+    error = error_code(frame, frame->args[RESULT_POSITION]);
+    if (!error && !frame->internal) {
+        if (frame->rule.action && frame->rule.action <= ACTION_PCONTROL)
+            control_on_return(thread, process, frame);
+        if (!settings.only_lifecycle)
+            measure_traffic(process, frame);
+    }
+    if (settings.breakdown && !settings.only_lifecycle && !error)
+        breakdown_on_return(process, frame);
+    if (settings.trace.on && !frame->internal)
+        trace_call(process, frame, error ? TRACE_FAILED : 0);
+    track_objects(process, frame, error);
+    if (!frame->internal)
+        account_returned_call(process, frame);
+    if (checks_buffers(process))
+        check_return(thread, process, frame, error);
+    if (BASIC)
+        own_up_to_unread(thread, process, frame);
+    return 0;
+}

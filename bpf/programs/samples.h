@@ -1,0 +1,119 @@
+/*
+ * Finds the time that ranks spend in calls that have no probes.
+ *
+ * A clock sample settles here if the thread is in the program's own code or in a probed call;
+ * otherwise its stack goes to the tracer to be walked. A thread that is off its CPU gets no clock
+ * samples, so its registers are left in its view for the tracer to sample.
+ */
+#pragma once
+
+#include "bpf/calls/frames.h"
+#include "bpf/core/stack_copy.h"
+
+RING(samples, 2 * 1024 * 1024);
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, u32);
+    __type(value, struct sample);
+} sample_buffer SEC(".maps");
+
+INLINE void copy_user_registers(struct user_registers *to, struct task_struct *task)
+{
+    struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+
+    to->pc = REGS_PC(regs);
+    to->sp = REGS_SP(regs);
+    to->fp = REGS_FP(regs);
+    to->link = REGS_LINK(regs);
+}
+
+/* The state of a thread of a sampled process, made if need be. */
+INLINE struct thread *sampled_thread(struct task_struct *task)
+{
+    struct thread *thread = thread_of(task);
+    struct process *process = thread ? process_of(thread) : NULL;
+    struct member *member;
+    u32 pid;
+
+    if (process)
+        return process->sampled ? thread : NULL;
+    pid = pid_of(task);
+    member = bpf_map_lookup_elem(&members, &pid);
+    process = member ? process_in(member->slot) : NULL;
+    if (!process || !process->sampled || (task->flags & PF_EXITING))
+        return NULL;
+    return enrol_thread(task, pid);
+}
+
+SEC("perf_event")
+int on_clock(void *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct sample *sample = bpf_map_lookup_elem(&sample_buffer, &(u32){0});
+    struct thread *thread = sampled_thread(task);
+    struct process *process = thread ? process_of(thread) : NULL;
+    struct thread_view *view = thread ? view_of(thread) : NULL;
+    u64 bytes;
+
+    (void)context;
+    if (!process || !view || !sample)
+        return 0;
+    ADD(process->sample_count, 1);
+    if (is_in_probed_call(process, view) || view->waiting_for || process->marks.paused)
+        return 0;
+    copy_user_registers(&sample->registers, task);
+    sample->time_ns = bpf_ktime_get_ns();
+    if (role_of_code(process, sample->registers.pc) == CODE_APPLICATION) {
+        view->outside_ns = sample->time_ns;
+        return 0;
+    }
+    sample->outside_ns = view->outside_ns;
+    sample->view = thread->view - 1;
+    sample->tracee_id = thread->tracee_id;
+    bytes = offsetof(struct sample, stack) +
+            copy_stack(sample->stack, sizeof(sample->stack), sample->registers.sp);
+    if (bpf_ringbuf_output(&samples, sample, bounded(bytes, sizeof(*sample) + 1), BPF_RB_NO_WAKEUP))
+        ADD(process->losses[LOSS_SAMPLES], 1);
+    return 0;
+}
+
+INLINE void note_departure(struct thread_view *view, struct task_struct *task)
+{
+    copy_user_registers(&view->registers, task);
+    READ_ONCE(view->departures) = (view->departures + 1) | 1;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(u64 *context)
+{
+    struct task_struct *leaving = (struct task_struct *)context[1];
+    struct task_struct *arriving = (struct task_struct *)context[2];
+    struct thread *thread = thread_of(leaving);
+    struct thread_view *view = thread ? view_of(thread) : NULL;
+
+    /* The tracer samples only when it is awake, so a wait for it would be seen every time. */
+    if (view && (u32)arriving->tgid != tracer.tgid)
+        note_departure(view, leaving);
+    thread = thread_of(arriving);
+    view = thread ? view_of(thread) : NULL;
+    if (view)
+        view->departures += view->departures & 1;
+    return 0;
+}
+
+/* Run when sampling starts, for the threads that were asleep before that. */
+SEC("iter/task")
+int find_sleepers(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    struct thread *thread = task ? sampled_thread(task) : NULL;
+    struct thread_view *view = thread ? view_of(thread) : NULL;
+
+    if (view && !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
+        note_departure(view, task);
+    else if (view)
+        view->departures += view->departures & 1;
+    return 0;
+}

@@ -1,9 +1,0 @@
-/* Waits for many processes to end, at the cost of one descriptor to each turn of the main loop. */
-#pragma once
-
-struct exit_watch;
-
-/* Calls on_exit from the main loop until the watch is freed. NULL, with errno set, on failure. */
-struct exit_watch *exit_watch__new(int pidfd, void (*on_exit)(void *context), void *context);
-/* Must come before the pidfd is closed. */
-void exit_watch__free(struct exit_watch *watch);

@@ -1,0 +1,15 @@
+#include "capture/budget/calibration.h"
+
+__asm__(".pushsection .text\n"
+        ".balign 4\n"
+        ".globl calibration_call, calibration_call_exit, calibration_trap, calibration_step\n"
+        "calibration_call:\n"
+        "    b calibration_call_exit\n"
+        "calibration_call_exit:\n"
+        "    ret\n"
+        "calibration_trap:\n"
+        "    ret\n"
+        "calibration_step:\n"
+        "    mov x0, #0\n"
+        "    ret\n"
+        ".popsection\n");

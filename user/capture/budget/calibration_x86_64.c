@@ -1,0 +1,16 @@
+#include "capture/budget/calibration.h"
+
+__asm__(".pushsection .text\n"
+        ".globl calibration_call, calibration_call_exit, calibration_trap, calibration_step\n"
+        "calibration_call:\n"
+        "    push %rbx\n"
+        "    pop %rbx\n"
+        "calibration_call_exit:\n"
+        "    jmp 1f\n"
+        "1:  ret\n"
+        "calibration_trap:\n"
+        "    jmp 1f\n"
+        "1:  ret\n"
+        "calibration_step:\n"
+        "    ret\n"
+        ".popsection\n");

@@ -1,0 +1,16 @@
+/* --trace: moves events from the kernel's ring to a file for each job. Without it, all are idle. */
+#pragma once
+
+#include "capture/state/state.h"
+
+bool trace__start(struct session *session, GError **error);
+void trace__stop(struct session *session);
+
+/* For a tracee that has just joined its job. */
+void trace__follow(struct tracee *tracee);
+/* For a function whose probes are coming off, or back. */
+void trace__note_switch(struct tracee *tracee, unsigned function, bool off, u64 now_ns);
+/* Describes the trace so far in the record, and lends it the file until trace__end_job. */
+void trace__harvest(struct session *session, const struct job *job, struct record *record,
+                    bool is_last);
+void trace__end_job(struct session *session, const struct job *job);

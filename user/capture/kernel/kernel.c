@@ -1,0 +1,282 @@
+#include "capture/kernel/kernel.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "capture/kernel/basic.h"
+#include "capture/kernel/options.h"
+#include "capture/links/features.h"
+#include "capture/links/links.h"
+
+#include "mpitrace.skel.h"
+
+#define HOLD_LIMIT_VARIABLE "MPITRACE_HOLD_LIMIT"
+#define DEFAULT_HOLD_LIMIT "5s"
+#define MIN_PROCESS_SLOTS 256
+#define SLOTS_PER_CPU 4
+#define MAX_NODE_HANDLES 131072
+#define MAX_NODE_SITES 131072
+#define MAX_NODE_PEERS 131072
+#define MAX_NODE_DETAILS 65536
+#define MAX_HANDLES_IN_A_PROFILE 262144
+#define SWEEP_BATCH 1024
+#define MAX_COUNTS 131072
+#define MAX_CHANNELS 131072
+#define MAX_REGION_CHOICES 65536
+
+static int G_GNUC_PRINTF(2, 0)
+    pass_on_libbpf_message(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    if (level == LIBBPF_DEBUG)
+        return 0;
+
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(message), "\n", -1);
+
+    for (char **line = lines; *line; line++)
+        log__debug("%s", *line);
+    return 0;
+}
+
+static size_t table_bytes(const struct bpf_map *map)
+{
+    return (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
+}
+
+static void *map_table(const struct bpf_map *map)
+{
+    void *table =
+        mmap(NULL, table_bytes(map), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+    return table == MAP_FAILED ? NULL : table;
+}
+
+/* The kernel pads an array's entries to 8 bytes. */
+G_STATIC_ASSERT(sizeof(struct call_rule) % 8 == 0);
+
+static void prepare_counters(struct kernel *kernel, u32 events)
+{
+    struct programs *skeleton = kernel->skeleton;
+
+    kernel->reads_counters = events;
+    links__prepare_program(skeleton->progs.read_counters);
+    bpf_program__set_autoload(skeleton->progs.read_counters, events);
+    bpf_program__set_autoload(skeleton->progs.on_counter_tick, events);
+    bpf_program__set_autoload(skeleton->progs.on_counter_switch, events);
+    if (!events)
+        return;
+    skeleton->rodata->settings.counters_pinned = !features__has(FEATURE_COUNTER_TIMES);
+    bpf_map__set_max_entries(skeleton->maps.counter_events, events * libbpf_num_possible_cpus());
+    bpf_map__set_max_entries(skeleton->maps.counts, MAX_COUNTS);
+}
+
+static void size_tables(struct programs *skeleton, const struct settings *settings)
+{
+    struct bpf_map *const breakdown[] = {
+        skeleton->maps.live_comms,  skeleton->maps.freed_comms, skeleton->maps.comm_ordinals,
+        skeleton->maps.collectives, skeleton->maps.meetings,    skeleton->maps.waits,
+    };
+
+    for (size_t i = 0; !settings->breakdown && i < G_N_ELEMENTS(breakdown); i++)
+        bpf_map__set_max_entries(breakdown[i], 1);
+    if (settings->max_sites)
+        bpf_map__set_max_entries(skeleton->maps.sites, settings->max_sites);
+    if (!settings->leaks) {
+        bpf_map__set_max_entries(skeleton->maps.handles, MAX_HANDLES_IN_A_PROFILE);
+        bpf_map__set_max_entries(skeleton->maps.graves, 1);
+    }
+    if (settings->stack_depth <= 1)
+        bpf_map__set_max_entries(skeleton->maps.stacks, 1);
+}
+
+/* A hash map's buckets take 16 bytes for each entry that it may have, even on an idle node. */
+static void prepare_node_tracing(struct kernel *kernel, const struct settings *settings)
+{
+    struct programs *skeleton = kernel->skeleton;
+
+    bpf_map__set_max_entries(skeleton->maps.handles, MAX_NODE_HANDLES << settings->leaks);
+    bpf_map__set_max_entries(skeleton->maps.sites, MAX_NODE_SITES);
+    bpf_map__set_max_entries(skeleton->maps.peers, MAX_NODE_PEERS);
+    bpf_map__set_max_entries(skeleton->maps.unwind_steps, MAX_NODE_DETAILS);
+    bpf_map__set_max_entries(skeleton->maps.region_calls, MAX_NODE_DETAILS);
+    bpf_map__set_max_entries(skeleton->maps.waits, MAX_NODE_DETAILS);
+    bpf_map__set_max_entries(skeleton->maps.members, kernel->process_slots * 2);
+}
+
+static void prepare_buffer_checks(struct programs *skeleton)
+{
+    links__prepare_program(skeleton->progs.on_free);
+    bpf_program__set_autoload(skeleton->progs.on_free, true);
+    bpf_program__set_autoload(skeleton->progs.on_unmap, true);
+    bpf_program__set_autoload(skeleton->progs.on_watchpoint, true);
+    bpf_map__set_max_entries(skeleton->maps.events, NOTE_RING_BYTES);
+}
+
+static void prepare_trace(struct programs *skeleton, const struct trace_settings *trace)
+{
+    bpf_map__set_max_entries(skeleton->maps.trace_ring, TRACE_RING_BYTES);
+    bpf_map__set_max_entries(skeleton->maps.channels, MAX_CHANNELS);
+    if (trace->region_count)
+        bpf_map__set_max_entries(skeleton->maps.traced_regions, MAX_REGION_CHOICES);
+}
+
+u64 kernel__hold_limit_ns(GError **error)
+{
+    const char *text = g_getenv(HOLD_LIMIT_VARIABLE) ?: DEFAULT_HOLD_LIMIT;
+    u64 limit_ns;
+
+    if (units__parse_duration(text, &limit_ns, NULL) && limit_ns >= 2 * SECOND_NS &&
+        limit_ns <= 600 * SECOND_NS)
+        return limit_ns;
+    return fail(error, HOLD_LIMIT_VARIABLE " is '%s'; give a time from 2s to 10min, or unset it",
+                text);
+}
+
+static bool load(struct kernel *kernel, const struct settings *settings, GError **error)
+{
+    struct programs *skeleton = kernel->skeleton = kernel->lacks ? basic__open() : programs__open();
+    struct stat pid_namespace;
+    int status;
+
+    if (!skeleton || stat("/proc/self/ns/pid", &pid_namespace))
+        return fail(error, "cannot prepare the BPF programs: %s; is /proc mounted?",
+                    g_strerror(errno));
+    skeleton->rodata->settings = *settings;
+    skeleton->rodata->settings.tracer_pid = getpid();
+    skeleton->rodata->settings.pid_namespace = pid_namespace.st_ino;
+    bpf_map__set_max_entries(skeleton->maps.processes, kernel->process_slots);
+    size_tables(skeleton, settings);
+    links__prepare_program(skeleton->progs.on_entry);
+    links__prepare_program(skeleton->progs.on_exit_point);
+    links__prepare_program(skeleton->progs.on_marker);
+    links__prepare_program(skeleton->progs.on_dlopen);
+    prepare_counters(kernel, settings->counter_events);
+    if (settings->traces_node)
+        prepare_node_tracing(kernel, settings);
+    if (settings->check_buffers)
+        prepare_buffer_checks(skeleton);
+    if (settings->trace.on)
+        prepare_trace(skeleton, &settings->trace);
+    if (kernel->lacks)
+        basic__adapt(skeleton, settings);
+    status = programs__load(skeleton);
+    if (status)
+        return fail(error, "the kernel refused the BPF programs: %s; --verbose shows its reason",
+                    g_strerror(-status));
+    kernel->state = &skeleton->bss->tracer;
+    kernel->rules = map_table(skeleton->maps.rules);
+    kernel->processes = map_table(skeleton->maps.processes);
+    kernel->views = map_table(skeleton->maps.views);
+    if (!kernel->rules || !kernel->processes || !kernel->views)
+        return fail(error, "cannot map the BPF tables: %s", g_strerror(errno));
+    kernel->state->hold_limit_ns = kernel__hold_limit_ns(error);
+    return kernel->state->hold_limit_ns;
+}
+
+static bool check_features(struct kernel *kernel, const struct settings *settings, GError **error)
+{
+    if (!features__check_required(error))
+        return false;
+    kernel->lacks = features__missing_optional();
+    if (kernel->lacks)
+        log__debug("loading the basic programs, as the kernel lacks %s", kernel->lacks);
+    return !kernel->lacks || !settings->check_buffers ||
+           fail(error,
+                "--check-buffers needs probes that can wait, and this kernel lacks %s; leave the "
+                "option out, or use Linux 6.1 or later",
+                kernel->lacks);
+}
+
+struct kernel *kernel__new(const struct settings *settings, GError **error)
+{
+    struct kernel *kernel = g_new0(struct kernel, 1);
+
+    libbpf_set_print(pass_on_libbpf_message);
+    kernel->process_slots = MAX(MIN_PROCESS_SLOTS, SLOTS_PER_CPU * get_nprocs_conf());
+    if (!check_features(kernel, settings, error) || !load(kernel, settings, error))
+        g_clear_pointer(&kernel, kernel__free);
+    return kernel;
+}
+
+bool kernel__trace_processes(struct kernel *kernel, GError **error)
+{
+    struct programs *skeleton = kernel->skeleton;
+
+    /* Exits first: that program is what tells the others that the tracer has died. */
+    if ((skeleton->links.on_exit_thread = bpf_program__attach(skeleton->progs.on_exit_thread)) &&
+        (skeleton->links.on_fork = bpf_program__attach(skeleton->progs.on_fork)) &&
+        (skeleton->links.on_exec = bpf_program__attach(skeleton->progs.on_exec)))
+        return true;
+    return fail(error, "cannot attach to the kernel's process tracepoints: %s", g_strerror(errno));
+}
+
+bool kernel__trace_unmappings(struct kernel *kernel)
+{
+    kernel->skeleton->links.on_unmap = bpf_program__attach(kernel->skeleton->progs.on_unmap);
+    return kernel->skeleton->links.on_unmap != NULL;
+}
+
+void kernel__free(struct kernel *kernel)
+{
+    if (kernel->rules)
+        munmap(kernel->rules, table_bytes(kernel->skeleton->maps.rules));
+    if (kernel->processes)
+        munmap(kernel->processes, table_bytes(kernel->skeleton->maps.processes));
+    if (kernel->views)
+        munmap(kernel->views, table_bytes(kernel->skeleton->maps.views));
+    programs__destroy(kernel->skeleton);
+    g_free(kernel->lacks);
+    g_free(kernel);
+}
+
+int kernel__map(const struct kernel *kernel, const char *name)
+{
+    return bpf_object__find_map_fd_by_name(kernel->skeleton->obj, name);
+}
+
+struct bpf_program *kernel__program(const struct kernel *kernel, const char *name)
+{
+    return bpf_object__find_program_by_name(kernel->skeleton->obj, name);
+}
+
+int kernel__program_fd(const struct kernel *kernel, const char *name)
+{
+    return bpf_program__fd(kernel__program(kernel, name));
+}
+
+void kernel__sweep(const struct kernel *kernel, const char *name,
+                   bool (*visit)(const void *key, const void *value, void *context), void *context)
+{
+    const struct bpf_map *map = bpf_object__find_map_by_name(kernel->skeleton->obj, name);
+    size_t key_bytes = bpf_map__key_size(map), value_bytes = bpf_map__value_size(map);
+    g_autofree char *keys = g_malloc_n(SWEEP_BATCH, key_bytes);
+    g_autofree char *values = g_malloc_n(SWEEP_BATCH, value_bytes);
+    u32 bucket = 0;
+    int status = 0;
+
+    /* Batches go bucket by bucket, so deleting behind them skips and repeats nothing. */
+    while (!status) {
+        u32 count = SWEEP_BATCH, doomed = 0;
+
+        status =
+            bpf_map_lookup_batch(bpf_map__fd(map), &bucket, &bucket, keys, values, &count, NULL);
+        if (status && status != -ENOENT) {
+            log__warning("cannot read the %s map: %s", name, g_strerror(-status));
+            __atomic_fetch_add(&kernel->state->lost_events, 1, __ATOMIC_RELAXED);
+            return;
+        }
+        for (u32 i = 0; i < count; i++) {
+            if (visit(keys + i * key_bytes, values + i * value_bytes, context))
+                memmove(keys + doomed++ * key_bytes, keys + i * key_bytes, key_bytes);
+        }
+        if (doomed)
+            bpf_map_delete_batch(bpf_map__fd(map), keys, &doomed, NULL);
+    }
+}

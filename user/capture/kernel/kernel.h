@@ -1,0 +1,40 @@
+/* The loaded BPF programs and their maps. */
+#pragma once
+
+#include <glib.h>
+
+#include "bpf/shared/maps.h"
+
+struct bpf_program;
+struct programs;
+
+struct kernel {
+    struct programs *skeleton;
+    /* Mapped, so BPF changes these while they are read. */
+    struct tracer_state *state;
+    struct call_rule *rules;
+    struct process *processes;
+    struct thread_view *views;
+    u32 process_slots;
+    char *lacks; /* the optional features for want of which the programs are basic; else NULL */
+    bool reads_counters;
+};
+
+/* The longest that a job waits for a silent tracer; 0 if the user has set it wrongly. */
+u64 kernel__hold_limit_ns(GError **error);
+
+struct kernel *kernel__new(const struct settings *settings, GError **error);
+/* Attaches the programs that follow forks, execs and exits. */
+bool kernel__trace_processes(struct kernel *kernel, GError **error);
+/* For --check-buffers. Sets errno on failure. */
+bool kernel__trace_unmappings(struct kernel *kernel);
+void kernel__free(struct kernel *kernel);
+
+/* By their names in bpf/. */
+int kernel__map(const struct kernel *kernel, const char *name);
+struct bpf_program *kernel__program(const struct kernel *kernel, const char *name);
+int kernel__program_fd(const struct kernel *kernel, const char *name);
+
+/* Visits every entry of a hash map, and deletes those for which visit returns true. */
+void kernel__sweep(const struct kernel *kernel, const char *map,
+                   bool (*visit)(const void *key, const void *value, void *context), void *context);

@@ -1,0 +1,54 @@
+/* What the user asked to have captured. */
+#pragma once
+
+#include <glib.h>
+
+#include "bpf/shared/maps.h"
+#include "counters/list.h"
+
+enum capture_mode {
+    MODE_BUDGET,
+    MODE_EXACT,
+    MODE_SAMPLE,
+};
+
+/* One function of a --pair, and where it has the handle. */
+struct pair_function {
+    const char *name;
+    u8 position; /* of the argument, or RESULT_POSITION */
+    bool by_value;
+};
+
+struct pair {
+    const char *library; /* the start of its file name */
+    struct pair_function make, free;
+};
+
+#define TRACE_RING_BYTES (16 << 20)
+
+struct trace_options {
+    struct trace_settings settings;
+    bool has_list;
+    const char *region_names[MAX_TRACED_REGIONS];
+    u64 limit_bytes;  /* of each job's file */
+    const char *path; /* in the folder where the records go */
+};
+
+struct capture_options {
+    enum capture_mode mode;
+    double budget_percent;
+    bool only[FIRST_UNLISTED_ID + 1]; /* by function id; the last stands for all without a row */
+    bool traces_node;                 /* see watch.h */
+    bool leaks;
+    bool check_buffers;
+    bool no_breakdown; /* by communicator, lateness and awaited operation */
+    u32 stack_depth;   /* up to MAX_STACK_DEPTH */
+    u32 stack_skip;    /* frames to leave out, from the caller up */
+    enum pcontrol_dialect pcontrol;
+    struct pair pairs[MAX_PAIRS];
+    u32 max_sites; /* on the node; 0 for the default */
+    u32 pair_count;
+    struct counter_list counters;
+    struct trace_options trace;
+    u64 interval_ns; /* of epochs and checkpoints; 0 for the default */
+};

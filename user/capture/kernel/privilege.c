@@ -1,0 +1,35 @@
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "capture/session/session.h"
+
+bool session__check_privilege(GError **error)
+{
+    static const struct {
+        int number;
+        const char *name;
+    } needed[] = {
+        {CAP_BPF, "CAP_BPF"},
+        {CAP_PERFMON, "CAP_PERFMON"},
+        {CAP_SYS_PTRACE, "CAP_SYS_PTRACE"},
+        {CAP_CHECKPOINT_RESTORE, "CAP_CHECKPOINT_RESTORE"},
+        {CAP_KILL, "CAP_KILL"},
+    };
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
+    g_autoptr(GString) missing = g_string_new(NULL);
+
+    syscall(SYS_capget, &header, held);
+    /* Either one opens /proc/PID/map_files. */
+    if (held[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN))
+        held[CAP_TO_INDEX(CAP_CHECKPOINT_RESTORE)].effective |= CAP_TO_MASK(CAP_CHECKPOINT_RESTORE);
+    for (size_t i = 0; i < G_N_ELEMENTS(needed); i++) {
+        if (!(held[needed[i].number / 32].effective >> needed[i].number % 32 & 1))
+            g_string_append_printf(missing, "%s%s", missing->len ? ", " : "", needed[i].name);
+    }
+    return !missing->len ||
+           fail(error, "tracing needs privilege, and this process lacks %s; run it with sudo",
+                missing->str);
+}

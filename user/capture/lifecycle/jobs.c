@@ -1,0 +1,188 @@
+#include "capture/lifecycle/jobs.h"
+
+#include <pwd.h>
+
+#include "base/clock.h"
+#include "capture/collect/network.h"
+#include "capture/collect/trace.h"
+#include "capture/harvest/harvest.h"
+#include "capture/kernel/selection.h"
+#include "capture/lifecycle/serial.h"
+
+/* How long a job whose ranks have all exited waits for any that are yet to start. */
+#define LATE_RANK_WAIT_NS (2 * SECOND_NS)
+
+const char *jobs__user_name(uid_t uid)
+{
+    const struct passwd *user = getpwuid(uid);
+    g_autofree char *number = g_strdup_printf("%u", uid);
+
+    return g_intern_string(user ? user->pw_name : number);
+}
+
+/* The record, as far as it does not depend on what the ranks did. */
+static struct record *new_header(const struct tracee *first)
+{
+    static const char *const modes[] = {"budget", "exact", "sample"};
+    const struct capture_options *options = &first->session->options;
+    enum capture_mode mode = first->overrides.exact ? MODE_EXACT : options->mode;
+    struct record *record = record__new();
+
+    record->job_id = first->identity.job_id;
+    record->job_key = first->identity.job_key;
+    record->command = first->identity.command;
+    record->user = jobs__user_name(first->identity.uid);
+    record->node_list = first->identity.node_list;
+    record->node_count = first->identity.node_count;
+    if (record->node_list)
+        g_ptr_array_add(record->seen_nodes, (gpointer)first->identity.node_name);
+    record->tracer_version = g_intern_static_string(MPITRACE_VERSION);
+    record->mode = g_intern_static_string(modes[mode]);
+    record->budget_percent =
+        mode == MODE_BUDGET ? first->overrides.budget_percent ?: options->budget_percent : 0;
+    if (!first->identity.is_protected) /* else the record is root's alone */
+        record->origin =
+            (struct origin){first->identity.uid, first->identity.gid, first->overrides.ticket};
+    record->probe_cost_ns = first->session->costs.call_ns;
+    record->leaks_listed = options->leaks;
+    selection__list_unprobed(options, record->unprobed);
+    if (jobs__is_rank(first)) {
+        record->library = g_intern_string(library__name(first->library));
+        record->library_path = g_intern_string(module__path(first->library));
+    } else {
+        serial__describe(first, record);
+    }
+    return record;
+}
+
+static uid_t owner_of(const struct tracee *tracee)
+{
+    return tracee->identity.is_protected ? 0 : tracee->identity.uid;
+}
+
+void jobs__add(struct tracee *tracee)
+{
+    FOR_EACH (struct job, job, tracee->session->jobs) {
+        /* Anyone can copy the variables that another user's key is made from. */
+        if (job->key == tracee->identity.job_key && job->owner == owner_of(tracee))
+            tracee->job = job;
+    }
+    if (!tracee->job) {
+        tracee->job = g_new0(struct job, 1);
+        tracee->job->key = tracee->identity.job_key;
+        tracee->job->owner = owner_of(tracee);
+        tracee->job->events_lost_before = tracee->session->kernel->state->lost_events;
+        tracee->job->untraced_before = tracee->session->untraced_processes;
+        tracee->job->record = record__new();
+        tracee->job->tracees = g_ptr_array_new();
+        g_ptr_array_add(tracee->session->jobs, tracee->job);
+    }
+    tracee->job->emptied_ns = 0;
+    g_ptr_array_add(tracee->job->tracees, tracee);
+    network__meter(tracee);
+    trace__follow(tracee);
+}
+
+bool jobs__is_rank(const struct tracee *tracee)
+{
+    return !serial__is(tracee) && !tracee->never_began_mpi &&
+           (tracee->process->start_ns || tracee->process->began_init);
+}
+
+const struct tracee *jobs__with_overrides(const GPtrArray *tracees)
+{
+    FOR_EACH (struct tracee, tracee, tracees) {
+        if (tracee->overrides.ticket)
+            return tracee;
+    }
+    return tracees->pdata[0];
+}
+
+static bool has_elder(const struct session *session, const struct job *job)
+{
+    for (guint i = 0; i < session->jobs->len && session->jobs->pdata[i] != job; i++)
+        FOR_EACH (struct tracee, tracee, ((struct job *)session->jobs->pdata[i])->tracees)
+            if (jobs__is_rank(tracee))
+                return true;
+    return false;
+}
+
+static struct record *make_record(struct session *session, const struct job *job)
+{
+    g_autoptr(GPtrArray) ranks = g_ptr_array_new();
+    struct record *record;
+
+    FOR_EACH (struct tracee, tracee, job->tracees) {
+        if (jobs__is_rank(tracee) || serial__claim(tracee))
+            g_ptr_array_add(ranks, tracee);
+    }
+    if (!ranks->len)
+        return NULL;
+    record = new_header(jobs__with_overrides(ranks));
+    record->has_elder = has_elder(session, job);
+    g_ptr_array_extend(record->notes, job->record->notes, NULL, NULL);
+    harvest__ranks(session, ranks, record);
+    return record;
+}
+
+void jobs__note_exit(struct tracee *tracee)
+{
+    struct job *job = tracee->job;
+    s32 ranks = 0;
+
+    FOR_EACH (struct tracee, other, job->tracees) {
+        if (!other->exited)
+            return;
+        ranks += jobs__is_rank(other);
+    }
+    job->emptied_ns = clock__now_ns();
+    /* MPI_Init returns in no rank before all have started. */
+    if (ranks && (tracee->process->start_ns || ranks == tracee->identity.local_size))
+        jobs__end(tracee->session, job);
+}
+
+void jobs__tick(struct session *session, u64 now_ns)
+{
+    for (guint i = session->jobs->len; i-- > 0;) {
+        struct job *job = session->jobs->pdata[i];
+
+        if (!job->tracees->len || (job->emptied_ns && now_ns > job->emptied_ns + LATE_RANK_WAIT_NS))
+            jobs__end(session, job);
+    }
+}
+
+void jobs__end(struct session *session, struct job *job)
+{
+    g_autoptr(GPtrArray) tracees = g_ptr_array_copy(job->tracees, NULL, NULL);
+    struct record *record = make_record(session, job);
+
+    session->saw_rank |= record && !record->serial;
+    trace__harvest(session, job, record, true);
+    if (record)
+        session->client.job_ended(record, session->client.context);
+    trace__end_job(session, job);
+    tracee__free_all(session, tracees);
+    g_ptr_array_remove(session->jobs, job);
+    g_ptr_array_unref(job->tracees);
+    g_clear_pointer(&job->networks, g_ptr_array_unref);
+    record__free(job->record);
+    g_free(job);
+}
+
+void jobs__snapshot(struct session *session, struct job *job)
+{
+    struct record *record = make_record(session, job);
+
+    if (record)
+        session->client.snapshot_taken(record, session->client.context);
+}
+
+bool jobs__checkpoint(struct session *session, struct job *job)
+{
+    struct record *record = make_record(session, job);
+
+    /* A serial command's checkpoint may be withdrawn. */
+    if (record && !record->serial)
+        trace__harvest(session, job, record, false);
+    return !record || session->client.checkpoint_taken(record, session->client.context);
+}

@@ -1,0 +1,152 @@
+#include "capture/lifecycle/serial.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "capture/collect/network.h"
+#include "capture/lifecycle/inspect.h"
+#include "capture/lifecycle/jobs.h"
+#include "capture/lifecycle/translators.h"
+#include "capture/state/resource_limits.h"
+#include "capture/state/slots.h"
+
+void session__follow_serial(struct session *session, pid_t pid, char **command)
+{
+    g_autofree char *line = g_strjoinv(" ", command);
+    g_autofree char *program = g_path_get_basename(command[0]);
+    g_autoptr(GError) error = NULL;
+    struct adoption adoption = {
+        .pid = pid, .space = space__new(pid), .from_start = true, .with_children = true};
+    struct tracee *tracee = tracee__adopt(session, &adoption, &error);
+
+    if (!tracee) {
+        log__debug("%s", error->message);
+        slots__bind(session, pid, NULL, true);
+        return;
+    }
+    /* Until its exec, /proc shows the tracer's. */
+    tracee->identity.command = g_intern_string(line);
+    tracee->identity.program = g_intern_string(program);
+}
+
+/* The process stays a member, so that its descendants are still followed. */
+static void drop(struct tracee *tracee)
+{
+    g_autoptr(GPtrArray) only = g_ptr_array_new();
+
+    if (!tracee->exited)
+        slots__vacate(tracee->session, tracee->pid);
+    g_ptr_array_add(only, tracee);
+    tracee__free_all(tracee->session, only);
+}
+
+void serial__replace(struct tracee *tracee, struct module *library, bool is_waiting)
+{
+    struct session *session = tracee->session;
+    struct adoption adoption = {.pid = tracee->pid,
+                                .space = tracee->space,
+                                .library = library,
+                                .overrides = tracee->overrides,
+                                .from_start = is_waiting,
+                                .with_children = !session->find_overrides};
+    u64 start_ns = serial__is(tracee) ? tracee->process->start_ns : tracee->command_start_ns;
+    g_autoptr(GError) error = NULL;
+
+    tracee->space = space__new(tracee->pid);
+    drop(tracee);
+    tracee = tracee__adopt(session, &adoption, &error);
+    if (!tracee)
+        resource_limits__note_untraced(session, adoption.pid, error);
+    else if (library)
+        tracee->command_start_ns = start_ns;
+    else
+        tracee->process->start_ns = start_ns;
+}
+
+void serial__note_code(struct tracee *tracee, bool is_waiting)
+{
+    g_autoptr(GError) error = NULL;
+    struct module *library;
+
+    if (resource_limits__refresh(tracee->session, tracee->pid, tracee->space))
+        return;
+    library = tracee__find_library(tracee->space);
+    if (library && !translators__is_at_work(tracee->pid, tracee->space)) {
+        serial__replace(tracee, library, is_waiting);
+        return;
+    }
+    if (library && !translators__refuse(tracee->pid, &error))
+        resource_limits__note_untraced(tracee->session, tracee->pid, error);
+    inspect__rescan(tracee);
+}
+
+bool serial__follow_exec(struct tracee *tracee)
+{
+    struct identity identity;
+
+    if (!serial__is(tracee) && (!tracee->command_start_ns || serial__saw_rank(tracee->session)))
+        return false;
+    space__free(tracee->space);
+    tracee->space = space__new(tracee->pid);
+    if (!serial__is(tracee)) {
+        /* An event for the new program's code comes next. */
+        serial__replace(tracee, NULL, true);
+        return true;
+    }
+    if (!launcher__identify(tracee->pid, &identity))
+        tracee->identity.program = identity.program;
+    if (!strcmp(tracee->identity.program, "srun"))
+        tracee->session->kernel->state->follows_daemons = true;
+    tracee->process->range_count = 0;
+    network__meter(tracee);
+    tracee->process->needs_rescan = true;
+    return true;
+}
+
+bool serial__saw_rank(struct session *session)
+{
+    FOR_EACH (struct tracee, tracee, session->tracees)
+        session->saw_rank |= jobs__is_rank(tracee);
+    return session->saw_rank;
+}
+
+bool serial__claim(struct tracee *tracee)
+{
+    if (serial__saw_rank(tracee->session))
+        return false;
+    if (serial__is(tracee))
+        return tracee->process->start_ns != 0;
+    /* One that has MPI loaded may begin it at any time, for as long as it runs. */
+    if (!tracee->command_start_ns || !(tracee->exited || tracee->left_ns))
+        return false;
+    tracee->never_began_mpi = true;
+    tracee->process->start_ns = tracee->command_start_ns;
+    return true;
+}
+
+void serial__describe(const struct tracee *first, struct record *record)
+{
+    record->serial = true;
+    record->leaks_listed = false;
+    g_ptr_array_set_size(record->unprobed, 0);
+    if (first->library)
+        record__add_note(record, "The command loaded %s, but did not initialize it.",
+                         module__path(first->library));
+    else if (!first->session->untraced_processes)
+        record__add_note(record, "If this is an MPI program: a static one needs its symbols, and "
+                                 "ranks on other nodes need mpitrace there.");
+    record__add_note(record,
+                     "The figures are of the command's own process, not of those it started.");
+}
+
+void serial__tick(struct session *session)
+{
+    bool saw_rank = serial__saw_rank(session);
+
+    for (guint i = session->tracees->len; i-- > 0;) {
+        struct tracee *tracee = session->tracees->pdata[i];
+
+        if (serial__is(tracee) && saw_rank)
+            drop(tracee);
+    }
+}

@@ -1,7 +1,0 @@
-/* Works out how many arguments a call of MPI_Pcontrol passes. See bpf/pcontrol.h. */
-#pragma once
-
-#include "capture/state.h"
-
-/* name is what the second argument's register holds now. */
-void pcontrol_sites__supply(struct tracee *tracee, u64 return_address, u64 name);

@@ -1,9 +1,0 @@
-/* What the tracer does for the basic programs, whose probes cannot wait: see bpf/basic/. */
-#pragma once
-
-#include "capture/state.h"
-
-/* For after an event from a probe has been answered. */
-void questions__finish(struct tracee *tracee, const struct event *event);
-/* Pages in the module's constants, where the names of regions are, since no probe can. */
-void questions__page_in(const struct tracee *tracee, const struct module *module);

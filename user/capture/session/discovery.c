@@ -1,0 +1,281 @@
+/*
+ * Under `run`, a process comes to the gate and waits there. Any other is noticed by the files that
+ * it maps, and runs on while it gets its probes.
+ */
+#include "capture/session/discovery.h"
+
+#include <errno.h>
+
+#include "agent/settings.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/kernel/mmap_events.h"
+#include "capture/launch/gate.h"
+#include "capture/lifecycle/inspect.h"
+#include "capture/lifecycle/recent_files.h"
+#include "capture/lifecycle/serial.h"
+#include "capture/lifecycle/tracee.h"
+#include "capture/session/events.h"
+#include "capture/session/scan.h"
+#include "capture/state/resource_limits.h"
+#include "capture/state/slots.h"
+#include "os/procfs.h"
+
+/* Examining files has a budget of time. Beyond that it pauses, and a scan makes up for it. */
+#define BURST_NS (200 * MILLISECOND_NS)
+#define TIME_SHARE 100 /* beyond the burst, it takes one part in this many */
+#define PAUSE_MS 3000
+/* Such files have a budget of their own, so a flood of others does not delay jobs. */
+#define LIKELY_NAME "libmpi"
+#define MAX_VERDICTS 8192
+
+struct discovery {
+    struct session *session;
+    struct mmap_events *events;
+    struct scan *scan;
+    GHashTable *verdicts;
+    GHashTable *announcing; /* the pids of the job that have the agent */
+    u64 paid_until_ns[2];   /* by whether the name is likely */
+    guint scan_timer;
+    u64 files_examined, scans;
+};
+
+static bool is_wanted(const struct session *session, pid_t pid)
+{
+    return session->find_overrides || slots__is_in_job(session, pid);
+}
+
+/* Such a child has its parent's library and variables, and is no rank itself. */
+static bool is_fork_of_rank(const struct session *session, pid_t pid)
+{
+    g_autofree char *status = procfs__read(pid, "status");
+    const struct tracee *parent = tracee__find(session, (pid_t)procfs__number(status, "PPid"));
+
+    return parent && parent->library &&
+           (parent->process->began_init || parent->process->start_ns) &&
+           procfs__has_not_run_exec(pid);
+}
+
+static void adopt(struct session *session, pid_t pid, bool is_waiting)
+{
+    struct adoption adoption = {.pid = pid, .space = space__new(pid), .from_start = is_waiting};
+    g_autoptr(GError) error = NULL;
+
+    if (!resource_limits__refresh(session, pid, adoption.space))
+        adoption.library = tracee__find_library(adoption.space);
+    if (!adoption.library) {
+        recent_files__keep_all(adoption.space);
+        space__free(adoption.space);
+        return;
+    }
+    adoption.with_children = !session->find_overrides;
+    if (session->find_overrides)
+        adoption.overrides = session->find_overrides(pid, session->client.context);
+    if (!tracee__adopt(session, &adoption, &error))
+        resource_limits__note_untraced(session, pid, error);
+}
+
+/* The library that has been loaded behind a tool which passed for it; or NULL. */
+static struct module *find_true_library(struct tracee *tracee)
+{
+    struct module *library;
+
+    if (!tracee__library_may_be_tool(tracee) || space__refresh(tracee->space))
+        return NULL;
+    library = tracee__find_library(tracee->space);
+    return library == tracee->library ? NULL : library;
+}
+
+void discovery__consider(struct session *session, pid_t pid, bool is_waiting)
+{
+    struct tracee *tracee = tracee__find(session, pid);
+    struct module *library;
+
+    if (session->kernel->state->gone)
+        return;
+    if (tracee && serial__is(tracee))
+        serial__note_code(tracee, is_waiting);
+    else if (tracee && (library = find_true_library(tracee)))
+        serial__replace(tracee, library, is_waiting);
+    else if (tracee && is_waiting && !tracee->process->refuses_holds)
+        inspect__rescan(tracee);
+    else if (!tracee && is_wanted(session, pid) && !is_fork_of_rank(session, pid))
+        adopt(session, pid, is_waiting);
+}
+
+static void admit(pid_t pid, u64 since_ns, void *context)
+{
+    struct session *session = context;
+    struct tracee *tracee;
+
+    /* An exec, or the start by a daemon, that came before. */
+    events__drain(session);
+    discovery__consider(session, pid, true);
+    tracee = tracee__find(session, pid);
+    if (!tracee)
+        return;
+
+    struct process *process = tracee->process;
+    u64 wait_ns = MIN(clock__now_ns() - since_ns, session->kernel->state->hold_limit_ns);
+
+    __atomic_fetch_add(process->start_ns ? &process->held_ns : &process->delay_ns, wait_ns,
+                       __ATOMIC_RELAXED);
+}
+
+struct gate *discovery__open_gate(struct session *session, const char *marker)
+{
+    struct gate *gate = gate__open(marker, admit, session);
+
+    if (!gate)
+        log__warning("the first calls of a rank may be missed: cannot open a socket: %s",
+                     g_strerror(errno));
+    return gate;
+}
+
+static void on_found(pid_t pid, void *discovery)
+{
+    discovery__consider(((struct discovery *)discovery)->session, pid, false);
+}
+
+static bool may_be_found(pid_t pid, void *data)
+{
+    const struct session *session = ((struct discovery *)data)->session;
+
+    return is_wanted(session, pid);
+}
+
+static void plan_scan(struct discovery *discovery, guint delay_ms);
+
+static gboolean scan(gpointer data)
+{
+    struct discovery *discovery = data;
+
+    discovery->scan_timer = 0;
+    discovery->scans++;
+    scan__request(discovery->scan);
+    FOR_EACH (struct tracee, tracee, discovery->session->tracees)
+        tracee->process->needs_rescan = true;
+    if (!discovery->events)
+        plan_scan(discovery, PAUSE_MS);
+    return G_SOURCE_REMOVE;
+}
+
+static void plan_scan(struct discovery *discovery, guint delay_ms)
+{
+    if (!discovery->scan_timer)
+        discovery->scan_timer = g_timeout_add(delay_ms, scan, discovery);
+}
+
+static void on_lost(void *data)
+{
+    struct discovery *discovery = data;
+
+    plan_scan(discovery, discovery->session->find_overrides ? PAUSE_MS : 0);
+}
+
+static bool is_mpi(struct discovery *discovery, pid_t pid, const struct maps_line *line,
+                   u64 version)
+{
+    g_autofree char *key = g_strdup_printf("%llx:%llx:%llx:%llx", line->device, line->inode,
+                                           version, line->end - line->start);
+    enum file_verdict verdict = GPOINTER_TO_UINT(g_hash_table_lookup(discovery->verdicts, key));
+    g_autofree char *name = g_path_get_basename(line->name);
+    u64 *paid_until_ns = &discovery->paid_until_ns[g_str_has_prefix(name, LIKELY_NAME)];
+    u64 began_ns = clock__now_ns(), limit_ns = began_ns + BURST_NS * TIME_SHARE;
+
+    if (verdict != FILE_UNKNOWN)
+        return verdict == FILE_MPI;
+    if (*paid_until_ns > limit_ns) {
+        plan_scan(discovery, PAUSE_MS + (*paid_until_ns - limit_ns) / MILLISECOND_NS);
+        return false;
+    }
+    verdict = scan__judge_file(pid, line, !discovery->session->find_overrides);
+    discovery->files_examined += verdict != FILE_UNKNOWN;
+    if (g_hash_table_size(discovery->verdicts) == MAX_VERDICTS)
+        g_hash_table_remove_all(discovery->verdicts);
+    g_hash_table_insert(discovery->verdicts, g_steal_pointer(&key), GUINT_TO_POINTER(verdict));
+    if (verdict != FILE_MPI && discovery->session->find_overrides)
+        *paid_until_ns = MAX(*paid_until_ns, began_ns) + (clock__now_ns() - began_ns) * TIME_SHARE;
+    return verdict == FILE_MPI;
+}
+
+static void on_replaced(pid_t pid, void *discovery)
+{
+    g_hash_table_remove(((struct discovery *)discovery)->announcing, GINT_TO_POINTER(pid));
+}
+
+/* Whether the process will come to the gate if the file matters, so that it need not be read. */
+static bool would_announce(struct discovery *discovery, pid_t pid, const struct maps_line *line)
+{
+    if (discovery->session->gate && strstr(line->name, "/memfd:" AGENT_FILE_NAME))
+        g_hash_table_add(discovery->announcing, GINT_TO_POINTER(pid));
+    return g_hash_table_contains(discovery->announcing, GINT_TO_POINTER(pid)) &&
+           !strstr(line->name, LIKELY_NAME);
+}
+
+static void on_mapped(pid_t pid, const struct maps_line *line, u64 version, void *data)
+{
+    struct discovery *discovery = data;
+    struct session *session = discovery->session;
+    struct tracee *tracee;
+
+    events__drain(session);
+    tracee = tracee__find(session, pid);
+    if (!(tracee && tracee->library) && would_announce(discovery, pid, line))
+        return;
+    if (tracee) {
+        tracee->process->needs_rescan = true;
+        g_source_set_ready_time(session->ticker, 0);
+    }
+    if ((tracee && tracee->library && !tracee__library_may_be_tool(tracee)) ||
+        !is_wanted(session, pid))
+        return;
+    if (session->marker && g_str_has_suffix(line->name, "/srun"))
+        session->kernel->state->follows_daemons = true;
+    if (is_mpi(discovery, pid, line, version))
+        discovery__consider(session, pid, false);
+}
+
+void discovery__start(struct session *session)
+{
+    struct discovery *discovery = session->discovery = g_new0(struct discovery, 1);
+
+    discovery->session = session;
+    discovery->announcing = g_hash_table_new(NULL, NULL);
+    discovery->verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    discovery->scan = scan__new(may_be_found, on_found, discovery);
+    discovery->events = mmap_events__start(&(struct mmap_events_client){
+        on_mapped, on_lost, session->options.traces_node ? NULL : on_replaced, discovery});
+    if (!discovery->events) {
+        log__warning("a new MPI process may be noticed seconds late: cannot open perf events: %s; "
+                     "`mpitrace doctor` says why",
+                     g_strerror(errno));
+        plan_scan(discovery, PAUSE_MS);
+    }
+}
+
+void discovery__stop(struct session *session)
+{
+    g_autofree struct discovery *discovery = g_steal_pointer(&session->discovery);
+
+    if (!discovery)
+        return;
+    g_clear_handle_id(&discovery->scan_timer, g_source_remove);
+    g_clear_pointer(&discovery->events, mmap_events__stop);
+    g_hash_table_unref(discovery->verdicts);
+    g_hash_table_unref(discovery->announcing);
+    scan__free(discovery->scan);
+}
+
+void discovery__scan(struct session *session)
+{
+    g_clear_handle_id(&session->discovery->scan_timer, g_source_remove);
+    scan(session->discovery);
+}
+
+void discovery__describe(const struct session *session, struct node_health *health)
+{
+    health->files_examined = session->discovery->files_examined;
+    health->scans = session->discovery->scans;
+    health->scanning = scan__is_running(session->discovery->scan);
+}

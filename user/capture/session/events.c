@@ -1,0 +1,148 @@
+#include "capture/session/events.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <glib-unix.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "capture/collect/buffer_check.h"
+#include "capture/lifecycle/inspect.h"
+#include "capture/lifecycle/jobs.h"
+#include "capture/lifecycle/serial.h"
+#include "capture/lifecycle/tracee.h"
+#include "capture/probes/basic_answers.h"
+#include "capture/probes/pcontrol_sites.h"
+#include "capture/probes/return_sites.h"
+#include "capture/session/discovery.h"
+#include "capture/state/slots.h"
+#include "os/procfs.h"
+
+static void on_foreign_exec(struct session *session, pid_t pid)
+{
+    g_autofree char *marker = launcher__getenv(pid, SESSION_MARKER_VARIABLE);
+    g_autofree char *job = launcher__getenv(pid, "SLURM_JOB_ID");
+
+    if (!(marker && !g_strcmp0(marker, session->marker)) &&
+        !(job && !g_strcmp0(job, session->slurm_job)))
+        return;
+    /* It runs on meanwhile, and the kernel follows only the forks that come after this. */
+    slots__bind(session, pid, NULL, true);
+
+    g_autoptr(GArray) family = procfs__family(pid);
+
+    for (guint i = 0; i < family->len; i++) {
+        slots__bind(session, g_array_index(family, pid_t, i), NULL, true);
+        discovery__consider(session, g_array_index(family, pid_t, i), false);
+    }
+}
+
+static void answer_tracee(struct tracee *tracee, const struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_REPLACED:
+        if (serial__follow_exec(tracee))
+            break;
+        tracee->replaced = true;
+        tracee__end(tracee);
+        break;
+    case EVENT_RESCAN:
+        inspect__rescan(tracee);
+        break;
+    case EVENT_INITIALIZED:
+        buffer_check__note_library_threads(tracee);
+        inspect__discover(tracee);
+        inspect__rescan(tracee);
+        break;
+    case EVENT_UNWIND:
+        inspect__supply_unwind_step(tracee, event->address);
+        break;
+    case EVENT_RETURN_SITE:
+        return_sites__supply(tracee, event->address, event->value % MAX_FUNCTIONS);
+        break;
+    case EVENT_PCONTROL_SITE:
+        pcontrol_sites__supply(tracee, event->address, event->value);
+        break;
+    case EVENT_BUFFER_NOTE:
+    case EVENT_BUFFERS:
+    case EVENT_WATCH:
+        buffer_check__take_event(tracee, event);
+        break;
+    case EVENT_DUMP:
+        jobs__snapshot(tracee->session, tracee->job);
+        break;
+    default:
+        break;
+    }
+}
+
+static void release(const struct session *session, const struct event *event)
+{
+    __atomic_store_n(&session->kernel->views[event->view].released, event->ticket,
+                     __ATOMIC_RELEASE);
+}
+
+static int on_event(void *context, void *data, size_t size)
+{
+    struct session *session = context;
+    const struct event *event = data;
+    struct tracee *tracee = tracee__find(session, (pid_t)event->pid);
+
+    (void)size;
+    if (session->kernel->state->gone)
+        return 0;
+    if (event->kind == EVENT_FORKED)
+        discovery__consider(session, (pid_t)event->pid, false);
+    else if (event->kind == EVENT_FOREIGN_EXEC)
+        on_foreign_exec(session, (pid_t)event->pid);
+    else if (tracee)
+        answer_tracee(tracee, event);
+    if (event->kind < FIRST_HELD_EVENT)
+        return 0;
+    if (session->kernel->lacks && tracee)
+        basic_answers__finish(tracee, event);
+    if (event->kind == EVENT_INITIALIZED)
+        g_array_append_val(session->initialized, *event);
+    else
+        release(session, event);
+    return 0;
+}
+
+void events__drain(struct session *session)
+{
+    ring_buffer__consume(session->events);
+    /* Together, or the first ranks would seem to wait for late ones in their first calls. */
+    for (guint i = 0; i < session->initialized->len; i++)
+        release(session, &g_array_index(session->initialized, struct event, i));
+    g_array_set_size(session->initialized, 0);
+    session->kernel->state->unresponsive = false;
+}
+
+static gboolean on_readable(int fd, GIOCondition condition, gpointer session)
+{
+    (void)fd, (void)condition;
+    events__drain(session);
+    return G_SOURCE_CONTINUE;
+}
+
+bool events__start(struct session *session, GError **error)
+{
+    int ring = kernel__map(session->kernel, "events");
+
+    session->initialized = g_array_new(FALSE, FALSE, sizeof(struct event));
+    session->events = ring_buffer__new(ring, on_event, session, NULL);
+    if (!session->events)
+        return fail(error, "cannot map the event ring: %s", g_strerror(errno));
+    /* Ahead of exits, since what a process did before it ended must be handled first. */
+    session->events_source =
+        g_unix_fd_add_full(G_PRIORITY_HIGH, ring, G_IO_IN, on_readable, session, NULL);
+    return true;
+}
+
+void events__stop(struct session *session)
+{
+    g_clear_handle_id(&session->events_source, g_source_remove);
+    g_clear_pointer(&session->events, ring_buffer__free);
+    g_clear_pointer(&session->initialized, g_array_unref);
+}

@@ -1,0 +1,227 @@
+#include "capture/session/session.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/budget/calibration.h"
+#include "capture/budget/governor.h"
+#include "capture/budget/mpi_time.h"
+#include "capture/collect/buffer_check.h"
+#include "capture/collect/open_calls.h"
+#include "capture/collect/queues.h"
+#include "capture/collect/trace.h"
+#include "capture/harvest/epochs.h"
+#include "capture/harvest/variables.h"
+#include "capture/kernel/counters.h"
+#include "capture/launch/gate.h"
+#include "capture/lifecycle/inspect.h"
+#include "capture/lifecycle/jobs.h"
+#include "capture/lifecycle/recent_files.h"
+#include "capture/lifecycle/serial.h"
+#include "capture/lifecycle/tracee.h"
+#include "capture/sample/sampler.h"
+#include "capture/session/discovery.h"
+#include "capture/session/events.h"
+#include "capture/state/resource_limits.h"
+#include "capture/state/slots.h"
+#include "elf/parsers.h"
+
+#define SLOWEST_TICK_NS (250 * MILLISECOND_NS)
+/* A call that has been open for this long may have been left by an exception. */
+#define SUSPECT_CALL_NS (5 * MILLISECOND_NS)
+/* Long enough for any BPF program that is running to finish its bookkeeping. */
+#define PROBE_SETTLING_US 500
+
+static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
+{
+    struct session *session = data;
+    u64 now_ns = clock__now_ns(), delay_ns;
+
+    (void)unused;
+    delay_ns = sampler__tick(session, now_ns);
+    delay_ns = MIN(delay_ns, SLOWEST_TICK_NS);
+
+    u64 governor_delay_ns = governor__tick(session, now_ns);
+
+    delay_ns = MIN(delay_ns, governor_delay_ns);
+    FOR_EACH (struct tracee, tracee, session->tracees) {
+        u64 rescan_delay_ns = inspect__tick(tracee, now_ns);
+
+        delay_ns = MIN(delay_ns, rescan_delay_ns);
+    }
+    open_calls__check(session, now_ns - SUSPECT_CALL_NS);
+    calibration__tick(session, now_ns);
+    queues__tick(session, now_ns);
+    serial__tick(session);
+    jobs__tick(session, now_ns);
+
+    u64 epoch_delay_ns = epochs__tick(session, now_ns);
+
+    delay_ns = MIN(delay_ns, epoch_delay_ns);
+    g_source_set_ready_time(ticker, session->jobs->len ? (gint64)((now_ns + delay_ns) / 1000) : -1);
+    return G_SOURCE_CONTINUE;
+}
+
+static bool start(struct session *session, GError **error)
+{
+    static GSourceFuncs ticking = {.dispatch = tick};
+    const struct capture_options *options = &session->options;
+    struct settings settings = {
+        .stack_depth = MIN(options->stack_depth + options->stack_skip, MAX_STACK_DEPTH),
+        .traces_node = options->traces_node,
+        .only_lifecycle = options->mode == MODE_SAMPLE && !options->leaks && !options->pair_count,
+        .leaks = options->leaks,
+        .check_buffers = options->check_buffers,
+        .max_sites = options->max_sites,
+        .breakdown = !options->no_breakdown,
+        .pcontrol = options->pcontrol,
+        .trace = options->trace.settings,
+    };
+
+    session->ticker = g_source_new(&ticking, sizeof(GSource));
+    g_source_set_callback(session->ticker, NULL, session, NULL);
+    g_source_attach(session->ticker, NULL);
+    if (!resource_limits__raise_limits(error))
+        return false;
+    /* Held threads wait for the tracer, so it must get a CPU promptly on a full node. */
+    setpriority(PRIO_PROCESS, 0, -20);
+    session->counters = counters__open(&session->options.counters);
+    settings.counter_events = options->counters.event_count;
+    session->kernel = kernel__new(&settings, error);
+    if (!session->kernel || !links__start(&session->kernel->state->attaching_since_ns, error))
+        return false;
+    parsers__fit_patience(session->kernel->state->hold_limit_ns);
+    catalog__init(&session->catalog, session->kernel, options);
+    if (!buffer_check__start(session, error))
+        return false;
+    discovery__start(session);
+    return events__start(session, error) && variables__start(session, error) &&
+           kernel__trace_processes(session->kernel, error) &&
+           counters__start(session->counters, session->kernel, error) &&
+           trace__start(session, error) && calibration__start(session, error);
+}
+
+struct session *session__new(const struct capture_options *options,
+                             const struct session_client *client, GError **error)
+{
+    struct session *session = g_new0(struct session, 1);
+
+    session->created_ns = clock__now_ns();
+    session->options = *options;
+    session->client = *client;
+    session->shortfalls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    session->untraced_causes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    session->tracees = g_ptr_array_new();
+    session->jobs = g_ptr_array_new();
+    if (!start(session, error))
+        g_clear_pointer(&session, session__free);
+    return session;
+}
+
+bool session__follow(struct session *session, pid_t pid, const char *marker, GError **error)
+{
+    int status = slots__bind(session, pid, NULL, true);
+
+    session->marker = g_intern_string(marker);
+    if (!session->start_delay_ns) {
+        session->gate = discovery__open_gate(session, marker);
+        session->start_delay_ns = clock__now_ns() - session->created_ns;
+    }
+    return !status || fail(error, "cannot follow process %d: %s", pid, g_strerror(-status));
+}
+
+struct session_status session__status(const struct session *session)
+{
+    const struct kernel *kernel = session->kernel;
+    struct session_status status = {0};
+    u64 now_ns = clock__now_ns();
+
+    FOR_EACH (struct tracee, tracee, session->tracees) {
+        const struct process *process = tracee->process;
+        u64 summed_ns = process->mpi_ns;
+
+        if (tracee->exited)
+            continue;
+        status.ranks++;
+        if (!process->start_ns)
+            continue;
+        for (u32 i = 0; i < kernel->state->views_used && !process->end_ns; i++) {
+            struct thread_view view = kernel->views[i];
+
+            if (view.tracee_id == tracee->tracee_id && is_in_probed_call(process, &view) &&
+                view.start_ns >= process->start_ns && view.start_ns < now_ns)
+                summed_ns += (view.exit_ns ?: now_ns) - view.start_ns;
+        }
+
+        struct mpi_time time = mpi_time__of(tracee, summed_ns, now_ns);
+        u64 wall_ns = (process->end_ns ?: now_ns) - process->start_ns;
+
+        status.calls += process->hit_count;
+        status.wall_ns += wall_ns - MIN(mpi_time__tracing_ns(tracee), wall_ns);
+        status.mpi_ns += time.measured_ns + time.sampled_ns;
+        status.estimated |= time.sampled_ns != 0;
+    }
+    return status;
+}
+
+void session__snapshot(struct session *session)
+{
+    FOR_EACH (struct job, job, session->jobs)
+        jobs__snapshot(session, job);
+}
+
+void session__finish(struct session *session)
+{
+    u64 now_ns;
+
+    events__drain(session);
+    g_clear_pointer(&session->gate, gate__close);
+    open_calls__check(session, clock__now_ns());
+    sampler__tick(session, clock__now_ns());
+    now_ns = clock__now_ns();
+    FOR_EACH (struct tracee, tracee, session->tracees) {
+        if (!tracee->exited && tracee->process->exit_ns)
+            tracee->exited = true;
+        else if (!tracee->exited)
+            tracee__freeze(tracee, now_ns);
+    }
+    g_usleep(PROBE_SETTLING_US);
+    /* The kernel's wait for each link overlaps with the making of the records. */
+    calibration__stop(session);
+    session->kernel->state->gone = true;
+    FOR_EACH (struct tracee, tracee, session->tracees)
+        tracee__detach(tracee);
+    while (session->jobs->len)
+        jobs__end(session, session->jobs->pdata[0]);
+}
+
+void session__free(struct session *session)
+{
+    g_autoptr(GPtrArray) tracees = g_ptr_array_copy(session->tracees, NULL, NULL);
+
+    counters__free(session->counters);
+    if (session->kernel) {
+        session->kernel->state->gone = true;
+        calibration__stop(session);
+        g_clear_pointer(&session->gate, gate__close);
+        discovery__stop(session);
+        tracee__free_all(session, tracees);
+        jobs__tick(session, 0);
+        sampler__free(session);
+        variables__stop(session);
+        events__stop(session);
+        trace__stop(session);
+        recent_files__release();
+        kernel__free(session->kernel);
+        links__stop();
+    }
+    g_source_destroy(session->ticker);
+    g_source_unref(session->ticker);
+    g_ptr_array_unref(session->tracees);
+    g_ptr_array_unref(session->jobs);
+    g_hash_table_unref(session->untraced_causes);
+    g_hash_table_unref(session->shortfalls);
+    g_free(session);
+}

@@ -1,0 +1,95 @@
+#include "capture/state/slots.h"
+
+#include <bpf/bpf.h>
+#include <string.h>
+
+/* Every key of these begins with a process's serial. */
+static const char *const maps_by_tracee[] = {
+    "labels",       "region_calls",  "pcontrol_sites", "counts",   "live_comms",
+    "freed_comms",  "comm_ordinals", "collectives",    "meetings", "waits",
+    "functions",    "sites",         "peers",          "findings", "topologies",
+    "stacks",       "unwind_steps",  "handles",        "channels", "traced_regions",
+    "return_sites", "file_groups",
+};
+
+struct process *slots__take(struct session *session)
+{
+    for (u32 slot = 0; slot < session->kernel->process_slots; slot++) {
+        struct process *process = &session->kernel->processes[slot];
+
+        if (!process->tracee_id) {
+            memset(process, 0, sizeof(*process));
+            process->tracee_id = ++session->last_tracee_id;
+            return process;
+        }
+    }
+    return NULL;
+}
+
+static bool belongs_to_any(const void *key, const void *value, void *serials)
+{
+    (void)value;
+    return g_hash_table_contains(serials, GUINT_TO_POINTER(*(const u32 *)key));
+}
+
+void slots__release(struct session *session, const GPtrArray *processes)
+{
+    g_autoptr(GHashTable) serials = g_hash_table_new(NULL, NULL);
+    struct kernel *kernel = session->kernel;
+    bool any_entries = false;
+
+    FOR_EACH (struct process, process, processes) {
+        g_hash_table_add(serials, GUINT_TO_POINTER(process->tracee_id));
+        any_entries |= process->hit_count || process->counted.enabled_ns;
+        process->tracee_id = 0;
+    }
+    for (size_t i = 0; any_entries && i < G_N_ELEMENTS(maps_by_tracee); i++)
+        kernel__sweep(kernel, maps_by_tracee[i], belongs_to_any, serials);
+    for (u32 i = 0; i < kernel->state->views_used; i++) {
+        struct thread_view *view = &kernel->views[i];
+
+        if (view->exit_ns && g_hash_table_contains(serials, GUINT_TO_POINTER(view->tracee_id))) {
+            view->tracee_id = view->function = 0;
+            view->exit_ns = 0;
+            __atomic_store_n(&view->tid, 0, __ATOMIC_RELEASE);
+        }
+    }
+}
+
+static u32 slot_of(const struct session *session, const struct process *process)
+{
+    return process ? (u32)(process - session->kernel->processes) : NO_SLOT;
+}
+
+int slots__bind(struct session *session, pid_t pid, const struct process *process, bool in_job)
+{
+    struct member member = {.slot = slot_of(session, process), .in_job = in_job};
+
+    return bpf_map_update_elem(kernel__map(session->kernel, "members"), &pid, &member,
+                               process ? BPF_ANY : BPF_NOEXIST);
+}
+
+void slots__vacate(struct session *session, pid_t pid)
+{
+    struct member member = {.slot = NO_SLOT, .in_job = true};
+
+    bpf_map_update_elem(kernel__map(session->kernel, "members"), &pid, &member, BPF_EXIST);
+}
+
+void slots__unbind(struct session *session, pid_t pid, const struct process *process)
+{
+    int members = kernel__map(session->kernel, "members");
+    struct member member;
+
+    /* The pid may have gone to another process, or to another program, since. */
+    if (!bpf_map_lookup_elem(members, &pid, &member) && member.slot == slot_of(session, process))
+        bpf_map_delete_elem(members, &pid);
+}
+
+bool slots__is_in_job(const struct session *session, pid_t pid)
+{
+    struct member member;
+
+    return !bpf_map_lookup_elem(kernel__map(session->kernel, "members"), &pid, &member) &&
+           member.in_job;
+}

@@ -1,0 +1,115 @@
+#include "capture/state/usage.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "os/procfs.h"
+
+/* Fields of /proc/PID/stat, counted from the state, which follows the name. */
+enum {
+    MINOR_FAULTS = 7,
+    MAJOR_FAULTS = 9,
+    USER_TICKS = 11,
+    SYSTEM_TICKS = 12
+};
+
+void usage__of_running(pid_t pid, const struct exit_usage *gone, struct resources *resources)
+{
+    g_autofree char *stat = procfs__read(pid, "stat");
+    g_autofree char *status = procfs__read(pid, "status");
+    g_autofree char *io = procfs__read(pid, "io");
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", -1);
+    g_autoptr(GArray) threads = procfs__threads(pid);
+    u64 tick_ns = SECOND_NS / sysconf(_SC_CLK_TCK);
+
+    if (!io || !*procfs__field(status, "VmHWM") || g_strv_length(fields) <= SYSTEM_TICKS)
+        return;
+    resources->known = true;
+    resources->user_ns = g_ascii_strtoull(fields[USER_TICKS], NULL, 10) * tick_ns;
+    resources->system_ns = g_ascii_strtoull(fields[SYSTEM_TICKS], NULL, 10) * tick_ns;
+    resources->minor_faults = g_ascii_strtoull(fields[MINOR_FAULTS], NULL, 10);
+    resources->major_faults = g_ascii_strtoull(fields[MAJOR_FAULTS], NULL, 10);
+    resources->peak_memory_bytes = procfs__number(status, "VmHWM") * 1024;
+    resources->read_bytes = procfs__number(io, "rchar");
+    resources->written_bytes = procfs__number(io, "wchar");
+    resources->peak_threads = threads->len;
+    /* Unlike the rest, /proc has these only for each living thread. */
+    resources->voluntary_switches = gone->voluntary_switches;
+    resources->involuntary_switches = gone->involuntary_switches;
+    for (guint i = 0; i < threads->len; i++) {
+        pid_t tid = g_array_index(threads, pid_t, i);
+        g_autofree char *thread = tid == pid ? g_strdup(status) : procfs__read(tid, "status");
+
+        resources->voluntary_switches += procfs__number(thread, "voluntary_ctxt_switches");
+        resources->involuntary_switches += procfs__number(thread, "nonvoluntary_ctxt_switches");
+    }
+}
+
+void usage__of_exited(const struct exit_usage *usage, struct resources *resources)
+{
+    u64 ticks_ns = usage->user_ticks_ns + usage->system_ticks_ns;
+
+    if (!usage->earlier_threads_added)
+        return;
+    resources->known = true;
+    /* As the kernel does: the exact run time, split in the proportion of the ticks. */
+    resources->system_ns =
+        ticks_ns ? (u64)((double)usage->runtime_ns * usage->system_ticks_ns / ticks_ns) : 0;
+    resources->user_ns = usage->runtime_ns - MIN(resources->system_ns, usage->runtime_ns);
+    resources->peak_memory_bytes = usage->peak_pages * sysconf(_SC_PAGESIZE);
+    resources->minor_faults = usage->minor_faults;
+    resources->major_faults = usage->major_faults;
+    resources->voluntary_switches = usage->voluntary_switches;
+    resources->involuntary_switches = usage->involuntary_switches;
+    resources->read_bytes = usage->read_bytes;
+    resources->written_bytes = usage->written_bytes;
+    resources->peak_threads = 1;
+}
+
+struct scheduling usage__scheduling(pid_t pid, const struct exit_usage *gone)
+{
+    struct scheduling sum = {.running_ns = gone->running_ns, .runnable_ns = gone->runnable_ns};
+    g_autoptr(GArray) threads = pid ? procfs__threads(pid) : NULL;
+
+    for (guint i = 0; threads && i < threads->len; i++) {
+        g_autofree char *text = procfs__read(g_array_index(threads, pid_t, i), "schedstat");
+        char *rest;
+
+        if (!text)
+            continue;
+        sum.running_ns += g_ascii_strtoull(text, &rest, 10);
+        sum.runnable_ns += g_ascii_strtoull(rest, NULL, 10);
+    }
+    /* A kernel that does not keep these has no such file, or one of zeros. */
+    sum.known = sum.running_ns > 0;
+    return sum;
+}
+
+struct scheduling usage__scheduling_since(struct scheduling before, struct scheduling now)
+{
+    if (!before.known || !now.known)
+        return (struct scheduling){0};
+    /* A thread that exits during a reading can be in it twice. */
+    now.running_ns -= MIN(before.running_ns, now.running_ns);
+    now.runnable_ns -= MIN(before.runnable_ns, now.runnable_ns);
+    return now;
+}
+
+u64 usage__resident_bytes(pid_t pid)
+{
+    g_autofree char *statm = procfs__read(pid, "statm");
+    const char *resident = statm ? strchr(statm, ' ') : NULL;
+
+    return resident ? g_ascii_strtoull(resident, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+}
+
+const char *usage__cpu_list(pid_t pid)
+{
+    g_autofree char *status = procfs__read(pid, "status");
+    const char *field = procfs__field(status, "Cpus_allowed_list");
+    g_autofree char *list = g_strndup(field, strcspn(field, "\n"));
+
+    return *list ? g_intern_string(list) : NULL;
+}

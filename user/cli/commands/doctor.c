@@ -1,0 +1,90 @@
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+#include "base/log.h"
+#include "cli/commands/commands.h"
+#include "cli/options/listing.h"
+#include "cli/options/option_status.h"
+#include "doctor/checks.h"
+#include "run/delegate.h"
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (key == 'f')
+        listing__parse_format(value, state->input, &error);
+    else if (key == 'v')
+        log__set_verbose(true);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return option_status(error);
+}
+
+static const struct argp parser = {
+    .options =
+        (const struct argp_option[]){
+            {"format", 'f', "FORMAT", 0, "text (the default) or json", 0},
+            {"verbose", 'v', 0, 0, "Say what the trial run is doing, with the verifier's log", 0},
+            {0}},
+    .parser = parse_option,
+    .doc = "Say what this node supports, what a probe costs here, and how to fix what is missing. "
+           "Exits with 1 if tracing cannot work. Without root, some checks are left out.\n\n"
+           "Examples:\n"
+           "  sudo mpitrace doctor\n"
+           "  srun --ntasks-per-node 1 mpitrace doctor --format json",
+};
+
+/* Returns whether this process can trace by itself. */
+static bool check_privilege(struct checkup *checkup)
+{
+    g_autoptr(GError) lack = NULL, no_monitor = NULL;
+    struct delegate *delegate;
+
+    if (session__check_privilege(&lack)) {
+        checkup__add(checkup, "privilege", VERDICT_OK, NULL, "this process has all that it needs");
+        return true;
+    }
+    delegate = delegate__new(lack, &no_monitor);
+    if (delegate) {
+        checkup__add(checkup, "privilege", VERDICT_LIMITED, "for `attach`, use sudo",
+                     "none, but the node's monitor traces for `mpitrace run`");
+        delegate__free(delegate);
+    } else {
+        checkup__add(checkup, "privilege", VERDICT_FAILED, NULL, "%s", no_monitor->message);
+    }
+    return false;
+}
+
+static void examine(struct checkup *checkup)
+{
+    static struct trace_request defaults;
+    struct utsname system;
+
+    uname(&system);
+    checkup__add(checkup, "system", VERDICT_OK, NULL, "mpitrace %s on %s, Linux %s, %s",
+                 MPITRACE_VERSION, system.nodename, system.release, system.machine);
+
+    bool privileged = check_privilege(checkup);
+
+    checks__policy(checkup);
+    checks__kernel(checkup, privileged);
+    checks__perf_events(checkup, privileged);
+    argp_parse(&trace_options, 1, (char *[]){"doctor", NULL}, 0, NULL, &defaults);
+    checks__trial(checkup, privileged, &defaults.capture);
+}
+
+int command_doctor(int argc, char **argv)
+{
+    struct checkup checkup;
+    bool is_json = false, can_trace;
+
+    if (argp_parse(&parser, argc, argv, 0, NULL, &is_json))
+        return EXIT_USAGE;
+    checkup__init(&checkup);
+    examine(&checkup);
+    (is_json ? checkup__print_json : checkup__print_text)(&checkup);
+    can_trace = checkup__can_trace(&checkup);
+    checkup__clear(&checkup);
+    return can_trace ? listing__exit_status(NULL) : EXIT_FAILURE;
+}

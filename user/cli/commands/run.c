@@ -1,0 +1,136 @@
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "base/log.h"
+#include "capture/launch/launch.h"
+#include "cli/commands/commands.h"
+#include "cli/options/option_status.h"
+#include "os/invoker.h"
+#include "os/signals.h"
+#include "run/signal_witness.h"
+#include "run/tracing.h"
+#include "run/wrapper.h"
+
+struct run {
+    struct trace_request request;
+    char **command;
+    struct launch launch;
+    struct tracing tracing;
+    bool command_ended;
+    int wait_status;
+    int witness;
+};
+
+static error_t parse_argument(int key, char *value, struct argp_state *state)
+{
+    struct run *run = state->input;
+    g_autoptr(GError) error = NULL;
+
+    (void)value;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &run->request;
+        run->request.ipm.can_preload = true;
+        return 0;
+    case ARGP_KEY_ARG:
+        /* All the rest is the command's, options included. */
+        run->command = &state->argv[state->next - 1];
+        state->next = state->argc;
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        fail(&error, "name the command to trace, as in: mpitrace run -- mpirun -np 2 ./app");
+        return option_status(error);
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .parser = parse_argument,
+    .args_doc = "-- COMMAND...",
+    .doc = "Run COMMAND, and profile every MPI process that it starts on this node.\n\n"
+           "Examples:\n"
+           "  sudo mpitrace run -- mpirun -np 2 lmp -in in.melt\n"
+           "  sudo mpitrace run --exact -o app.mpitrace -- srun ./app\n"
+           "  mpirun -np 2 mpitrace run --interval 1s -- ./app\n"
+           "  sudo mpitrace run --leaks --error-exitcode 3 -- mpirun -np 2 ./test",
+    .children = (const struct argp_child[]){{.argp = &trace_options}, {0}},
+};
+
+static void on_signal(const struct signalfd_siginfo *signal, void *context)
+{
+    struct run *run = context;
+
+    if (signal->ssi_signo == SIGCHLD) {
+        run->command_ended |= waitpid(run->launch.pid, &run->wait_status, WNOHANG) > 0;
+    } else if (signal->ssi_signo == SIGUSR1) {
+        tracing__snapshot(&run->tracing);
+    } else if (!run->command_ended && !signal_witness__saw(run->witness, (int)signal->ssi_signo)) {
+        kill(run->launch.pid, (int)signal->ssi_signo);
+    }
+}
+
+static bool start(struct run *run, GError **error)
+{
+    g_autofree char *marker = g_uuid_string_random();
+
+    run->launch.noop_functions = run->request.ipm.noop_functions;
+    if (!launch__prepare(&run->launch, run->command, marker, error))
+        return false;
+    signals__handle(on_signal, run);
+    run->witness = signal_witness__start();
+    if (tracing__start(&run->tracing, &run->request, error) &&
+        tracing__follow(&run->tracing, run->launch.pid, run->command, marker, error)) {
+        launch__go(&run->launch);
+        return true;
+    }
+    launch__cancel(&run->launch);
+    if (run->tracing.delivery)
+        tracing__finish(&run->tracing);
+    return false;
+}
+
+static bool choose_tracer(struct run *run, char **argv, GError **error)
+{
+    g_autoptr(GError) lack_of_privilege = NULL;
+
+    if (session__check_privilege(&lack_of_privilege))
+        return true;
+    run->tracing.delegate = delegate__new(lack_of_privilege, error);
+    return run->tracing.delegate && delegate__check_options(argv + 1, run->command, error);
+}
+
+static int fail_to_start(const GError *error)
+{
+    log__error("%s", error->message);
+    return EXIT_TRACER_FAILED;
+}
+
+int command_run(int argc, char **argv)
+{
+    struct run run = {0};
+    g_autoptr(GError) error = NULL;
+    struct delivery_outcome outcome;
+    struct identity identity;
+    int status;
+
+    if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &run))
+        return EXIT_USAGE;
+    if (!choose_tracer(&run, argv, &error) || !invoker__identify(&error))
+        return fail_to_start(error);
+    if (wrapper__is_needed(&identity))
+        return wrapper__run(&run.request, run.tracing.delegate, &identity, argv, run.command);
+    if (!start(&run, &error))
+        return fail_to_start(error);
+    while (!run.command_ended)
+        g_main_context_iteration(NULL, TRUE);
+    outcome = tracing__finish(&run.tracing);
+    status = launch__shell_status(run.wait_status);
+    if (!outcome.jobs && status != 126 && status != 127)
+        log__warning("nothing of %s was traced, so there is no record", run.command[0]);
+    /* A leak can be why MPI_Finalize fails, and the program's own work was done by then. */
+    if (outcome.died_in_finalize && outcome.found_errors && run.request.error_exit_code)
+        return run.request.error_exit_code;
+    return !status && outcome.found_errors ? run.request.error_exit_code : status;
+}

@@ -1,0 +1,104 @@
+#include "live/rank_status.h"
+
+struct rank_status *rank_status__new(void)
+{
+    struct rank_status *status = g_new0(struct rank_status, 1);
+
+    status->calls = g_array_new(FALSE, TRUE, sizeof(struct sighted_call));
+    status->awaited = g_array_new(FALSE, TRUE, sizeof(struct operation));
+    status->pending = g_array_new(FALSE, TRUE, sizeof(struct operation));
+    status->members = g_array_new(FALSE, TRUE, sizeof(struct member_of));
+    return status;
+}
+
+static void free_status(gpointer data)
+{
+    struct rank_status *status = data;
+
+    if (!status)
+        return;
+    g_array_unref(status->calls);
+    g_array_unref(status->awaited);
+    g_array_unref(status->pending);
+    g_array_unref(status->members);
+    g_free(status);
+}
+
+GPtrArray *sightings__new(void)
+{
+    return g_ptr_array_new_with_free_func(free_status);
+}
+
+static int compare(gconstpointer left, gconstpointer right)
+{
+    const struct rank_status *a = *(void *const *)left, *b = *(void *const *)right;
+
+    return strcmp(a->job_id, b->job_id) ?: strcmp(a->job_key, b->job_key) ?: strcmp(a->user, b->user) ?: (a->state.rank > b->state.rank) - (a->state.rank < b->state.rank);
+}
+
+void sightings__sort(GPtrArray *statuses)
+{
+    g_ptr_array_sort(statuses, compare);
+}
+
+bool rank_status__is_same_job(const struct rank_status *a, const struct rank_status *b)
+{
+    return a->job_key == b->job_key && a->user == b->user;
+}
+
+struct rank_status *rank_status__find(const GPtrArray *statuses, u32 pid)
+{
+    for (guint i = 0; statuses && i < statuses->len; i++)
+        if (((struct rank_status *)statuses->pdata[i])->state.pid == pid)
+            return statuses->pdata[i];
+    return NULL;
+}
+
+void rank_status__write(const struct rank_status *status, struct message *message)
+{
+    const char *texts[] = {status->job_id, status->job_key, status->user, status->command};
+    GArray *arrays[] = {status->calls, status->awaited, status->pending, status->members};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        message__add_text(message, texts[i]);
+    message__add_bytes(message, &status->state, sizeof(status->state));
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) {
+        message__add_number(message, g_array_get_element_size(arrays[i]));
+        message__add_bytes(message, arrays[i]->data ?: "",
+                           (size_t)arrays[i]->len * g_array_get_element_size(arrays[i]));
+    }
+}
+
+struct rank_status *rank_status__read(struct message *message)
+{
+    struct rank_status *status = rank_status__new();
+    const char **texts[] = {&status->job_id, &status->job_key, &status->user, &status->command};
+    GArray *arrays[] = {status->calls, status->awaited, status->pending, status->members};
+    const void *bytes;
+    size_t length;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        *texts[i] = g_intern_string(message__text(message));
+    bytes = message__bytes(message, &length);
+    message->broken |= length != sizeof(status->state);
+    if (!message->broken)
+        memcpy(&status->state, bytes, length);
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays) && !message->broken; i++) {
+        message->broken |= message__number(message) != g_array_get_element_size(arrays[i]);
+        bytes = message__bytes(message, &length);
+        g_array_append_vals(arrays[i], bytes, length / g_array_get_element_size(arrays[i]));
+    }
+    return status;
+}
+
+bool rank_status__has_member(const struct rank_status *status, const struct comm_view *comm,
+                             s32 rank)
+{
+    for (guint i = 0; i < status->members->len && comm->id != WORLD_ID; i++) {
+        const struct member_of *member = &g_array_index(status->members, struct member_of, i);
+
+        if (member->members == comm->members && member->rank == rank)
+            return true;
+    }
+    return comm->id == WORLD_ID;
+}

@@ -1,0 +1,113 @@
+/* What a tracer sees of one rank at one moment. The plain structs cross the socket as they are. */
+#pragma once
+
+#include "base/loops.h"
+#include "pvar/protocol.h"
+#include "record/record.h"
+#include "socket/message.h"
+
+/* depth, job key or "" for all -> a sighting of each rank that the caller may see */
+#define REQUEST_STATUS "live.look"
+
+enum status_depth {
+    STATUS_FIGURES, /* its calls, and its variables */
+    STATUS_CALLS,   /* its calls, with their source lines */
+    STATUS_WAITS,   /* and what they wait for */
+};
+
+#define WORLD_ID 1
+
+struct comm_view {
+    u64 members; /* a hash of their world ranks; 0 if unknown */
+    u64 id;      /* equal on all its ranks; 0 if unknown */
+    u32 size;    /* 0 if the communicator is unknown */
+    char name[64];
+};
+
+struct member_of {
+    u64 members;
+    s32 rank;
+};
+
+struct operation {
+    struct comm_view comm;
+    s32 peer, tag; /* as in struct open_call */
+    u32 tid;       /* of the thread that awaits it; else 0 */
+    bool sends;
+    bool internal; /* a part of a collective */
+};
+
+enum wait_kind {
+    WAIT_OTHER,
+    WAIT_POLLING,
+    WAIT_FOR_ALL, /* of its operations */
+    WAIT_FOR_ONE, /* of its operations, or it is not known which are left */
+    WAIT_COLLECTIVE,
+    WAIT_FINALIZE,
+};
+
+struct sighted_call {
+    char name[48], file[256], function[128];
+    struct comm_view comm;
+    u32 line, tid;
+    u32 kind;
+    u64 elapsed_ns;
+    u64 run_ns;    /* its thread's time on a CPU */
+    bool at_least; /* no probe saw it begin */
+    bool probed;   /* so another call of this function would be noticed */
+    bool computes; /* it may be busy reducing after other ranks have left it */
+};
+
+enum reading_kind {
+    READING_WALL_NS,
+    READING_MPI_NS,
+    READING_CALLS,
+    READING_BYTES_SENT,
+    READING_UNEXPECTED,
+    READING_POSTED,
+    READING_HANDLES,
+    READING_COUNT
+};
+
+struct reading {
+    u64 value;
+    enum quality quality;
+};
+
+struct rank_state {
+    s32 rank, size;
+    u32 pid, mpi_threads;
+    u64 seen_ns, hits;
+    bool pending_is_whole;
+    bool other_threads; /* that are in no call, and may make one */
+    struct reading readings[READING_COUNT];
+};
+
+struct rank_status {
+    const char *job_id, *job_key, *user, *command; /* interned */
+    struct rank_state state;
+    GArray *calls;   /* struct sighted_call, one for each thread that is in MPI */
+    GArray *awaited; /* struct operation */
+    GArray *pending; /* struct operation */
+    GArray *members; /* struct member_of, for communicators other than the world */
+    /* From the looks before. */
+    bool active; /* it has made or left a call */
+    bool steady; /* it has been in the same calls throughout */
+    bool ran;    /* on a CPU, meanwhile */
+};
+
+struct rank_status *rank_status__new(void);
+/* An array that frees its struct sighting. */
+GPtrArray *sightings__new(void);
+/* By job, then by rank. */
+void sightings__sort(GPtrArray *statuses);
+/* Anyone can copy the variables that another user's key is made from, so the user counts too. */
+bool rank_status__is_same_job(const struct rank_status *a, const struct rank_status *b);
+struct rank_status *rank_status__find(const GPtrArray *statuses, u32 pid);
+
+void rank_status__write(const struct rank_status *status, struct message *message);
+/* Leaves the message broken if it holds no sighting. */
+struct rank_status *rank_status__read(struct message *message);
+
+bool rank_status__has_member(const struct rank_status *status, const struct comm_view *comm,
+                             s32 rank);

@@ -1,0 +1,200 @@
+/* Advice on programs that call MPI too often. */
+#include "report/advice/rules.h"
+#include "report/analysis/sizes.h"
+
+#define SMALL_BYTES 1024
+#define SMALL_IO_BYTES 65536
+#define LEAST_SMALL_SHARE 0.5
+#define LEAST_CALLS 1000
+#define MOST_MESSAGE_COST_NS 5e3 /* at each end; any more is waiting */
+#define LEAST_POLLS_PER_CALL 10
+#define LEAST_UNCOUNTED_POLLING_SHARE 0.25
+
+static bool is_poll(const char *call)
+{
+    static const char *const polls[] = {
+        "MPI_Test",    "MPI_Testall",  "MPI_Testany",  "MPI_Testsome",           "MPI_Iprobe",
+        "MPI_Improbe", "MPI_Parrived", "MPI_Win_test", "MPI_Request_get_status", NULL};
+
+    return call && g_strv_contains(polls, call);
+}
+
+static bool moves_small_messages(const struct call_summary *site)
+{
+    const struct figures *figures = &site->figures;
+    u64 bytes = MAX(figures->bytes_sent,
+                    capped_sum(figures->bytes_received, figures->hidden_capacity_bytes));
+
+    return (call__sends(site->name) || call__receives(site->name)) && figures->count &&
+           !figures->unsized && bytes / figures->count < SMALL_BYTES;
+}
+
+/* Each line of small messages, with the waits for them, up to what so many messages can cost. */
+static void add_small_message_lines(struct advice *advice, const struct advice_input *input)
+{
+    struct groups *waits = groups__new(sizeof(double), NULL);
+
+    FOR_EACH (struct awaited_summary, place, groups__items(input->analysis->awaited)) {
+        const struct awaited *sum = &place->sum;
+
+        if (!sum->blocking)
+            *(double *)groups__get(
+                waits, (struct group_key){.names = {sum->call}, .stacks = {sum->stack}}) +=
+                (double)sum->time_ns + (double)sum->shared_ns;
+    }
+    FOR_EACH (struct call_summary, site, groups__items(input->summary->sites)) {
+        if (!moves_small_messages(site))
+            continue;
+
+        const double *wait_ns =
+            groups__get(waits, (struct group_key){.names = {site->name}, .stacks = {site->stack}});
+        double with_sampled = site->time_ns.total / (double)MAX(site->figures.time_ns, 1);
+        double ends = call__sends(site->name) + call__receives(site->name);
+        double most_ns = (double)site->figures.count * with_sampled * ends * MOST_MESSAGE_COST_NS;
+
+        advice__add_line(
+            advice, (struct advice_line){site->name, site->stack, *wait_ns > site->time_ns.total,
+                                         MIN(site->time_ns.total + *wait_ns, most_ns)});
+    }
+    groups__free(waits);
+}
+
+bool rule__small_messages(struct advice *advice, const struct advice_input *input)
+{
+    struct message_sizes sent = {0};
+    u64 all = 0, small = 0;
+
+    FOR_EACH (struct function_summary, function, groups__items(input->summary->functions))
+        if (call__sends(function->call.name))
+            sizes__add_once(&sent, function);
+    for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++) {
+        all = capped_sum(all, sent.buckets[i]);
+        small = histogram__bucket_start(i) < SMALL_BYTES ? all : small;
+    }
+
+    double share = (double)small / (double)MAX(all, 1);
+
+    if (small < LEAST_CALLS || share < LEAST_SMALL_SHARE)
+        return false;
+    add_small_message_lines(advice, input);
+    advice->title = g_strdup("A flood of small messages");
+    advice->leads = call__sends;
+    advice->estimated = true;
+    advice__add_evidence(advice, "%s%s messages are under %s: %s%s of all sent.",
+                         mark__sign(sent.mark), units__count(small).text,
+                         units__bytes(SMALL_BYTES).text, sent.mark == MARK_EXACT ? "" : "~",
+                         units__percent(share).text);
+    advice->remedy = "Each message has a fixed cost. Pack those for one peer into one buffer or "
+                     "derived datatype, or replace the loop with a collective.";
+    return advice->lines->len > 0;
+}
+
+static void add_site(struct advice *advice, const struct call_summary *site)
+{
+    advice__add_line(advice,
+                     (struct advice_line){site->name, site->stack, .ns = site->time_ns.total});
+}
+
+bool rule__busy_polling(struct advice *advice, const struct advice_input *input)
+{
+    const struct summary *summary = input->summary;
+    const GPtrArray *functions = groups__items(summary->functions);
+    struct figures polls = {0};
+    const char *costliest = NULL;
+    u64 other_calls = 0;
+    double poll_ns = 0;
+
+    for (guint i = 0; i < functions->len; i++) {
+        const struct call_summary *function = functions->pdata[i];
+
+        if (!is_poll(function->name)) {
+            other_calls = capped_sum(other_calls, function->figures.count);
+            continue;
+        }
+        figures__add(&polls, &function->figures);
+        poll_ns += function->time_ns.total;
+        costliest = costliest ?: function->name;
+    }
+
+    double share = summary__share(summary, poll_ns);
+    const char *mark = summary->estimated ? "≥" : "";
+
+    advice->estimated = figures__is_estimated(&polls);
+    if (polls.count >= LEAST_CALLS && polls.count / LEAST_POLLS_PER_CALL >= other_calls)
+        advice__add_evidence(advice, "%s%s tests and probes, against %s%s other MPI calls.",
+                             advice->estimated ? "≥" : "", units__count(polls.count).text, mark,
+                             units__count(other_calls).text);
+    else if (polls.count == 0 && share >= LEAST_UNCOUNTED_POLLING_SHARE)
+        advice__add_evidence(advice, "~%s of the time is in tests and probes, which never block.",
+                             units__percent(share).text);
+    else
+        return false;
+    FOR_EACH (struct call_summary, site, groups__items(summary->sites))
+        if (is_poll(site->name))
+            add_site(advice, site);
+    advice__fit_lines(advice, poll_ns);
+    /* The sites come with the most time first. */
+    if (advice->lines->len)
+        costliest = g_array_index(advice->lines, struct advice_line, 0).call;
+    advice->title = g_strdup_printf("Busy polling with %s", costliest);
+    advice->remedy = "Do more work between polls. If there is none, block in MPI_Wait, "
+                     "MPI_Waitany or MPI_Probe, so that the report shows who is late.";
+    return true;
+}
+
+static bool is_small_io(const struct call_summary *site)
+{
+    const struct figures *figures = &site->figures;
+    u64 bytes = capped_sum(capped_sum(figures->bytes_sent, figures->bytes_received),
+                           figures->hidden_capacity_bytes);
+
+    return site->name &&
+           (g_str_has_prefix(site->name, "MPI_File_read") ||
+            g_str_has_prefix(site->name, "MPI_File_write")) &&
+           !g_str_has_suffix(site->name, "_end") && figures->count >= LEAST_CALLS &&
+           !figures->unsized && bytes / figures->count < SMALL_IO_BYTES;
+}
+
+/* The part of a collective's time that is not waiting for other ranks; 1 for any other call. */
+static double transfer_share(const struct analysis *analysis, const char *call)
+{
+    size_t plain_length = strlen(call) - (g_str_has_suffix(call, "_c") ? strlen("_c") : 0);
+    g_autofree char *plain = g_strndup(call, plain_length);
+    double time_ns = 0, wait_ns = 0;
+
+    FOR_EACH (struct collective_summary, collective, groups__items(analysis->collectives)) {
+        if (!g_strcmp0(collective->sum.call, plain)) {
+            time_ns += (double)collective->sum.time_ns;
+            wait_ns += (double)collective->sum.wait_ns;
+        }
+    }
+    return time_ns > 0 ? 1 - MIN(wait_ns / time_ns, 1) : 1;
+}
+
+bool rule__small_io(struct advice *advice, const struct advice_input *input)
+{
+    const GPtrArray *sites = groups__items(input->summary->sites);
+    struct figures all = {0};
+
+    for (guint i = 0; i < sites->len; i++) {
+        const struct call_summary *site = sites->pdata[i];
+
+        if (!is_small_io(site))
+            continue;
+        figures__add(&all, &site->figures);
+
+        double ns = site->time_ns.total * transfer_share(input->analysis, site->name);
+
+        advice__add_line(advice, (struct advice_line){site->name, site->stack, .ns = ns});
+    }
+    if (!advice->lines->len)
+        return false;
+    advice->title = g_strdup("Files are read or written in small pieces");
+    advice->estimated = figures__is_estimated(&all);
+    advice__add_evidence(advice, "%s%s calls move under %s on average.",
+                         advice->estimated ? "≥" : "", units__count(all.count).text,
+                         units__bytes(SMALL_IO_BYTES).text);
+    advice->remedy = "Gather the pieces in a buffer, or describe them with MPI_File_set_view and "
+                     "move them in one collective call such as MPI_File_write_all.";
+    return true;
+}

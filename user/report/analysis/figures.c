@@ -1,0 +1,90 @@
+#include "report/analysis/figures.h"
+
+u64 figures__total_ns(const struct figures *figures)
+{
+    return capped_sum(figures->time_ns, figures->sampled_ns);
+}
+
+bool figures__is_estimated(const struct figures *figures)
+{
+    return figures->partial || figures->sampled_ns > 0;
+}
+
+u64 rank__mpi_ns(const struct rank *rank)
+{
+    return capped_sum(rank->mpi_ns, rank->mpi_sampled_ns);
+}
+
+bool rank__is_estimated(const struct rank *rank)
+{
+    FOR_EACH_ELEMENT (struct call, call, rank->calls)
+        if (figures__is_estimated(&call->figures))
+            return true;
+    return rank->mpi_sampled_ns > 0 || rank->mpi_sampled_error_ns > 0 || rank->trace_was_off;
+}
+
+static bool may_send_to_peers(const struct call *call)
+{
+    static const char *const others[] = {"wait", "collective", "rma", "io", "init", NULL};
+
+    return !call->class_name || !g_strv_contains(others, call->class_name);
+}
+
+bool rank__has_partial_peers(const struct rank *rank)
+{
+    FOR_EACH_ELEMENT (struct loss, loss, rank->losses)
+        if (g_strcmp0(loss->kind, "peers") == 0)
+            return true;
+    FOR_EACH_ELEMENT (struct call, call, rank->calls) {
+        const struct figures *figures = &call->figures;
+
+        if (may_send_to_peers(call) &&
+            (figures__is_estimated(figures) || figures->unsized || figures->untimed))
+            return true;
+    }
+    return rank->trace_was_off;
+}
+
+u64 rank__outside_mpi_ns(const struct rank *rank)
+{
+    return rank__own_ns(rank) - MIN(rank__mpi_ns(rank), rank__own_ns(rank));
+}
+
+double rank__starved_ns(const struct rank *rank)
+{
+    double runnable_ns = (double)rank->scheduling.runnable_ns;
+    double wanted_ns = runnable_ns + (double)rank->scheduling.running_ns;
+
+    if (!rank->scheduling.known || runnable_ns == 0)
+        return 0;
+    /* Threads wait side by side, and then each loses its share of the time that it wanted. */
+    return runnable_ns * MIN((double)rank->wall_ns / wanted_ns, 1);
+}
+
+double rank__mpi_share(const struct rank *rank)
+{
+    return (double)rank__mpi_ns(rank) / (double)rank__own_ns(rank);
+}
+
+bool rank__died_in_finalize(const struct rank *rank)
+{
+    return rank__began_finalize(rank) && !rank->saw_finalize && rank->end != END_RUNNING;
+}
+
+bool rank__proves_leaks(const struct rank *rank)
+{
+    return rank->saw_finalize || rank__died_in_finalize(rank);
+}
+
+u64 handle_use__live(const struct handle_use *use)
+{
+    return use->made - MIN(use->freed, use->made);
+}
+
+bool leak__is_reportable(const struct leak *leak, const struct rank *rank)
+{
+    FOR_EACH_ELEMENT (struct handle_use, use, rank->handles)
+        if (use->kind == leak->kind && !use->tracked)
+            return false;
+    return leak->count > 0;
+}

@@ -1,0 +1,137 @@
+#include "report/analysis/nodes.h"
+
+#include "report/analysis/figures.h"
+
+#define MAX_CPUS 8192 /* the most that Linux can be built for */
+#define BUSY_SHARE 0.25
+
+/* The ranks of a node that have one affinity list. */
+struct binding {
+    guint ranks;
+    bool busy;
+    bool crowded;     /* they are more than the CPUs */
+    bool overlapping; /* with another busy binding */
+};
+
+static bool is_busy(const struct rank *rank)
+{
+    const struct resources *used = &rank->resources;
+
+    return (double)used->user_ns + (double)used->system_ns > BUSY_SHARE * (double)rank->wall_ns;
+}
+
+/* Walks a list such as "0-3,8". Each CPU's owner is the last busy binding that was seen on it. */
+static void place(struct binding *binding, const char *list, GPtrArray *owners)
+{
+    guint64 cpus = 0, next = 0;
+
+    for (char *rest = (char *)list; g_ascii_isdigit(*rest); rest += *rest == ',') {
+        guint64 first = g_ascii_strtoull(rest, &rest, 10);
+        guint64 last = *rest == '-' ? g_ascii_strtoull(rest + 1, &rest, 10) : first;
+
+        if (first < next || last < first || last >= MAX_CPUS)
+            return;
+        cpus += last - first + 1;
+        next = last + 1;
+        g_ptr_array_set_size(owners, (gint)MAX(owners->len, next));
+        for (guint64 cpu = first; binding->busy && cpu <= last; cpu++) {
+            struct binding *owner = owners->pdata[cpu];
+
+            if (owner)
+                owner->overlapping = binding->overlapping = true;
+            owners->pdata[cpu] = binding;
+        }
+    }
+    binding->crowded = cpus && binding->ranks > cpus;
+}
+
+static void find_sharing(struct node *node)
+{
+    g_autoptr(GHashTable) bindings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GPtrArray) owners = g_ptr_array_new();
+    struct binding *binding;
+    GHashTableIter each;
+    gpointer list;
+
+    for (guint i = 0; i < node->ranks->len; i++) {
+        const struct rank *rank = node->ranks->pdata[i];
+
+        binding = g_hash_table_lookup(bindings, rank->resources.cpus);
+        if (!binding) {
+            binding = g_new0(struct binding, 1);
+            g_hash_table_insert(bindings, (gpointer)rank->resources.cpus, binding);
+        }
+        binding->ranks++;
+        binding->busy |= is_busy(rank);
+    }
+    g_hash_table_iter_init(&each, bindings);
+    while (g_hash_table_iter_next(&each, &list, (gpointer *)&binding))
+        place(binding, list ?: "", owners);
+    for (guint i = 0; i < node->ranks->len; i++) {
+        const struct rank *rank = node->ranks->pdata[i];
+
+        binding = g_hash_table_lookup(bindings, rank->resources.cpus);
+        if (binding->crowded || (binding->overlapping && is_busy(rank)))
+            rank_ranges__add(node->sharing, rank->rank);
+    }
+}
+
+static void add_up_network(struct node *node)
+{
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL); /* by name; plus 1 */
+
+    for (guint i = 0; i < node->ranks->len; i++) {
+        const struct network *network = &((const struct rank *)node->ranks->pdata[i])->network;
+
+        node->network_known |= network->known;
+        FOR_EACH_ELEMENT (struct interface, part, network->interfaces) {
+            guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, part->name));
+            struct interface *sum;
+
+            if (!position) {
+                position = g_array_set_size(node->interfaces, node->interfaces->len + 1)->len;
+                g_hash_table_insert(positions, (gpointer)part->name, GUINT_TO_POINTER(position));
+            }
+            sum = &g_array_index(node->interfaces, struct interface, position - 1);
+            *sum = (struct interface){part->name, capped_sum(sum->sent_bytes, part->sent_bytes),
+                                      capped_sum(sum->received_bytes, part->received_bytes)};
+        }
+    }
+}
+
+static void free_node(gpointer data)
+{
+    struct node *node = data;
+
+    g_ptr_array_unref(node->ranks);
+    g_array_unref(node->interfaces);
+    g_array_unref(node->sharing);
+    g_free(node);
+}
+
+GPtrArray *nodes__new(const struct record *record)
+{
+    g_autoptr(GHashTable) by_host = g_hash_table_new(NULL, NULL);
+    GPtrArray *nodes = g_ptr_array_new_with_free_func(free_node);
+
+    for (guint i = 0; i < record->ranks->len; i++) {
+        struct rank *rank = record->ranks->pdata[i];
+        struct node *node = g_hash_table_lookup(by_host, rank->host);
+
+        if (!node) {
+            node = g_new(struct node, 1);
+            *node = (struct node){.host = rank->host,
+                                  .ranks = g_ptr_array_new(),
+                                  .interfaces = g_array_new(FALSE, TRUE, sizeof(struct interface)),
+                                  .sharing = rank_ranges__new()};
+            g_hash_table_insert(by_host, (gpointer)rank->host, node);
+            g_ptr_array_add(nodes, node);
+        }
+        g_ptr_array_add(node->ranks, rank);
+    }
+    for (guint i = 0; i < nodes->len; i++) {
+        add_up_network(nodes->pdata[i]);
+        find_sharing(nodes->pdata[i]);
+    }
+    return nodes;
+}

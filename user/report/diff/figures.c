@@ -1,0 +1,202 @@
+/* Turns each run's sums into means per rank, with the range that the truth may lie in. */
+#include <math.h>
+
+#include "report/diff/diff.h"
+
+struct function_pair {
+    const char *name, *class_name;
+    const struct call_summary *sums[SIDE_COUNT];
+};
+
+struct region_sum {
+    double entries, wall_ns, mpi_ns;
+    bool seen, partial, calls_partial;
+};
+
+struct region_pair {
+    const char *path;
+    struct region_sum sums[SIDE_COUNT];
+};
+
+static struct amount per_rank(const struct summary *run, double total, double error,
+                              bool is_lower_bound)
+{
+    double ranks = run->record->ranks->len;
+
+    return (struct amount){total / ranks, MAX(total - error, 0) / ranks,
+                           is_lower_bound ? INFINITY : (total + error) / ranks};
+}
+
+static bool has_lost(const struct summary *run, const char *kind)
+{
+    const GPtrArray *losses = groups__items(run->losses);
+
+    for (guint i = 0; i < losses->len; i++)
+        if (g_strcmp0(((const struct loss *)losses->pdata[i])->kind, kind) == 0)
+            return true;
+    return false;
+}
+
+/* An entry is a function, a class, or "CLASS except FUNCTION...". */
+static bool is_unprobed(const struct record *record, const struct function_pair *function)
+{
+    for (guint i = 0; i < record->unprobed->len; i++) {
+        g_auto(GStrv) words = g_strsplit(record->unprobed->pdata[i] ?: "", " ", -1);
+        bool is_named = g_strv_contains((const char *const *)words, function->name ?: "");
+
+        if (words[0] && g_strcmp0(words[0], function->class_name) == 0)
+            return !is_named;
+        if (is_named && !words[1])
+            return true;
+    }
+    return false;
+}
+
+/* What a run says of a function or site that it never saw, which samples can miss. */
+static struct call_summary unseen(const struct summary *run, const struct call_summary *function)
+{
+    struct call_summary nothing = {0};
+
+    if (function) {
+        nothing.figures.partial = figures__is_estimated(&function->figures);
+        nothing.figures.sampled_error_ns = function->figures.sampled_error_ns;
+    } else if (g_strcmp0(run->record->mode, "sample") == 0) {
+        nothing.figures.partial = true;
+        nothing.figures.sampled_error_ns = run->mpi_error_ns.max;
+    }
+    return nothing;
+}
+
+static void add_call(struct diff *diff, enum scope scope, const struct function_pair *function,
+                     const struct call_summary *const sums[SIDE_COUNT])
+{
+    struct change *change = diff__add(diff, scope, function->name);
+
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const struct summary *run = diff->runs[side];
+        struct call_summary sum = sums[side] ? *sums[side] : unseen(run, function->sums[side]);
+        const struct figures *figures = &sum.figures;
+        bool estimated = figures__is_estimated(figures);
+        bool gaps = has_lost(run, scope == SCOPE_SITES ? "call_sites" : "functions") ||
+                    (!function->sums[side] && is_unprobed(run->record, function));
+
+        change->seen[side] = sums[side] != NULL;
+        change->stack[side] = sum.stack;
+        /* Where probes came off, samples make up for the untimed calls. */
+        change->time_ns[side] = per_rank(run, sum.time_ns.total, (double)figures->sampled_error_ns,
+                                         gaps || (figures->untimed && !estimated));
+        change->count[side] = per_rank(run, (double)figures->count, 0, gaps || estimated);
+        change->bytes_sent[side] =
+            per_rank(run, (double)figures->bytes_sent, 0,
+                     gaps || estimated || figures->unsized || figures->untimed);
+    }
+}
+
+static struct function_pair *function_named(struct groups *functions, const char *name)
+{
+    struct function_pair *function = groups__get(functions, (struct group_key){.names = {name}});
+
+    function->name = name;
+    return function;
+}
+
+static void gather_functions(struct groups *functions, const struct summary *run, enum side side)
+{
+    const GPtrArray *sums = groups__items(run->functions), *ranks = run->record->ranks;
+
+    for (guint i = 0; i < sums->len; i++) {
+        const struct call_summary *sum = sums->pdata[i];
+
+        function_named(functions, sum->name)->sums[side] = sum;
+    }
+    for (guint i = 0; i < ranks->len; i++)
+        FOR_EACH_ELEMENT (struct call, call, ((const struct rank *)ranks->pdata[i])->calls)
+            function_named(functions, call->name)->class_name = call->class_name;
+}
+
+static void compare_calls(struct diff *diff)
+{
+    struct groups *functions = groups__new(sizeof(struct function_pair), NULL);
+    const GPtrArray *items = groups__items(functions);
+    g_autoptr(GArray) pairs = diff__match_sites(diff);
+
+    for (int side = 0; side < SIDE_COUNT; side++)
+        gather_functions(functions, diff->runs[side], side);
+    for (guint i = 0; i < items->len; i++) {
+        const struct function_pair *function = items->pdata[i];
+
+        add_call(diff, SCOPE_FUNCTIONS, function, function->sums);
+    }
+    FOR_EACH_ELEMENT (struct site_pair, flow, pairs) {
+        const struct call_summary *site = flow->sites[SIDE_A] ?: flow->sites[SIDE_B];
+
+        add_call(diff, SCOPE_SITES, function_named(functions, site->name), flow->sites);
+    }
+    groups__free(functions);
+}
+
+static void gather_regions(struct groups *regions, const struct rank *rank, enum side side)
+{
+    FOR_EACH_ELEMENT (struct region, region, rank->regions) {
+        struct region_pair *flow =
+            groups__get(regions, (struct group_key){.names = {region->path}});
+        struct region_sum *sum = &flow->sums[side];
+
+        flow->path = region->path;
+        sum->seen = true;
+        sum->entries += (double)region->entries;
+        sum->wall_ns += (double)region->wall_ns;
+        sum->mpi_ns += (double)region->mpi_ns;
+        sum->partial |= region->partial;
+        sum->calls_partial |= region->calls_partial;
+    }
+}
+
+static void add_region(struct diff *diff, const struct region_pair *flow)
+{
+    struct change *change = diff__add(diff, SCOPE_REGIONS, flow->path);
+
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const struct summary *run = diff->runs[side];
+        const struct region_sum *sum = &flow->sums[side];
+        bool gaps = sum->partial || has_lost(run, "regions");
+
+        change->seen[side] = sum->seen;
+        change->time_ns[side] = per_rank(run, sum->wall_ns, 0, gaps);
+        change->count[side] = per_rank(run, sum->entries, 0, gaps);
+        change->mpi_ns[side] = per_rank(run, sum->mpi_ns, 0, gaps || sum->calls_partial);
+    }
+}
+
+static void compare_regions(struct diff *diff)
+{
+    struct groups *regions = groups__new(sizeof(struct region_pair), NULL);
+    const GPtrArray *pairs = groups__items(regions);
+
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const GPtrArray *ranks = diff->runs[side]->record->ranks;
+
+        for (guint i = 0; i < ranks->len; i++)
+            gather_regions(regions, ranks->pdata[i], side);
+    }
+    for (guint i = 0; i < pairs->len; i++)
+        add_region(diff, pairs->pdata[i]);
+    groups__free(regions);
+}
+
+void diff__compare_figures(struct diff *diff)
+{
+    struct change *wall = diff__add(diff, SCOPE_WALL, "Wall time");
+    struct change *mpi = diff__add(diff, SCOPE_MPI, "In MPI");
+
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const struct summary *run = diff->runs[side];
+        double wall_ns = (double)run->wall_ns.max;
+
+        wall->time_ns[side] = (struct amount){wall_ns, wall_ns, wall_ns};
+        mpi->time_ns[side] = per_rank(run, run->mpi_ns.total, run->mpi_error_ns.total, false);
+        wall->seen[side] = mpi->seen[side] = true;
+    }
+    compare_calls(diff);
+    compare_regions(diff);
+}

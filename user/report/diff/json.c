@@ -1,0 +1,129 @@
+#include <math.h>
+
+#include "base/json_writer.h"
+#include "report/diff/diff.h"
+#include "report/json/parts.h"
+
+#define SCHEMA_VERSION 1
+
+static const char *const side_keys[SIDE_COUNT] = {"a", "b"};
+static const char *const verdict_names[] = {
+    [VERDICT_SAME] = "same",
+    [VERDICT_UNCLEAR] = "unclear",
+    [VERDICT_MORE] = "more",
+    [VERDICT_LESS] = "less",
+};
+
+static void write_amounts(GString *json, const char *key, const struct amount flow[SIDE_COUNT])
+{
+    bool are_values = isfinite(flow[SIDE_A].high) && isfinite(flow[SIDE_B].high);
+    double change = are_values ? flow[SIDE_B].value - flow[SIDE_A].value : NAN;
+
+    json__open(json, key, '{');
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        json__open(json, side_keys[side], '{');
+        json__double(json, "value", isfinite(flow[side].high) ? flow[side].value : NAN);
+        json__double(json, "low", flow[side].low);
+        json__double(json, "high", flow[side].high);
+        json__close(json, '}');
+    }
+    json__string(json, "verdict", verdict_names[amounts__verdict(flow)]);
+    json__double(json, "change", change);
+    json__double(json, "relative_change", change / flow[SIDE_A].value);
+    json__double(json, "certain_change", amounts__certain_change(flow));
+    json__close(json, '}');
+}
+
+static void write_places(GString *json, const struct change *change)
+{
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (!change->seen[side]) {
+            json__null(json, side_keys[side]);
+            continue;
+        }
+        json__open(json, side_keys[side], '{');
+        json_parts__place(json, change->stack[side]);
+        json__close(json, '}');
+    }
+    json__bool(json, "moved", change__has_moved(change));
+}
+
+static void write_change(GString *json, const struct change *change)
+{
+    json__open(json, NULL, '{');
+    json__string(json, "name", change->name);
+    json__bool(json, "in_a", change->seen[SIDE_A]);
+    json__bool(json, "in_b", change->seen[SIDE_B]);
+    if (change->scope == SCOPE_SITES)
+        write_places(json, change);
+    write_amounts(json, "time_ns", change->time_ns);
+    write_amounts(json, "count", change->count);
+    if (change->scope == SCOPE_REGIONS)
+        write_amounts(json, "mpi_ns", change->mpi_ns);
+    else
+        write_amounts(json, "bytes_sent", change->bytes_sent);
+    json__bool(json, "over_threshold", change->over_threshold);
+    json__close(json, '}');
+}
+
+static void write_scope(GString *json, const char *key, enum scope scope, const GPtrArray *changes)
+{
+    if (scope < SCOPE_FUNCTIONS) {
+        const struct change *whole = changes->pdata[0];
+
+        json__open(json, key, '{');
+        write_amounts(json, "time_ns", whole->time_ns);
+        json__bool(json, "over_threshold", whole->over_threshold);
+        json__close(json, '}');
+        return;
+    }
+    json__open(json, key, '[');
+    for (guint i = 0; i < changes->len; i++)
+        write_change(json, changes->pdata[i]);
+    json__close(json, ']');
+}
+
+static void write_run(GString *json, const char *key, const struct summary *run)
+{
+    json__open(json, key, '{');
+    json__string(json, "id", run->record->job_id);
+    json__string(json, "command", run->record->command);
+    json__u64(json, "ranks", run->record->ranks->len);
+    json__bool(json, "complete", run->complete);
+    json__bool(json, "estimated", run->estimated);
+    json__close(json, '}');
+}
+
+static void write_threshold(GString *json, const struct diff *diff)
+{
+    if (diff->threshold.percent == 0) {
+        json__null(json, "threshold");
+        return;
+    }
+    json__open(json, "threshold", '{');
+    json__double(json, "percent", diff->threshold.percent);
+    json__u64(json, "floor_ns", diff->threshold.floor_ns);
+    json__u64(json, "exceeded", diff->over_threshold);
+    json__bool(json, "failed", diff__fails(diff));
+    json__close(json, '}');
+}
+
+void diff__write_json(FILE *stream, const struct diff *diff)
+{
+    g_autoptr(GString) json = g_string_new(NULL);
+
+    json__open(json, NULL, '{');
+    json__u64(json, "schema", SCHEMA_VERSION);
+    json__string(json, "basis", "mean_per_rank");
+    for (int side = 0; side < SIDE_COUNT; side++)
+        write_run(json, side_keys[side], diff->runs[side]);
+    for (int scope = 0; scope < SCOPE_COUNT; scope++)
+        write_scope(json, scope_names[scope], scope, diff->changes[scope]);
+    write_threshold(json, diff);
+    json__open(json, "notes", '[');
+    for (guint i = 0; i < diff->notes->len; i++)
+        json__string(json, NULL, diff->notes->pdata[i]);
+    json__close(json, ']');
+    json__close(json, '}');
+    fprintf(stream, "%s\n", json->str);
+}

@@ -1,0 +1,206 @@
+#include <math.h>
+
+#include "report/diff/diff.h"
+#include "report/layout/describe.h"
+#include "report/layout/table.h"
+#include "report/text/sections.h"
+
+#define ROWS_SHOWN 15
+#define FACTOR_SHOWN_FROM 10 /* ×200 reads better than 19900% */
+
+typedef struct quantity unit_writer(double value);
+
+static u64 rounded(double value)
+{
+    return value + 0.5 < (double)G_MAXUINT64 ? (u64)(value + 0.5) : G_MAXUINT64;
+}
+
+static struct quantity as_time(double ns)
+{
+    return units__time(rounded(ns));
+}
+
+static struct quantity as_bytes(double bytes)
+{
+    return units__bytes(rounded(bytes));
+}
+
+/* A call that one rank in a thousand makes must not read as 0. */
+static struct quantity as_count(double mean)
+{
+    struct quantity text = units__count(rounded(mean));
+
+    if (mean < 100)
+        g_snprintf(text.text, sizeof(text.text), "%.4g", mean);
+    return text;
+}
+
+static struct quantity show(const struct amount *amount, unit_writer *unit)
+{
+    struct quantity text = {"n/a"};
+
+    if (amount->low == amount->high)
+        return unit(amount->value);
+    if (isfinite(amount->high))
+        return units__estimated_time(rounded(amount->value), rounded(amount->high - amount->value));
+    if (amount->low > 0)
+        g_snprintf(text.text, sizeof(text.text), "≥%s", unit(amount->low).text);
+    return text;
+}
+
+static struct quantity show_change(const struct amount time_ns[SIDE_COUNT])
+{
+    const struct amount *a = &time_ns[SIDE_A], *b = &time_ns[SIDE_B];
+    double certain = amounts__certain_change(time_ns), change = fabs(b->value - a->value);
+    const char *mark = a->low == a->high && b->low == b->high ? "" : "~";
+    char sign = certain > 0 ? '+' : '-';
+    struct quantity text = {"unclear"};
+
+    if (certain == 0)
+        return *mark ? text : (struct quantity){"same"};
+    if (isinf(a->high) || isinf(b->high))
+        g_snprintf(text.text, sizeof(text.text), "%c%s or more", sign, as_time(fabs(certain)).text);
+    else if (a->value > 0 && b->value >= FACTOR_SHOWN_FROM * a->value)
+        g_snprintf(text.text, sizeof(text.text), "%s+%s (×%s)", mark, as_time(change).text,
+                   units__count(rounded(b->value / a->value)).text);
+    else if (a->value > 0)
+        g_snprintf(text.text, sizeof(text.text), "%s%c%s (%s)", mark, sign, as_time(change).text,
+                   units__percent(change / a->value).text);
+    else
+        g_snprintf(text.text, sizeof(text.text), "%s%c%s", mark, sign, as_time(change).text);
+    return text;
+}
+
+static char *label_of(const struct change *change)
+{
+    const struct stack *stack = change->stack[change->seen[SIDE_B] ? SIDE_B : SIDE_A];
+
+    if (change->scope != SCOPE_SITES)
+        return g_strdup(describe__or_unknown(change->name));
+
+    g_autofree char *place = describe__place(stack ? stack->frames : NULL);
+
+    return g_strdup_printf("%s at %s", describe__or_unknown(change->name), place);
+}
+
+static void mention(GString *remark, const char *what, const struct amount flow[SIDE_COUNT],
+                    unit_writer *unit)
+{
+    if (amounts__certain_change(flow) != 0)
+        g_string_append_printf(remark, "; %s %s → %s", what, show(&flow[SIDE_A], unit).text,
+                               show(&flow[SIDE_B], unit).text);
+}
+
+static void add_remark(struct table *table, const struct change *change)
+{
+    g_autoptr(GString) remark = g_string_new(NULL);
+
+    if (!change->seen[SIDE_A] || !change->seen[SIDE_B])
+        g_string_append_printf(remark, "; seen only in %c", change->seen[SIDE_A] ? 'A' : 'B');
+    mention(remark, change->scope == SCOPE_REGIONS ? "entries per rank" : "calls per rank",
+            change->count, as_count);
+    mention(remark, "sent per rank", change->bytes_sent, as_bytes);
+    mention(remark, "in MPI", change->mpi_ns, as_time);
+    if (change__has_moved(change)) {
+        g_autofree char *place = describe__place(change->stack[SIDE_A]->frames);
+
+        g_string_append_printf(remark, "; was at %s", place);
+    }
+    if (remark->len)
+        table__add_remark(table, remark->str + strlen("; "));
+}
+
+static void add_row(struct table *table, const struct change *change)
+{
+    g_autofree char *label = label_of(change);
+
+    table__add(table, label);
+    table__add(table, show(&change->time_ns[SIDE_A], as_time).text);
+    table__add(table, show(&change->time_ns[SIDE_B], as_time).text);
+    table__add(table, show_change(change->time_ns).text);
+    add_remark(table, change);
+}
+
+static bool is_same(const struct change *change)
+{
+    return amounts__verdict(change->time_ns) == VERDICT_SAME &&
+           amounts__certain_change(change->count) == 0 &&
+           amounts__certain_change(change->bytes_sent) == 0 &&
+           amounts__certain_change(change->mpi_ns) == 0;
+}
+
+static void print_changes(struct page *page, const char *heading, const GPtrArray *changes)
+{
+    g_autoptr(table_t) table = table__new("<|Time in A|Time in B|Change");
+    guint differing = 0;
+
+    if (!changes->len)
+        return;
+    for (guint i = 0; i < changes->len; i++)
+        if (!is_same(changes->pdata[i]) && differing++ < ROWS_SHOWN)
+            add_row(table, changes->pdata[i]);
+    page__heading(page, STYLE_STRONG, "%s (means per rank, the largest change first)", heading);
+    if (differing)
+        table__print(table, page);
+    else
+        page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "No change.");
+    section__say_more(page, differing, ROWS_SHOWN, false);
+}
+
+static void print_runs(struct page *page, const struct diff *diff)
+{
+    g_autoptr(table_t) table = table__new("<|A|B|Change");
+
+    page__heading(page, STYLE_STRONG, "From run A to run B");
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const struct record *record = diff->runs[side]->record;
+        g_autofree char *ranks = describe__counted(record->ranks->len, "rank");
+        g_autofree char *command =
+            page__shorten(describe__or_unknown(record->command), PAGE_FIELD_COLUMNS);
+
+        page__field(page, side == SIDE_A ? "A" : "B", STYLE_PLAIN, "%s, job %s: %s", ranks,
+                    describe__or_unknown(record->job_id), command);
+    }
+    for (guint i = 0; i < diff->notes->len; i++)
+        page__paragraph(page, PAGE_INDENT, STYLE_WARNING, "%s", (char *)diff->notes->pdata[i]);
+    page__heading(page, STYLE_STRONG, "Whole run (the longest wall time; the mean time in MPI)");
+    add_row(table, diff->changes[SCOPE_WALL]->pdata[0]);
+    add_row(table, diff->changes[SCOPE_MPI]->pdata[0]);
+    table__print(table, page);
+}
+
+static void print_threshold(struct page *page, const struct diff *diff)
+{
+    g_autoptr(table_t) table = table__new("<|Time in A|Time in B|Change");
+    bool fails = diff__fails(diff);
+
+    page__heading(page, fails ? STYLE_BAD : STYLE_GOOD, "%s: the threshold is %g%% and at least %s",
+                  fails ? "Failed" : "Passed", diff->threshold.percent,
+                  units__time(diff->threshold.floor_ns).text);
+    if (diff->ended_early)
+        page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "A is complete, and B is not.");
+    for (int scope = 0; scope < SCOPE_COUNT; scope++) {
+        for (guint i = 0; i < diff->changes[scope]->len; i++) {
+            const struct change *change = diff->changes[scope]->pdata[i];
+
+            if (change->over_threshold)
+                add_row(table, change);
+        }
+    }
+    if (diff->over_threshold)
+        table__print(table, page);
+}
+
+void diff__write_text(FILE *stream, const struct diff *diff)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct page page = {.text = text, .coloured = page__wants_colour(stream)};
+
+    print_runs(&page, diff);
+    print_changes(&page, "Functions", diff->changes[SCOPE_FUNCTIONS]);
+    print_changes(&page, "Call sites", diff->changes[SCOPE_SITES]);
+    print_changes(&page, "Regions", diff->changes[SCOPE_REGIONS]);
+    if (diff->threshold.percent > 0)
+        print_threshold(&page, diff);
+    fwrite(text->str, 1, text->len, stream);
+}

@@ -1,0 +1,181 @@
+/* The page's tables of functions, call sites, and what they waited for. */
+#include "report/html/parts.h"
+
+#define CALL_COLUMNS "%Share|Calls|Min|Mean|Max|Max on rank|Sent|Received"
+#define CALL_NOTE "Times are per rank. Calls and bytes are summed over ranks."
+
+static void write_figures(GString *json, const struct call_summary *call,
+                          const struct summary *summary)
+{
+    struct call_cells cells = cells__of_call(call, summary);
+
+    html__cell(json, cells.share);
+    html__cell(json, cells.calls);
+    html__cell(json, cells.min);
+    html__cell(json, cells.mean);
+    html__cell(json, cells.max);
+    html__rank(json, call->time_ns.max_rank);
+    html__cell(json, cells.sent);
+    html__cell(json, cells.received);
+}
+
+static void write_function(GString *json, const void *item, const struct summary *summary)
+{
+    html__text(json, NULL, ((const struct call_summary *)item)->name);
+    write_figures(json, item, summary);
+}
+
+static void write_site(GString *json, const void *item, const struct summary *summary)
+{
+    const struct call_summary *site = item;
+
+    html__text(json, NULL, site->name);
+    html__place(json, NULL, site->stack);
+    write_figures(json, site, summary);
+}
+
+static int compare_outside(gconstpointer left, gconstpointer right)
+{
+    return call_summary__is_outside_wall_time(*(void *const *)left) -
+           call_summary__is_outside_wall_time(*(void *const *)right);
+}
+
+static void write_calls(GString *json, const struct summary *summary,
+                        const struct html_table *table, const struct groups *calls)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+
+    g_ptr_array_extend(sorted, groups__items(calls), NULL, NULL);
+    g_ptr_array_sort(sorted, compare_outside);
+    html__table(json, summary, table, sorted);
+}
+
+void html__call_tables(GString *json, const struct summary *summary)
+{
+    static const struct html_table functions = {
+        .section = "calls",
+        .title = "Functions",
+        .note = CALL_NOTE,
+        .columns = "<Function|" CALL_COLUMNS,
+        .write_cells = write_function,
+    };
+    static const struct html_table sites = {
+        .section = "calls",
+        .title = "Call sites",
+        .note = CALL_NOTE,
+        .columns = "<Function|<Place|" CALL_COLUMNS,
+        .write_cells = write_site,
+    };
+
+    write_calls(json, summary, &functions, summary->functions);
+    write_calls(json, summary, &sites, summary->sites);
+}
+
+static void write_comm_label(GString *json, const struct comm_summary *comm)
+{
+    g_autofree char *label = comm_summary__label(comm);
+
+    html__text(json, NULL, label);
+}
+
+static void write_collective(GString *json, const void *item, const struct summary *summary)
+{
+    const struct collective_summary *collective = item;
+    const struct collective *sum = &collective->sum;
+    struct collective_cells cells = cells__of_collective(collective);
+    enum mark mark = marks__of_collective(collective).time;
+
+    html__text(json, NULL, sum->call);
+    write_comm_label(json, collective->comm);
+    html__cell(json, cell__share(mark, summary__share(summary, (double)sum->time_ns)));
+    html__cell(json, cell__count(mark, sum->count));
+    html__cell(json, cells.time);
+    html__cell(json, cells.wait);
+    html__cell(json, cells.transfer);
+    html__cell(json, cells.latest);
+}
+
+/* The tables' writers get the summary alone, so the mark travels with each row. */
+struct marked {
+    const void *item;
+    enum mark mark;
+};
+
+static void write_awaited(GString *json, const void *row, const struct summary *summary)
+{
+    const struct marked *marked = row;
+    const struct awaited *sum = &((const struct awaited_summary *)marked->item)->sum;
+    struct awaited_cells cells = cells__of_awaited(marked->item, marked->mark);
+    double share = summary__share(summary, (double)sum->time_ns + (double)sum->shared_ns);
+
+    html__text(json, NULL, sum->call);
+    html__place(json, NULL, sum->stack);
+    html__cell(json, cell__share(sum->shared_ns ? MARK_ESTIMATE : marked->mark, share));
+    html__cell(json, cells.count);
+    html__cell(json, cells.alone);
+    html__cell(json, cells.shared);
+    html__cell(json, cells.latest);
+}
+
+static void write_comm(GString *json, const void *row, const struct summary *summary)
+{
+    const struct marked *marked = row;
+    const struct comm_summary *comm = marked->item;
+    u64 time_ns = comm_summary__time_ns(comm);
+
+    write_comm_label(json, comm);
+    html__ranks(json, comm->ranks);
+    html__cell(json, cell__share(marked->mark, summary__share(summary, (double)time_ns)));
+    html__cell(json, cell__count(marked->mark, comm->comm.calls));
+    html__cell(json, cell__time(marked->mark, time_ns));
+}
+
+static void write_marked(GString *json, const struct summary *summary,
+                         const struct html_table *table, const struct groups *groups,
+                         bool is_lower_bound)
+{
+    const GPtrArray *items = groups__items(groups);
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
+
+    for (guint i = 0; i < items->len; i++) {
+        struct marked row = {items->pdata[i], mark__at_least_if(is_lower_bound)};
+
+        g_ptr_array_add(rows, g_memdup2(&row, sizeof(row)));
+    }
+    html__table(json, summary, table, rows);
+}
+
+void html__waiting_tables(GString *json, const struct summary *summary)
+{
+    static const struct html_table collectives = {
+        .section = "waiting",
+        .title = "Collectives",
+        .note = "Summed over ranks. Waiting is the time before the node's last rank arrived.",
+        .columns = "<Function|<Communicator|%Share|Calls|Time|Waiting|Transfer|Waited most for",
+        .write_cells = write_collective,
+    };
+    static const struct html_table comms = {
+        .section = "waiting",
+        .title = "Communicators",
+        .note = "Summed over ranks.",
+        .columns = "<Communicator|<Ranks|%Share|Calls|Time",
+        .write_cells = write_comm,
+    };
+    g_autoptr(analysis_t) analysis = analysis__new(summary->record);
+    g_autofree char *unattributed = cells__unattributed_note(analysis);
+    g_autofree char *note =
+        g_strconcat("By the line that began them, summed over ranks. A wait that completed several "
+                    "is shared among them, and names no sender. ",
+                    unattributed, ".", NULL);
+    const struct html_table awaited = {
+        .section = "waiting",
+        .title = "Operations waited for",
+        .note = note,
+        .columns = "<Function|<Place|%Share|Count|Alone|Shared|Latest sender",
+        .write_cells = write_awaited,
+    };
+
+    html__table(json, summary, &collectives, groups__items(analysis->collectives));
+    write_marked(json, summary, &awaited, analysis->awaited, analysis->is_lower_bound);
+    write_marked(json, summary, &comms, analysis->comms, analysis->is_lower_bound);
+}

@@ -1,0 +1,177 @@
+#include "report/layout/table.h"
+
+#include "base/json_writer.h"
+#include "base/text.h"
+
+#define GAP PAGE_INDENT /* before each column, the first too */
+#define NARROWEST_NAME 14
+#define REMARK_INDENT (3 * PAGE_INDENT)
+
+struct column {
+    bool is_left;
+    bool is_name;
+    size_t width;
+};
+
+struct remark {
+    guint after_cell;
+    char *text;
+};
+
+struct table {
+    guint column_count;
+    struct column *columns;
+    GPtrArray *cells; /* printable, the titles first */
+    GArray *remarks;
+};
+
+static void clear_remark(void *remark)
+{
+    g_free(((struct remark *)remark)->text);
+}
+
+struct table *table__new(const char *titles)
+{
+    g_auto(GStrv) parts = g_strsplit(titles, "|", -1);
+    struct table *table = g_new(struct table, 1);
+
+    table->column_count = g_strv_length(parts);
+    table->columns = g_new0(struct column, table->column_count);
+    table->cells = g_ptr_array_new_with_free_func(g_free);
+    table->remarks = g_array_new(FALSE, FALSE, sizeof(struct remark));
+    g_array_set_clear_func(table->remarks, clear_remark);
+    for (guint i = 0; i < table->column_count; i++) {
+        struct column *column = &table->columns[i];
+
+        column->is_name = parts[i][0] == '<';
+        column->is_left = column->is_name || parts[i][0] == '=';
+        table__add(table, parts[i] + column->is_left);
+    }
+    return table;
+}
+
+void table__free(struct table *table)
+{
+    g_ptr_array_unref(table->cells);
+    g_array_unref(table->remarks);
+    g_free(table->columns);
+    g_free(table);
+}
+
+void table__add(struct table *table, const char *text)
+{
+    struct column *column = &table->columns[table->cells->len % table->column_count];
+    char *cell = text__printable(text ? text : "n/a");
+
+    column->width = MAX(column->width, MIN(page__width(cell), PAGE_COLUMNS));
+    g_ptr_array_add(table->cells, cell);
+}
+
+void table__addf(struct table *table, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    table__add(table, text);
+}
+
+void table__add_remark(struct table *table, const char *text)
+{
+    struct remark remark = {table->cells->len, page__shorten(text, PAGE_COLUMNS - REMARK_INDENT)};
+
+    g_array_append_val(table->remarks, remark);
+}
+
+bool table__is_empty(const struct table *table)
+{
+    return table->cells->len == table->column_count;
+}
+
+/* Narrows the widest name, a column at a time. */
+static bool narrow_to_fit(struct column *columns, guint count)
+{
+    for (;;) {
+        struct column *widest = NULL;
+        size_t total = GAP * count;
+
+        for (struct column *column = columns; column < columns + count; column++) {
+            total += column->width;
+            if (column->is_name && column->width > (widest ? widest->width : NARROWEST_NAME))
+                widest = column;
+        }
+        if (total <= PAGE_COLUMNS || !widest)
+            return total <= PAGE_COLUMNS;
+        widest->width--;
+    }
+}
+
+static void print_row(struct page *page, enum style style, char **cells,
+                      const struct column *columns, guint count)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+
+    for (guint i = 0; i < count; i++) {
+        g_autofree char *cell = page__shorten(cells[i], columns[i].width);
+        int padding = (int)(columns[i].width - page__width(cell));
+        int before = GAP + (columns[i].is_left ? 0 : padding);
+
+        g_string_append_printf(line, "%*s%s%*s", before, "", cell, columns[i].is_left ? padding : 0,
+                               "");
+    }
+    page__line(page, style, line->str);
+}
+
+static void emit_table(const struct table *table, GString *json)
+{
+    json__open(json, NULL, '{');
+    json__open(json, "is_text", '[');
+    for (guint i = 0; i < table->column_count; i++)
+        json__bool(json, NULL, table->columns[i].is_left);
+    json__close(json, ']');
+    json__open(json, "cells", '[');
+    for (guint i = 0; i < table->cells->len; i++)
+        json__string(json, NULL, table->cells->pdata[i]);
+    json__close(json, ']');
+    json__open(json, "remarks", '[');
+    for (guint i = 0; i < table->remarks->len; i++) {
+        const struct remark *remark = &g_array_index(table->remarks, struct remark, i);
+
+        json__open(json, NULL, '[');
+        json__u64(json, NULL, remark->after_cell);
+        json__string(json, NULL, remark->text);
+        json__close(json, ']');
+    }
+    json__close(json, ']');
+    json__close(json, '}');
+}
+
+void table__print(const struct table *table, struct page *page)
+{
+    if (page->json) {
+        emit_table(table, page->json);
+        return;
+    }
+
+    struct column *columns = g_new(struct column, table->column_count);
+    guint count = table->column_count + 1, next_remark = 0;
+
+    do
+        memcpy(columns, table->columns, --count * sizeof(*columns));
+    while (!narrow_to_fit(columns, count) && count > 1);
+
+    for (guint first = 0; first < table->cells->len; first += table->column_count) {
+        print_row(page, first ? STYLE_PLAIN : STYLE_FAINT, (char **)&table->cells->pdata[first],
+                  columns, count);
+        for (; next_remark < table->remarks->len; next_remark++) {
+            const struct remark *remark =
+                &g_array_index(table->remarks, struct remark, next_remark);
+
+            if (remark->after_cell > first + table->column_count)
+                break;
+            page__paragraph(page, REMARK_INDENT, STYLE_FAINT, "%s", remark->text);
+        }
+    }
+    g_free(columns);
+}

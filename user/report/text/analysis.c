@@ -1,0 +1,214 @@
+/* The sections on efficiency, communicators, lateness and the matrix. */
+#include <math.h>
+
+#include "report/analysis/efficiency.h"
+#include "report/analysis/matrix.h"
+#include "report/layout/describe.h"
+#include "report/layout/table.h"
+#include "report/text/cells.h"
+#include "report/text/sections.h"
+
+#define ROWS_TERSE 3
+#define ROWS_FULL 20
+#define SENDERS_SHOWN 5
+#define MATRIX_BLOCKS 32
+#define MATRIX_RANKS_IN_FIGURES 8
+/* The terse report speaks of lateness only from this share of the ranks' time. */
+#define NOTABLE_SHARE 0.05
+
+void section__efficiency(struct page *page, const struct summary *summary, bool terse G_GNUC_UNUSED)
+{
+    struct efficiency efficiency = efficiency__of(summary);
+    const char *mark = efficiency.estimated ? "~" : "";
+
+    if (summary->record->ranks->len > 1 && isfinite(efficiency.load_balance))
+        page__field(page, "Efficiency", STYLE_PLAIN,
+                    "%s%s parallel = %s%s load balance × %s%s communication", mark,
+                    units__percent(efficiency.parallel).text, mark,
+                    units__percent(efficiency.load_balance).text, mark,
+                    units__percent(efficiency.communication).text);
+}
+
+static void add_time(struct table *table, const char *mark, u64 ns)
+{
+    table__addf(table, "%s%s", ns ? mark : "", ns ? units__time(ns).text : "-");
+}
+
+static void print_table(struct page *page, const char *heading, const struct table *table)
+{
+    if (table__is_empty(table))
+        return;
+    page__heading(page, STYLE_STRONG, "%s", heading);
+    table__print(table, page);
+}
+
+static void print_comms(struct page *page, const struct analysis *analysis)
+{
+    const GPtrArray *comms = groups__items(analysis->comms);
+    g_autoptr(table_t) table = table__new("<Communicator|Time|Calls|Size|Made|<Members");
+    const char *mark = analysis->is_lower_bound ? "≥" : "";
+    guint shown = MIN(comms->len, ROWS_FULL);
+
+    for (guint i = 0; i < shown; i++) {
+        const struct comm_summary *sum = comms->pdata[i];
+        g_autofree char *label = comm_summary__label(sum);
+        g_autofree char *ranks = describe__ranks(sum->ranks);
+
+        table__add(table, label);
+        add_time(table, mark, comm_summary__time_ns(sum));
+        table__addf(table, "%s%s", mark, units__count(sum->comm.calls).text);
+        if (sum->comm.remote_size)
+            table__addf(table, "%u+%u", sum->comm.size, sum->comm.remote_size);
+        else
+            table__add(table, sum->comm.size ? units__count(sum->comm.size).text : NULL);
+        table__add(table, sum->comm.made_by ? units__count(sum->comm.instances).text : "-");
+        table__add(table, ranks);
+    }
+    print_table(page, "Communicators", table);
+    section__say_more(page, comms->len, shown, false);
+}
+
+static void add_collective_row(struct table *table, const struct collective_summary *summary)
+{
+    struct collective_cells cells = cells__of_collective(summary);
+    g_autofree char *label = comm_summary__label(summary->comm);
+
+    table__add(table, summary->sum.call);
+    table__add(table, label);
+    table__add(table, cells.time.text);
+    table__add(table, cells.wait.text);
+    table__add(table, cells.transfer.text);
+    table__add(table, cells.latest.text);
+}
+
+static void print_collectives(struct page *page, const struct summary *summary,
+                              const struct analysis *analysis, bool terse)
+{
+    const GPtrArray *collectives = groups__items(analysis->collectives);
+    g_autoptr(table_t) table =
+        table__new("<Function|<Communicator|Time|Waiting|Transfer|=Waited most for");
+    guint shown = 0;
+
+    for (; shown < MIN(collectives->len, terse ? ROWS_TERSE : ROWS_FULL); shown++) {
+        const struct collective_summary *sum = collectives->pdata[shown];
+
+        if (terse && !(summary__share(summary, (double)sum->sum.wait_ns) >= NOTABLE_SHARE))
+            break;
+        add_collective_row(table, sum);
+    }
+    print_table(page, "Blocking collectives: waiting for the last rank", table);
+    if (!terse)
+        section__say_more(page, collectives->len, shown, false);
+}
+
+static void print_awaited(struct page *page, const struct analysis *analysis)
+{
+    const GPtrArray *awaited = groups__items(analysis->awaited);
+    g_autoptr(table_t) table = table__new("<Operation|<Begun at|Count|Alone|Shared|=Latest sender");
+    g_autofree char *unattributed = cells__unattributed_note(analysis);
+    guint shown = MIN(awaited->len, ROWS_FULL);
+
+    for (guint i = 0; i < shown; i++) {
+        const struct awaited_summary *summary = awaited->pdata[i];
+        const struct awaited *sum = &summary->sum;
+        struct awaited_cells cells =
+            cells__of_awaited(summary, mark__at_least_if(analysis->is_lower_bound));
+        g_autofree char *place = describe__place(sum->stack ? sum->stack->frames : NULL);
+
+        table__add(table, sum->call);
+        table__add(table, place);
+        table__add(table, cells.count.text);
+        table__add(table, cells.alone.text);
+        table__add(table, cells.shared.text);
+        table__add(table, cells.latest.text);
+    }
+    print_table(page, "Waits by the operation they complete", table);
+    section__say_more(page, awaited->len, shown, false);
+    if (unattributed)
+        page__paragraph(page, PAGE_INDENT, STYLE_FAINT, "%s", unattributed);
+}
+
+static void print_senders(struct page *page, const struct summary *summary,
+                          const struct analysis *analysis, bool terse)
+{
+    const GPtrArray *senders = groups__items(analysis->senders);
+    g_autoptr(table_t) table = table__new("Sender|Waited for alone|With others");
+
+    for (guint i = 0; i < MIN(senders->len, terse ? ROWS_TERSE : SENDERS_SHOWN); i++) {
+        const struct blame *sender = senders->pdata[i];
+
+        if (terse && !(summary__share(summary, (double)sender->time_ns) >= NOTABLE_SHARE))
+            break;
+        table__add(table, describe__rank(sender->rank).text);
+        add_time(table, analysis->is_lower_bound ? "≥" : "", sender->time_ns);
+        add_time(table, "~", sender->shared_ns);
+    }
+    print_table(page, "Time that receivers spent on each sender", table);
+}
+
+void section__analysis(struct page *page, const struct summary *summary, bool terse)
+{
+    g_autoptr(analysis_t) analysis = analysis__new(summary->record);
+
+    if (!terse)
+        print_comms(page, analysis);
+    print_collectives(page, summary, analysis, terse);
+    if (!terse)
+        print_awaited(page, analysis);
+    print_senders(page, summary, analysis, terse);
+}
+
+static void print_matrix_figures(struct page *page, const struct matrix *matrix)
+{
+    g_autoptr(GString) titles = g_string_new("From\\to");
+
+    for (u32 to = 0; to < matrix->blocks; to++)
+        g_string_append_printf(titles, "|%u", to);
+
+    g_autoptr(table_t) table = table__new(titles->str);
+
+    for (u32 from = 0; from < matrix->blocks; from++) {
+        table__addf(table, "%u", from);
+        for (u32 to = 0; to < matrix->blocks; to++) {
+            const struct matrix_cell *cell = matrix__cell(matrix, from, to);
+
+            table__add(table, cell->messages ? units__bytes(cell->bytes).text : "-");
+        }
+    }
+    table__print(table, page);
+}
+
+static void print_matrix_shades(struct page *page, const struct matrix *matrix)
+{
+    static const char *const shades[] = {"░░", "▒▒", "▓▓", "██"};
+
+    for (u32 from = 0; from < matrix->blocks; from++) {
+        g_autoptr(GString) line = g_string_new(NULL);
+
+        g_string_printf(line, "%10u ", from * matrix->ranks_per_block);
+        for (u32 to = 0; to < matrix->blocks; to++) {
+            const struct matrix_cell *cell = matrix__cell(matrix, from, to);
+            double share = (double)cell->bytes / (double)MAX(matrix->most_bytes, 1);
+
+            g_string_append(line, cell->messages ? shades[MIN((int)(share * 4), 3)] : " ·");
+        }
+        page__line(page, STYLE_PLAIN, line->str);
+    }
+    page__paragraph(page, PAGE_INDENT, STYLE_FAINT,
+                    "senders down, receivers across, %u to a cell; shades are quarters of %s",
+                    matrix->ranks_per_block, units__bytes(matrix->most_bytes).text);
+}
+
+void section__matrix(struct page *page, const struct summary *summary, bool terse G_GNUC_UNUSED)
+{
+    g_autofree struct matrix *matrix = matrix__new(summary->record, MATRIX_BLOCKS);
+
+    if (!matrix->pairs)
+        return;
+    page__heading(page, STYLE_STRONG, "Bytes from rank to rank%s",
+                  matrix->is_lower_bound ? " (lower bounds)" : "");
+    if (matrix->ranks <= MATRIX_RANKS_IN_FIGURES)
+        print_matrix_figures(page, matrix);
+    else
+        print_matrix_shades(page, matrix);
+}

@@ -1,0 +1,114 @@
+/* How far the figures can be trusted: what was lost, left out or estimated, and at what cost. */
+#include "report/layout/describe.h"
+#include "report/layout/finding_text.h"
+#include "report/text/sections.h"
+
+static void print_losses(struct page *page, const GPtrArray *losses)
+{
+    for (guint i = 0; i < losses->len; i++) {
+        const struct loss *loss = losses->pdata[i];
+        const char *sentence = finding_text__loss(loss->kind);
+
+        page__field(page, i ? "" : "Lost", STYLE_WARNING, "%s: %s. %s",
+                    describe__or_unknown(loss->kind), units__count(loss->count).text,
+                    sentence ? sentence : "");
+    }
+}
+
+static void print_untimed(struct page *page, const GPtrArray *functions)
+{
+    u64 untimed = 0;
+
+    for (guint i = 0; i < functions->len; i++)
+        untimed =
+            capped_sum(untimed, ((struct call_summary *)functions->pdata[i])->figures.untimed);
+
+    g_autofree char *calls = describe__counted(untimed, "call");
+
+    if (untimed > 0)
+        page__field(page, "Untimed", STYLE_PLAIN,
+                    "%s counted but never seen to return; ≥ means at least", calls);
+}
+
+static void print_suppressed(struct page *page, const struct record *record)
+{
+    g_autofree char *leaks = describe__counted(record->suppressed_leaks, "leak");
+    g_autofree char *findings = describe__counted(record->suppressed_findings, "finding");
+
+    if (record->suppressed_leaks || record->suppressed_findings)
+        page__field(page, "Suppressed", STYLE_PLAIN, "%s, %s", leaks, findings);
+}
+
+static void print_unprobed(struct page *page, const GPtrArray *names, bool terse)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+
+    for (guint i = 0; i < names->len; i++)
+        g_string_append_printf(list, "%s%s", i ? ", " : "", (const char *)names->pdata[i]);
+    if (strcmp(list->str, "local") == 0)
+        g_string_append(list, " (MPI_Comm_rank, MPI_Wtime and the like; --only all counts them)");
+
+    g_autofree char *line = page__shorten(list->str, PAGE_FIELD_COLUMNS);
+
+    if (names->len > 0)
+        page__field(page, "Not probed", STYLE_PLAIN, "%s", terse ? line : list->str);
+}
+
+static void print_overhead(struct page *page, const struct summary *summary, bool terse)
+{
+    const struct record *record = summary->record;
+    const struct overhead *overhead = &summary->overhead;
+    g_autofree char *hits = describe__counted(overhead->probe_hits, "probe hit");
+    g_autofree char *samples = describe__counted(overhead->samples, "sample");
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    if (overhead->cost_ns == 0 && (overhead->probe_hits || overhead->samples))
+        g_string_assign(text, "n/a");
+    else
+        g_string_printf(text, "%s of run time by estimate, %s on the worst rank",
+                        units__percent(summary__share(summary, (double)overhead->cost_ns)).text,
+                        units__percent(summary->worst_overhead_share).text);
+    if (g_strcmp0(record->mode, "budget") == 0)
+        g_string_append_printf(text, " (budget %g%%)", record->budget_percent);
+    else if (record->mode)
+        g_string_append_printf(text, " (%s mode)", record->mode);
+    if (overhead->delay_ns)
+        g_string_append_printf(text, "; the start was delayed by %s",
+                               units__time(overhead->delay_ns).text);
+    page__field(page, "Overhead", STYLE_PLAIN, "%s", text->str);
+    if (!terse)
+        page__field(page, "", STYLE_PLAIN, "%s and %s; a probed call costs %s", hits, samples,
+                    record->probe_cost_ns ? units__time(record->probe_cost_ns).text : "n/a");
+}
+
+static bool was_trace_off(const struct record *record)
+{
+    for (guint i = 0; i < record->ranks->len; i++)
+        if (((const struct rank *)record->ranks->pdata[i])->trace_was_off)
+            return true;
+    return false;
+}
+
+void section__caveats(struct page *page, const struct summary *summary, bool terse)
+{
+    const struct record *record = summary->record;
+
+    if (record->ranks->len == 0 && record->notes->len == 0)
+        return;
+    page__heading(page, STYLE_STRONG, "About these figures");
+    print_losses(page, groups__items(summary->losses));
+    print_untimed(page, groups__items(summary->functions));
+    print_suppressed(page, record);
+    for (guint i = 0; i < record->notes->len; i++)
+        page__field(page, "Note", STYLE_PLAIN, "%s", (const char *)record->notes->pdata[i]);
+    print_unprobed(page, record->unprobed, terse);
+    if (record->ranks->len > 0 && !record->window.is_set)
+        print_overhead(page, summary, terse);
+    if (summary->estimated && was_trace_off(record))
+        page__field(page, "Estimates", STYLE_WARNING,
+                    "~ is sampled or lacks the calls made with the trace off, ≥ means at least.");
+    else if (summary->estimated)
+        page__field(
+            page, "Estimates", STYLE_WARNING,
+            "~ is sampled (± its 95%% interval), ≥ means at least. For exact figures use --exact.");
+}

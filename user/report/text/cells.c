@@ -1,0 +1,119 @@
+#include "report/text/cells.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+
+static const struct cell unknown = {"n/a", NAN}, none = {CELL_NONE, -1};
+
+static struct cell marked(enum mark mark, struct quantity text, double value)
+{
+    struct cell cell = {.value = value};
+
+    if (mark == MARK_UNKNOWN || !isfinite(value))
+        return unknown;
+    g_snprintf(cell.text, sizeof(cell.text), "%s%s", mark__sign(mark), text.text);
+    return cell;
+}
+
+struct cell cell__time(enum mark mark, u64 ns)
+{
+    return marked(mark, units__time(ns), (double)ns);
+}
+
+struct cell cell__count(enum mark mark, u64 count)
+{
+    return marked(mark, units__count(count), (double)count);
+}
+
+struct cell cell__share(enum mark mark, double share)
+{
+    return marked(mark, mark == MARK_AT_LEAST ? units__least_percent(share) : units__percent(share),
+                  round(share * 1e6) / 1e6);
+}
+
+static struct cell time_or_none(enum mark mark, u64 ns)
+{
+    return ns || mark == MARK_UNKNOWN ? cell__time(mark, ns) : none;
+}
+
+static struct cell bytes_or_none(enum mark mark, u64 bytes)
+{
+    return bytes || mark == MARK_UNKNOWN ? marked(mark, units__bytes(bytes), (double)bytes) : none;
+}
+
+struct call_cells cells__of_call(const struct call_summary *call, const struct summary *summary)
+{
+    const struct figures *figures = &call->figures;
+    const struct spread *time_ns = &call->time_ns;
+    struct call_marks marks = marks__of_call(figures);
+    u64 mean_ns = spread__mean(time_ns), mean_error_ns = figures->sampled_error_ns / time_ns->ranks;
+    struct call_cells cells = {
+        .share = cell__share(marks.time, summary__share(summary, time_ns->total)),
+        .calls = cell__count(marks.count, figures->count),
+        .min = cell__time(marks.time, time_ns->min),
+        .mean = cell__time(marks.time, mean_ns),
+        .max = cell__time(marks.time, time_ns->max),
+        .sent = bytes_or_none(marks.sent, figures->bytes_sent),
+        .received = bytes_or_none(marks.received, figures->bytes_received),
+    };
+
+    if (call_summary__is_outside_wall_time(call))
+        cells.share = none;
+    if (marks.time == MARK_ESTIMATE)
+        g_strlcpy(cells.mean.text, units__estimated_time(mean_ns, mean_error_ns).text,
+                  sizeof(cells.mean.text));
+    return cells;
+}
+
+static struct cell blamed(const struct blame *blame, const char *where, enum mark mark)
+{
+    struct cell cell = {.value = (double)blame->time_ns};
+
+    g_snprintf(cell.text, sizeof(cell.text), "rank %d%s, %s%s", blame->rank, where,
+               mark__sign(mark), units__time(blame->time_ns).text);
+    return cell;
+}
+
+struct collective_cells cells__of_collective(const struct collective_summary *collective)
+{
+    const struct collective *sum = &collective->sum;
+    struct collective_marks marks = marks__of_collective(collective);
+    struct collective_cells cells = {
+        .time = time_or_none(marks.time, sum->time_ns),
+        .wait = cell__time(marks.wait, sum->wait_ns),
+        .transfer = time_or_none(marks.transfer, collective__transfer_ns(sum)),
+        .latest = marks.wait == MARK_UNKNOWN ? unknown : none,
+    };
+
+    if (marks.wait != MARK_UNKNOWN && collective->late->len)
+        cells.latest = blamed(&g_array_index(collective->late, struct blame, 0),
+                              collective->comm->one_clock ? "" : " on its node", marks.wait);
+    return cells;
+}
+
+struct awaited_cells cells__of_awaited(const struct awaited_summary *awaited, enum mark mark)
+{
+    const struct awaited *sum = &awaited->sum;
+    const GPtrArray *senders = groups__items(awaited->senders);
+    const struct blame *latest = senders->len ? senders->pdata[0] : NULL;
+    struct awaited_cells cells = {
+        .count = cell__count(mark, sum->count),
+        .alone = time_or_none(mark, sum->time_ns),
+        .shared = time_or_none(MARK_ESTIMATE, sum->shared_ns),
+        .latest = sum->receives ? unknown : none,
+    };
+
+    /* Any one of the operations may have caused all of a shared wait. */
+    if (latest && latest->time_ns)
+        cells.latest = blamed(latest, "", mark);
+    return cells;
+}
+
+char *cells__unattributed_note(const struct analysis *analysis)
+{
+    if (!groups__items(analysis->awaited)->len || analysis->unattributed_wait_ns < MILLISECOND_NS)
+        return NULL;
+    return g_strdup_printf("%s of waits and tests completed no request that was seen",
+                           units__time(analysis->unattributed_wait_ns).text);
+}

@@ -1,0 +1,37 @@
+/* Figures worded with their marks, for the tables that the text and the page both have. */
+#pragma once
+
+#include "base/units.h"
+#include "report/analysis/marks.h"
+
+#define CELL_NONE "-" /* none was seen, or it does not apply */
+
+struct cell {
+    char text[64];
+    double value; /* to sort by; NAN if it is unknown */
+};
+
+struct cell cell__time(enum mark mark, u64 ns);
+struct cell cell__count(enum mark mark, u64 count);
+struct cell cell__share(enum mark mark, double share);
+
+struct call_cells {
+    struct cell share, calls, min, mean, max, sent, received;
+};
+
+struct call_cells cells__of_call(const struct call_summary *call, const struct summary *summary);
+
+struct collective_cells {
+    struct cell time, wait, transfer, latest;
+};
+
+struct collective_cells cells__of_collective(const struct collective_summary *collective);
+
+struct awaited_cells {
+    struct cell count, alone, shared, latest;
+};
+
+struct awaited_cells cells__of_awaited(const struct awaited_summary *awaited, enum mark mark);
+
+/* A new sentence on the waits that no row holds; NULL if they are not worth one. */
+char *cells__unattributed_note(const struct analysis *analysis);

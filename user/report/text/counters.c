@@ -1,0 +1,143 @@
+#include "report/text/counters.h"
+
+#include <math.h>
+
+#include "report/analysis/marks.h"
+#include "report/analysis/rates.h"
+#include "report/layout/describe.h"
+#include "report/text/sections.h"
+
+#define FUNCTIONS_SHOWN 5
+
+static struct quantity amount(const struct counter *counter, u64 value)
+{
+    bool is_time =
+        !g_strcmp0(counter->name, "task-clock") || !g_strcmp0(counter->name, "cpu-clock");
+
+    return is_time ? units__time(value) : units__count(value);
+}
+
+static void add_cell(struct table *table, const struct counter *sum, enum mark mark, u64 value)
+{
+    if (mark == MARK_UNKNOWN)
+        table__add(table, NULL);
+    else
+        table__addf(table, "%s%s%s", mark__sign(mark), sum->scaled ? "~" : "",
+                    amount(sum, value).text);
+}
+
+void text_counters__add_cells(struct table *table, const struct counter *sum, bool is_lower_bound)
+{
+    struct counter_marks marks = marks__of_counter(sum, is_lower_bound);
+
+    add_cell(table, sum, marks.total, sum->total);
+    add_cell(table, sum, marks.in_mpi, sum->in_mpi);
+    add_cell(table, sum, marks.outside, sum->total - MIN(sum->in_mpi, sum->total));
+}
+
+char *text_counters__rates(const GArray *sums, u64 wall_ns)
+{
+    GString *text = g_string_new(NULL);
+
+    for (enum rate_kind kind = 0; kind < RATE_KIND_COUNT; kind++) {
+        struct rate rate = rates__find(kind, sums, wall_ns);
+
+        if (isnan(rate.value))
+            continue;
+        g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", rate.label,
+                               rate.estimated ? "~" : "");
+        if (rate.is_share)
+            g_string_append(text, units__percent(rate.value).text);
+        else
+            g_string_append_printf(text, "%.2f", rate.value);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void add_row(struct table *table, const struct counter *sum)
+{
+    g_autofree char *scaling = g_strdup_printf("scaled up: it was counted for %s of the time",
+                                               units__percent(sum->counted_share).text);
+
+    table__add(table, sum->name);
+    text_counters__add_cells(table, sum, false);
+    if (sum->unavailable || sum->scaled)
+        table__add_remark(table, sum->unavailable ?: scaling);
+}
+
+static int compare_shares(gconstpointer left, gconstpointer right)
+{
+    const struct counter_share *a = *(void *const *)left, *b = *(void *const *)right;
+
+    return a->value != b->value ? (a->value < b->value) - (a->value > b->value)
+                                : g_strcmp0(a->call, b->call);
+}
+
+static void add_shares(struct groups *groups, const struct rank *rank, const char *name)
+{
+    FOR_EACH_ELEMENT (struct counter, counter, rank->counters) {
+        if (counter->name != name)
+            continue;
+        FOR_EACH_ELEMENT (struct counter_share, share, counter->calls) {
+            struct counter_share *sum =
+                groups__get(groups, (struct group_key){.names = {share->call}});
+
+            *sum = (struct counter_share){share->call, capped_sum(sum->value, share->value)};
+        }
+    }
+}
+
+static void add_function_rows(struct table *table, const GPtrArray *ranks,
+                              const struct counter *sum)
+{
+    struct groups *groups = groups__new(sizeof(struct counter_share), NULL);
+    GPtrArray *shares = groups__items(groups);
+
+    for (guint i = 0; i < ranks->len && !sum->unavailable; i++)
+        add_shares(groups, ranks->pdata[i], sum->name);
+    g_ptr_array_sort(shares, compare_shares);
+    for (guint i = 0; i < MIN(shares->len, FUNCTIONS_SHOWN); i++) {
+        const struct counter_share *share = shares->pdata[i];
+        double fraction = (double)share->value / (double)sum->total;
+
+        table__add(table, i ? "" : sum->name);
+        table__add(table, share->call);
+        add_cell(table, sum, marks__of_counter(sum, false).in_mpi, share->value);
+        if (sum->lost_readings)
+            table__addf(table, "~%s", units__percent(fraction).text);
+        else if (sum->partial)
+            table__addf(table, "≥%s", units__least_percent(fraction).text);
+        else
+            table__add(table, units__percent(fraction).text);
+    }
+    groups__free(groups);
+}
+
+void section__counters(struct page *page, const struct summary *summary, bool terse)
+{
+    const GPtrArray *ranks = summary->record->ranks;
+    g_autoptr(GArray) sums = g_array_new(FALSE, FALSE, sizeof(struct counter));
+    g_autoptr(table_t) totals = table__new("<Counter|Total|In MPI|Outside MPI");
+    g_autoptr(table_t) functions = table__new("<Counter|<Function|Count|Of total");
+
+    for (guint i = 0; i < ranks->len; i++)
+        rates__add_counters(sums, ((const struct rank *)ranks->pdata[i])->counters);
+    if (!sums->len)
+        return;
+    FOR_EACH_ELEMENT (struct counter, sum, sums) {
+        add_row(totals, sum);
+        if (!terse)
+            add_function_rows(functions, ranks, sum);
+    }
+
+    g_autofree char *rates = text_counters__rates(sums, summary->wall_ns.max);
+
+    page__heading(page, STYLE_STRONG, "Counters (summed over ranks)");
+    table__print(totals, page);
+    if (*rates)
+        page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s", rates);
+    if (table__is_empty(functions))
+        return;
+    page__heading(page, STYLE_STRONG, "Counters by function (the largest shares)");
+    table__print(functions, page);
+}

@@ -1,0 +1,21 @@
+/* The side of `run` that has a monitor do the tracing, for a user without privilege. */
+#pragma once
+
+#include "capture/session/session.h"
+#include "cli/options/trace_options.h"
+
+struct delegate;
+
+/* If there is no monitor, the error is lack_of_privilege with that added. */
+struct delegate *delegate__new(const GError *lack_of_privilege, GError **error);
+void delegate__free(struct delegate *delegate);
+
+/* Refuses, among the words before the command, the options that a monitor cannot honour. */
+bool delegate__check_options(char **words, char **command, GError **error);
+
+/* From now on, the client gets the records of the jobs that have the marker. Once is enough. */
+bool delegate__begin(struct delegate *delegate, const struct trace_request *request,
+                     const char *marker, const struct session_client *client, GError **error);
+void delegate__snapshot(struct delegate *delegate);
+/* Returns once the last record has come. */
+void delegate__end(struct delegate *delegate, bool wait_for_stragglers);
