@@ -64,9 +64,11 @@ $(BUILD)/generated/%.bpf.o: bpf/mpitrace.bpf.c $(wildcard bpf/*/*.h vmlinux/*.h)
 	$(BPFTOOL) gen object $@ $@.full
 
 $(SKELETON): $(BUILD)/generated/mpitrace.bpf.o
-	$(BPFTOOL) gen skeleton $< name programs > $@
+	$(BPFTOOL) gen skeleton $< name programs > $@.whole
+	sed '/^};/{s/$$/\n#endif/;q}' $@.whole > $(@:skel.h=type.h)
+	sed '1,/^};/d; /^#endif .. __PROGRAMS_SKEL_H__/d' $@.whole > $@
 
-$(BUILD)/user/capture/kernel/kernel.o: $(SKELETON)
+$(OBJECTS): | $(SKELETON)
 
 $(PAGE_SCRIPT): $(sort $(wildcard user/report/html/web/*.js))
 	@mkdir -p $(@D)

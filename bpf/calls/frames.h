@@ -70,7 +70,7 @@ INLINE void pop_frame(struct thread *thread, struct process *process, struct fra
     leave_mpi(process, view, view->inside_since_ns, frame->end_ns);
 }
 
-/* Apart from drop_frame, whose other callees leave no room for a booking on the stack. */
+/* Apart from drop_frame, whose other callees leave no room for a delta on the stack. */
 VERIFIED_ONCE int account_untimed_call(struct process *process, const struct frame *frame)
 {
     struct call_delta delta;

@@ -11,7 +11,7 @@
 #include "bpf/calls/file_groups.h"
 
 HASH(collectives, struct comm_key, struct collective_state, 65536);
-HASH(meetings, struct comm_key, struct meeting, 16384); /* by job, in place of the serial */
+HASH(meetings, struct comm_key, struct meeting, 16384); /* by job, in place of the tracee id */
 
 INLINE bool is_blocking_collective(const struct frame *frame)
 {

@@ -110,7 +110,7 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
 }
 #endif
 
-/* Has the tracer take in any code that the process has mapped since the last look. */
+/* Has the tracer take in any code that the process has mapped since the last rescan. */
 INLINE void await_rescan(struct thread *thread, struct process *process, enum event_kind kind)
 {
     u64 code_pages = bpf_get_current_task_btf()->mm->exec_vm;

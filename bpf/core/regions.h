@@ -1,4 +1,5 @@
-/* Each thread's stack of regions, and the tags. A call is booked to its innermost region only. */
+/* Each thread's stack of regions, and the tags. A call is accounted to its innermost region only.
+ */
 #pragma once
 
 #include "bpf/core/threads.h"

@@ -23,7 +23,7 @@ INLINE void own_up_to_unread(struct thread *thread, struct process *process, str
 INLINE void ask_on_entry(struct thread *thread, struct process *process, struct frame *frame)
 {
     own_up_to_unread(thread, process, frame);
-    /* The process may be ahead of the tracer's first look at it. */
+    /* The process may be ahead of the tracer's first rescan of it. */
     if (process->layout.family == FAMILY_UNKNOWN && !frame->internal && is_mpi_call(frame) &&
         frame->rule.class != CLASS_INIT)
         doubt_handles(process, frame);

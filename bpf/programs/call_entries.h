@@ -162,7 +162,7 @@ int on_entry(struct pt_regs *regs)
     frame->probe_pc = REGS_PC(regs);
     frame->return_address = thread->stack_top[0];
     frame->fp = callers_fp(process, frame, REGS_FP(regs));
-    /* There is a look at the end of MPI_Init, and the tracer is busiest at its start. */
+    /* There is a rescan at the end of MPI_Init, and the tracer is busiest at its start. */
     if (!thread->depth && frame->rule.class != CLASS_INIT)
         await_rescan(thread, process, EVENT_RESCAN);
     frame->region = region_of_call(thread, process, frame);

@@ -140,7 +140,7 @@ INLINE struct process *counted_process(struct task_struct *task, const struct th
     return process && !process->frozen ? process : NULL;
 }
 
-/* Books what has been read to what the current task is doing. */
+/* Accounts what has been read to what the current task is doing. */
 VERIFIED_ONCE int account_counts(struct readings *readings)
 {
     struct task_struct *task = bpf_get_current_task_btf();
@@ -185,7 +185,7 @@ INLINE bool should_have_seen_arrival(const struct process *process)
            (process->start_ns && bpf_ktime_get_ns() > process->start_ns + FIRST_TICKS_NS);
 }
 
-/* Books all that the current task has caused. Returns false if it is not being measured. */
+/* Accounts all that the current task has caused. Returns false if it is not being measured. */
 VERIFIED_ONCE int settle_counts(void)
 {
     struct task_struct *task = bpf_get_current_task_btf();

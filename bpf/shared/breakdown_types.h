@@ -49,7 +49,7 @@ struct collective_state {
     u64 arrival_ns[MEETING_SLOTS];
 };
 
-/* By sequence number: that number in the upper half, and the serial of the latest to arrive. */
+/* By sequence number: that number in the upper half, and the tracee id of the latest to arrive. */
 struct meeting {
     u64 latest[MEETING_SLOTS];
 };
@@ -72,7 +72,7 @@ struct wait_totals {
 struct breakdown {
     struct comm_state world, self;
     u64 file_wait_ns;          /* for other ranks, in collective file calls */
-    u32 job;                   /* the serial of one of its ranks, the same in all of them */
+    u32 job;                   /* the tracee id of one of its ranks, the same in all of them */
     u8 missed_makes;           /* some rank may have made a communicator unseen */
     u8 handles_unsure;         /* and freed one too, so a handle may stand for another */
     u8 in_step[MAX_FUNCTIONS]; /* blocking collectives of which every rank has seen every call */

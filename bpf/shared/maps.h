@@ -147,12 +147,12 @@ struct process {
     u8 refuses_holds;     /* those that can recur, as they have used up its budget */
     u8 has_unseen_exits;  /* so only samples can find all of its time in MPI */
     u8 has_wrappers;      /* among its ranges */
-    u8 has_called_loader; /* since the last look that it waited for */
+    u8 has_called_loader; /* since the last rescan that it waited for */
     u8 has_pairs;         /* probes for --pair */
     u8 has_extra_cost;    /* since the governor last looked */
     u8 start_is_assumed;  /* the tracer came late, and has not seen MPI_Init return */
     struct probe_costs costs;
-    u64 code_pages; /* the size of its executable mappings at the last look */
+    u64 code_pages; /* the size of its executable mappings at the last rescan */
     u64 probed_ns;  /* since when all its probes are in place */
     u64 start_ns, end_ns, exit_ns;
     u64 delay_ns;   /* waiting for the tracer, before its measured time began */

@@ -12,7 +12,7 @@
 #define OPERATION_IN_ARGUMENT 0xffff
 
 /* A region's id is a hash of its path with the lowest bit set; 0 is outside all regions. */
-#define REGION_PAUSED 2 /* in place of an id: the trace was off, so nothing is booked */
+#define REGION_PAUSED 2 /* in place of an id: the trace was off, so nothing is accounted */
 
 /* Part of each process. */
 struct marks {

@@ -6,7 +6,7 @@
 #include "buffers/access_origin.h"
 #include "buffers/state.h"
 #include "include/mpitrace.h"
-#include "mpi/process.h"
+#include "os/rights.h"
 
 #define MAX_WATCHES 1024
 #define MAX_DUE_CALLBACKS 64
@@ -226,7 +226,7 @@ static bool take_due(struct watches *watches, u32 tid, struct mpitrace_watch_inf
 /* A thread that has stopped waiting may have reused the memory. */
 static bool write_back(const struct asker *asker, const void *address, void *data, size_t bytes)
 {
-    int memory_fd = process__open_memory(asker->checker->subject.pid);
+    int memory_fd = rights__open_memory(asker->checker->subject.pid);
     bool written = __atomic_load_n(&asker->view->waiting_for, __ATOMIC_ACQUIRE) == asker->ticket &&
                    pwrite(memory_fd, data, bytes, (off_t)address) == (ssize_t)bytes;
 

@@ -1,7 +1,7 @@
 /* IPM's log and the syslog line of each job. Call these with the invoker's rights to files. */
 #pragma once
 
-#include "cli/options/trace_options.h"
+#include "delivery/request.h"
 
 /* Finds out, before the job starts, whether its log can be written. */
 bool ipm_delivery__check(const struct trace_request *request, GError **error);

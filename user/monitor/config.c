@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "capture/kernel/selection.h"
-#include "monitor/protocol.h"
+#include "live/monitor_protocol.h"
 
 #define DAY_NS (86400 * SECOND_NS)
 #define SHORTEST_INTERVAL_NS (100 * MILLISECOND_NS)

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/state/usage.h"
+#include "os/procfs.h"
 
 #define SHOW(name, type, help, value)                                                              \
     do {                                                                                           \
@@ -53,5 +53,5 @@ void health__write(const struct health *health, struct exposition *page)
     SHOW("cpu_seconds_total", "counter", "The monitor's CPU time.",
          (double)clock__read_ns(CLOCK_PROCESS_CPUTIME_ID) / SECOND_NS);
     SHOW("resident_memory_bytes", "gauge", "The monitor's resident memory.",
-         usage__resident_bytes(getpid()));
+         procfs__resident_bytes(getpid()));
 }

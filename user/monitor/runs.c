@@ -5,7 +5,7 @@
 #include "capture/launch/gate.h"
 #include "capture/session/discovery.h"
 #include "mpi/launcher.h"
-#include "mpi/process.h"
+#include "os/procfs.h"
 
 #define DATA_KEY "run"
 #define MAX_MARKER_BYTES 64
@@ -94,7 +94,7 @@ static void on_begin(struct connection *connection, struct message *request, voi
     if (request->broken || !*marker || strlen(marker) > MAX_MARKER_BYTES ||
         g_datalist_get_data(connection__data(connection), DATA_KEY))
         fail(&error, "the request is malformed");
-    else if (!runs->session || !caller->pid || process__lineage(caller->pid, &lineage))
+    else if (!runs->session || !caller->pid || procfs__lineage(caller->pid, &lineage))
         fail(&error, "the monitor cannot see this process from its PID namespace");
     else
         check_limits(runs, caller->uid, &overrides, leaks, &error);
@@ -206,7 +206,7 @@ static bool descends_from_caller(const struct run *run, pid_t pid)
 {
     struct lineage lineage;
 
-    for (int i = 0; i < MAX_ANCESTORS && !process__lineage(pid, &lineage); i++) {
+    for (int i = 0; i < MAX_ANCESTORS && !procfs__lineage(pid, &lineage); i++) {
         if (pid == connection__caller(run->connection)->pid)
             return lineage.start_ticks == run->caller_start_ticks;
         pid = lineage.parent;

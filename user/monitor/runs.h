@@ -2,8 +2,8 @@
 #pragma once
 
 #include "capture/session/node_tracing.h"
+#include "live/monitor_protocol.h"
 #include "monitor/config.h"
-#include "monitor/protocol.h"
 #include "socket/server.h"
 
 struct runs;

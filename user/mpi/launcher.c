@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-#include "mpi/process.h"
+#include "os/procfs.h"
 
 #define MAX_VALUE_BYTES 256
 #define MAX_JOB_ID_BYTES 64
@@ -47,7 +47,7 @@ static void add_process_to_key(struct launch *launch, pid_t pid)
 {
     struct lineage lineage = {0};
 
-    process__lineage(pid, &lineage);
+    procfs__lineage(pid, &lineage);
     g_string_append_printf(launch->key, "/%s:%d@%llu", g_get_host_name(), pid, lineage.start_ticks);
 }
 
@@ -61,7 +61,7 @@ static struct fork find_launcher(const struct launch *launch, const char *rank_v
     struct fork fork = {launch->pid, launch->pid};
     struct lineage lineage;
 
-    for (int i = 0; i < MAX_ANCESTORS && !process__lineage(fork.parent, &lineage); i++) {
+    for (int i = 0; i < MAX_ANCESTORS && !procfs__lineage(fork.parent, &lineage); i++) {
         g_autofree char *value = launcher__getenv(lineage.parent, rank_variable);
 
         fork = (struct fork){lineage.parent, fork.parent};
@@ -99,7 +99,7 @@ static const char *option_value(char **arguments, const char *option)
 /* A launcher forks each world's ranks in order, so the world starts at the latest rank 0. */
 static pid_t first_of_world(struct fork fork)
 {
-    g_auto(GStrv) children = process__children(fork.parent);
+    g_auto(GStrv) children = procfs__children(fork.parent);
     bool reached = false;
 
     for (guint i = children ? g_strv_length(children) : 0; i-- > 0;) {
@@ -128,7 +128,7 @@ static void add_spawn_to_key(struct launch *launch, struct fork fork)
 static void describe_hydra(struct launch *launch)
 {
     struct fork proxy = find_launcher(launch, variable(launch, "PMI_RANK") ? "PMI_RANK" : "PMI_ID");
-    g_auto(GStrv) arguments = process__arguments(proxy.parent);
+    g_auto(GStrv) arguments = procfs__arguments(proxy.parent);
     const char *address = option_value(arguments, "--control-port");
 
     launch->identity->size = number(launch, "PMI_SIZE");
@@ -280,7 +280,7 @@ static void describe_nodes(const struct launch *launch)
 
 static int describe_command(pid_t pid, struct identity *identity)
 {
-    g_auto(GStrv) arguments = process__arguments(pid);
+    g_auto(GStrv) arguments = procfs__arguments(pid);
 
     if (!arguments)
         return -errno;
@@ -297,17 +297,17 @@ static int describe_command(pid_t pid, struct identity *identity)
 
 int launcher__identify(pid_t pid, struct identity *identity)
 {
-    g_auto(GStrv) environment = process__environment(pid);
+    g_auto(GStrv) environment = procfs__environment(pid);
     int result = environment ? 0 : -errno;
 
     *identity = (struct identity){.rank = -1, .size = -1, .local_size = -1};
     if (!result)
         result = describe_command(pid, identity);
     if (!result)
-        result = process__owner(pid, &identity->uid, &identity->gid);
+        result = procfs__owner(pid, &identity->uid, &identity->gid);
     if (result)
         return result;
-    identity->is_protected = !process__is_open_to(pid, identity->uid);
+    identity->is_protected = !procfs__is_open_to(pid, identity->uid);
 
     g_autoptr(GString) key = g_string_new(NULL);
     struct launch launch = {pid, environment, identity, key, NULL};
@@ -328,7 +328,7 @@ int launcher__identify(pid_t pid, struct identity *identity)
 
 char *launcher__getenv(pid_t pid, const char *name)
 {
-    g_auto(GStrv) environment = process__environment(pid);
+    g_auto(GStrv) environment = procfs__environment(pid);
 
     return environment ? g_strdup(g_environ_getenv(environment, name)) : NULL;
 }

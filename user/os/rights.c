@@ -7,7 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static GArray *parse_groups(char *text)
+#include "os/procfs.h"
+
+static GArray *parse_groups(const char *text)
 {
     GArray *groups = g_array_new(FALSE, FALSE, sizeof(gid_t));
 
@@ -25,18 +27,10 @@ bool rights__of_process(int process_fd, struct rights *rights)
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/status", process_fd);
     g_autofree char *status = NULL;
 
-    if (!g_file_get_contents(path, &status, NULL, NULL))
+    if (!g_file_get_contents(path, &status, NULL, NULL) || !*procfs__field(status, "Groups"))
         return false;
-
-    /* The kernel escapes a newline in the process's name. */
-    char *user = strstr(status, "\nUid:"), *group = strstr(status, "\nGid:");
-    char *groups = strstr(status, "\nGroups:");
-
-    if (!user || !group || !groups)
-        return false;
-    *rights = (struct rights){strtoul(strchr(user, ':') + 1, NULL, 10),
-                              strtoul(strchr(group, ':') + 1, NULL, 10),
-                              parse_groups(strchr(groups, ':') + 1)};
+    *rights = (struct rights){procfs__number(status, "Uid"), procfs__number(status, "Gid"),
+                              parse_groups(procfs__field(status, "Groups"))};
     return true;
 }
 
@@ -102,4 +96,18 @@ int rights__open_for_process(int process_fd, int directory_fd, const char *path,
     }
     rights__clear(&rights);
     return fd;
+}
+
+int rights__open_memory(pid_t tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d", tid);
+    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    if (folder < 0)
+        return -1;
+
+    int fd = rights__open_for_process(folder, folder, "mem", O_WRONLY | O_CLOEXEC);
+
+    close(folder);
+    return MAX(fd, -1);
 }

@@ -24,3 +24,9 @@ void rights__leave(struct rights *own);
 
 /* As openat, but tries again as the process's user where the caller is refused; or -errno. */
 int rights__open_for_process(int process_fd, int directory_fd, const char *path, int flags);
+
+/*
+ * Opens a thread's memory for pwrite; or returns -1. Check only afterwards that the write is still
+ * wanted. The descriptor stays with this program, while the id may pass to a set-uid one by exec.
+ */
+int rights__open_memory(pid_t tid);

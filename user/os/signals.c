@@ -21,13 +21,13 @@ static gboolean on_readable(int fd, GIOCondition condition, gpointer unused)
 
 void signals__handle(signal_handler *handler, void *context)
 {
-    static const int watched[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
+    static const int handled[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
                                   SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
     sigset_t set;
 
     sigemptyset(&set);
-    for (size_t i = 0; i < G_N_ELEMENTS(watched); i++)
-        sigaddset(&set, watched[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(handled); i++)
+        sigaddset(&set, handled[i]);
     sigprocmask(SIG_BLOCK, &set, NULL);
     /* If it came to us ignored, the kernel would discard the command's exit status. */
     signal(SIGCHLD, SIG_DFL);

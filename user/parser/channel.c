@@ -5,33 +5,19 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "os/descriptors.h"
 
 struct answer_header {
     u64 item_bytes, text_bytes, is_partial;
 };
 
-union control {
-    struct cmsghdr header;
-    char space[CMSG_SPACE(sizeof(struct question_files))];
-};
-
 int channel__ask(int socket_fd, const struct question *question, const char *name,
                  struct question_files files)
 {
-    size_t fd_bytes = sizeof(int) * ((files.fds[0] >= 0) + (files.fds[1] >= 0));
     struct iovec parts[] = {{(void *)question, sizeof(*question)},
                             {(void *)name, question->name_bytes}};
-    union control control = {.space = {0}};
-    struct msghdr message = {.msg_iov = parts,
-                             .msg_iovlen = G_N_ELEMENTS(parts),
-                             .msg_control = &control,
-                             .msg_controllen = fd_bytes ? CMSG_SPACE(fd_bytes) : 0};
-
-    control.header = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(fd_bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(&control.header), files.fds, fd_bytes);
-
-    ssize_t sent = sendmsg(socket_fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    ssize_t sent = descriptors__send(socket_fd, parts, G_N_ELEMENTS(parts), files.fds,
+                                     G_N_ELEMENTS(files.fds), MSG_DONTWAIT);
 
     return sent == (ssize_t)(sizeof(*question) + question->name_bytes) ? 0 : -EPIPE;
 }
@@ -86,18 +72,10 @@ int channel__await_answer(int socket_fd, u64 deadline_ns, struct answer *answer)
 int channel__await_question(int socket_fd, struct question *question,
                             char name[MAX_NAME_BYTES_IN_FILE + 1], struct question_files *files)
 {
-    union control control;
-    struct msghdr message = {.msg_iov = &(struct iovec){question, sizeof(*question)},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof(control)};
-
-    if (recvmsg(socket_fd, &message, MSG_WAITALL) != sizeof(*question) ||
-        (message.msg_flags & MSG_CTRUNC) || question->name_bytes > MAX_NAME_BYTES_IN_FILE)
+    if (descriptors__receive(socket_fd, question, sizeof(*question), files->fds,
+                             G_N_ELEMENTS(files->fds), MSG_WAITALL) != sizeof(*question) ||
+        question->name_bytes > MAX_NAME_BYTES_IN_FILE)
         return -EPIPE;
-    *files = (struct question_files){{-1, -1}};
-    if (message.msg_controllen)
-        memcpy(files->fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
     name[question->name_bytes] = '\0';
     if (question->name_bytes &&
         recv(socket_fd, name, question->name_bytes, MSG_WAITALL) != (ssize_t)question->name_bytes)

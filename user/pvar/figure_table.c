@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "mpi/calls.h"
+#include "os/procfs.h"
 #include "pvar/figures.h"
 
 static struct pvar_value whole(u64 value, enum quality quality)
@@ -163,13 +164,9 @@ static struct pvar_value resource(const struct figure_input *input)
 
 static struct pvar_value resident_memory(const struct figure_input *input)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/statm", input->subject->pid);
-    g_autofree char *text = NULL;
-    u64 pages = 0;
+    u64 bytes = procfs__resident_bytes(input->subject->pid);
 
-    if (g_file_get_contents(path, &text, NULL, NULL) && strchr(text, ' '))
-        pages = g_ascii_strtoull(strchr(text, ' '), NULL, 10);
-    return whole(pages * sysconf(_SC_PAGESIZE), pages ? QUALITY_EXACT : QUALITY_UNKNOWN);
+    return whole(bytes, bytes ? QUALITY_EXACT : QUALITY_UNKNOWN);
 }
 
 static struct pvar_value queue_length(const struct figure_input *input)

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/log.h"
-#include "monitor/protocol.h"
+#include "live/monitor_protocol.h"
 #include "socket/client.h"
 
 struct delegate {

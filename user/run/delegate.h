@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/session/session.h"
-#include "cli/options/trace_options.h"
+#include "delivery/request.h"
 
 struct delegate;
 

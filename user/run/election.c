@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "os/descriptors.h"
 
 #define ANSWER_WAIT_S 120
 #define MAX_ATTEMPTS 500
@@ -30,15 +31,10 @@ char *election__name(const struct identity *identity, char **options, size_t opt
 void election__send(int socket, enum wrapper_request request, pid_t pid)
 {
     struct wrapper_message message = {request, pid};
-    union descriptor_parcel parcel = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
-    struct msghdr whole = {.msg_iov = &(struct iovec){&message, sizeof(message)},
-                           .msg_iovlen = 1,
-                           .msg_control = &parcel,
-                           .msg_controllen = request == WRAPPER_JOIN ? sizeof(parcel) : 0};
+    int fd = request == WRAPPER_JOIN ? STDERR_FILENO : -1;
 
-    memcpy(CMSG_DATA(&parcel.header), &(int){STDERR_FILENO}, sizeof(int));
     /* A failure shows as the lack of an answer. */
-    sendmsg(socket, &whole, MSG_NOSIGNAL | MSG_DONTWAIT);
+    descriptors__send(socket, &(struct iovec){&message, sizeof(message)}, 1, &fd, 1, MSG_DONTWAIT);
 }
 
 int election__await_answer(int socket)

@@ -7,11 +7,12 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "mpi/process.h"
+#include "os/descriptors.h"
+#include "os/detached.h"
+#include "os/procfs.h"
 #include "os/signals.h"
 #include "run/tracing.h"
 
@@ -107,7 +108,7 @@ static bool join(struct node_tracer *tracer, const struct wrapper *wrapper, pid_
     g_autoptr(GError) error = NULL;
     struct lineage lineage;
 
-    if (process__lineage(pid, &lineage) || lineage.parent != wrapper->pid)
+    if (procfs__lineage(pid, &lineage) || lineage.parent != wrapper->pid)
         return false;
     if (!tracing__follow(&tracer->tracing, pid, tracer->job->command, tracer->job->marker,
                          &error)) {
@@ -129,15 +130,10 @@ static void take_snapshot(struct node_tracer *tracer)
 
 static bool receive(struct wrapper *wrapper, struct wrapper_message *message)
 {
-    union descriptor_parcel parcel = {0};
-    struct msghdr whole = {.msg_iov = &(struct iovec){message, sizeof(*message)},
-                           .msg_iovlen = 1,
-                           .msg_control = &parcel,
-                           .msg_controllen = wrapper->stderr_fd < 0 ? CMSG_LEN(sizeof(int)) : 0};
-    bool is_whole = recvmsg(wrapper->socket, &whole, MSG_CMSG_CLOEXEC) == sizeof(*message);
+    bool is_whole =
+        descriptors__receive(wrapper->socket, message, sizeof(*message), &wrapper->stderr_fd,
+                             wrapper->stderr_fd < 0, 0) == sizeof(*message);
 
-    if (parcel.header.cmsg_type == SCM_RIGHTS)
-        memcpy(&wrapper->stderr_fd, CMSG_DATA(&parcel.header), sizeof(int));
     if (!wrapper->tracer->lender)
         borrow_stderr(wrapper->tracer, wrapper);
     return is_whole;
@@ -244,17 +240,12 @@ static void leave_the_rank(int listener)
 
 bool node_tracer__spawn(const struct node_job *job, int listener, GError **error)
 {
-    pid_t child = fork();
-    int status = -1;
+    int status = detached__fork();
 
-    if (child == 0) {
-        pid_t tracer = setsid() < 0 ? -1 : fork();
-
-        if (tracer)
-            _exit(tracer < 0);
+    if (status == 0) {
         leave_the_rank(listener);
         _exit(serve(job));
     }
-    return (child > 0 && waitpid(child, &status, 0) == child && status == 0) ||
+    return status > 0 ||
            fail(error, "cannot start the node's tracer; is the limit on processes reached?");
 }

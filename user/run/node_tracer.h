@@ -23,11 +23,6 @@ struct wrapper_message {
     s32 pid; /* for a join: the wrapper's child, which has yet to run the command */
 };
 
-union descriptor_parcel {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int))];
-};
-
 /* An answer is one byte. */
 enum tracer_answer {
     ANSWER_OK,

@@ -1,11 +1,11 @@
 #include "run/signal_witness.h"
 
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "os/detached.h"
 
 /* For a sender that goes through the processes one by one. */
 #define WAIT_NS (50 * MILLISECOND_NS)
@@ -16,9 +16,7 @@ static _Noreturn void answer_questions(int socket)
     unsigned char signal;
     sigset_t set;
 
-    prctl(PR_SET_NAME, "signal-witness");
-    dup2(socket, 0);
-    closefrom(1);
+    detached__become_helper("signal-witness", &socket, 1);
     while (recv(0, &signal, 1, 0) == 1) {
         bool saw;
 

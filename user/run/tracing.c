@@ -45,12 +45,7 @@ bool tracing__follow(struct tracing *tracing, pid_t pid, char **command, const c
 
         return delegate__begin(tracing->delegate, tracing->request, marker, &client, error);
     }
-    if (!tracing->session)
-        return true;
-    if (!session__follow(tracing->session, pid, marker, error))
-        return false;
-    session__follow_serial(tracing->session, pid, command);
-    return true;
+    return !tracing->session || session__follow(tracing->session, pid, command, marker, error);
 }
 
 void tracing__snapshot(struct tracing *tracing)

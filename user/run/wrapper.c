@@ -59,7 +59,7 @@ static bool start(struct wrapper *wrapper, const struct node_job *job, GError **
     }
     wrapper->witness = signal_witness__start();
     signals__handle(on_signal, wrapper);
-    /* It may have been killed before there was a watch for that. */
+    /* It may have been killed before there was a handler for that. */
     on_signal(&(struct signalfd_siginfo){.ssi_signo = SIGCHLD}, wrapper);
     launch__go(&wrapper->launch);
     return true;

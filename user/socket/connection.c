@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "mpi/process.h"
+#include "os/procfs.h"
 #include "socket/server_private.h"
 
 #define MAX_USER_CONNECTIONS 1024
@@ -273,7 +273,7 @@ const struct ucred *connection__caller(const struct connection *connection)
 
 bool connection__may_see(const struct connection *connection, pid_t pid)
 {
-    return !connection->caller.uid || process__is_open_to(pid, connection->caller.uid);
+    return !connection->caller.uid || procfs__is_open_to(pid, connection->caller.uid);
 }
 
 GData **connection__data(struct connection *connection)

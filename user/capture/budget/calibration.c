@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/links/closer.h"
 #include "capture/state/slots.h"
 
 #define BATCHES 5
@@ -13,8 +14,6 @@
 #define REPEAT_INTERVAL_NS SECOND_NS
 /* The machine's speed changes, and the more hits there are, the more that matters. */
 #define REPEAT_AFTER_HITS 10000
-/* A clock sample, with its interrupt and its copy of the stack, in calls' worth. */
-#define CALLS_PER_SAMPLE 3
 
 struct calibration {
     struct probe_set *probes;
@@ -50,12 +49,12 @@ static struct timing time_call(const struct process *process, void (*function)(v
     return batches[BATCHES / 2];
 }
 
-static void blend(u64 *cost_ns, u64 measured_ns)
+static void blend(u32 *cost_ns, u64 measured_ns)
 {
-    *cost_ns = *cost_ns ? (3 * *cost_ns + measured_ns) / 4 : measured_ns;
+    *cost_ns = *cost_ns ? (3ULL * *cost_ns + measured_ns) / 4 : measured_ns;
 }
 
-static void measure(const struct process *process, struct hit_costs *costs)
+static void measure(const struct process *process, struct probe_costs *costs)
 {
     u64 trap_ns = time_call(process, calibration_trap, CALLS_PER_BATCH).whole_ns;
     struct timing call = time_call(process, calibration_call, CALLS_PER_BATCH);
@@ -65,7 +64,6 @@ static void measure(const struct process *process, struct hit_costs *costs)
     blend(&costs->inside_ns, call.measured_ns);
     blend(&costs->trap_ns, trap_ns);
     blend(&costs->step_ns, MAX(stepped_ns, trap_ns) - trap_ns);
-    costs->sample_ns = CALLS_PER_SAMPLE * costs->call_ns;
 }
 
 static bool probe_own_functions(struct probe_set *set, struct space *space, GError **error)
@@ -106,8 +104,8 @@ bool calibration__start(struct session *session, GError **error)
     if (!probed)
         return false;
     measure(process, &session->costs);
-    log__debug("a probed call costs %llu ns (%llu ns within its time), a further hit %llu ns, and "
-               "a single step %llu ns",
+    log__debug("a probed call costs %u ns (%u ns within its time), a further hit %u ns, and "
+               "a single step %u ns",
                session->costs.call_ns, session->costs.inside_ns, session->costs.trap_ns,
                session->costs.step_ns);
     return process->hit_count ||
@@ -133,9 +131,9 @@ void calibration__tick(struct session *session, u64 now_ns)
 
 void calibration__stop(struct session *session)
 {
-    links__park(true);
+    closer__park(true);
     if (session->calibration)
         probe_set__free(session->calibration->probes);
-    links__park(false);
+    closer__park(false);
     g_clear_pointer(&session->calibration, g_free);
 }

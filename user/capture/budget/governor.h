@@ -1,16 +1,10 @@
-/*
- * Keeps each process's probe cost within its budget.
- *
- * A process has an account, which starts with an allowance, earns the budget's share of the time
- * that passes, and pays for every hit and sample. When it runs low, the hottest functions' probes
- * come off. They are put back on trial now and then, and stay if they have cooled.
- */
+/* Keeps each process's probe cost within its budget, by carrying out what its ledger decides. */
 #pragma once
 
 #include "capture/state/state.h"
 
-/* To be freed with g_free(). */
-struct ledger *governor__open_ledger(void);
+/* Sets tracee->governed, which is freed with g_free(). */
+void governor__enrol(struct tracee *tracee);
 
 /* Returns how soon it must run again. */
 u64 governor__tick(struct session *session, u64 now_ns);

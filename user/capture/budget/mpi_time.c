@@ -33,7 +33,7 @@ static u64 busiest_worker_ns(const struct tracee *tracee, u64 now_ns)
     for (u32 i = 0; i < kernel->state->views_used; i++) {
         struct thread_view view = kernel->views[i];
 
-        if (view.tracee_id == tracee->tracee_id && (pid_t)view.tid != tracee->pid)
+        if (view.tracee_id == tracee->id && (pid_t)view.tid != tracee->pid)
             most_ns = MAX(most_ns, view.mpi_ns + less(now_ns, view.inside_since_ns ?: now_ns));
     }
     return most_ns;
@@ -41,7 +41,7 @@ static u64 busiest_worker_ns(const struct tracee *tracee, u64 now_ns)
 
 u64 mpi_time__tracing_ns(struct tracee *tracee)
 {
-    return less(governor__call_cost_ns(tracee), tracee->cost_before_ns) /
+    return less(governor__call_cost_ns(tracee), tracee->inspection.cost_before_ns) /
            MAX(tracee->process->peak_mpi_threads, 1);
 }
 

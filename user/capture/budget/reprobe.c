@@ -9,23 +9,16 @@
 #include "capture/probes/probe_toggle.h"
 #include "capture/sample/sampler.h"
 
-#define WATCH_NS (10 * MILLISECOND_NS)
-#define VERDICT_NS (50 * MILLISECOND_NS) /* a take-off this soon after the watch is its failure */
+#define TRIAL_NS (10 * MILLISECOND_NS)
+#define VERDICT_NS (50 * MILLISECOND_NS) /* a take-off this soon after a trial is its failure */
 #define PROBATION_NS (5 * SECOND_NS)
 #define FIRST_QUIET_NS (250 * MILLISECOND_NS)
 #define SOONEST_RECHECK_NS (2 * SECOND_NS)
 #define LATEST_RECHECK_NS (60 * SECOND_NS)
 #define BUDGET_SHARE 0.05 /* that failed trials may use */
 
-static u64 last_met_ns(const struct tracee *tracee, unsigned function)
+void reprobe__consider(struct reprobe *reprobe, struct tracee *tracee, u64 now_ns)
 {
-    return MAX(tracee->mpi_probes->reprobe.taken_off_ns, sampler__last_met_ns(tracee, function));
-}
-
-void reprobe__consider(struct tracee *tracee, u64 now_ns)
-{
-    struct mpi_probes *mpi = tracee->mpi_probes;
-    struct reprobe *reprobe = &mpi->reprobe;
     bool recheck = now_ns >= reprobe->taken_off_ns + reprobe->recheck_ns;
     bool functions[MAX_FUNCTIONS], any = false;
 
@@ -33,8 +26,8 @@ void reprobe__consider(struct tracee *tracee, u64 now_ns)
         return;
     for (unsigned function = 0; function < MAX_FUNCTIONS; function++) {
         functions[function] =
-            probe_set__is_off(mpi->probes, function) &&
-            (recheck || now_ns >= last_met_ns(tracee, function) + reprobe->quiet_ns);
+            tracee->process->off[function] &&
+            (recheck || now_ns >= sampler__last_met_ns(tracee, function) + reprobe->quiet_ns);
         any |= functions[function];
     }
     if (!any)
@@ -42,18 +35,17 @@ void reprobe__consider(struct tracee *tracee, u64 now_ns)
     reprobe->was_quiet = !recheck;
     reprobe->began_ns = clock__now_ns();
     if (probe_toggle__put_back(tracee, functions, NULL))
-        reprobe->watched_until_ns = clock__now_ns() + WATCH_NS;
+        reprobe->trial_until_ns = clock__now_ns() + TRIAL_NS;
     else
         reprobe->taken_off_ns = now_ns + SOONEST_RECHECK_NS;
 }
 
-void reprobe__note_take_off(struct mpi_probes *mpi, double budget, u64 now_ns)
+void reprobe__note_take_off(struct reprobe *reprobe, double budget, u64 now_ns)
 {
-    struct reprobe *reprobe = &mpi->reprobe;
-    bool failed = now_ns < reprobe->watched_until_ns + VERDICT_NS;
+    bool failed = now_ns < reprobe->trial_until_ns + VERDICT_NS;
 
     reprobe->taken_off_ns = clock__now_ns();
-    reprobe->watched_until_ns = 0;
+    reprobe->trial_until_ns = 0;
     if (!failed) {
         reprobe->quiet_ns = FIRST_QUIET_NS;
         reprobe->recheck_ns = SOONEST_RECHECK_NS;
@@ -70,12 +62,12 @@ void reprobe__note_take_off(struct mpi_probes *mpi, double budget, u64 now_ns)
     reprobe->quiet_ns = MIN(reprobe->quiet_ns, reprobe->recheck_ns);
 }
 
-bool reprobe__is_running(const struct mpi_probes *mpi, u64 now_ns)
+bool reprobe__is_running(const struct reprobe *reprobe, u64 now_ns)
 {
-    return now_ns < mpi->reprobe.watched_until_ns;
+    return now_ns < reprobe->trial_until_ns;
 }
 
-bool reprobe__expect_relapse(const struct mpi_probes *mpi, u64 now_ns)
+bool reprobe__expects_relapse(const struct reprobe *reprobe, u64 now_ns)
 {
-    return mpi->reprobe.watched_until_ns && now_ns < mpi->reprobe.watched_until_ns + PROBATION_NS;
+    return reprobe->trial_until_ns && now_ns < reprobe->trial_until_ns + PROBATION_NS;
 }

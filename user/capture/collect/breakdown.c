@@ -32,7 +32,7 @@ static void begin(struct tracee *tracee)
     own->world = (struct comm_state){.id = COMM_ID_WORLD, .instances = 1, .flags = COMM_MATCHED};
     own->self = own->world;
     own->self.id = COMM_ID_SELF;
-    own->job = tracee->tracee_id;
+    own->job = tracee->id;
     memset(own->in_step, true, sizeof(own->in_step));
     for (unsigned function = 1; function < FIRST_UNLISTED_ID; function++) {
         if (is_collective(&call_table[function].rule))
@@ -77,7 +77,7 @@ void breakdown__follow_probes(struct tracee *tracee)
     for (unsigned function = 1; function + 1 < FIRST_UNLISTED_ID; function++) {
         const struct call_rule *rule = &call_table[function].rule;
         bool missed =
-            tracee->was_off[function] ||
+            tracee->coverage.was_off[function] ||
             (rule->class == CLASS_COMM && !selection__has(&tracee->session->options, function));
 
         missed_makes |= missed && rule->made_kind == HANDLE_COMM;

@@ -1,12 +1,10 @@
 /* The tracer's side of bpf/calls/breakdown.h. */
 #pragma once
 
-#include "capture/harvest/harvest.h"
+#include "capture/state/state.h"
 
 /*
  * Tells the ranks of the tracee's job what they can still count in step. Call it when the tracee
  * joins, and before any of its probes come off.
  */
 void breakdown__follow_probes(struct tracee *tracee);
-
-void breakdown__harvest(struct harvest *harvest);

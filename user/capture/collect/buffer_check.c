@@ -6,8 +6,6 @@
 #include "base/log.h"
 #include "buffers/access_origin.h"
 #include "buffers/watches.h"
-#include "capture/budget/governor.h"
-#include "capture/harvest/harvest.h"
 #include "capture/state/places.h"
 #include "os/procfs.h"
 
@@ -29,8 +27,7 @@ bool buffer_check__start(struct session *session, GError **error)
         return true;
     for (unsigned function = 0; function < FIRST_UNLISTED_ID; function++)
         table.of[function] = checker__duties(function);
-    if (bpf_map_update_elem(kernel__map(session->kernel, "buffer_duties"), &(u32){0}, &table,
-                            BPF_ANY) ||
+    if (bpf_map_update_elem(MAP_FD(session->kernel, buffer_duties), &(u32){0}, &table, BPF_ANY) ||
         !kernel__trace_unmappings(session->kernel))
         return fail(error, "cannot set up the buffer checks: %s", g_strerror(errno));
     return true;
@@ -69,7 +66,7 @@ static void begin(struct tracee *tracee)
         .library = tracee->library,
         .stack_depth = session->options.stack_depth,
         .watches_every_post = session->options.mode == MODE_EXACT,
-        .watchpoint_program_fd = kernel__program_fd(session->kernel, "on_watchpoint"),
+        .watchpoint_program_fd = PROGRAM_FD(session->kernel, on_watchpoint),
         .list_threads = list_threads,
         .context = tracee,
     };
@@ -95,8 +92,8 @@ static void probe_allocator(struct tracee *tracee, struct module *module)
     if (!probes->len)
         return;
 
-    int link = links__attach(kernel__program_fd(tracee->session->kernel, "on_free"),
-                             module__fd(module), probes, tracee->pid);
+    int link = links__attach(PROGRAM_FD(tracee->session->kernel, on_free), module__fd(module),
+                             probes, tracee->pid);
 
     if (link >= 0)
         g_array_append_val(tracee->buffers->links, link);
@@ -121,7 +118,7 @@ void buffer_check__rescan(struct tracee *tracee)
         return;
     if (!tracee->buffers)
         begin(tracee);
-    if (tracee->discovered) {
+    if (tracee->inspection.discovered) {
         probe_allocators(tracee);
     } else if (!tracee->process->began_init) {
         g_clear_pointer(&tracee->buffers->threads_before_init, g_array_unref);
@@ -203,11 +200,8 @@ static const struct stack *stack_of(struct tracee *tracee, const struct fault *f
                        : NULL;
 }
 
-static void add_finding(gpointer key, gpointer value, gpointer context)
+static void add_finding(struct tracee *tracee, const struct fault *fault, GArray *findings)
 {
-    const struct fault *fault = key;
-    struct rank_builder *builder = context;
-    struct tracee *tracee = builder->tracee;
     const char *const *names = tracee->session->catalog.names;
     bool is_watch = fault->kind >= FAULT_WATCH_READ;
     struct fault watch = {.depth = 1, .return_addresses = {fault->origin.place}};
@@ -225,25 +219,27 @@ static void add_finding(gpointer key, gpointer value, gpointer context)
         .count = fault->count,
     };
 
-    (void)value;
-    g_array_append_val(builder->rank->findings, finding);
+    g_array_append_val(findings, finding);
 }
 
-void buffer_check__harvest(struct rank_builder *builder, struct record *record)
+void buffer_check__harvest(struct tracee *tracee, bool is_overdrawn, struct rank *rank,
+                           struct record *record)
 {
-    struct tracee *tracee = builder->tracee;
     const struct capture_options *options = &tracee->session->options;
 
     if (!options->check_buffers)
         return;
     if (tracee->buffers) {
-        builder->rank->buffers = checker__coverage(tracee->buffers->checker);
-        g_hash_table_foreach(checker__faults(tracee->buffers->checker), add_finding, builder);
+        g_autoptr(GList) faults = g_hash_table_get_keys(checker__faults(tracee->buffers->checker));
+
+        rank->buffers = checker__coverage(tracee->buffers->checker);
+        for (const GList *item = faults; item; item = item->next)
+            add_finding(tracee, item->data, rank->findings);
     }
-    if (!builder->rank->buffers.checked && tracee->discovered)
+    if (!rank->buffers.checked && tracee->inspection.discovered)
         record__add_note(record,
                          "Buffers were not checked: this library's datatypes are unreadable.");
-    if (options->mode == MODE_BUDGET && governor__overdraft_ns(tracee))
+    if (options->mode == MODE_BUDGET && is_overdrawn)
         record__add_note(record, "--check-buffers cost more than the overhead budget, which does "
                                  "not limit it.");
 }

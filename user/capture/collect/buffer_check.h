@@ -3,8 +3,6 @@
 
 #include "capture/state/state.h"
 
-struct rank_builder;
-
 bool buffer_check__start(struct session *session, GError **error);
 
 /* After the tracee's mappings were read again. */
@@ -16,4 +14,5 @@ void buffer_check__take_event(struct tracee *tracee, const struct event *event);
 void buffer_check__detach(struct tracee *tracee);
 void buffer_check__forget(struct tracee *tracee);
 
-void buffer_check__harvest(struct rank_builder *builder, struct record *record);
+void buffer_check__harvest(struct tracee *tracee, bool is_overdrawn, struct rank *rank,
+                           struct record *record);

@@ -97,7 +97,7 @@ void epoch_totals__add(struct tracee *tracee, u64 number, u64 now_ns, const stru
         add_function(totals_by_epoch, row,
                      &g_array_index(reading->functions, struct function_reading, i));
     for (unsigned function = 1; function < MAX_FUNCTIONS; function++) {
-        if (tracee->was_off[function])
+        if (tracee->coverage.was_off[function])
             totals_by_epoch->off[function] = epoch_totals__off_span(tracee, function, now_ns);
     }
     totals_by_epoch->last_reading_ns = now_ns;

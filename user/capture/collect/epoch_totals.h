@@ -1,8 +1,8 @@
 /* A tracee's running totals at the ends of its epochs, and the series that they give. */
 #pragma once
 
-#include "capture/harvest/harvest.h"
 #include "capture/sample/sampler.h"
+#include "capture/state/state.h"
 
 /* The totals at one moment. */
 struct reading {
@@ -25,6 +25,3 @@ void epoch_totals__add(struct tracee *tracee, u64 number, u64 now_ns,
 /* Joins epochs, by keeping only the readings whose number is a multiple of the stride. */
 void epoch_totals__thin(struct tracee *tracee, u64 stride);
 void epoch_totals__free(struct epoch_totals *totals_by_epoch);
-
-/* Fills the series of a rank whose totals are complete, so that every column adds up to them. */
-void epoch_totals__harvest(const struct rank_builder *builder, u64 epoch_ns);

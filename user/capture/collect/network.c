@@ -45,13 +45,13 @@ static GArray *read_interfaces(FILE *counters)
     return interfaces;
 }
 
-static void free_watch(gpointer data)
+static void free_meter(gpointer data)
 {
-    struct network_meter *watch = data;
+    struct network_meter *meter = data;
 
-    fclose(watch->counters);
-    g_array_unref(watch->at_start);
-    g_free(watch);
+    fclose(meter->counters);
+    g_array_unref(meter->at_start);
+    g_free(meter);
 }
 
 void network__meter(struct tracee *tracee)
@@ -65,10 +65,10 @@ void network__meter(struct tracee *tracee)
     if (stat(namespace_path, &namespace))
         return;
     if (!job->networks)
-        job->networks = g_ptr_array_new_with_free_func(free_watch);
-    FOR_EACH (struct network_meter, watch, job->networks) {
-        if (watch->namespace == namespace.st_ino) {
-            tracee->network = watch;
+        job->networks = g_ptr_array_new_with_free_func(free_meter);
+    FOR_EACH (struct network_meter, meter, job->networks) {
+        if (meter->namespace == namespace.st_ino) {
+            tracee->network = meter;
             return;
         }
     }
@@ -96,15 +96,15 @@ static void subtract_start(const GArray *at_start, struct interface *now)
     }
 }
 
-static void measure(const struct network_meter *watch, struct network *network)
+static void measure(const struct network_meter *meter, struct network *network)
 {
-    g_autoptr(GArray) interfaces = read_interfaces(watch->counters);
+    g_autoptr(GArray) interfaces = read_interfaces(meter->counters);
 
     network->known = interfaces->len > 0;
     for (guint i = 0; i < interfaces->len; i++) {
         struct interface *interface = &g_array_index(interfaces, struct interface, i);
 
-        subtract_start(watch->at_start, interface);
+        subtract_start(meter->at_start, interface);
         if (interface->sent_bytes || interface->received_bytes)
             g_array_append_val(network->interfaces, *interface);
         if (strcmp(interface->name, "lo") != 0) {
@@ -114,12 +114,8 @@ static void measure(const struct network_meter *watch, struct network *network)
     }
 }
 
-void network__harvest(struct harvest *harvest, const GPtrArray *tracees)
+void network__harvest(const struct tracee *tracee, GHashTable *measured, struct network *network)
 {
-    g_autoptr(GHashTable) measured = g_hash_table_new(NULL, NULL);
-
-    FOR_EACH (struct tracee, tracee, tracees) {
-        if (tracee->network && g_hash_table_add(measured, tracee->network))
-            measure(tracee->network, &harvest__builder(harvest, tracee->tracee_id)->rank->network);
-    }
+    if (tracee->network && g_hash_table_add(measured, tracee->network))
+        measure(tracee->network, network);
 }

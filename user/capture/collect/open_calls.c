@@ -27,7 +27,7 @@ void open_calls__check(const struct session *session, u64 began_before_ns)
         FOR_EACH (struct tracee, tracee, session->tracees) {
             struct process *process = tracee->process;
 
-            if (tracee->tracee_id != view->tracee_id || tracee->exited || tracee->left_ns)
+            if (tracee->id != view->tracee_id || tracee->exited || tracee->left_ns)
                 continue;
             /* If the thread is in its next call by now, these name the one before. */
             if (has_left(tracee, view))

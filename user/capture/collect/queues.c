@@ -53,69 +53,70 @@ static void keep(GArray *longest, const struct kept_queue *seen)
         *shortest = *seen;
 }
 
-static void note(struct queue_sampler *watch, u64 comm, struct kept_queue *seen, struct queue queue)
+static void note(struct queue_sampler *sampler, u64 comm, struct kept_queue *seen,
+                 struct queue queue)
 {
     if (!*seen->comm)
-        opal__comm_name(watch->opal, comm, watch->comm, seen->comm);
+        opal__comm_name(sampler->opal, comm, sampler->comm, seen->comm);
     seen->queue = queue;
-    watch->unexpected += queue.most_unexpected;
-    watch->posted += queue.most_posted;
-    keep(watch->longest, seen);
+    sampler->unexpected += queue.most_unexpected;
+    sampler->posted += queue.most_posted;
+    keep(sampler->longest, seen);
 }
 
 /* Returns whether the communicator has more peers. One that is being made or freed is left out. */
-static bool read_some_peers(struct queue_sampler *watch)
+static bool read_some_peers(struct queue_sampler *sampler)
 {
-    struct opal *opal = watch->opal;
-    u64 comm = opal__table_item(opal, opal->comm_table, watch->comm);
+    struct opal *opal = sampler->opal;
+    u64 comm = opal__table_item(opal, opal->comm_table, sampler->comm);
     struct ob1_peer peers[PEERS_PER_STEP];
     struct kept_queue seen = {0};
     struct ob1_comm state;
 
     if (!opal__peer_count(opal, comm) || !ob1__read_comm(opal, comm, &state, NULL) ||
-        watch->peer >= state.peer_count)
+        sampler->peer >= state.peer_count)
         return false;
 
-    u32 count = MIN(state.peer_count - watch->peer, PEERS_PER_STEP);
+    u32 count = MIN(state.peer_count - sampler->peer, PEERS_PER_STEP);
 
-    if (!ob1__read_peers(opal, &state, watch->peer, count, peers, NULL))
+    if (!ob1__read_peers(opal, &state, sampler->peer, count, peers, NULL))
         return false;
-    watch->read_any = true;
-    if (!watch->peer && state.any_source_posted)
-        note(watch, comm, &seen, (struct queue){NULL, RANK_ANY, 0, state.any_source_posted});
+    sampler->read_any = true;
+    if (!sampler->peer && state.any_source_posted)
+        note(sampler, comm, &seen, (struct queue){NULL, RANK_ANY, 0, state.any_source_posted});
     for (const struct ob1_peer *peer = peers; peer < peers + count; peer++) {
         if (peer->unexpected || peer->posted)
-            note(watch, comm, &seen,
+            note(sampler, comm, &seen,
                  (struct queue){NULL, ob1__world_rank(opal, peer), peer->unexpected, peer->posted});
     }
-    watch->peer += count;
-    return watch->peer < state.peer_count;
+    sampler->peer += count;
+    return sampler->peer < state.peer_count;
 }
 
 /* Returns whether it ended the pass. */
-static bool step(struct queue_sampler *watch)
+static bool step(struct queue_sampler *sampler)
 {
-    if (read_some_peers(watch))
+    if (read_some_peers(sampler))
         return false;
-    watch->peer = 0;
-    if (++watch->comm < opal__table_size(watch->opal, watch->opal->comm_table))
+    sampler->peer = 0;
+    if (++sampler->comm < opal__table_size(sampler->opal, sampler->opal->comm_table))
         return false;
-    if (watch->read_any)
-        watch->samples =
-            (struct queue_samples){watch->samples.count + 1, watch->unexpected, watch->posted};
-    else if (!watch->opal->ob1.comm_class && watch->opal->layout.world_size)
-        g_clear_pointer(&watch->opal, g_free); /* another layer does its matching */
-    watch->comm = watch->unexpected = watch->posted = 0;
-    watch->read_any = false;
+    if (sampler->read_any)
+        sampler->samples = (struct queue_samples){sampler->samples.count + 1, sampler->unexpected,
+                                                  sampler->posted};
+    else if (!sampler->opal->ob1.comm_class && sampler->opal->layout.world_size)
+        g_clear_pointer(&sampler->opal, g_free); /* another layer does its matching */
+    sampler->comm = sampler->unexpected = sampler->posted = 0;
+    sampler->read_any = false;
     return true;
 }
 
-static struct queue_sampler *watch_of(struct tracee *tracee)
+static struct queue_sampler *sampler_of(struct tracee *tracee)
 {
     const struct process *process = tracee->process;
 
-    if (!tracee->subject || !tracee->discovered || process->layout.family != FAMILY_OPEN_MPI ||
-        !process->start_ns || process->end_ns)
+    if (!tracee->subject || !tracee->inspection.discovered ||
+        process->layout.family != FAMILY_OPEN_MPI || !process->start_ns || process->end_ns)
         return NULL;
     if (!tracee->queues) {
         tracee->queues = g_new0(struct queue_sampler, 1);
@@ -127,30 +128,33 @@ static struct queue_sampler *watch_of(struct tracee *tracee)
 
 void queues__tick(struct session *session, u64 now_ns)
 {
-    if (now_ns < session->queue_round_ns + ROUND_INTERVAL_NS)
+    static u64 round_ns;
+    static guint turn; /* the tracee whose queues are sampled next */
+
+    if (now_ns < round_ns + ROUND_INTERVAL_NS)
         return;
-    session->queue_round_ns = now_ns;
+    round_ns = now_ns;
 
     u64 end_ns = clock__now_ns() + ROUND_NS;
 
     for (guint left = session->tracees->len; left && clock__now_ns() < end_ns; left--) {
-        struct queue_sampler *watch =
-            watch_of(session->tracees->pdata[session->queue_turn++ % session->tracees->len]);
+        struct queue_sampler *sampler =
+            sampler_of(session->tracees->pdata[turn++ % session->tracees->len]);
 
-        while (watch && !step(watch) && clock__now_ns() < end_ns)
+        while (sampler && !step(sampler) && clock__now_ns() < end_ns)
             continue;
     }
 }
 
 void queues__harvest(const struct tracee *tracee, struct rank *rank)
 {
-    const struct queue_sampler *watch = tracee->queues;
+    const struct queue_sampler *sampler = tracee->queues;
 
-    if (!watch)
+    if (!sampler)
         return;
-    rank->queue_samples = watch->samples;
-    for (guint i = 0; i < watch->longest->len; i++) {
-        struct kept_queue kept = g_array_index(watch->longest, struct kept_queue, i);
+    rank->queue_samples = sampler->samples;
+    for (guint i = 0; i < sampler->longest->len; i++) {
+        struct kept_queue kept = g_array_index(sampler->longest, struct kept_queue, i);
 
         kept.queue.comm = g_intern_string(kept.comm);
         g_array_append_val(rank->queues, kept.queue);

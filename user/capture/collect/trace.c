@@ -24,7 +24,7 @@ struct trace {
     bool stopping;
     struct ring_buffer *ring;
     size_t turn_events;
-    GHashTable *sources; /* by serial */
+    GHashTable *sources; /* by tracee id */
     GHashTable *spools;  /* by job */
 };
 
@@ -77,8 +77,7 @@ bool trace__start(struct session *session, GError **error)
     g_mutex_init(&trace->lock);
     trace->sources = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     trace->spools = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)trace_spool__free);
-    trace->ring =
-        ring_buffer__new(kernel__map(session->kernel, "trace_ring"), take_event, trace, NULL);
+    trace->ring = ring_buffer__new(MAP_FD(session->kernel, trace_ring), take_event, trace, NULL);
     if (!trace->ring)
         return fail(error, "cannot map the ring buffer for --trace: %s", g_strerror(errno));
     trace->reader = g_thread_try_new("trace", read_ring, trace, error);
@@ -117,10 +116,10 @@ void trace__follow(struct tracee *tracee)
     source->spool = g_hash_table_lookup(trace->spools, tracee->job);
     if (!source->spool) {
         source->spool = trace_spool__new(&session->options.trace, &session->catalog,
-                                         kernel__map(session->kernel, "labels"));
+                                         MAP_FD(session->kernel, labels));
         g_hash_table_insert(trace->spools, tracee->job, source->spool);
     }
-    g_hash_table_insert(trace->sources, GUINT_TO_POINTER(tracee->tracee_id), source);
+    g_hash_table_insert(trace->sources, GUINT_TO_POINTER(tracee->id), source);
 }
 
 void trace__note_switch(struct tracee *tracee, unsigned function, bool off, u64 now_ns)
@@ -129,7 +128,7 @@ void trace__note_switch(struct tracee *tracee, unsigned function, bool off, u64 
     struct trace_event event = {.kind = off ? TRACE_PROBES_OFF : TRACE_PROBES_ON,
                                 .start_ns = now_ns,
                                 .end_ns = now_ns,
-                                .tracee_id = tracee->tracee_id,
+                                .tracee_id = tracee->id,
                                 .function = function};
 
     if (!trace || !tracee->job)
@@ -162,7 +161,7 @@ void trace__harvest(struct session *session, const struct job *job, struct recor
     spool = g_hash_table_lookup(trace->spools, job);
     trace_spool__flush(spool);
     FOR_EACH (struct tracee, tracee, job->tracees)
-        trace_harvest__rank(tracee, spool, &source_of(trace, tracee->tracee_id)->tally, record);
+        trace_harvest__rank(tracee, spool, &source_of(trace, tracee->id)->tally, record);
     trace_harvest__job(session, spool, record);
     /* The reader must not write to the file while it is being committed. */
     if (is_last)

@@ -1,7 +1,6 @@
 #include "capture/collect/trace_harvest.h"
 
 #include "capture/kernel/selection.h"
-#include "capture/lifecycle/tracee.h"
 
 #define MAX_DOUBTS 1024 /* per rank; more make all of its messages doubtful */
 
@@ -34,7 +33,7 @@ void trace_harvest__rank(const struct tracee *tracee, const struct trace_spool *
     FOR_EACH (struct rank, rank, record->ranks) {
         struct rank_trace *timeline = &rank->timeline;
 
-        if (timeline->tracee_id != tracee->tracee_id)
+        if (timeline->tracee_id != tracee->id)
             continue;
         timeline->id = spool->id;
         timeline->file_bytes = spool->file_bytes;
@@ -90,7 +89,7 @@ void trace_harvest__job(const struct session *session, const struct trace_spool 
 {
     const struct trace_options *options = &session->options.trace;
 
-    kernel__sweep(session->kernel, "channels", take_doubt, record);
+    SWEEP(session->kernel, channels, take_doubt, record);
     for (u32 i = 0; i < options->settings.region_count; i++) {
         if (!has_region(record, options->settings.regions[i]))
             record__add_note(record, "--trace-regions names '%s', which no rank entered.",

@@ -1,5 +1,5 @@
 /* The figures per function, site and peer, with open calls and estimates added. */
-#include "capture/harvest/harvest.h"
+#include "capture/harvest/parts.h"
 
 #include <bpf/bpf.h>
 
@@ -36,7 +36,7 @@ static struct call *call_for(struct rank_builder *builder, unsigned function)
         struct call call = {
             .name = catalog->names[function],
             .class_name = g_intern_static_string(calls__class_name(catalog->rules[function].class)),
-            .figures.partial = builder->tracee->was_off[function],
+            .figures.partial = builder->tracee->coverage.was_off[function],
         };
 
         builder->call_position[function] = g_array_append_val(calls, call)->len;
@@ -49,7 +49,7 @@ static void add_site(struct rank_builder *builder, unsigned function, const stru
 {
     struct site site = {builder->tracee->session->catalog.names[function], stack, figures};
 
-    site.figures.partial |= builder->tracee->was_off[function];
+    site.figures.partial |= builder->tracee->coverage.was_off[function];
     g_array_append_val(builder->rank->sites, site);
 }
 
@@ -63,7 +63,7 @@ static bool take_function(const void *key_data, const void *value, void *harvest
         struct call *call = call_for(builder, key->function);
 
         call->figures = harvest__figures(&function->totals);
-        call->figures.partial = builder->tracee->was_off[key->function];
+        call->figures.partial = builder->tracee->coverage.was_off[key->function];
         call->latency_ns = histogram__new(function->latency_ns);
         call->message_bytes = histogram__new(function->message_bytes);
     }
@@ -207,10 +207,10 @@ static void take_estimates(struct rank_builder *builder)
     }
     for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
         /* With every function off, those that nothing found would be a list of hundreds. */
-        bool listed =
-            tracee->was_off[function] && (tracee->process->hits[function] || !tracee->all_were_off);
+        bool listed = tracee->coverage.was_off[function] &&
+                      (tracee->process->hits[function] || !tracee->coverage.all_were_off);
 
-        any_off |= tracee->was_off[function];
+        any_off |= tracee->coverage.was_off[function];
         if (by_function[function].time_ns || listed) {
             struct figures *figures = &call_for(builder, function)->figures;
 
@@ -258,16 +258,16 @@ void harvest__calls(struct harvest *harvest)
 {
     const struct kernel *kernel = harvest->session->kernel;
 
-    kernel__sweep(kernel, "functions", take_function, harvest);
-    kernel__sweep(kernel, "sites", take_site, harvest);
-    kernel__sweep(kernel, "peers", take_peer, harvest);
+    SWEEP(kernel, functions, take_function, harvest);
+    SWEEP(kernel, sites, take_site, harvest);
+    SWEEP(kernel, peers, take_peer, harvest);
     take_unaccounted(harvest);
 }
 
 void harvest__brief_calls(struct harvest *harvest, struct rank_builder *builder)
 {
-    int functions = kernel__map(harvest->session->kernel, "functions");
-    struct place_key key = {.tracee_id = builder->tracee->tracee_id};
+    int functions = MAP_FD(harvest->session->kernel, functions);
+    struct place_key key = {.tracee_id = builder->tracee->id};
     struct function_totals totals;
 
     for (key.function = 1; key.function < FIRST_PAIR_FUNCTION; key.function++) {

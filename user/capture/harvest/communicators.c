@@ -1,18 +1,19 @@
 /* The figures per communicator, collective and awaited operation. */
 #include "capture/collect/breakdown.h"
 
+#include "capture/harvest/parts.h"
 #include "capture/state/places.h"
 
 struct gathering {
     struct harvest *harvest;
-    GHashTable *positions; /* struct place_key of a serial and an id, to an index plus 1 */
+    GHashTable *positions; /* struct place_key of a tracee id and an id, to an index plus 1 */
     bool in_step;          /* no rank has a gap in its count of calls */
 };
 
 static struct communicator *find(const struct gathering *gathering,
                                  const struct rank_builder *builder, u64 id)
 {
-    struct place_key key = {.tracee_id = builder->tracee->tracee_id, .place = id};
+    struct place_key key = {.tracee_id = builder->tracee->id, .place = id};
     guint position = GPOINTER_TO_UINT(g_hash_table_lookup(gathering->positions, &key));
 
     return position
@@ -23,7 +24,7 @@ static struct communicator *find(const struct gathering *gathering,
 static struct communicator *add(struct gathering *gathering, struct rank_builder *builder,
                                 const struct comm_state *state)
 {
-    struct place_key key = {.tracee_id = builder->tracee->tracee_id, .place = state->id};
+    struct place_key key = {.tracee_id = builder->tracee->id, .place = state->id};
     struct communicator added = {
         .id = state->id,
         .matched =
@@ -144,7 +145,7 @@ static bool saw_every_call(const struct rank_builder *builder)
            !losses[LOSS_COLLECTIVES];
 }
 
-void breakdown__harvest(struct harvest *harvest)
+void harvest__communicators(struct harvest *harvest)
 {
     const struct kernel *kernel = harvest->session->kernel;
     g_autoptr(GList) builders = g_hash_table_get_values(harvest->builders);
@@ -165,8 +166,8 @@ void breakdown__harvest(struct harvest *harvest)
         builder->rank->communicators_partial = breakdown->handles_unsure;
     }
     /* In this order, one that is freed meanwhile cannot count twice. */
-    kernel__sweep(kernel, "freed_comms", take_comm, &gathering);
-    kernel__sweep(kernel, "live_comms", take_comm, &gathering);
-    kernel__sweep(kernel, "collectives", take_collective, &gathering);
-    kernel__sweep(kernel, "waits", take_wait, &gathering);
+    SWEEP(kernel, freed_comms, take_comm, &gathering);
+    SWEEP(kernel, live_comms, take_comm, &gathering);
+    SWEEP(kernel, collectives, take_collective, &gathering);
+    SWEEP(kernel, waits, take_wait, &gathering);
 }

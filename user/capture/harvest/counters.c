@@ -133,5 +133,5 @@ void harvest__counters(struct harvest *harvest)
         rank__mark_counters(builder->rank);
     }
     if (harvest->session->kernel->reads_counters)
-        kernel__sweep(harvest->session->kernel, "counts", take_counts, harvest);
+        SWEEP(harvest->session->kernel, counts, take_counts, harvest);
 }

@@ -3,16 +3,19 @@
 #include "base/clock.h"
 #include "capture/budget/mpi_time.h"
 #include "capture/collect/epoch_totals.h"
-#include "capture/lifecycle/jobs.h"
-#include "capture/state/usage.h"
+#include "os/procfs.h"
 
 #define DEFAULT_INTERVAL_NS (10 * SECOND_NS)
 #define MAX_EPOCHS 256
-/* Times the CPU time of the last one. With no interval asked for, the cost matters more. */
-#define CHECKPOINT_PAUSE 10
-#define DEFAULT_CHECKPOINT_PAUSE 200
 #define LONG_CALL_NS (5 * MILLISECOND_NS)
 #define MAX_ATTEMPTS 3
+
+/* How far a job's epochs have come. */
+struct epoch_clock {
+    u64 origin_ns;
+    u64 intervals; /* that have ended */
+    u32 doublings; /* of an epoch's length, which begins as one interval */
+};
 
 static u64 interval_ns(const struct session *session)
 {
@@ -62,11 +65,11 @@ static bool read_totals(const struct job *job, const struct kernel *kernel, GHas
         struct reading *reading = g_new0(struct reading, 1);
 
         reading->functions = g_array_new(FALSE, FALSE, sizeof(struct function_reading));
-        g_hash_table_insert(readings, GUINT_TO_POINTER(tracee->tracee_id), reading);
+        g_hash_table_insert(readings, GUINT_TO_POINTER(tracee->id), reading);
     }
-    kernel__sweep(kernel, "functions", read_function, readings);
+    SWEEP(kernel, functions, read_function, readings);
     FOR_EACH (struct tracee, tracee, job->tracees)
-        reading_for(readings, tracee->tracee_id)->mpi_ns = tracee->process->mpi_ns;
+        reading_for(readings, tracee->id)->mpi_ns = tracee->process->mpi_ns;
     for (u32 i = 0; i < view_count; i++) {
         struct thread_view before = views[i];
 
@@ -122,49 +125,34 @@ static void end_epoch(const struct session *session, const struct job *job, u64 
     }
     now_ns = clock__now_ns();
     FOR_EACH (struct tracee, tracee, job->tracees) {
-        struct reading *reading = reading_for(readings, tracee->tracee_id);
+        struct reading *reading = reading_for(readings, tracee->id);
 
         if (!is_measured(tracee) || tracee->process->start_ns >= now_ns)
             continue;
         for (u32 i = 0; i < view_count; i++) {
-            if (views[i].tracee_id == tracee->tracee_id && views[i].function)
+            if (views[i].tracee_id == tracee->id && views[i].function)
                 read_open_call(tracee, &views[i], now_ns, reading);
         }
         read_estimates(tracee, reading);
-        reading->memory_bytes = usage__resident_bytes(tracee->pid);
+        reading->memory_bytes = procfs__resident_bytes(tracee->pid);
         epoch_totals__add(tracee, number, now_ns, reading);
     }
     g_free(views);
 }
 
-static void checkpoint(struct session *session, struct job *job)
-{
-    u64 pause = session->options.interval_ns ? CHECKPOINT_PAUSE : DEFAULT_CHECKPOINT_PAUSE;
-    u64 cpu_before_ns = clock__read_ns(CLOCK_THREAD_CPUTIME_ID), now_ns = clock__now_ns();
-
-    if (!session->client.checkpoint_taken || now_ns < job->epoch_clock.next_checkpoint_ns)
-        return;
-    if (jobs__checkpoint(session, job))
-        job->epoch_clock.next_checkpoint_ns =
-            now_ns + pause * (clock__read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
-    else
-        job->epoch_clock.next_checkpoint_ns = G_MAXUINT64;
-}
-
 static void end_interval(struct session *session, struct job *job, u64 number)
 {
-    struct epoch_clock *epoch_clock = &job->epoch_clock;
+    struct epoch_clock *clock = job->epoch_clock;
 
-    while (number >> epoch_clock->doublings >= MAX_EPOCHS) {
-        epoch_clock->doublings++;
+    while (number >> clock->doublings >= MAX_EPOCHS) {
+        clock->doublings++;
         FOR_EACH (struct tracee, tracee, job->tracees)
-            epoch_totals__thin(tracee, 1ULL << epoch_clock->doublings);
+            epoch_totals__thin(tracee, 1ULL << clock->doublings);
     }
     /* A reading that comes late stands for the last one that was due. */
-    if (number >> epoch_clock->doublings > epoch_clock->intervals >> epoch_clock->doublings)
-        end_epoch(session, job, number >> epoch_clock->doublings << epoch_clock->doublings);
-    epoch_clock->intervals = number;
-    checkpoint(session, job);
+    if (number >> clock->doublings > clock->intervals >> clock->doublings)
+        end_epoch(session, job, number >> clock->doublings << clock->doublings);
+    clock->intervals = number;
 }
 
 /* When the first rank's wall time began, or 0. A serial command gives way to its MPI ranks. */
@@ -181,30 +169,20 @@ static u64 find_origin_ns(const struct job *job)
     return origin_ns;
 }
 
-static u64 tick_job(struct session *session, struct job *job, u64 now_ns)
+u64 epochs__tick(struct session *session, struct job *job, u64 now_ns, bool *interval_ended)
 {
     u64 length_ns = interval_ns(session), origin_ns = find_origin_ns(job), elapsed_ns;
 
-    if (origin_ns != job->epoch_clock.origin_ns)
-        job->epoch_clock = (struct epoch_clock){.origin_ns = origin_ns};
+    job->epoch_clock = job->epoch_clock ?: g_new0(struct epoch_clock, 1);
+    if (origin_ns != job->epoch_clock->origin_ns)
+        *job->epoch_clock = (struct epoch_clock){.origin_ns = origin_ns};
     if (!origin_ns || origin_ns > now_ns || job->emptied_ns)
         return length_ns / 2;
     elapsed_ns = now_ns - origin_ns;
-    if (elapsed_ns / length_ns > job->epoch_clock.intervals)
+    *interval_ended = elapsed_ns / length_ns > job->epoch_clock->intervals;
+    if (*interval_ended)
         end_interval(session, job, elapsed_ns / length_ns);
     return length_ns - elapsed_ns % length_ns;
-}
-
-u64 epochs__tick(struct session *session, u64 now_ns)
-{
-    u64 delay_ns = G_MAXUINT64;
-
-    FOR_EACH (struct job, job, session->jobs) {
-        u64 job_delay_ns = tick_job(session, job, now_ns);
-
-        delay_ns = MIN(delay_ns, job_delay_ns);
-    }
-    return delay_ns;
 }
 
 void epochs__harvest(struct harvest *harvest)
@@ -214,9 +192,10 @@ void epochs__harvest(struct harvest *harvest)
 
     for (const GList *item = builders; item; item = item->next) {
         const struct rank_builder *builder = item->data;
-        const struct epoch_clock *epoch_clock = &builder->tracee->job->epoch_clock;
+        const struct epoch_clock *clock =
+            builder->tracee->job->epoch_clock ?: &(struct epoch_clock){0};
 
-        if (builder->rank->wall_ns && (session->options.interval_ns || epoch_clock->intervals))
-            epoch_totals__harvest(builder, interval_ns(session) << epoch_clock->doublings);
+        if (builder->rank->wall_ns && (session->options.interval_ns || clock->intervals))
+            harvest__series(builder, interval_ns(session) << clock->doublings);
     }
 }

@@ -1,5 +1,5 @@
 /* Handle counts, leaks and findings. */
-#include "capture/harvest/harvest.h"
+#include "capture/harvest/parts.h"
 
 #include <bpf/bpf.h>
 
@@ -21,7 +21,7 @@ static const struct {
 
 /* The live handles of one kind that one site made. */
 struct live_site {
-    struct place_key site; /* with the key's kind in place of the serial */
+    struct place_key site; /* with the key's kind in place of the tracee id */
     u64 count, bytes, active_persistent;
     bool mixed;
 };
@@ -48,7 +48,7 @@ static bool is_tracked(const struct tracee *tracee, unsigned kind)
         return false;
     for (unsigned function = 1; function < FIRST_UNLISTED_ID; function++) {
         if (affects(&session->catalog.rules[function], kind) &&
-            (tracee->was_off[function] || !selection__has(&session->options, function)))
+            (tracee->coverage.was_off[function] || !selection__has(&session->options, function)))
             return false;
     }
     return true;
@@ -160,7 +160,7 @@ static void take_leaks(struct rank_builder *builder)
             ((const struct live_site *)item->data)->site.tracee_id == KEY_SHARED_REQUEST;
     for (const GList *item = sites; item; item = item->next) {
         const struct live_site *live = item->data;
-        struct place_key site = {builder->tracee->tracee_id, live->site.function, live->site.place};
+        struct place_key site = {builder->tracee->id, live->site.function, live->site.place};
         bool shared = live->site.tracee_id == KEY_SHARED_REQUEST;
         unsigned kind = shared ? HANDLE_REQUEST : live->site.tracee_id;
         struct leak leak = {
@@ -202,8 +202,8 @@ void harvest__handles(struct harvest *harvest)
         needs_table |= builder->awaited_request != 0;
     }
     if (needs_table)
-        kernel__sweep(session->kernel, "handles", take_handle, harvest);
-    kernel__sweep(session->kernel, "findings", take_finding, harvest);
+        SWEEP(session->kernel, handles, take_handle, harvest);
+    SWEEP(session->kernel, findings, take_finding, harvest);
     for (const GList *item = builders; item; item = item->next) {
         struct rank_builder *builder = item->data;
 
@@ -216,15 +216,14 @@ void harvest__handles(struct harvest *harvest)
 void harvest__brief_handles(struct harvest *harvest, struct rank_builder *builder)
 {
     const struct process *process = builder->tracee->process;
-    struct handle_key key = {builder->tracee->tracee_id, HANDLE_REQUEST, 0,
-                             builder->awaited_request};
+    struct handle_key key = {builder->tracee->id, HANDLE_REQUEST, 0, builder->awaited_request};
     struct handle_state state;
 
     take_totals(harvest, builder);
     if (process->layout.handle_bytes == sizeof(u32))
         key.value = (u32)key.value;
     if (key.value &&
-        !bpf_map_lookup_elem(kernel__map(harvest->session->kernel, "handles"), &key, &state) &&
+        !bpf_map_lookup_elem(MAP_FD(harvest->session->kernel, handles), &key, &state) &&
         state.made_ns > process->trust_requests_after_ns) {
         builder->rank->open_call.peer = state.peer;
         builder->rank->open_call.tag = state.tag;

@@ -12,9 +12,9 @@
 #include "capture/collect/open_calls.h"
 #include "capture/collect/queues.h"
 #include "capture/harvest/epochs.h"
+#include "capture/harvest/parts.h"
 #include "capture/harvest/regions.h"
-#include "capture/lifecycle/tracee.h"
-#include "capture/state/resource_limits.h"
+#include "capture/state/untraced.h"
 #include "capture/state/usage.h"
 #include "capture/where/rank_locator.h"
 
@@ -41,23 +41,6 @@ static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_COUNTER_TABLE] = "counter_table",
 };
 
-struct rank_builder *harvest__builder(const struct harvest *harvest, u32 tracee_id)
-{
-    return g_hash_table_lookup(harvest->builders, GUINT_TO_POINTER(tracee_id));
-}
-
-guint harvest__hash_place(gconstpointer data)
-{
-    const struct place_key *key = data;
-
-    return g_int64_hash(&key->place) * 31 + key->function + key->tracee_id;
-}
-
-gboolean harvest__same_place(gconstpointer left, gconstpointer right)
-{
-    return !memcmp(left, right, sizeof(struct place_key));
-}
-
 static void describe_end(const struct tracee *tracee, struct rank *rank)
 {
     const struct process *process = tracee->process;
@@ -73,12 +56,12 @@ static void describe_end(const struct tracee *tracee, struct rank *rank)
     }
     if (!tracee->replaced)
         rank->scheduling = usage__scheduling_since(
-            tracee->scheduling_before,
+            tracee->inspection.scheduling_before,
             usage__scheduling(tracee->exited ? 0 : tracee->pid, &process->usage));
     rank->resources.peak_threads = MAX(rank->resources.peak_threads, process->peak_threads);
     rank->resources.involuntary_switches -=
         MIN(process->usage.held_switches, rank->resources.involuntary_switches);
-    rank->resources.cpus = tracee->cpus;
+    rank->resources.cpus = tracee->inspection.cpus;
 }
 
 static struct rank_builder *new_builder(struct tracee *tracee)
@@ -96,7 +79,7 @@ static struct rank_builder *new_builder(struct tracee *tracee)
     rank->rank = tracee->world.rank >= 0 ? tracee->world.rank : tracee->identity.rank;
     rank->host = g_intern_string(g_get_host_name());
     rank->pid = tracee->pid;
-    rank->timeline.tracee_id = tracee->session->trace ? tracee->tracee_id : 0;
+    rank->timeline.tracee_id = tracee->session->trace ? tracee->id : 0;
     rank->program = tracee->identity.program;
     rank->command = tracee->identity.command;
     rank->start_unix_ns = clock__to_unix_ns(start_ns ?: builder->last_ns);
@@ -151,10 +134,10 @@ static void note_caveats(struct record *record, const struct session *session,
     u64 overdraft_ns = 0;
 
     FOR_EACH (struct tracee, tracee, tracees) {
-        if (tracee->layout_problem)
-            record__add_note(record, "%s", tracee->layout_problem);
+        if (tracee->inspection.layout_problem)
+            record__add_note(record, "%s", tracee->inspection.layout_problem);
         note_unread_files(record, tracee->space);
-        if (tracee->has_unprobed_functions)
+        if (tracee->coverage.has_unprobed_functions)
             record__add_note(
                 record, "Only the MPI functions that the job's files import or name were probed. "
                         "It also uses dlsym, and calls of any other would be missing.");
@@ -175,15 +158,17 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
 {
     struct harvest harvest = {session, record,
                               g_hash_table_new_full(NULL, NULL, NULL, free_builder)};
+    g_autoptr(GHashTable) networks = g_hash_table_new(NULL, NULL);
 
     FOR_EACH (struct tracee, tracee, tracees) {
         struct rank_builder *builder = new_builder(tracee);
         s32 size = tracee->world.size > 0 ? tracee->world.size : tracee->identity.size;
 
         record->size = MAX((s32)record->size, size);
-        g_hash_table_insert(harvest.builders, GUINT_TO_POINTER(tracee->tracee_id), builder);
+        g_hash_table_insert(harvest.builders, GUINT_TO_POINTER(tracee->id), builder);
         record__add_rank(record, builder->rank);
-        buffer_check__harvest(builder, record);
+        buffer_check__harvest(tracee, governor__overdraft_ns(tracee), builder->rank, record);
+        network__harvest(tracee, networks, &builder->rank->network);
     }
     open_calls__check(session, clock__now_ns());
     record__join_commands(record);
@@ -192,24 +177,23 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
     if (!record->serial)
         harvest__handles(&harvest);
     FOR_EACH (struct tracee, tracee, tracees) {
-        struct open_call *call = &harvest__builder(&harvest, tracee->tracee_id)->rank->open_call;
+        struct open_call *call = &harvest__builder(&harvest, tracee->id)->rank->open_call;
 
         if (call->peer == RANK_UNKNOWN && call->elapsed_ns > 50 * MILLISECOND_NS)
             rank_locator__complete(tracee, call);
     }
-    harvest__regions(&harvest);
-    breakdown__harvest(&harvest);
+    harvest__regions(&harvest, harvest__counters);
+    harvest__communicators(&harvest);
     progress__end();
     epochs__harvest(&harvest);
-    network__harvest(&harvest, tracees);
     rank__add_loss(record->ranks->pdata[0], g_intern_static_string("events"),
                    session->kernel->state->lost_events -
                        ((struct tracee *)tracees->pdata[0])->job->events_lost_before);
     rank__add_loss(record->ranks->pdata[0], g_intern_static_string("processes"),
-                   session->untraced_processes -
+                   untraced__count(session) -
                        ((struct tracee *)tracees->pdata[0])->job->untraced_before);
     note_caveats(record, session, tracees);
-    resource_limits__explain(session, record);
+    untraced__explain(session, record);
     g_hash_table_unref(harvest.builders);
 }
 
@@ -221,7 +205,7 @@ struct rank *harvest__brief(struct tracee *tracee)
     struct rank_builder *builder = new_builder(tracee);
 
     builder->brief = true;
-    g_hash_table_insert(builders, GUINT_TO_POINTER(tracee->tracee_id), builder);
+    g_hash_table_insert(builders, GUINT_TO_POINTER(tracee->id), builder);
     harvest__brief_calls(&harvest, builder);
     if (tracee->library)
         harvest__brief_handles(&harvest, builder);
@@ -235,6 +219,6 @@ void harvest__brief_regions(struct tracee *tracee, struct rank *rank)
     struct rank_builder builder = {
         .tracee = tracee, .rank = rank, .last_ns = tracee__last_ns(tracee), .brief = true};
 
-    g_hash_table_insert(builders, GUINT_TO_POINTER(tracee->tracee_id), &builder);
-    harvest__regions(&(struct harvest){tracee->session, notes, builders});
+    g_hash_table_insert(builders, GUINT_TO_POINTER(tracee->id), &builder);
+    harvest__regions(&(struct harvest){tracee->session, notes, builders}, harvest__counters);
 }

@@ -207,7 +207,7 @@ static void account_call(struct rank_builder *builder, u64 id, unsigned function
     };
 
     call.figures.partial =
-        builder->tracee->was_off[function] || builder->tracee->process->marks.cut_ns;
+        builder->tracee->coverage.was_off[function] || builder->tracee->process->marks.cut_ns;
     if (function < FIRST_PAIR_FUNCTION)
         harvest__for_regions(builder, id, add_call, &call);
 }
@@ -243,7 +243,8 @@ static void take_open_calls(const struct harvest *harvest)
 
 bool harvest__missed_calls(const struct tracee *tracee)
 {
-    return tracee->process->marks.was_paused || memchr(tracee->was_off, true, MAX_FUNCTIONS);
+    return tracee->process->marks.was_paused ||
+           memchr(tracee->coverage.was_off, true, MAX_FUNCTIONS);
 }
 
 static void note_caveats(struct record *record, const struct rank_builder *builder)
@@ -327,7 +328,7 @@ static void take_out_probes(const struct rank_builder *builder)
     }
 }
 
-void harvest__regions(struct harvest *harvest)
+void harvest__regions(struct harvest *harvest, void (*add_counters)(struct harvest *))
 {
     g_autoptr(GPtrArray) builders = g_ptr_array_new();
     g_autoptr(GList) list = g_hash_table_get_values(harvest->builders);
@@ -341,13 +342,13 @@ void harvest__regions(struct harvest *harvest)
         note_caveats(harvest->record, builder);
     }
     if (any_labels) {
-        kernel__sweep(harvest->session->kernel, "labels", take_label, harvest);
+        SWEEP(harvest->session->kernel, labels, take_label, harvest);
         FOR_EACH (struct rank_builder, builder, builders)
             grow_tree(builder->regions);
-        kernel__sweep(harvest->session->kernel, "region_calls", take_calls, harvest);
+        SWEEP(harvest->session->kernel, region_calls, take_calls, harvest);
         take_open_calls(harvest);
     }
-    harvest__counters(harvest);
+    add_counters(harvest);
     FOR_EACH (struct rank_builder, builder, builders) {
         /* That cost is an estimate which changes, and a variable's timer may never fall. */
         if (!builder->brief)

@@ -1,6 +1,7 @@
 /* Turns running totals into the amounts of each epoch. The last one ends with the rank's totals. */
 #include "capture/collect/epoch_totals_private.h"
-#include "capture/state/usage.h"
+#include "capture/harvest/parts.h"
+#include "os/procfs.h"
 #include "record/schema.h"
 
 /* A last epoch below this part of the others is joined to the one before it. */
@@ -123,7 +124,7 @@ static void cut_mpi_time(const struct cutter *cutter, struct series *series)
     for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
         struct off_span span = epoch_totals__off_span(cutter->tracee, function, G_MAXUINT64);
 
-        if (cutter->tracee->was_off[function] && span.until_ns) {
+        if (cutter->tracee->coverage.was_off[function] && span.until_ns) {
             any.from_ns = MIN(any.from_ns, span.from_ns);
             any.until_ns = MAX(any.until_ns, span.until_ns);
         }
@@ -179,7 +180,7 @@ static void copy_handles(const struct cutter *cutter, const struct rank_builder 
     }
 }
 
-void epoch_totals__harvest(const struct rank_builder *builder, u64 epoch_ns)
+void harvest__series(const struct rank_builder *builder, u64 epoch_ns)
 {
     struct tracee *tracee = builder->tracee;
     const struct epoch_totals *totals_by_epoch = epoch_totals__of(tracee);
@@ -196,7 +197,7 @@ void epoch_totals__harvest(const struct rank_builder *builder, u64 epoch_ns)
     cut(&cutter, totals_by_epoch->tracing_ns, builder->rank->tracing_ns, series->tracing_ns);
     cut_mpi_time(&cutter, series);
     copy_levels(&cutter, totals_by_epoch->memory_bytes,
-                is_running ? usage__resident_bytes(tracee->pid) : 0, series->memory_bytes);
+                is_running ? procfs__resident_bytes(tracee->pid) : 0, series->memory_bytes);
     /* The kernel's own peak rests on counts that lag behind. */
     for (guint epoch = 0; epoch < series->memory_bytes->len; epoch++)
         builder->rank->resources.peak_memory_bytes = MAX(builder->rank->resources.peak_memory_bytes,

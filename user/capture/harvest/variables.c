@@ -19,9 +19,9 @@ static enum quality coverage(void *traced, unsigned function)
 {
     const struct tracee *tracee = traced;
 
-    if (tracee->was_off[function])
+    if (tracee->coverage.was_off[function])
         return QUALITY_LOWER_BOUND;
-    return tracee->covered[function] ? QUALITY_EXACT : QUALITY_UNKNOWN;
+    return tracee->coverage.covered[function] ? QUALITY_EXACT : QUALITY_UNKNOWN;
 }
 
 static struct handle_totals *find_totals(struct tracee *tracee, const char *name)

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/links/closer.h"
 #include "capture/links/features.h"
 #include "capture/links/links.h"
 
@@ -18,7 +19,7 @@ struct counters {
     int cpus;
     GArray *descriptors; /* int; event by event, each with one per CPU, negative if not open */
     GPtrArray *links;
-    u64 *others_ns; /* by CPU, at the last look */
+    u64 *others_ns; /* by CPU, at the last reading */
 };
 
 static int open_on_cpu(struct perf_event_attr attributes, int cpu)
@@ -111,7 +112,7 @@ static bool start_ticks(struct counters *counters, const struct kernel *kernel, 
                                    .config = PERF_COUNT_SW_CPU_CLOCK,
                                    .sample_period = TICK_NS,
                                    .exclude_idle = true};
-    struct bpf_program *program = kernel__program(kernel, "on_counter_tick");
+    struct bpf_program *program = kernel->skeleton->progs.on_counter_tick;
 
     for (int cpu = 0; cpu < counters->cpus; cpu++) {
         int fd = open_on_cpu(tick, cpu);
@@ -139,12 +140,11 @@ bool counters__start(struct counters *counters, const struct kernel *kernel, GEr
         int fd = g_array_index(counters->descriptors, int, i);
         u32 key = i % cpus * events + i / cpus;
 
-        if (fd >= 0 &&
-            bpf_map_update_elem(kernel__map(kernel, "counter_events"), &key, &fd, BPF_ANY))
+        if (fd >= 0 && bpf_map_update_elem(MAP_FD(kernel, counter_events), &key, &fd, BPF_ANY))
             return fail(error, "cannot give a counter to the BPF programs: %s", g_strerror(errno));
     }
     return start_ticks(counters, kernel, error) &&
-           keep_link(counters, bpf_program__attach(kernel__program(kernel, "on_counter_switch")),
+           keep_link(counters, bpf_program__attach(kernel->skeleton->progs.on_counter_switch),
                      error);
 }
 
@@ -155,7 +155,7 @@ void counters__free(struct counters *counters)
     for (guint i = 0; i < counters->links->len; i++)
         bpf_link__destroy(counters->links->pdata[i]);
     for (guint i = 0; i < counters->descriptors->len; i++)
-        links__close_later(g_array_index(counters->descriptors, int, i));
+        closer__close(g_array_index(counters->descriptors, int, i));
     g_ptr_array_unref(counters->links);
     g_array_unref(counters->descriptors);
     g_free(counters->others_ns);
@@ -167,19 +167,11 @@ u64 counters__take_others_cost_ns(struct counters *counters, const struct kernel
     g_autofree u64 *totals_ns = g_new0(u64, counters->cpus);
     u64 most_ns = 0;
 
-    if (bpf_map_lookup_elem(kernel__map(kernel, "others_switch_ns"), &(u32){0}, totals_ns))
+    if (bpf_map_lookup_elem(MAP_FD(kernel, others_switch_ns), &(u32){0}, totals_ns))
         return 0;
     for (int cpu = 0; cpu < counters->cpus; cpu++) {
         most_ns = MAX(most_ns, totals_ns[cpu] - counters->others_ns[cpu]);
         counters->others_ns[cpu] = totals_ns[cpu];
     }
     return most_ns;
-}
-
-void counters__stop_for_budget(struct session *session)
-{
-    if (!session->counters)
-        return;
-    session->kernel->state->counters_stopped = true;
-    g_clear_pointer(&session->counters, counters__free);
 }

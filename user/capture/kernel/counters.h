@@ -3,7 +3,8 @@
 
 #include <sys/types.h>
 
-#include "capture/state/state.h"
+#include "capture/kernel/kernel.h"
+#include "counters/list.h"
 
 struct counters;
 
@@ -18,5 +19,3 @@ void counters__free(struct counters *counters);
 
 /* The most that context switches have cost untraced processes on one CPU, since the last call. */
 u64 counters__take_others_cost_ns(struct counters *counters, const struct kernel *kernel);
-/* Ends all counting, since reading at each context switch costs more than the budget. */
-void counters__stop_for_budget(struct session *session);

@@ -236,25 +236,9 @@ void kernel__free(struct kernel *kernel)
     g_free(kernel);
 }
 
-int kernel__map(const struct kernel *kernel, const char *name)
-{
-    return bpf_object__find_map_fd_by_name(kernel->skeleton->obj, name);
-}
-
-struct bpf_program *kernel__program(const struct kernel *kernel, const char *name)
-{
-    return bpf_object__find_program_by_name(kernel->skeleton->obj, name);
-}
-
-int kernel__program_fd(const struct kernel *kernel, const char *name)
-{
-    return bpf_program__fd(kernel__program(kernel, name));
-}
-
-void kernel__sweep(const struct kernel *kernel, const char *name,
+void kernel__sweep(const struct kernel *kernel, const struct bpf_map *map,
                    bool (*visit)(const void *key, const void *value, void *context), void *context)
 {
-    const struct bpf_map *map = bpf_object__find_map_by_name(kernel->skeleton->obj, name);
     size_t key_bytes = bpf_map__key_size(map), value_bytes = bpf_map__value_size(map);
     g_autofree char *keys = g_malloc_n(SWEEP_BATCH, key_bytes);
     g_autofree char *values = g_malloc_n(SWEEP_BATCH, value_bytes);
@@ -268,7 +252,7 @@ void kernel__sweep(const struct kernel *kernel, const char *name,
         status =
             bpf_map_lookup_batch(bpf_map__fd(map), &bucket, &bucket, keys, values, &count, NULL);
         if (status && status != -ENOENT) {
-            log__warning("cannot read the %s map: %s", name, g_strerror(-status));
+            log__warning("cannot read the %s map: %s", bpf_map__name(map), g_strerror(-status));
             __atomic_fetch_add(&kernel->state->lost_events, 1, __ATOMIC_RELAXED);
             return;
         }

@@ -5,8 +5,8 @@
 
 #include "bpf/shared/maps.h"
 
-struct bpf_program;
-struct programs;
+/* The skeleton's type alone, without the object that its functions embed. */
+#include "mpitrace.type.h"
 
 struct kernel {
     struct programs *skeleton;
@@ -30,11 +30,11 @@ bool kernel__trace_processes(struct kernel *kernel, GError **error);
 bool kernel__trace_unmappings(struct kernel *kernel);
 void kernel__free(struct kernel *kernel);
 
-/* By their names in bpf/. */
-int kernel__map(const struct kernel *kernel, const char *name);
-struct bpf_program *kernel__program(const struct kernel *kernel, const char *name);
-int kernel__program_fd(const struct kernel *kernel, const char *name);
+#define MAP_FD(kernel, name) bpf_map__fd((kernel)->skeleton->maps.name)
+#define PROGRAM_FD(kernel, name) bpf_program__fd((kernel)->skeleton->progs.name)
+#define SWEEP(kernel, name, visit, context)                                                        \
+    kernel__sweep(kernel, (kernel)->skeleton->maps.name, visit, context)
 
 /* Visits every entry of a hash map, and deletes those for which visit returns true. */
-void kernel__sweep(const struct kernel *kernel, const char *map,
+void kernel__sweep(const struct kernel *kernel, const struct bpf_map *map,
                    bool (*visit)(const void *key, const void *value, void *context), void *context);

@@ -38,7 +38,7 @@ struct capture_options {
     enum capture_mode mode;
     double budget_percent;
     bool only[FIRST_UNLISTED_ID + 1]; /* by function id; the last stands for all without a row */
-    bool traces_node;                 /* see watch.h */
+    bool traces_node;                 /* see session/node_tracing.h */
     bool leaks;
     bool check_buffers;
     bool no_breakdown; /* by communicator, lateness and awaited operation */

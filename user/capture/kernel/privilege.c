@@ -1,11 +1,13 @@
+#include "capture/kernel/privilege.h"
+
 #include <linux/capability.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/log.h"
-#include "capture/session/session.h"
 
-bool session__check_privilege(GError **error)
+bool privilege__check(GError **error)
 {
     static const struct {
         int number;
@@ -32,4 +34,30 @@ bool session__check_privilege(GError **error)
     return !missing->len ||
            fail(error, "tracing needs privilege, and this process lacks %s; run it with sudo",
                 missing->str);
+}
+
+bool privilege__raise_limits(GError **error)
+{
+    static const struct {
+        int resource;
+        rlim_t least, unit;
+        const char *name, *option;
+    } limits[] = {
+        {RLIMIT_NOFILE, 256, 1, "open files", "-n"},
+        {RLIMIT_AS, 262144, 1024, "KiB of address space", "-v"},
+        {RLIMIT_DATA, 131072, 1024, "KiB of data", "-d"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
+        struct rlimit limit = {0};
+
+        getrlimit(limits[i].resource, &limit);
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(limits[i].resource, &limit);
+        if (limit.rlim_max / limits[i].unit < limits[i].least)
+            return fail(
+                error, "tracing needs %lu %s, and the hard limit is %lu; raise it with ulimit %s",
+                limits[i].least, limits[i].name, limit.rlim_max / limits[i].unit, limits[i].option);
+    }
+    return true;
 }

@@ -122,14 +122,13 @@ static GArray *select_probes(GArray *probes, bool exits)
     return selected;
 }
 
-static bool attach_program(const struct probe_set *set, struct group *group, const char *program,
+static bool attach_program(const struct probe_set *set, struct group *group, int program_fd,
                            const GArray *probes, GError **error)
 {
     if (!probes->len)
         return true;
 
-    int link = links__attach(kernel__program_fd(set->kernel, program), module__fd(group->module),
-                             probes, set->pid);
+    int link = links__attach(program_fd, module__fd(group->module), probes, set->pid);
 
     if (link < 0)
         return fail(error, "cannot attach probes to %s: %s%s", module__path(group->module),
@@ -149,12 +148,12 @@ static bool attach_group(const struct probe_set *set, struct group *group, GErro
     g_autoptr(GArray) exits = select_probes(group->probes, true);
     g_autoptr(GArray) entries = select_probes(group->probes, false);
 
-    if (!attach_program(set, group, "on_exit_point", exits, error) ||
-        !attach_program(set, group, "on_entry", entries, error))
+    if (!attach_program(set, group, PROGRAM_FD(set->kernel, on_exit_point), exits, error) ||
+        !attach_program(set, group, PROGRAM_FD(set->kernel, on_entry), entries, error))
         return false;
     g_array_append_vals(exits, entries->data, entries->len);
     return !set->kernel->reads_counters ||
-           attach_program(set, group, "read_counters", exits, error);
+           attach_program(set, group, PROGRAM_FD(set->kernel, read_counters), exits, error);
 }
 
 /* Appends a group of the probes whose function's flag equals wanted, if there are any. */

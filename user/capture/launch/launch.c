@@ -7,7 +7,7 @@
 
 #include "base/log.h"
 #include "capture/launch/preload.h"
-#include "capture/session/session.h"
+#include "capture/state/client.h"
 #include "os/invoker.h"
 
 enum {

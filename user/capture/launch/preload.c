@@ -63,8 +63,8 @@ static pid_t start_holder(int agent_fd, int noop_fd)
 
     if (agent_fd < 0 || noop_fd < 0 || command_fd < 0 || pipe2(ready, O_CLOEXEC))
         return -errno;
-    if (detached__fork("agent-holder", (int[]){agent_fd, noop_fd, command_fd, ready[1]},
-                       HOLDER_FDS))
+    if (detached__fork_helper("agent-holder", (int[]){agent_fd, noop_fd, command_fd, ready[1]},
+                              HOLDER_FDS))
         hold_libraries();
     close(ready[1]);
     return read(ready[0], &holder, sizeof(holder)) == sizeof(holder) ? holder : -EAGAIN;

@@ -1,7 +1,5 @@
 #include "capture/lifecycle/inspect.h"
 
-#include <bpf/bpf.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/budget/governor.h"
@@ -13,7 +11,7 @@
 #include "capture/probes/reloads.h"
 #include "capture/sample/sampler.h"
 #include "capture/state/code_roles.h"
-#include "capture/state/resource_limits.h"
+#include "capture/state/untraced.h"
 #include "capture/state/usage.h"
 #include "os/procfs.h"
 
@@ -30,7 +28,8 @@ static void note_failure(struct tracee *tracee, GError **error)
 
 static void probe_new_modules(struct tracee *tracee)
 {
-    g_autoptr(GPtrArray) modules = module_set__add_mapped(&tracee->examined, tracee->space);
+    g_autoptr(GPtrArray) modules =
+        module_set__add_mapped(&tracee->inspection.examined, tracee->space);
     g_autoptr(GError) error = NULL;
 
     if (modules->len && !coverage__widen(tracee, &error))
@@ -50,14 +49,14 @@ void inspect__discover(struct tracee *tracee)
 
     library__discover(tracee->library, tracee->space, &layout, &tracee->world, &error);
     tracee->process->layout = layout;
-    tracee->discovered = true;
-    tracee->layout_problem = error ? g_intern_string(error->message) : NULL;
-    tracee->cpus = usage__cpu_list(tracee->pid);
+    tracee->inspection.discovered = true;
+    tracee->inspection.layout_problem = error ? g_intern_string(error->message) : NULL;
+    tracee->inspection.cpus = usage__cpu_list(tracee->pid);
     coverage__mark_hooked(tracee);
-    if (tracee->scheduling_before.known)
+    if (tracee->inspection.scheduling_before.known)
         return;
-    tracee->scheduling_before = usage__scheduling(tracee->pid, &tracee->process->usage);
-    tracee->cost_before_ns = governor__call_cost_ns(tracee);
+    tracee->inspection.scheduling_before = usage__scheduling(tracee->pid, &tracee->process->usage);
+    tracee->inspection.cost_before_ns = governor__call_cost_ns(tracee);
 }
 
 /* Opens the measured time of a rank whose MPI_Init was not seen. */
@@ -67,7 +66,8 @@ static void start_late(struct tracee *tracee, enum init_state state)
 
     tracee->from_start = false;
     inspect__discover(tracee);
-    process->world_open = tracee->world.size > 0 || state != INIT_DONE || tracee->layout_problem;
+    process->world_open =
+        tracee->world.size > 0 || state != INIT_DONE || tracee->inspection.layout_problem;
     process->sessions = !process->world_open;
     /* It may be inside a call that no probe saw begin. */
     sampler__start(tracee);
@@ -109,7 +109,7 @@ static u64 read_code_pages(pid_t pid)
 
 static void rescan(struct tracee *tracee)
 {
-    if (resource_limits__refresh(tracee->session, tracee->pid, tracee->space))
+    if (untraced__refresh(tracee->session, tracee->pid, tracee->space))
         return;
     code_roles__publish(tracee);
     reloads__follow(tracee);
@@ -119,8 +119,8 @@ static void rescan(struct tracee *tracee)
     if (tracee->library || !translators__is_at_work(tracee->pid, tracee->space))
         markers__probe(tracee);
     if (!tracee->library) {
-        tracee->cpus = usage__cpu_list(tracee->pid) ?: tracee->cpus;
-    } else if (!tracee->discovered) {
+        tracee->inspection.cpus = usage__cpu_list(tracee->pid) ?: tracee->inspection.cpus;
+    } else if (!tracee->inspection.discovered) {
         struct mpi_layout layout;
 
         library__read_constants(tracee->library, tracee->space, &layout);
@@ -138,13 +138,13 @@ void inspect__rescan(struct tracee *tracee)
     tracee->process->needs_rescan = false;
     rescan(tracee);
     tracee->process->code_pages = code_pages;
-    tracee->next_rescan_ns = began_ns + (clock__now_ns() - began_ns) * RESCAN_SHARE;
+    tracee->inspection.next_rescan_ns = began_ns + (clock__now_ns() - began_ns) * RESCAN_SHARE;
 }
 
 u64 inspect__tick(struct tracee *tracee, u64 now_ns)
 {
     const struct process *process = tracee->process;
-    bool is_starting = tracee->library && !tracee->discovered;
+    bool is_starting = tracee->library && !tracee->inspection.discovered;
 
     if (tracee->exited || tracee->left_ns)
         return UINT64_MAX;
@@ -160,35 +160,8 @@ u64 inspect__tick(struct tracee *tracee, u64 now_ns)
     }
     if (!process->needs_rescan || (is_starting && process->began_init))
         return UINT64_MAX;
-    if (now_ns < tracee->next_rescan_ns)
-        return tracee->next_rescan_ns - now_ns;
+    if (now_ns < tracee->inspection.next_rescan_ns)
+        return tracee->inspection.next_rescan_ns - now_ns;
     inspect__rescan(tracee);
     return UINT64_MAX;
-}
-
-void inspect__supply_unwind_step(struct tracee *tracee, u64 return_address)
-{
-    const struct mapping *mapping = space__mapping_at(tracee->space, return_address);
-    struct place_key key = {.tracee_id = tracee->tracee_id, .place = return_address};
-    struct unwind_step step = {.rule.base = UNWIND_END};
-
-    if (!mapping && !space__refresh(tracee->space))
-        mapping = space__mapping_at(tracee->space, return_address);
-    if (mapping) {
-        u64 call = return_address - 1 - mapping->bias;
-
-        if (module__unwind_rule(mapping->module, call, &step.rule))
-            step.rule = (struct unwind_rule){.base = UNWIND_END};
-        if (code_roles__of_module(tracee, mapping->module) == CODE_WRAPPER) {
-            const struct symbol *symbol = module__symbol_at(mapping->module, call);
-            unsigned wrapped = symbol ? library__wrapped_function(symbol->name) : 0;
-
-            step.in_wrapper = !module__is_program(mapping->module) ||
-                              (symbol && library__is_wrapper_symbol(symbol->name));
-            step.wraps_transfer = tracee->session->catalog.rules[wrapped].transfer != TRANSFER_NONE;
-        }
-    }
-    if (bpf_map_update_elem(kernel__map(tracee->session->kernel, "unwind_steps"), &key, &step,
-                            BPF_ANY))
-        tracee->process->unwind_steps_full = true;
 }

@@ -1,23 +1,55 @@
 #include "capture/lifecycle/jobs.h"
 
-#include <pwd.h>
-
 #include "base/clock.h"
 #include "capture/collect/network.h"
 #include "capture/collect/trace.h"
+#include "capture/harvest/epochs.h"
 #include "capture/harvest/harvest.h"
 #include "capture/kernel/selection.h"
-#include "capture/lifecycle/serial.h"
+#include "capture/lifecycle/teardown.h"
+#include "capture/state/untraced.h"
 
 /* How long a job whose ranks have all exited waits for any that are yet to start. */
 #define LATE_RANK_WAIT_NS (2 * SECOND_NS)
+/* Times the CPU time of the last one. With no interval asked for, the cost matters more. */
+#define CHECKPOINT_PAUSE 10
+#define DEFAULT_CHECKPOINT_PAUSE 200
 
-const char *jobs__user_name(uid_t uid)
+bool jobs__saw_rank(struct session *session)
 {
-    const struct passwd *user = getpwuid(uid);
-    g_autofree char *number = g_strdup_printf("%u", uid);
+    FOR_EACH (struct tracee, tracee, session->tracees)
+        session->saw_rank |= tracee__is_rank(tracee);
+    return session->saw_rank;
+}
 
-    return g_intern_string(user ? user->pw_name : number);
+/* Whether a tracee that is no rank stands for the command in a record. May open its wall time. */
+static bool claim_for_command(struct tracee *tracee)
+{
+    if (jobs__saw_rank(tracee->session))
+        return false;
+    if (!tracee->library)
+        return tracee->process->start_ns != 0;
+    /* One that has MPI loaded may begin it at any time, for as long as it runs. */
+    if (!tracee->command_start_ns || !(tracee->exited || tracee->left_ns))
+        return false;
+    tracee->never_began_mpi = true;
+    tracee->process->start_ns = tracee->command_start_ns;
+    return true;
+}
+
+static void describe_serial(const struct tracee *first, struct record *record)
+{
+    record->serial = true;
+    record->leaks_listed = false;
+    g_ptr_array_set_size(record->unprobed, 0);
+    if (first->library)
+        record__add_note(record, "The command loaded %s, but did not initialize it.",
+                         module__path(first->library));
+    else if (!untraced__count(first->session))
+        record__add_note(record, "If this is an MPI program: a static one needs its symbols, and "
+                                 "ranks on other nodes need mpitrace there.");
+    record__add_note(record,
+                     "The figures are of the command's own process, not of those it started.");
 }
 
 /* The record, as far as it does not depend on what the ranks did. */
@@ -31,7 +63,7 @@ static struct record *new_header(const struct tracee *first)
     record->job_id = first->identity.job_id;
     record->job_key = first->identity.job_key;
     record->command = first->identity.command;
-    record->user = jobs__user_name(first->identity.uid);
+    record->user = tracee__user_name(first);
     record->node_list = first->identity.node_list;
     record->node_count = first->identity.node_count;
     if (record->node_list)
@@ -46,11 +78,11 @@ static struct record *new_header(const struct tracee *first)
     record->probe_cost_ns = first->session->costs.call_ns;
     record->leaks_listed = options->leaks;
     selection__list_unprobed(options, record->unprobed);
-    if (jobs__is_rank(first)) {
+    if (tracee__is_rank(first)) {
         record->library = g_intern_string(library__name(first->library));
         record->library_path = g_intern_string(module__path(first->library));
     } else {
-        serial__describe(first, record);
+        describe_serial(first, record);
     }
     return record;
 }
@@ -72,7 +104,7 @@ void jobs__add(struct tracee *tracee)
         tracee->job->key = tracee->identity.job_key;
         tracee->job->owner = owner_of(tracee);
         tracee->job->events_lost_before = tracee->session->kernel->state->lost_events;
-        tracee->job->untraced_before = tracee->session->untraced_processes;
+        tracee->job->untraced_before = untraced__count(tracee->session);
         tracee->job->record = record__new();
         tracee->job->tracees = g_ptr_array_new();
         g_ptr_array_add(tracee->session->jobs, tracee->job);
@@ -81,12 +113,6 @@ void jobs__add(struct tracee *tracee)
     g_ptr_array_add(tracee->job->tracees, tracee);
     network__meter(tracee);
     trace__follow(tracee);
-}
-
-bool jobs__is_rank(const struct tracee *tracee)
-{
-    return !serial__is(tracee) && !tracee->never_began_mpi &&
-           (tracee->process->start_ns || tracee->process->began_init);
 }
 
 const struct tracee *jobs__with_overrides(const GPtrArray *tracees)
@@ -102,7 +128,7 @@ static bool has_elder(const struct session *session, const struct job *job)
 {
     for (guint i = 0; i < session->jobs->len && session->jobs->pdata[i] != job; i++)
         FOR_EACH (struct tracee, tracee, ((struct job *)session->jobs->pdata[i])->tracees)
-            if (jobs__is_rank(tracee))
+            if (tracee__is_rank(tracee))
                 return true;
     return false;
 }
@@ -113,7 +139,7 @@ static struct record *make_record(struct session *session, const struct job *job
     struct record *record;
 
     FOR_EACH (struct tracee, tracee, job->tracees) {
-        if (jobs__is_rank(tracee) || serial__claim(tracee))
+        if (tracee__is_rank(tracee) || claim_for_command(tracee))
             g_ptr_array_add(ranks, tracee);
     }
     if (!ranks->len)
@@ -133,22 +159,12 @@ void jobs__note_exit(struct tracee *tracee)
     FOR_EACH (struct tracee, other, job->tracees) {
         if (!other->exited)
             return;
-        ranks += jobs__is_rank(other);
+        ranks += tracee__is_rank(other);
     }
     job->emptied_ns = clock__now_ns();
     /* MPI_Init returns in no rank before all have started. */
     if (ranks && (tracee->process->start_ns || ranks == tracee->identity.local_size))
         jobs__end(tracee->session, job);
-}
-
-void jobs__tick(struct session *session, u64 now_ns)
-{
-    for (guint i = session->jobs->len; i-- > 0;) {
-        struct job *job = session->jobs->pdata[i];
-
-        if (!job->tracees->len || (job->emptied_ns && now_ns > job->emptied_ns + LATE_RANK_WAIT_NS))
-            jobs__end(session, job);
-    }
 }
 
 void jobs__end(struct session *session, struct job *job)
@@ -165,6 +181,7 @@ void jobs__end(struct session *session, struct job *job)
     g_ptr_array_remove(session->jobs, job);
     g_ptr_array_unref(job->tracees);
     g_clear_pointer(&job->networks, g_ptr_array_unref);
+    g_free(job->epoch_clock);
     record__free(job->record);
     g_free(job);
 }
@@ -177,12 +194,41 @@ void jobs__snapshot(struct session *session, struct job *job)
         session->client.snapshot_taken(record, session->client.context);
 }
 
-bool jobs__checkpoint(struct session *session, struct job *job)
+static void checkpoint(struct session *session, struct job *job, u64 now_ns)
 {
+    u64 pause = session->options.interval_ns ? CHECKPOINT_PAUSE : DEFAULT_CHECKPOINT_PAUSE;
+    u64 cpu_before_ns = clock__read_ns(CLOCK_THREAD_CPUTIME_ID);
     struct record *record = make_record(session, job);
 
     /* A serial command's checkpoint may be withdrawn. */
     if (record && !record->serial)
         trace__harvest(session, job, record, false);
-    return !record || session->client.checkpoint_taken(record, session->client.context);
+    if (record && !session->client.checkpoint_taken(record, session->client.context))
+        job->next_checkpoint_ns = G_MAXUINT64;
+    else
+        job->next_checkpoint_ns =
+            now_ns + pause * (clock__read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
+}
+
+u64 jobs__tick(struct session *session, u64 now_ns)
+{
+    u64 delay_ns = G_MAXUINT64;
+
+    for (guint i = session->jobs->len; i-- > 0;) {
+        struct job *job = session->jobs->pdata[i];
+        bool interval_ended = false;
+
+        if (!job->tracees->len ||
+            (job->emptied_ns && now_ns > job->emptied_ns + LATE_RANK_WAIT_NS)) {
+            jobs__end(session, job);
+            continue;
+        }
+
+        u64 job_delay_ns = epochs__tick(session, job, now_ns, &interval_ended);
+
+        delay_ns = MIN(delay_ns, job_delay_ns);
+        if (interval_ended && session->client.checkpoint_taken && now_ns >= job->next_checkpoint_ns)
+            checkpoint(session, job, now_ns);
+    }
+    return delay_ns;
 }

@@ -6,11 +6,12 @@
 #include "capture/collect/network.h"
 #include "capture/lifecycle/inspect.h"
 #include "capture/lifecycle/jobs.h"
+#include "capture/lifecycle/teardown.h"
 #include "capture/lifecycle/translators.h"
-#include "capture/state/resource_limits.h"
 #include "capture/state/slots.h"
+#include "capture/state/untraced.h"
 
-void session__follow_serial(struct session *session, pid_t pid, char **command)
+void serial__follow(struct session *session, pid_t pid, char **command)
 {
     g_autofree char *line = g_strjoinv(" ", command);
     g_autofree char *program = g_path_get_basename(command[0]);
@@ -32,12 +33,9 @@ void session__follow_serial(struct session *session, pid_t pid, char **command)
 /* The process stays a member, so that its descendants are still followed. */
 static void drop(struct tracee *tracee)
 {
-    g_autoptr(GPtrArray) only = g_ptr_array_new();
-
     if (!tracee->exited)
         slots__vacate(tracee->session, tracee->pid);
-    g_ptr_array_add(only, tracee);
-    tracee__free_all(tracee->session, only);
+    tracee__free(tracee);
 }
 
 void serial__replace(struct tracee *tracee, struct module *library, bool is_waiting)
@@ -56,7 +54,7 @@ void serial__replace(struct tracee *tracee, struct module *library, bool is_wait
     drop(tracee);
     tracee = tracee__adopt(session, &adoption, &error);
     if (!tracee)
-        resource_limits__note_untraced(session, adoption.pid, error);
+        untraced__note(session, adoption.pid, error);
     else if (library)
         tracee->command_start_ns = start_ns;
     else
@@ -68,7 +66,7 @@ void serial__note_code(struct tracee *tracee, bool is_waiting)
     g_autoptr(GError) error = NULL;
     struct module *library;
 
-    if (resource_limits__refresh(tracee->session, tracee->pid, tracee->space))
+    if (untraced__refresh(tracee->session, tracee->pid, tracee->space))
         return;
     library = tracee__find_library(tracee->space);
     if (library && !translators__is_at_work(tracee->pid, tracee->space)) {
@@ -76,7 +74,7 @@ void serial__note_code(struct tracee *tracee, bool is_waiting)
         return;
     }
     if (library && !translators__refuse(tracee->pid, &error))
-        resource_limits__note_untraced(tracee->session, tracee->pid, error);
+        untraced__note(tracee->session, tracee->pid, error);
     inspect__rescan(tracee);
 }
 
@@ -84,7 +82,7 @@ bool serial__follow_exec(struct tracee *tracee)
 {
     struct identity identity;
 
-    if (!serial__is(tracee) && (!tracee->command_start_ns || serial__saw_rank(tracee->session)))
+    if (!serial__is(tracee) && (!tracee->command_start_ns || jobs__saw_rank(tracee->session)))
         return false;
     space__free(tracee->space);
     tracee->space = space__new(tracee->pid);
@@ -103,45 +101,9 @@ bool serial__follow_exec(struct tracee *tracee)
     return true;
 }
 
-bool serial__saw_rank(struct session *session)
-{
-    FOR_EACH (struct tracee, tracee, session->tracees)
-        session->saw_rank |= jobs__is_rank(tracee);
-    return session->saw_rank;
-}
-
-bool serial__claim(struct tracee *tracee)
-{
-    if (serial__saw_rank(tracee->session))
-        return false;
-    if (serial__is(tracee))
-        return tracee->process->start_ns != 0;
-    /* One that has MPI loaded may begin it at any time, for as long as it runs. */
-    if (!tracee->command_start_ns || !(tracee->exited || tracee->left_ns))
-        return false;
-    tracee->never_began_mpi = true;
-    tracee->process->start_ns = tracee->command_start_ns;
-    return true;
-}
-
-void serial__describe(const struct tracee *first, struct record *record)
-{
-    record->serial = true;
-    record->leaks_listed = false;
-    g_ptr_array_set_size(record->unprobed, 0);
-    if (first->library)
-        record__add_note(record, "The command loaded %s, but did not initialize it.",
-                         module__path(first->library));
-    else if (!first->session->untraced_processes)
-        record__add_note(record, "If this is an MPI program: a static one needs its symbols, and "
-                                 "ranks on other nodes need mpitrace there.");
-    record__add_note(record,
-                     "The figures are of the command's own process, not of those it started.");
-}
-
 void serial__tick(struct session *session)
 {
-    bool saw_rank = serial__saw_rank(session);
+    bool saw_rank = jobs__saw_rank(session);
 
     for (guint i = session->tracees->len; i-- > 0;) {
         struct tracee *tracee = session->tracees->pdata[i];

@@ -1,24 +1,18 @@
 #include "capture/lifecycle/tracee.h"
 
 #include <errno.h>
-#include <sys/pidfd.h>
 
 #include "agent/settings.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/budget/governor.h"
-#include "capture/collect/buffer_check.h"
-#include "capture/collect/epoch_totals.h"
-#include "capture/collect/queues.h"
 #include "capture/harvest/variables.h"
 #include "capture/lifecycle/inspect.h"
 #include "capture/lifecycle/jobs.h"
-#include "capture/lifecycle/recent_files.h"
+#include "capture/lifecycle/teardown.h"
 #include "capture/lifecycle/translators.h"
-#include "capture/probes/markers.h"
-#include "capture/probes/mpi_probes.h"
-#include "capture/probes/reloads.h"
-#include "capture/sample/sampler.h"
+#include "capture/links/closer.h"
+#include "capture/probes/coverage.h"
 #include "capture/state/code_roles.h"
 #include "capture/state/slots.h"
 #include "os/exit_notifier.h"
@@ -49,20 +43,6 @@ bool tracee__library_may_be_tool(const struct tracee *tracee)
            !(process->start_ns && process->hit_count);
 }
 
-struct tracee *tracee__find(const struct session *session, pid_t pid)
-{
-    FOR_EACH (struct tracee, tracee, session->tracees) {
-        if (tracee->pid == pid && !tracee->exited)
-            return tracee;
-    }
-    return NULL;
-}
-
-s32 tracee__local_ranks(const struct tracee *tracee)
-{
-    return MAX(tracee->local_ranks, 1);
-}
-
 /* Ranks of other jobs count too, and a launcher may not say how many it starts. */
 static void count_local_ranks(struct tracee *newcomer, s32 expected)
 {
@@ -76,14 +56,6 @@ static void count_local_ranks(struct tracee *newcomer, s32 expected)
     }
 }
 
-static void free_one(struct tracee *tracee)
-{
-    g_autoptr(GPtrArray) only = g_ptr_array_new();
-
-    g_ptr_array_add(only, tracee);
-    tracee__free_all(tracee->session, only);
-}
-
 static void on_exit_of_process(void *tracee)
 {
     tracee__end(tracee);
@@ -92,7 +64,7 @@ static void on_exit_of_process(void *tracee)
 static bool start_tracing(struct tracee *tracee, const struct adoption *adoption, GError **error)
 {
     struct session *session = tracee->session;
-    int status = tracee->pidfd < 0 ? -errno : 0;
+    int status = tracee->exit_notifier ? 0 : -errno;
 
     if (tracee->library && translators__is_at_work(tracee->pid, tracee->space))
         return translators__refuse(tracee->pid, error);
@@ -103,13 +75,9 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     if (!status)
         status = launcher__identify(tracee->pid, &tracee->identity);
     if (!status) {
-        tracee->tracee_id = tracee->process->tracee_id;
+        tracee->id = tracee->process->tracee_id;
         tracee->process->without_mpi = !tracee->library;
         status = slots__bind(session, tracee->pid, tracee->process, adoption->with_children);
-    }
-    if (!status) {
-        tracee->exit_notifier = exit_notifier__new(tracee->pidfd, on_exit_of_process, tracee);
-        status = tracee->exit_notifier ? 0 : -errno;
     }
     if (status)
         return fail(error, "cannot trace process %d: %s", tracee->pid, g_strerror(-status));
@@ -123,7 +91,7 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     /* Or a running rank's first call would be held while the rest of its probes are placed. */
     tracee->process->frozen =
         adoption->local_ranks && library__init_state(tracee->library, tracee->space) == INIT_DONE;
-    if (!mpi_probes__open(tracee, error))
+    if (!coverage__open(tracee, error))
         return false;
     inspect__rescan(tracee);
     tracee->process->frozen = false;
@@ -149,6 +117,7 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
     struct tracee *tracee = g_new0(struct tracee, 1);
 
     tracee->session = session;
+    tracee->local_ranks = 1;
     tracee->pid = adoption->pid;
     tracee->space = adoption->space;
     tracee->library = adoption->library ? module__ref(adoption->library) : NULL;
@@ -156,26 +125,15 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
     tracee->from_start = adoption->from_start || tracee->has_agent;
     tracee->overrides = adoption->overrides;
     tracee->world = (struct world){.rank = -1, .size = -1};
-    tracee->ledger = governor__open_ledger();
+    governor__enrol(tracee);
     g_ptr_array_add(session->tracees, tracee);
-    tracee->pidfd = pidfd_open(tracee->pid, 0);
+    tracee->exit_notifier = exit_notifier__new(tracee->pid, on_exit_of_process, tracee);
     if (!start_tracing(tracee, adoption, error)) {
-        free_one(tracee);
+        tracee__free(tracee);
         return NULL;
     }
     g_source_set_ready_time(session->ticker, 0);
     return tracee;
-}
-
-void tracee__detach(struct tracee *tracee)
-{
-    variables__withdraw(tracee);
-    sampler__stop(tracee);
-    mpi_probes__close(tracee);
-    buffer_check__detach(tracee);
-    markers__detach(tracee);
-    reloads__detach(tracee);
-    g_clear_pointer(&tracee->pair_probes, probe_set__free);
 }
 
 void tracee__end(struct tracee *tracee)
@@ -185,9 +143,9 @@ void tracee__end(struct tracee *tracee)
         tracee->process->exit_ns = clock__now_ns();
     tracee->exited = true;
     slots__unbind(tracee->session, tracee->pid, tracee->process);
-    links__park(!tracee->replaced);
+    closer__park(!tracee->replaced);
     tracee__detach(tracee);
-    links__park(false);
+    closer__park(false);
     jobs__note_exit(tracee);
 }
 
@@ -195,39 +153,4 @@ void tracee__freeze(struct tracee *tracee, u64 now_ns)
 {
     tracee->process->frozen = true;
     tracee->left_ns = now_ns;
-}
-
-void tracee__free_all(struct session *session, const GPtrArray *tracees)
-{
-    g_autoptr(GPtrArray) processes = g_ptr_array_new();
-
-    FOR_EACH (struct tracee, tracee, tracees) {
-        g_clear_pointer(&tracee->exit_notifier, exit_notifier__free);
-        tracee__detach(tracee);
-        if (tracee->job)
-            g_ptr_array_remove(tracee->job->tracees, tracee);
-        if (tracee->process) {
-            slots__unbind(session, tracee->pid, tracee->process);
-            g_ptr_array_add(processes, tracee->process);
-        }
-        g_ptr_array_remove(session->tracees, tracee);
-        sampler__forget(tracee);
-        queues__forget(tracee);
-        buffer_check__forget(tracee);
-        epoch_totals__free(tracee->epoch_totals);
-        g_free(tracee->ledger);
-        module_set__clear(&tracee->examined);
-        module__free(tracee->library);
-        recent_files__keep_all(tracee->space);
-        space__free(tracee->space);
-        if (tracee->pidfd >= 0)
-            close(tracee->pidfd);
-        g_free(tracee);
-    }
-    slots__release(session, processes);
-}
-
-u64 tracee__last_ns(const struct tracee *tracee)
-{
-    return tracee->left_ns ?: tracee->process->exit_ns ?: clock__now_ns();
 }

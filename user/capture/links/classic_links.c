@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "capture/links/links.h"
+#include "base/clock.h"
+#include "capture/links/closer.h"
 
 /* Removal stalls attaching, so a file keeps its events for a job that may follow at once. */
 #define IDLE_FILE_S 10
@@ -106,7 +107,7 @@ static void close_link(struct classic_link *link)
 
         if (--trap->links)
             continue;
-        links__close_later(trap->descriptor);
+        closer__close(trap->descriptor);
         g_hash_table_remove(file->traps, trap);
     }
     if (!--file->links)
@@ -115,7 +116,8 @@ static void close_link(struct classic_link *link)
     g_free(link);
 }
 
-int classic_links__attach(int file_fd, const struct uprobe_event *events, size_t count, pid_t pid)
+int classic_links__attach(int file_fd, const struct uprobe_event *events, size_t count, pid_t pid,
+                          volatile u64 *progress_ns)
 {
     static u32 links_made;
     struct classic_link *link;
@@ -134,7 +136,7 @@ int classic_links__attach(int file_fd, const struct uprobe_event *events, size_t
         int id = id_for(link->file, file_fd, &events[i]);
 
         status = id < 0 ? id : add_trap(link, id, pid);
-        links__note_progress();
+        *progress_ns = clock__now_ns();
     }
     if (status) {
         close_link(link);

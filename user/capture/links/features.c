@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "capture/links/links.h"
+#include "capture/links/multi_link.h"
 
 #define SWITCH_VARIABLE "MPITRACE_WITHOUT"
 #define LOG_BYTES 1024
@@ -106,7 +106,7 @@ static int try_link(u32 pid)
     int program =
         bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, G_N_ELEMENTS(code), &options);
     u64 zero = 0;
-    int status = links__create_multi(program, "/", &zero, &zero, 1, pid);
+    int status = multi_link__create(program, "/", &zero, &zero, 1, pid);
 
     close(program);
     return -status;

@@ -5,8 +5,7 @@
 #include <sys/types.h>
 
 #include "bpf/shared/maps.h"
-
-#define ATTACH_UPROBE_MULTI 48 /* the attach type, which headers before Linux 6.6 lack */
+#include "capture/links/multi_link.h"
 
 struct bpf_program;
 
@@ -22,8 +21,6 @@ bool links__are_classic(void);
 void links__expect_attach(void);
 /* Keeps *attaching_since_ns up to date, for bpf/core/hold.h. */
 bool links__start(u64 *attaching_since_ns, GError **error);
-/* Says that attaching has got a step further. */
-void links__note_progress(void);
 /* Waits for the links that are closing. Every link must have been closed. */
 void links__stop(void);
 
@@ -32,12 +29,5 @@ void links__prepare_program(struct bpf_program *program);
 
 /* probes is an array of struct probe. Returns the link's number, or a negative errno. */
 int links__attach(int program_fd, int file_fd, const GArray *probes, pid_t pid);
-/* The bare system call. */
-int links__create_multi(int program_fd, const char *path, const u64 *offsets, const u64 *cookies,
-                        u32 count, u32 pid);
-/* The probes come off at once, but the kernel then waits up to 0.1 s, so a thread does it. */
-void links__close_later(int link);
-/* While this is set, the links that are closed affect no process, and need not delay the exit. */
-void links__park(bool parks);
 /* Empties an array of int. */
 void links__close_all_later(GArray *links);

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "os/descriptors.h"
 #include "os/detached.h"
 
 #define SOCKET 0
@@ -29,7 +30,10 @@ struct order {
 
 static int send_order(const struct reaper *reaper, struct order order, int descriptor)
 {
-    return detached__send(reaper->socket, &order, sizeof(order), descriptor, 0) < 0 ? -errno : 0;
+    return descriptors__send(reaper->socket, &(struct iovec){&order, sizeof(order)}, 1, &descriptor,
+                             1, 0) < 0
+               ? -errno
+               : 0;
 }
 
 static void release(GArray *kept, GArray *doomed, const u32 *only_batch)
@@ -50,7 +54,7 @@ static bool take_order(GArray *kept, GArray *doomed)
     struct order order;
     int descriptor;
 
-    if (detached__receive(SOCKET, &order, sizeof(order), &descriptor) <= 0)
+    if (descriptors__receive(SOCKET, &order, sizeof(order), &descriptor, 1, 0) <= 0)
         return false;
     if (order.is_release)
         release(kept, doomed, &order.batch);
@@ -134,7 +138,7 @@ int reaper__start(struct reaper *reaper, int tracefs)
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
         return -errno;
-    if (detached__fork("probe-reaper", (int[]){[SOCKET] = ends[1], [TRACEFS] = tracefs}, 2))
+    if (detached__fork_helper("probe-reaper", (int[]){[SOCKET] = ends[1], [TRACEFS] = tracefs}, 2))
         run();
     close(ends[1]);
     if (TEMP_FAILURE_RETRY(read(ends[0], &reaper->pid, sizeof(reaper->pid))) <= 0) {

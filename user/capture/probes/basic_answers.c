@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "capture/lifecycle/inspect.h"
+#include "capture/probes/unwind_steps.h"
 #include "capture/state/code_roles.h"
 
 #define MAX_CONSTANT_BYTES (16ULL << 20)
@@ -18,7 +18,7 @@ static bool supply_step(u64 pc, void *data)
     struct walk *walk = data;
     u64 return_address = pc == walk->first - 1 ? walk->first : pc;
 
-    inspect__supply_unwind_step(walk->tracee, return_address);
+    unwind_steps__supply(walk->tracee, return_address);
     return code_roles__at(walk->tracee, return_address) != CODE_WRAPPER && !--walk->frames_left;
 }
 

@@ -1,8 +1,9 @@
 #include "capture/probes/coverage.h"
 
+#include "base/clock.h"
 #include "capture/kernel/selection.h"
-#include "capture/lifecycle/tracee.h"
 #include "capture/probes/callable_functions.h"
+#include "capture/probes/mpi_probes.h"
 #include "capture/probes/probe_toggle.h"
 #include "elf/hooks.h"
 
@@ -52,7 +53,7 @@ static bool can_afford_all(const struct tracee *tracee)
 {
     const struct session *session = tracee->session;
 
-    return !links__are_classic() && tracee__local_ranks(tracee) <= MAX_FULLY_PROBED_RANKS &&
+    return !links__are_classic() && tracee->local_ranks <= MAX_FULLY_PROBED_RANKS &&
            !tracee->process->probed_ns &&
            (tracee->from_start || (!session->marker && !session->options.traces_node));
 }
@@ -64,7 +65,7 @@ static void find_wanted(struct tracee *tracee, bool *functions)
 
     /* Where nothing waits for the tracer, a plug-in could run before it has its probes. */
     all |= (may_look_up || !tracee->from_start) && can_afford_all(tracee);
-    tracee->has_unprobed_functions = may_look_up && !all;
+    tracee->coverage.has_unprobed_functions = may_look_up && !all;
     for (unsigned function = 0; function < MAX_FUNCTIONS; function++)
         functions[function] |=
             all || !function || tracee->session->catalog.rules[function].class == CLASS_INIT;
@@ -77,11 +78,11 @@ static void mark_late(struct tracee *tracee, const bool *functions)
 
     for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
         if (functions[function] && probe_set__covers(tracee->mpi_probes->probes, function)) {
-            tracee->was_off[function] = true;
+            tracee->coverage.was_off[function] = true;
             count++;
         }
     }
-    tracee->all_were_off |= count > MAX_LISTED_LATE;
+    tracee->coverage.all_were_off |= count > MAX_LISTED_LATE;
     if (count)
         record__add_note(tracee->job->record,
                          "A library that was loaded after MPI_Init calls further MPI functions. "
@@ -124,14 +125,14 @@ void coverage__mark_hooked(struct tracee *tracee)
     g_autoptr(GHashTable) probed = g_hash_table_new(NULL, NULL);
 
     for (unsigned function = 1; tracee->mpi_probes && function < FIRST_PAIR_FUNCTION; function++) {
-        if (tracee->covered[function] && !tracee->was_off[function])
+        if (tracee->coverage.covered[function] && !tracee->coverage.was_off[function])
             g_hash_table_add(probed, (char *)catalog->names[function]);
     }
     FOR_EACH_ELEMENT (struct entry_point, entry, entries) {
         if (!g_hash_table_contains(probed, entry->name) ||
             !hooks__is_on(tracee->space, tracee->library, entry->symbol))
             continue;
-        tracee->was_off[catalog__id(catalog, entry->name)] = true;
+        tracee->coverage.was_off[catalog__id(catalog, entry->name)] = true;
         note(tracee, "the process has overwritten its start with a hook", entry);
         probe_toggle__follow(tracee);
     }
@@ -145,4 +146,34 @@ bool coverage__add_bindings(struct tracee *tracee, struct module *module, GError
     g_ptr_array_add(tracee->mpi_probes->bindings, module__ref(module));
     probe_toggle__follow(tracee);
     return added;
+}
+
+bool coverage__open(struct tracee *tracee, GError **error)
+{
+    const struct session *session = tracee->session;
+    struct mpi_probes *mpi = tracee->mpi_probes = g_new0(struct mpi_probes, 1);
+
+    mpi->probes = probe_set__new(session->kernel, tracee->pid);
+    mpi->bindings = g_ptr_array_new_with_free_func((GDestroyNotify)module__free);
+    if (session->options.mode == MODE_SAMPLE) {
+        bool inessential[MAX_FUNCTIONS];
+
+        for (unsigned function = 0; function < MAX_FUNCTIONS; function++)
+            inessential[function] = !selection__is_essential(&session->options, function);
+        probe_set__take_off(mpi->probes, inessential, NULL);
+    }
+    if (!coverage__widen(tracee, error))
+        return false;
+    tracee->process->probed_ns = clock__now_ns();
+    return true;
+}
+
+void coverage__close(struct tracee *tracee)
+{
+    g_autofree struct mpi_probes *mpi = g_steal_pointer(&tracee->mpi_probes);
+
+    if (!mpi)
+        return;
+    probe_set__free(mpi->probes);
+    g_ptr_array_unref(mpi->bindings);
 }

@@ -1,7 +1,10 @@
-/* Which of a library's functions a scope has probes for. */
+/* Which of a library's functions a process has probes for. */
 #pragma once
 
 #include "capture/state/state.h"
+
+bool coverage__open(struct tracee *tracee, GError **error);
+void coverage__close(struct tracee *tracee);
 
 /* Probes the functions that the process can call, and has no probes on yet. */
 bool coverage__widen(struct tracee *tracee, GError **error);

@@ -66,13 +66,13 @@ static void attach(struct tracee *tracee, struct module *module, const GArray *p
     if (!probes->len)
         return;
 
-    int link = links__attach(kernel__program_fd(kernel, "on_marker"), module__fd(module), probes,
-                             tracee->pid);
+    int link =
+        links__attach(PROGRAM_FD(kernel, on_marker), module__fd(module), probes, tracee->pid);
 
     if (link >= 0 && kernel->reads_counters) {
         g_array_append_val(links, link);
-        link = links__attach(kernel__program_fd(kernel, "read_counters"), module__fd(module),
-                             probes, tracee->pid);
+        link = links__attach(PROGRAM_FD(kernel, read_counters), module__fd(module), probes,
+                             tracee->pid);
     }
     if (link < 0) {
         record__add_note(tracee->job->record, "The markers in %s could not be probed: %s.",

@@ -1,5 +1,5 @@
 /*
- * Gives each process probes of its own.
+ * The probes on one process's MPI library, for the files of probes/.
  *
  * A link for all processes would be cheaper on a full node, but it is in every process that maps
  * the library from that instant on: in other jobs, and in translators, which die of it.
@@ -8,6 +8,9 @@
 
 #include "capture/state/state.h"
 
-/* Puts probes on the tracee's MPI library. */
-bool mpi_probes__open(struct tracee *tracee, GError **error);
-void mpi_probes__close(struct tracee *tracee);
+struct mpi_probes {
+    struct probe_set *probes;
+    GPtrArray *bindings;        /* modules whose Fortran entry points are among the probes */
+    bool wanted[MAX_FUNCTIONS]; /* functions that the process can call */
+    u32 return_sites;
+};

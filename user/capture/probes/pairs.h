@@ -9,3 +9,7 @@ void pairs__probe(struct tracee *tracee, struct module *module);
 void pairs__check(struct tracee *tracee);
 /* Why the pair's handles are not known; or NULL if they are. */
 const char *pairs__problem(const struct tracee *tracee, unsigned pair);
+/* NULL if no pair is probed. */
+struct probe_set *pairs__probe_set(const struct tracee *tracee);
+/* What it leaves is freed with g_free(). */
+void pairs__detach(struct tracee *tracee);

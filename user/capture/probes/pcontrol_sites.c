@@ -72,7 +72,7 @@ static void note_doubtful_name(struct tracee *tracee, u64 return_address)
 
 void pcontrol_sites__supply(struct tracee *tracee, u64 return_address, u64 name)
 {
-    struct place_key key = {.tracee_id = tracee->tracee_id, .place = return_address};
+    struct place_key key = {.tracee_id = tracee->id, .place = return_address};
     enum argument_state second = state_of(tracee->space, return_address, 1);
     u32 count = 1;
 
@@ -81,7 +81,6 @@ void pcontrol_sites__supply(struct tracee *tracee, u64 return_address, u64 name)
         count = state_of(tracee->space, return_address, 2) == ARGUMENT_STALE ? 2 : 3;
     if (count > 1 && second == ARGUMENT_INHERITED)
         note_doubtful_name(tracee, return_address);
-    if (bpf_map_update_elem(kernel__map(tracee->session->kernel, "pcontrol_sites"), &key, &count,
-                            BPF_ANY))
+    if (bpf_map_update_elem(MAP_FD(tracee->session->kernel, pcontrol_sites), &key, &count, BPF_ANY))
         tracee->process->marks.sites_full = true;
 }

@@ -4,6 +4,7 @@
 #include "capture/collect/breakdown.h"
 #include "capture/collect/trace.h"
 #include "capture/kernel/selection.h"
+#include "capture/probes/mpi_probes.h"
 #include "capture/sample/sampler.h"
 
 /*
@@ -21,7 +22,7 @@ static void update_request_trust(struct tracee *tracee, u64 now_ns)
         bool skipped = !selection__has(&session->options, function);
 
         if (rule->action == ACTION_COMPLETE)
-            missed_completions |= skipped || tracee->was_off[function];
+            missed_completions |= skipped || tracee->coverage.was_off[function];
         if (rule->position[ROLE_NEW_REQUEST] || rule->action == ACTION_START)
             missing_posts |= skipped || tracee->process->off[function];
     }
@@ -31,8 +32,8 @@ static void update_request_trust(struct tracee *tracee, u64 now_ns)
         *trust_after_ns = now_ns;
 }
 
-/* Makes the tracee's flags say what the scope's probes do, or are about to. */
-static void follow_scope(struct tracee *tracee, const bool *coming_off)
+/* Makes the tracee's flags say what its probes do, or are about to. */
+static void follow_probes(struct tracee *tracee, const bool *coming_off)
 {
     const struct probe_set *probes = tracee->mpi_probes->probes;
     struct process *process = tracee->process;
@@ -40,9 +41,10 @@ static void follow_scope(struct tracee *tracee, const bool *coming_off)
     u64 now_ns;
 
     for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
-        tracee->covered[function] |= probe_set__covers(probes, function);
-        off[function] = tracee->covered[function] && (probe_set__is_off(probes, function) ||
-                                                      (coming_off && coming_off[function]));
+        tracee->coverage.covered[function] |= probe_set__covers(probes, function);
+        off[function] =
+            tracee->coverage.covered[function] &&
+            (probe_set__is_off(probes, function) || (coming_off && coming_off[function]));
         any_off |= off[function];
     }
     /* Sampling must be under way before there is time that only it can see. */
@@ -55,10 +57,10 @@ static void follow_scope(struct tracee *tracee, const bool *coming_off)
         if (off[function] != process->off[function])
             trace__note_switch(tracee, function, off[function], now_ns);
         process->off[function] = off[function];
-        tracee->was_off[function] |= off[function];
+        tracee->coverage.was_off[function] |= off[function];
     }
-    tracee->mpi_probes->any_off = any_off;
-    tracee->all_were_off |= tracee->session->options.mode == MODE_SAMPLE;
+    tracee->coverage.any_off = any_off;
+    tracee->coverage.all_were_off |= tracee->session->options.mode == MODE_SAMPLE;
     update_request_trust(tracee, now_ns);
     breakdown__follow_probes(tracee);
     sampler__note_switch(tracee, now_ns);
@@ -66,15 +68,15 @@ static void follow_scope(struct tracee *tracee, const bool *coming_off)
 
 void probe_toggle__follow(struct tracee *tracee)
 {
-    follow_scope(tracee, NULL);
+    follow_probes(tracee, NULL);
 }
 
 bool probe_toggle__take_off(struct tracee *tracee, const bool *functions, GError **error)
 {
-    follow_scope(tracee, functions);
+    follow_probes(tracee, functions);
     if (probe_set__take_off(tracee->mpi_probes->probes, functions, error))
         return true;
-    follow_scope(tracee, NULL);
+    follow_probes(tracee, NULL);
     return false;
 }
 
@@ -82,6 +84,6 @@ bool probe_toggle__put_back(struct tracee *tracee, const bool *functions, GError
 {
     if (!probe_set__put_back(tracee->mpi_probes->probes, functions, error))
         return false;
-    follow_scope(tracee, NULL);
+    follow_probes(tracee, NULL);
     return true;
 }

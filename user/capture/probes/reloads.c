@@ -2,6 +2,11 @@
 
 #include "capture/state/range_table.h"
 
+struct reloads {
+    GArray *loader_links; /* int; NULL until dlopen is probed */
+    u32 displacements;    /* the space's, at the last rescan */
+};
+
 static void publish_tags(struct tracee *tracee)
 {
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct code_range));
@@ -26,16 +31,17 @@ static bool may_be_stale(const void *key_data, const void *value G_GNUC_UNUSED, 
     const struct place_key *key = key_data;
     const struct tracee *tracee = data;
 
-    return key->tracee_id == tracee->tracee_id && space__was_displaced(tracee->space, key->place);
+    return key->tracee_id == tracee->id && space__was_displaced(tracee->space, key->place);
 }
 
 /* What the tracer has told the probes about an address. They ask again. */
 static void forget_answers(struct tracee *tracee)
 {
-    static const char *const maps[] = {"unwind_steps", "return_sites", "pcontrol_sites"};
+    const struct kernel *kernel = tracee->session->kernel;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(maps); i++)
-        kernel__sweep(tracee->session->kernel, maps[i], may_be_stale, tracee);
+    SWEEP(kernel, unwind_steps, may_be_stale, tracee);
+    SWEEP(kernel, return_sites, may_be_stale, tracee);
+    SWEEP(kernel, pcontrol_sites, may_be_stale, tracee);
 }
 
 static bool calls_mpi_from_a_library(const struct tracee *tracee)
@@ -58,7 +64,7 @@ static void probe_loader(struct tracee *tracee)
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(struct probe));
     static const char *const names[] = {"dlopen", "dlmopen"};
 
-    tracee->loader_links = g_array_new(FALSE, FALSE, sizeof(int));
+    tracee->reloads->loader_links = g_array_new(FALSE, FALSE, sizeof(int));
     if (!loader)
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
@@ -67,20 +73,20 @@ static void probe_loader(struct tracee *tracee)
     if (!probes->len)
         return;
 
-    int link = links__attach(kernel__program_fd(tracee->session->kernel, "on_dlopen"),
+    int link = links__attach(PROGRAM_FD(tracee->session->kernel, on_dlopen),
                              module__fd(loader->module), probes, tracee->pid);
 
     if (link >= 0)
-        g_array_append_val(tracee->loader_links, link);
+        g_array_append_val(tracee->reloads->loader_links, link);
 }
 
-/* Whether the process waits for a look between loading code and calling MPI from it. */
+/* Whether the process waits for a rescan between loading code and calling MPI from it. */
 static bool waits_for_rescans(const struct tracee *tracee)
 {
     if (tracee->process->refuses_holds)
         return false;
-    return tracee->has_agent ||
-           (!tracee->session->kernel->lacks && tracee->loader_links && tracee->loader_links->len);
+    return tracee->has_agent || (!tracee->session->kernel->lacks && tracee->reloads->loader_links &&
+                                 tracee->reloads->loader_links->len);
 }
 
 void reloads__follow(struct tracee *tracee)
@@ -89,22 +95,25 @@ void reloads__follow(struct tracee *tracee)
 
     if (!tracee->mpi_probes)
         return;
-    if (displacements != tracee->displacements && tracee->process->hit_count) {
+    tracee->reloads = tracee->reloads ?: g_new0(struct reloads, 1);
+    if (displacements != tracee->reloads->displacements && tracee->process->hit_count) {
         forget_answers(tracee);
         if (!waits_for_rescans(tracee) && calls_mpi_from_a_library(tracee))
             record__add_note(tracee->job->record,
                              "A library was loaded where another had been, and the rank did not "
                              "wait for the tracer. Its first calls may be shown in the other.");
     }
-    tracee->displacements = displacements;
+    tracee->reloads->displacements = displacements;
     publish_tags(tracee);
-    if (!tracee->has_agent && !tracee->loader_links && calls_mpi_from_a_library(tracee))
+    if (!tracee->has_agent && !tracee->reloads->loader_links && calls_mpi_from_a_library(tracee))
         probe_loader(tracee);
 }
 
 void reloads__detach(struct tracee *tracee)
 {
-    if (tracee->loader_links)
-        links__close_all_later(tracee->loader_links);
-    g_clear_pointer(&tracee->loader_links, g_array_unref);
+    g_autofree struct reloads *reloads = g_steal_pointer(&tracee->reloads);
+    g_autoptr(GArray) links = reloads ? reloads->loader_links : NULL;
+
+    if (links)
+        links__close_all_later(links);
 }

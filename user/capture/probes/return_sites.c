@@ -2,19 +2,21 @@
 
 #include <bpf/bpf.h>
 
+#include "capture/probes/mpi_probes.h"
+#include "capture/probes/pairs.h"
+
 /* Each takes a link. */
 #define MAX_SITES 128
 
 static bool probe(struct tracee *tracee, u64 return_address, unsigned function)
 {
     const struct mapping *caller = space__mapping_at(tracee->space, return_address);
-    struct probe_set *set = function >= FIRST_PAIR_FUNCTION ? tracee->pair_probes
-                            : tracee->mpi_probes            ? tracee->mpi_probes->probes
-                                                            : NULL;
+    struct probe_set *set =
+        function >= FIRST_PAIR_FUNCTION ? pairs__probe_set(tracee) : tracee->mpi_probes->probes;
     g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(struct probe));
     struct exit_point point;
 
-    if (!caller || !set || tracee->return_sites++ >= MAX_SITES ||
+    if (!caller || !set || tracee->mpi_probes->return_sites++ >= MAX_SITES ||
         module__return_point(caller->module, return_address - caller->bias, &point))
         return false;
     probes__append_exit(probes, &point, function);
@@ -23,14 +25,15 @@ static bool probe(struct tracee *tracee, u64 return_address, unsigned function)
 
 void return_sites__supply(struct tracee *tracee, u64 return_address, unsigned function)
 {
-    struct place_key key = {tracee->tracee_id, function, return_address};
-    int sites = kernel__map(tracee->session->kernel, "return_sites");
+    struct place_key key = {tracee->id, function, return_address};
+    int sites = MAP_FD(tracee->session->kernel, return_sites);
     u32 is_probed;
 
     /* Several threads may have asked. */
-    if (!bpf_map_lookup_elem(sites, &key, &is_probed))
+    if (!tracee->mpi_probes || !bpf_map_lookup_elem(sites, &key, &is_probed))
         return;
     is_probed = probe(tracee, return_address, function);
-    if (tracee->return_sites > MAX_SITES || bpf_map_update_elem(sites, &key, &is_probed, BPF_ANY))
+    if (tracee->mpi_probes->return_sites > MAX_SITES ||
+        bpf_map_update_elem(sites, &key, &is_probed, BPF_ANY))
         tracee->process->return_sites_full = true;
 }

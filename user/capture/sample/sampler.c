@@ -27,7 +27,7 @@
 struct sampler {
     struct ring_buffer *samples;
     struct bpf_link *switch_link, *sleepers_link;
-    GHashTable *tracees; /* being sampled, by serial */
+    GHashTable *tracees; /* being sampled, by tracee id */
     bool has_newcomers;
     u64 last_tick_ns, sleeper_seen_ns, newcomer_ns;
     /* By view: the departure in which it was found asleep outside MPI, since the last switch. */
@@ -73,12 +73,11 @@ static bool prepare(struct session *session)
     if (!sampler) {
         sampler = session->sampler = g_new0(struct sampler, 1);
         sampler->tracees = g_hash_table_new(NULL, NULL);
-        sampler->samples =
-            ring_buffer__new(kernel__map(kernel, "samples"), on_sample, session, NULL);
-        sampler->sleepers_link = bpf_program__attach(kernel__program(kernel, "find_sleepers"));
+        sampler->samples = ring_buffer__new(MAP_FD(kernel, samples), on_sample, session, NULL);
+        sampler->sleepers_link = bpf_program__attach(kernel->skeleton->progs.find_sleepers);
     }
     if (!sampler->switch_link) {
-        sampler->switch_link = bpf_program__attach(kernel__program(kernel, "on_switch"));
+        sampler->switch_link = bpf_program__attach(kernel->skeleton->progs.on_switch);
         sampler->last_tick_ns = clock__now_ns();
     }
     return sampler->samples && sampler->sleepers_link && sampler->switch_link;
@@ -89,7 +88,7 @@ static u64 choose_period_ns(const struct tracee *tracee)
     const struct session *session = tracee->session;
     u64 ranks = MAX((s32)session->tracees->len, tracee->local_ranks);
     u64 busy_ranks = MIN(ranks, (u64)sysconf(_SC_NPROCESSORS_ONLN));
-    u64 affordable_ns = (u64)((double)session->costs.sample_ns * 100 /
+    u64 affordable_ns = (u64)((double)sampler__cost_ns(session) * 100 /
                               (session->options.budget_percent * BUDGET_SHARE));
 
     return MAX(MAX(SHORTEST_PERIOD_NS, affordable_ns),
@@ -113,8 +112,7 @@ static int start_clock(struct tracee *tracee, pid_t tid)
 
     if (event < 0)
         return errno == ESRCH ? 0 : -errno;
-    link =
-        bpf_program__attach_perf_event(kernel__program(tracee->session->kernel, "on_clock"), event);
+    link = bpf_program__attach_perf_event(tracee->session->kernel->skeleton->progs.on_clock, event);
     if (!link) {
         int status = -errno;
 
@@ -149,7 +147,7 @@ void sampler__start(struct tracee *tracee)
                          "Time in calls without probes is missing: sampling failed (%s).",
                          g_strerror(-status));
     }
-    g_hash_table_insert(session->sampler->tracees, GUINT_TO_POINTER(tracee->tracee_id), tracee);
+    g_hash_table_insert(session->sampler->tracees, GUINT_TO_POINTER(tracee->id), tracee);
     session->sampler->has_newcomers = true;
     g_source_set_ready_time(session->ticker, 0);
 }
@@ -175,7 +173,7 @@ void sampler__stop(struct tracee *tracee)
     for (guint i = 0; i < tracee->sampling->clock_links->len; i++)
         bpf_link__destroy(g_array_index(tracee->sampling->clock_links, struct bpf_link *, i));
     g_array_set_size(tracee->sampling->clock_links, 0);
-    g_hash_table_remove(sampler->tracees, GUINT_TO_POINTER(tracee->tracee_id));
+    g_hash_table_remove(sampler->tracees, GUINT_TO_POINTER(tracee->id));
     /* This one runs on every context switch of the node. */
     if (!g_hash_table_size(sampler->tracees))
         g_clear_pointer(&sampler->switch_link, bpf_link__destroy);
@@ -268,7 +266,7 @@ u64 sampler__tick(struct session *session, u64 now_ns)
     sampler->has_newcomers = false;
     FOR_EACH (struct tracee, tracee, session->tracees) {
         if (tracee->sampling)
-            tracee->sampling->is_needed = tracee->mpi_probes && (tracee->mpi_probes->any_off ||
+            tracee->sampling->is_needed = tracee->mpi_probes && (tracee->coverage.any_off ||
                                                                  tracee->process->has_unseen_exits);
     }
     for (u32 index = 0; index < kernel->state->views_used; index++) {

@@ -57,3 +57,9 @@ struct sampled_threads {
 struct sampled_threads sampler__threads(const struct tracee *tracee);
 /* Half the width of the 95% interval of an estimate within wall_ns. */
 u64 sampler__error_ns(const struct tracee *tracee, const struct estimate *estimate, u64 wall_ns);
+
+/* A clock sample, with its interrupt and its copy of the stack, costs about three calls. */
+static inline u64 sampler__cost_ns(const struct session *session)
+{
+    return 3ULL * session->costs.call_ns;
+}

@@ -114,8 +114,8 @@ static u64 overlap_ns(const struct tracee *tracee, const struct sampled_thread *
     for (u32 i = 0; tracee->process->threads_inside && i < kernel->state->views_used; i++) {
         u64 since_ns = kernel->views[i].inside_since_ns;
 
-        if (kernel->views[i].tracee_id == tracee->tracee_id &&
-            kernel->views[i].tid != sampled->tid && since_ns && since_ns < time_ns)
+        if (kernel->views[i].tracee_id == tracee->id && kernel->views[i].tid != sampled->tid &&
+            since_ns && since_ns < time_ns)
             return weight_ns;
     }
     g_hash_table_iter_init(&threads, tracee->sampling->threads);
@@ -163,7 +163,8 @@ void sampling__account(struct tracee *tracee, u32 view_index, u64 time_ns, u64 w
         __atomic_fetch_add(&process->losses[LOSS_SAMPLES], 1, __ATOMIC_RELAXED);
     if (!found.function && !found.outside)
         return;
-    if (!tracee->was_off[found.function] && !(inherited && tracee->covered[found.function])) {
+    if (!tracee->coverage.was_off[found.function] &&
+        !(inherited && tracee->coverage.covered[found.function])) {
         thread->call.site = NULL;
         return;
     }

@@ -33,9 +33,9 @@ void sampling__free(struct sampling *sampling);
 
 struct sampled_thread *sampling__thread(struct tracee *tracee, u32 view_index);
 
-/* Books a sample whose attribution is in thread->last. outside_ns is the view's at the time. */
+/* Accounts a sample whose attribution is in thread->last. outside_ns is the view's at the time. */
 void sampling__account(struct tracee *tracee, u32 view_index, u64 time_ns, u64 weight_ns,
                        u64 outside_ns);
-/* Keeps the stack of a long call, for its arguments. Comes after the sample has been booked. */
+/* Keeps the stack of a long call, for its arguments. Comes after the sample has been accounted. */
 void sampling__keep_stack(struct tracee *tracee, u32 view_index,
                           const struct thread_snapshot *snapshot, u64 time_ns);

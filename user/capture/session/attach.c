@@ -3,8 +3,8 @@
 #include "capture/lifecycle/tracee.h"
 #include "capture/lifecycle/translators.h"
 #include "capture/session/slurm.h"
-#include "capture/state/resource_limits.h"
 #include "capture/state/slots.h"
+#include "capture/state/untraced.h"
 #include "os/procfs.h"
 
 static bool find_rank(struct session *session, pid_t pid, bool with_children, GArray *adoptions)
@@ -16,7 +16,7 @@ static bool find_rank(struct session *session, pid_t pid, bool with_children, GA
             return true;
     }
     adoption.space = space__new(pid);
-    if (!resource_limits__refresh(session, pid, adoption.space))
+    if (!untraced__refresh(session, pid, adoption.space))
         adoption.library = tracee__find_library(adoption.space);
     if (adoption.library)
         g_array_append_val(adoptions, adoption);
@@ -108,7 +108,7 @@ static bool adopt_all(struct session *session, GArray *adoptions, bool attached,
         if (attached && translators__is_at_work(adoption->pid, adoption->space) &&
             ++refused < adoptions->len) {
             translators__refuse(adoption->pid, &refusal);
-            resource_limits__note_untraced(session, adoption->pid, refusal);
+            untraced__note(session, adoption->pid, refusal);
         }
         if (attached && !refusal)
             attached = tracee__adopt(session, adoption, error) != NULL;

@@ -17,8 +17,8 @@
 #include "capture/lifecycle/tracee.h"
 #include "capture/session/events.h"
 #include "capture/session/scan.h"
-#include "capture/state/resource_limits.h"
 #include "capture/state/slots.h"
+#include "capture/state/untraced.h"
 #include "os/procfs.h"
 
 /* Examining files has a budget of time. Beyond that it pauses, and a scan makes up for it. */
@@ -48,12 +48,12 @@ static bool is_wanted(const struct session *session, pid_t pid)
 /* Such a child has its parent's library and variables, and is no rank itself. */
 static bool is_fork_of_rank(const struct session *session, pid_t pid)
 {
-    g_autofree char *status = procfs__read(pid, "status");
-    const struct tracee *parent = tracee__find(session, (pid_t)procfs__number(status, "PPid"));
+    struct lineage lineage;
+    const struct tracee *parent =
+        procfs__lineage(pid, &lineage) ? NULL : tracee__find(session, lineage.parent);
 
-    return parent && parent->library &&
-           (parent->process->began_init || parent->process->start_ns) &&
-           procfs__has_not_run_exec(pid);
+    return parent && parent->library && lineage.has_not_run_exec &&
+           (parent->process->began_init || parent->process->start_ns);
 }
 
 static void adopt(struct session *session, pid_t pid, bool is_waiting)
@@ -61,7 +61,7 @@ static void adopt(struct session *session, pid_t pid, bool is_waiting)
     struct adoption adoption = {.pid = pid, .space = space__new(pid), .from_start = is_waiting};
     g_autoptr(GError) error = NULL;
 
-    if (!resource_limits__refresh(session, pid, adoption.space))
+    if (!untraced__refresh(session, pid, adoption.space))
         adoption.library = tracee__find_library(adoption.space);
     if (!adoption.library) {
         recent_files__keep_all(adoption.space);
@@ -72,7 +72,7 @@ static void adopt(struct session *session, pid_t pid, bool is_waiting)
     if (session->find_overrides)
         adoption.overrides = session->find_overrides(pid, session->client.context);
     if (!tracee__adopt(session, &adoption, &error))
-        resource_limits__note_untraced(session, pid, error);
+        untraced__note(session, pid, error);
 }
 
 /* The library that has been loaded behind a tool which passed for it; or NULL. */

@@ -15,9 +15,16 @@
 #include "capture/probes/basic_answers.h"
 #include "capture/probes/pcontrol_sites.h"
 #include "capture/probes/return_sites.h"
-#include "capture/session/discovery.h"
+#include "capture/probes/unwind_steps.h"
 #include "capture/state/slots.h"
 #include "os/procfs.h"
+
+struct events {
+    struct ring_buffer *ring;
+    guint source;
+    process_handler *on_process;
+    GArray *initialized; /* struct event, of ranks that are held at the end of MPI_Init */
+};
 
 static void on_foreign_exec(struct session *session, pid_t pid)
 {
@@ -34,7 +41,7 @@ static void on_foreign_exec(struct session *session, pid_t pid)
 
     for (guint i = 0; i < family->len; i++) {
         slots__bind(session, g_array_index(family, pid_t, i), NULL, true);
-        discovery__consider(session, g_array_index(family, pid_t, i), false);
+        session->events->on_process(session, g_array_index(family, pid_t, i), false);
     }
 }
 
@@ -56,7 +63,7 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
         inspect__rescan(tracee);
         break;
     case EVENT_UNWIND:
-        inspect__supply_unwind_step(tracee, event->address);
+        unwind_steps__supply(tracee, event->address);
         break;
     case EVENT_RETURN_SITE:
         return_sites__supply(tracee, event->address, event->value % MAX_FUNCTIONS);
@@ -93,7 +100,7 @@ static int on_event(void *context, void *data, size_t size)
     if (session->kernel->state->gone)
         return 0;
     if (event->kind == EVENT_FORKED)
-        discovery__consider(session, (pid_t)event->pid, false);
+        session->events->on_process(session, (pid_t)event->pid, false);
     else if (event->kind == EVENT_FOREIGN_EXEC)
         on_foreign_exec(session, (pid_t)event->pid);
     else if (tracee)
@@ -103,7 +110,7 @@ static int on_event(void *context, void *data, size_t size)
     if (session->kernel->lacks && tracee)
         basic_answers__finish(tracee, event);
     if (event->kind == EVENT_INITIALIZED)
-        g_array_append_val(session->initialized, *event);
+        g_array_append_val(session->events->initialized, *event);
     else
         release(session, event);
     return 0;
@@ -111,11 +118,13 @@ static int on_event(void *context, void *data, size_t size)
 
 void events__drain(struct session *session)
 {
-    ring_buffer__consume(session->events);
+    GArray *initialized = session->events->initialized;
+
+    ring_buffer__consume(session->events->ring);
     /* Together, or the first ranks would seem to wait for late ones in their first calls. */
-    for (guint i = 0; i < session->initialized->len; i++)
-        release(session, &g_array_index(session->initialized, struct event, i));
-    g_array_set_size(session->initialized, 0);
+    FOR_EACH_ELEMENT (struct event, event, initialized)
+        release(session, event);
+    g_array_set_size(initialized, 0);
     session->kernel->state->unresponsive = false;
 }
 
@@ -126,23 +135,28 @@ static gboolean on_readable(int fd, GIOCondition condition, gpointer session)
     return G_SOURCE_CONTINUE;
 }
 
-bool events__start(struct session *session, GError **error)
+bool events__start(struct session *session, process_handler *on_process, GError **error)
 {
-    int ring = kernel__map(session->kernel, "events");
+    struct events *events = session->events = g_new0(struct events, 1);
+    int ring = MAP_FD(session->kernel, events);
 
-    session->initialized = g_array_new(FALSE, FALSE, sizeof(struct event));
-    session->events = ring_buffer__new(ring, on_event, session, NULL);
-    if (!session->events)
+    events->on_process = on_process;
+    events->initialized = g_array_new(FALSE, FALSE, sizeof(struct event));
+    events->ring = ring_buffer__new(ring, on_event, session, NULL);
+    if (!events->ring)
         return fail(error, "cannot map the event ring: %s", g_strerror(errno));
     /* Ahead of exits, since what a process did before it ended must be handled first. */
-    session->events_source =
-        g_unix_fd_add_full(G_PRIORITY_HIGH, ring, G_IO_IN, on_readable, session, NULL);
+    events->source = g_unix_fd_add_full(G_PRIORITY_HIGH, ring, G_IO_IN, on_readable, session, NULL);
     return true;
 }
 
 void events__stop(struct session *session)
 {
-    g_clear_handle_id(&session->events_source, g_source_remove);
-    g_clear_pointer(&session->events, ring_buffer__free);
-    g_clear_pointer(&session->initialized, g_array_unref);
+    g_autofree struct events *events = g_steal_pointer(&session->events);
+
+    if (!events)
+        return;
+    g_clear_handle_id(&events->source, g_source_remove);
+    ring_buffer__free(events->ring);
+    g_array_unref(events->initialized);
 }

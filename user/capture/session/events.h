@@ -3,6 +3,9 @@
 
 #include "capture/state/state.h"
 
-bool events__start(struct session *session, GError **error);
+/* For a process that may have MPI without having mapped it, or that has just joined the job. */
+typedef void process_handler(struct session *session, pid_t pid, bool is_waiting);
+
+bool events__start(struct session *session, process_handler *on_process, GError **error);
 void events__drain(struct session *session);
 void events__stop(struct session *session);

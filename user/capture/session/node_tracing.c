@@ -2,6 +2,7 @@
 
 #include "capture/lifecycle/jobs.h"
 #include "capture/session/discovery.h"
+#include "capture/state/untraced.h"
 
 void node_tracing__start(struct session *session, overrides_finder *find_overrides)
 {
@@ -13,7 +14,7 @@ struct node_health node_tracing__health(const struct session *session)
 {
     g_autoptr(GHashTable) libraries = g_hash_table_new(NULL, NULL);
     struct node_health health = {
-        .refused_processes = session->untraced_processes,
+        .refused_processes = untraced__count(session),
         .lost_events = session->kernel->state->lost_events,
         .jobs = session->jobs->len,
         .processes = session->tracees->len,

@@ -3,25 +3,8 @@
 
 #include "capture/session/session.h"
 
-/* What was agreed for one process, in place of the session's options. */
-struct overrides {
-    u64 ticket;            /* comes back in the job's record; 0 if nobody asked for it */
-    double budget_percent; /* 0 for the session's */
-    bool exact;
-};
-
-typedef struct overrides overrides_finder(pid_t pid, void *context);
-
 /* The session's options must have traces_node. The context is that of the session's client. */
 void node_tracing__start(struct session *session, overrides_finder *find_overrides);
-
-struct node_health {
-    u64 files_examined, scans;
-    u64 refused_processes;
-    u64 lost_events;
-    unsigned jobs, processes, probed_libraries;
-    bool scanning;
-};
 
 struct node_health node_tracing__health(const struct session *session);
 /* Gives the client a snapshot of each running job that has this ticket. */

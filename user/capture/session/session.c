@@ -12,7 +12,6 @@
 #include "capture/collect/open_calls.h"
 #include "capture/collect/queues.h"
 #include "capture/collect/trace.h"
-#include "capture/harvest/epochs.h"
 #include "capture/harvest/variables.h"
 #include "capture/kernel/counters.h"
 #include "capture/launch/gate.h"
@@ -20,12 +19,13 @@
 #include "capture/lifecycle/jobs.h"
 #include "capture/lifecycle/recent_files.h"
 #include "capture/lifecycle/serial.h"
+#include "capture/lifecycle/teardown.h"
 #include "capture/lifecycle/tracee.h"
 #include "capture/sample/sampler.h"
 #include "capture/session/discovery.h"
 #include "capture/session/events.h"
-#include "capture/state/resource_limits.h"
 #include "capture/state/slots.h"
+#include "capture/state/untraced.h"
 #include "elf/parsers.h"
 
 #define SLOWEST_TICK_NS (250 * MILLISECOND_NS)
@@ -55,9 +55,8 @@ static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
     calibration__tick(session, now_ns);
     queues__tick(session, now_ns);
     serial__tick(session);
-    jobs__tick(session, now_ns);
 
-    u64 epoch_delay_ns = epochs__tick(session, now_ns);
+    u64 epoch_delay_ns = jobs__tick(session, now_ns);
 
     delay_ns = MIN(delay_ns, epoch_delay_ns);
     g_source_set_ready_time(ticker, session->jobs->len ? (gint64)((now_ns + delay_ns) / 1000) : -1);
@@ -83,7 +82,7 @@ static bool start(struct session *session, GError **error)
     session->ticker = g_source_new(&ticking, sizeof(GSource));
     g_source_set_callback(session->ticker, NULL, session, NULL);
     g_source_attach(session->ticker, NULL);
-    if (!resource_limits__raise_limits(error))
+    if (!privilege__raise_limits(error))
         return false;
     /* Held threads wait for the tracer, so it must get a CPU promptly on a full node. */
     setpriority(PRIO_PROCESS, 0, -20);
@@ -97,7 +96,7 @@ static bool start(struct session *session, GError **error)
     if (!buffer_check__start(session, error))
         return false;
     discovery__start(session);
-    return events__start(session, error) && variables__start(session, error) &&
+    return events__start(session, discovery__consider, error) && variables__start(session, error) &&
            kernel__trace_processes(session->kernel, error) &&
            counters__start(session->counters, session->kernel, error) &&
            trace__start(session, error) && calibration__start(session, error);
@@ -111,8 +110,7 @@ struct session *session__new(const struct capture_options *options,
     session->created_ns = clock__now_ns();
     session->options = *options;
     session->client = *client;
-    session->shortfalls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    session->untraced_causes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    session->untraced = untraced__new();
     session->tracees = g_ptr_array_new();
     session->jobs = g_ptr_array_new();
     if (!start(session, error))
@@ -120,7 +118,8 @@ struct session *session__new(const struct capture_options *options,
     return session;
 }
 
-bool session__follow(struct session *session, pid_t pid, const char *marker, GError **error)
+bool session__follow(struct session *session, pid_t pid, char **command, const char *marker,
+                     GError **error)
 {
     int status = slots__bind(session, pid, NULL, true);
 
@@ -129,7 +128,10 @@ bool session__follow(struct session *session, pid_t pid, const char *marker, GEr
         session->gate = discovery__open_gate(session, marker);
         session->start_delay_ns = clock__now_ns() - session->created_ns;
     }
-    return !status || fail(error, "cannot follow process %d: %s", pid, g_strerror(-status));
+    if (status)
+        return fail(error, "cannot follow process %d: %s", pid, g_strerror(-status));
+    serial__follow(session, pid, command);
+    return true;
 }
 
 struct session_status session__status(const struct session *session)
@@ -150,7 +152,7 @@ struct session_status session__status(const struct session *session)
         for (u32 i = 0; i < kernel->state->views_used && !process->end_ns; i++) {
             struct thread_view view = kernel->views[i];
 
-            if (view.tracee_id == tracee->tracee_id && is_in_probed_call(process, &view) &&
+            if (view.tracee_id == tracee->id && is_in_probed_call(process, &view) &&
                 view.start_ns >= process->start_ns && view.start_ns < now_ns)
                 summed_ns += (view.exit_ns ?: now_ns) - view.start_ns;
         }
@@ -221,7 +223,7 @@ void session__free(struct session *session)
     g_source_unref(session->ticker);
     g_ptr_array_unref(session->tracees);
     g_ptr_array_unref(session->jobs);
-    g_hash_table_unref(session->untraced_causes);
-    g_hash_table_unref(session->shortfalls);
+    untraced__free(session->untraced);
+    g_free(session->others_ledger);
     g_free(session);
 }

@@ -4,33 +4,20 @@
 #include <sys/types.h>
 
 #include "capture/kernel/options.h"
-#include "record/record.h"
-
-/* Names the tracer in the environment of the command, and so of tasks that a daemon starts. */
-#define SESSION_MARKER_VARIABLE "MPITRACE_RUN"
+#include "capture/kernel/privilege.h"
+#include "capture/state/client.h"
 
 struct session;
-
-struct session_client {
-    /* Each takes over the record. */
-    void (*job_ended)(struct record *record, void *context);
-    void (*snapshot_taken)(struct record *record, void *context);
-    void *context;
-    struct service *service; /* where ranks' variables go; if NULL, the session has its own */
-    /* Every interval, for each running job, until it returns false. May be NULL. */
-    bool (*checkpoint_taken)(struct record *record, void *context);
-};
-
-/* Names the capabilities that are missing, if any are. */
-bool session__check_privilege(GError **error);
 
 struct session *session__new(const struct capture_options *options,
                              const struct session_client *client, GError **error);
 
-/* Traces every MPI process among a process that has yet to start and its descendants. */
-bool session__follow(struct session *session, pid_t pid, const char *marker, GError **error);
-/* Also gives that process a record of its own, if it starts no MPI process. */
-void session__follow_serial(struct session *session, pid_t pid, char **command);
+/*
+ * Traces every MPI process among a process that has yet to start and its descendants. If there is
+ * none, that process gets a record of its own.
+ */
+bool session__follow(struct session *session, pid_t pid, char **command, const char *marker,
+                     GError **error);
 /* Each pid_t is a running rank, or a launcher for every rank below it. */
 bool session__attach(struct session *session, const GArray *pids, GError **error);
 /* Traces the ranks that a Slurm job has on this node, and those that it starts later. */

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "mpi/launcher.h"
-#include "mpi/process.h"
 #include "os/procfs.h"
 
 /* The columns of /proc/net/tcp. */
@@ -25,7 +24,7 @@ static GArray *find_tasks(bool (*belongs)(pid_t task, const void *context), cons
         pid_t pid = g_array_index(all, pid_t, i);
         struct lineage lineage;
         g_autofree char *parent =
-            process__lineage(pid, &lineage) ? NULL : procfs__read(lineage.parent, "comm");
+            procfs__lineage(pid, &lineage) ? NULL : procfs__read(lineage.parent, "comm");
 
         if (!g_strcmp0(parent, "slurmstepd\n") && belongs(pid, context))
             g_array_append_val(tasks, pid);

@@ -82,12 +82,12 @@ const struct stack *places__stack_of_returns(struct tracee *tracee, unsigned fun
 
 const struct stack *places__stack(struct tracee *tracee, unsigned function, u64 place)
 {
-    struct place_key key = {.tracee_id = tracee->tracee_id, .place = place};
+    struct place_key key = {.tracee_id = tracee->id, .place = place};
     struct call_stack stack;
 
     if (!(place & PLACE_IS_STACK))
         return places__stack_of_returns(tracee, function, &place, place != 0);
-    if (bpf_map_lookup_elem(kernel__map(tracee->session->kernel, "stacks"), &key, &stack))
+    if (bpf_map_lookup_elem(MAP_FD(tracee->session->kernel, stacks), &key, &stack))
         return NULL;
     return places__stack_of_returns(tracee, function, stack.pc, MIN(stack.depth, MAX_STACK_DEPTH));
 }

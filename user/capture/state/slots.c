@@ -3,52 +3,55 @@
 #include <bpf/bpf.h>
 #include <string.h>
 
-/* Every key of these begins with a process's serial. */
-static const char *const maps_by_tracee[] = {
-    "labels",       "region_calls",  "pcontrol_sites", "counts",   "live_comms",
-    "freed_comms",  "comm_ordinals", "collectives",    "meetings", "waits",
-    "functions",    "sites",         "peers",          "findings", "topologies",
-    "stacks",       "unwind_steps",  "handles",        "channels", "traced_regions",
-    "return_sites", "file_groups",
-};
-
 struct process *slots__take(struct session *session)
 {
+    static u32 last_tracee_id;
+
     for (u32 slot = 0; slot < session->kernel->process_slots; slot++) {
         struct process *process = &session->kernel->processes[slot];
 
         if (!process->tracee_id) {
             memset(process, 0, sizeof(*process));
-            process->tracee_id = ++session->last_tracee_id;
+            process->tracee_id = ++last_tracee_id;
             return process;
         }
     }
     return NULL;
 }
 
-static bool belongs_to_any(const void *key, const void *value, void *serials)
+static bool belongs_to_any(const void *key, const void *value, void *ids)
 {
     (void)value;
-    return g_hash_table_contains(serials, GUINT_TO_POINTER(*(const u32 *)key));
+    return g_hash_table_contains(ids, GUINT_TO_POINTER(*(const u32 *)key));
 }
 
 void slots__release(struct session *session, const GPtrArray *processes)
 {
-    g_autoptr(GHashTable) serials = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
     struct kernel *kernel = session->kernel;
+    const typeof(kernel->skeleton->maps) *maps = &kernel->skeleton->maps;
+    /* Every key of these begins with a tracee's id. */
+    const struct bpf_map *const maps_by_tracee[] = {
+        maps->labels,       maps->region_calls, maps->pcontrol_sites, maps->counts,
+        maps->live_comms,   maps->freed_comms,  maps->comm_ordinals,  maps->collectives,
+        maps->meetings,     maps->waits,        maps->functions,      maps->sites,
+        maps->peers,        maps->findings,     maps->topologies,     maps->stacks,
+        maps->unwind_steps, maps->handles,      maps->channels,       maps->traced_regions,
+        maps->return_sites, maps->file_groups,
+    };
     bool any_entries = false;
 
     FOR_EACH (struct process, process, processes) {
-        g_hash_table_add(serials, GUINT_TO_POINTER(process->tracee_id));
+        g_hash_table_add(ids, GUINT_TO_POINTER(process->tracee_id));
         any_entries |= process->hit_count || process->counted.enabled_ns;
         process->tracee_id = 0;
     }
     for (size_t i = 0; any_entries && i < G_N_ELEMENTS(maps_by_tracee); i++)
-        kernel__sweep(kernel, maps_by_tracee[i], belongs_to_any, serials);
+        kernel__sweep(kernel, maps_by_tracee[i], belongs_to_any, ids);
     for (u32 i = 0; i < kernel->state->views_used; i++) {
         struct thread_view *view = &kernel->views[i];
 
-        if (view->exit_ns && g_hash_table_contains(serials, GUINT_TO_POINTER(view->tracee_id))) {
+        if (view->exit_ns && g_hash_table_contains(ids, GUINT_TO_POINTER(view->tracee_id))) {
             view->tracee_id = view->function = 0;
             view->exit_ns = 0;
             __atomic_store_n(&view->tid, 0, __ATOMIC_RELEASE);
@@ -65,7 +68,7 @@ int slots__bind(struct session *session, pid_t pid, const struct process *proces
 {
     struct member member = {.slot = slot_of(session, process), .in_job = in_job};
 
-    return bpf_map_update_elem(kernel__map(session->kernel, "members"), &pid, &member,
+    return bpf_map_update_elem(MAP_FD(session->kernel, members), &pid, &member,
                                process ? BPF_ANY : BPF_NOEXIST);
 }
 
@@ -73,12 +76,12 @@ void slots__vacate(struct session *session, pid_t pid)
 {
     struct member member = {.slot = NO_SLOT, .in_job = true};
 
-    bpf_map_update_elem(kernel__map(session->kernel, "members"), &pid, &member, BPF_EXIST);
+    bpf_map_update_elem(MAP_FD(session->kernel, members), &pid, &member, BPF_EXIST);
 }
 
 void slots__unbind(struct session *session, pid_t pid, const struct process *process)
 {
-    int members = kernel__map(session->kernel, "members");
+    int members = MAP_FD(session->kernel, members);
     struct member member;
 
     /* The pid may have gone to another process, or to another program, since. */
@@ -90,6 +93,5 @@ bool slots__is_in_job(const struct session *session, pid_t pid)
 {
     struct member member;
 
-    return !bpf_map_lookup_elem(kernel__map(session->kernel, "members"), &pid, &member) &&
-           member.in_job;
+    return !bpf_map_lookup_elem(MAP_FD(session->kernel, members), &pid, &member) && member.in_job;
 }

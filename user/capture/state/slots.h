@@ -3,7 +3,7 @@
 
 #include "capture/state/state.h"
 
-/* A cleared slot with a new serial, or NULL if all are taken. BPF ignores it until it is bound. */
+/* A cleared slot with a new id, or NULL if all are taken. BPF ignores it until it is bound. */
 struct process *slots__take(struct session *session);
 /* Frees the slots, their threads' views and their entries in every map. */
 void slots__release(struct session *session, const GPtrArray *processes);

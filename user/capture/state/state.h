@@ -1,78 +1,43 @@
-/* What the files of capture/ share: the session, and its processes and jobs. */
+/*
+ * The session, its jobs and its processes: what they are, and what several subsystems must know of
+ * them. Each subsystem keeps the rest behind a pointer whose type only it defines.
+ */
 #pragma once
 
 #include <stdint.h>
 
 #include "base/loops.h"
-#include "capture/budget/reprobe.h"
 #include "capture/kernel/catalog.h"
 #include "capture/kernel/probe_set.h"
-#include "capture/session/node_tracing.h"
-#include "capture/session/session.h"
+#include "capture/state/client.h"
 #include "capture/state/module_set.h"
-#include "elf/hooks.h"
 #include "mpi/launcher.h"
 #include "mpi/library.h"
-
-struct hit_costs {
-    u64 call_ns, inside_ns, trap_ns, step_ns; /* as in struct probe_costs */
-    u64 sample_ns;
-};
-
-struct others_ledger {
-    u64 settled_ns;
-    double debt_ns;
-};
 
 struct session {
     struct capture_options options;
     struct session_client client;
+    overrides_finder *find_overrides; /* under the monitor, which wants every process; else NULL */
+    const char *slurm_job;            /* whose tasks are traced as they start; else NULL */
+    const char *marker; /* in the environment of the traced command; NULL under attach */
     struct kernel *kernel;
     struct catalog catalog;
-    struct hit_costs costs;
-    struct others_ledger others; /* the governor's, for processes that are not traced */
-    struct calibration *calibration;
-    struct sampler *sampler;
-    struct discovery *discovery;
-    struct gate *gate;
-    overrides_finder *find_overrides; /* under the monitor, which wants every process; else NULL */
-    struct counters *counters;
-    struct trace *trace;
-    struct ring_buffer *events;
-    guint events_source;
-    GArray *initialized; /* struct event, of ranks that are held at the end of MPI_Init */
+    struct probe_costs costs; /* in a process that is alone on its library */
+    GPtrArray *tracees, *jobs;
     GSource *ticker;
-    GPtrArray *tracees;
-    GPtrArray *jobs;
-    struct service *service;
     u64 created_ns, start_delay_ns; /* the latter, if a command waited for the session */
-    u64 queue_round_ns;
-    guint queue_turn;            /* the tracee whose queues are sampled next */
-    GHashTable *shortfalls;      /* that the user has been told of */
-    GHashTable *untraced_causes; /* a message for each job key */
-    u64 untraced_processes;
-    u32 last_tracee_id;
     bool saw_rank;
-    const char *slurm_job; /* whose tasks are traced as they start; else NULL */
-    const char *marker;    /* in the environment of the traced command; NULL under attach */
-};
 
-/* The probes on one process's MPI library. */
-struct mpi_probes {
-    struct probe_set *probes;
-    GPtrArray *bindings;        /* modules whose Fortran entry points are among the probes */
-    bool wanted[MAX_FUNCTIONS]; /* functions that the process can call */
-    /* The governor's. */
-    bool any_off;
-    struct reprobe reprobe;
-};
-
-/* How far a job's epochs have come. */
-struct epoch_clock {
-    u64 origin_ns;
-    u64 intervals; /* that have ended */
-    u32 doublings; /* of an epoch's length, which begins as one interval */
-    u64 next_checkpoint_ns;
+    struct calibration *calibration;
+    struct counters *counters;
+    struct discovery *discovery;
+    struct events *events;
+    struct gate *gate;
+    struct others_ledger *others_ledger;
+    struct sampler *sampler;
+    struct service *service;
+    struct trace *trace;
+    struct untraced *untraced;
 };
 
 struct job {
@@ -81,61 +46,74 @@ struct job {
     u64 events_lost_before, untraced_before;
     struct record *record; /* holds only the notes so far */
     GPtrArray *tracees;
-    struct epoch_clock epoch_clock;
+    u64 emptied_ns; /* when its last rank exited */
+    u64 next_checkpoint_ns;
+
+    struct epoch_clock *epoch_clock;
     GPtrArray *networks; /* struct network_meter; may be NULL */
-    u64 emptied_ns;      /* when its last rank exited */
 };
 
-/* Where a process has the functions of one --pair. */
-struct pair_probes {
-    struct module *module; /* tracee.examined has the reference; NULL if none defines both */
-    struct body probed[2]; /* of the first and second: the function itself, or its hook */
-    const char *problem;   /* why calls may have gone unseen; else NULL */
+/* Which calls a process's figures cover. Only probes/ writes this. */
+struct coverage {
+    bool covered[MAX_FUNCTIONS]; /* functions that its library has, and that were selected */
+    bool was_off[MAX_FUNCTIONS], all_were_off;
+    bool any_off;                /* now */
+    bool has_unprobed_functions; /* that it might look up */
+};
+
+/* What lifecycle/inspect.c has found in a process. */
+struct inspection {
+    struct module_set examined; /* for bindings and pairs */
+    u64 next_rescan_ns;
+    bool discovered;            /* the layout of MPI's objects */
+    const char *layout_problem; /* why some of those cannot be read; else NULL */
+    /* As its measured time began. */
+    const char *cpus;
+    struct scheduling scheduling_before;
+    u64 cost_before_ns;
 };
 
 /* A process that has a slot: a rank, or the command of `run`. */
 struct tracee {
     struct session *session;
+    struct job *job;
     pid_t pid;
-    int pidfd;
-    struct exit_notifier *exit_notifier;
-    u32 tracee_id;
+    u32 id;
     struct process *process;
     struct space *space;
-    struct module *library; /* NULL for a serial command: see serial.h */
-    u64 command_start_ns;   /* if it is the command of `run` itself; else 0 */
-    bool never_began_mpi;
+    struct module *library; /* NULL for a serial command: see lifecycle/serial.h */
     struct identity identity;
     struct overrides overrides;
     struct world world;
-    const char *cpus;
-    struct scheduling scheduling_before; /* its measured time began */
-    u64 cost_before_ns;                  /* likewise */
-    struct job *job;
-    struct mpi_probes *mpi_probes;
-    struct probe_set *pair_probes;
-    struct pair_probes pairs[MAX_PAIRS];
-    GArray *loader_links; /* int; NULL until its dlopen is probed */
-    u32 displacements;    /* its space's, at the last look */
-    struct marker_probes *markers;
-    struct module_set examined; /* for bindings and pairs */
-    struct ledger *ledger;
-    struct queue_sampler *queues;
-    struct subject *subject; /* while its variables can be read */
-    struct sampling *sampling;
+    s32 local_ranks;      /* how many ranks, itself included, are expected on its library */
+    u64 command_start_ns; /* if it is the command of `run` itself; else 0 */
+    u64 left_ns;          /* when measuring stopped, if it outlived that */
+    bool from_start;      /* it waited for its probes, before its first call */
+    bool has_agent;       /* so it waits for a rescan whenever it loads code that calls MPI */
+    bool never_began_mpi;
+    bool exited, replaced; /* replaced: it ran another program */
+    struct coverage coverage;
+    struct inspection inspection;
+
     struct buffer_check *buffers;
     struct epoch_totals *epoch_totals;
+    struct exit_notifier *exit_notifier;
+    struct governed *governed;
+    struct marker_probes *markers;
+    struct mpi_probes *mpi_probes;
     struct network_meter *network;
-    s32 local_ranks; /* how many ranks, itself included, are expected on its library */
-    bool from_start; /* it waited for its probes, before its first call */
-    bool has_agent;  /* so it waits for a look whenever it loads code that calls MPI */
-    bool discovered;
-    u64 next_rescan_ns;
-    u32 return_sites;
-    const char *layout_problem;  /* why some objects cannot be read; else NULL */
-    bool exited, replaced;       /* replaced: it ran another program */
-    bool has_unprobed_functions; /* that it might look up */
-    bool was_off[MAX_FUNCTIONS], all_were_off;
-    bool covered[MAX_FUNCTIONS]; /* functions that its library has, and that were selected */
-    u64 left_ns;                 /* when measuring stopped, if it outlived that */
+    struct pair_probes *pairs;
+    struct queue_sampler *queues;
+    struct reloads *reloads;
+    struct sampling *sampling;
+    struct subject *subject; /* while its variables can be read */
 };
+
+/* The live tracee with this pid, or NULL. */
+struct tracee *tracee__find(const struct session *session, pid_t pid);
+/* A process may map the library and never use it, as a rank's helper programs do. */
+bool tracee__is_rank(const struct tracee *tracee);
+/* When the tracee's figures end: at its exit, when it was frozen, or now. */
+u64 tracee__last_ns(const struct tracee *tracee);
+/* Interned; the number, if the user has no name. */
+const char *tracee__user_name(const struct tracee *tracee);

@@ -97,14 +97,6 @@ struct scheduling usage__scheduling_since(struct scheduling before, struct sched
     return now;
 }
 
-u64 usage__resident_bytes(pid_t pid)
-{
-    g_autofree char *statm = procfs__read(pid, "statm");
-    const char *resident = statm ? strchr(statm, ' ') : NULL;
-
-    return resident ? g_ascii_strtoull(resident, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
-}
-
 const char *usage__cpu_list(pid_t pid)
 {
     g_autofree char *status = procfs__read(pid, "status");

@@ -12,8 +12,6 @@ void usage__of_exited(const struct exit_usage *usage, struct resources *resource
 /* The sum over the threads that are gone and, unless pid is 0, those that live. */
 struct scheduling usage__scheduling(pid_t pid, const struct exit_usage *gone);
 struct scheduling usage__scheduling_since(struct scheduling before, struct scheduling now);
-/* 0 if unknown. */
-u64 usage__resident_bytes(pid_t pid);
 
 /* The CPUs that the main thread may run on, as "0-3,8"; interned. NULL if unknown. */
 const char *usage__cpu_list(pid_t pid);

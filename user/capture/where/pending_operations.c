@@ -13,7 +13,7 @@ struct pending_operations {
     struct rank_status *status;
     struct target target;
     struct mpi_layout layout;
-    GArray *pending;   /* struct pending, in step with the sighting's */
+    GArray *pending;   /* struct pending, in step with the status's */
     GHashTable *comms; /* handle to struct comm_view */
 };
 
@@ -48,7 +48,7 @@ static u64 list_members(struct pending_operations *operations, u64 comm, u32 siz
 static struct comm_view read_comm(struct pending_operations *operations, u64 comm)
 {
     const struct tracee *tracee = operations->tracee;
-    struct comm_key key = {.tracee_id = tracee->tracee_id, .value = comm};
+    struct comm_key key = {.tracee_id = tracee->id, .value = comm};
     bool is_inter = false;
     struct comm_view view = {
         .size = pending__peer_count(&operations->target, &operations->layout, comm, &is_inter)};
@@ -63,8 +63,7 @@ static struct comm_view read_comm(struct pending_operations *operations, u64 com
     if (view.size && comm == operations->layout.comm_self) {
         g_strlcpy(view.name, "MPI_COMM_SELF", sizeof(view.name));
     } else if (!tracee->process->breakdown.handles_unsure &&
-               !bpf_map_lookup_elem(kernel__map(tracee->session->kernel, "live_comms"), &key,
-                                    &state)) {
+               !bpf_map_lookup_elem(MAP_FD(tracee->session->kernel, live_comms), &key, &state)) {
         view.id = (state.flags & (COMM_MATCHED | COMM_POOLED)) == COMM_MATCHED ? state.id : 0;
         memcpy(view.name, state.name, sizeof(view.name) - 1);
     }
@@ -102,11 +101,10 @@ static struct operation translate(struct pending_operations *operations, const s
 static bool recall(struct pending_operations *operations, u64 request, struct operation *operation)
 {
     const struct tracee *tracee = operations->tracee;
-    struct handle_key key = {
-        .tracee_id = tracee->tracee_id, .kind = HANDLE_REQUEST, .value = request};
+    struct handle_key key = {.tracee_id = tracee->id, .kind = HANDLE_REQUEST, .value = request};
     struct handle_state state;
 
-    if (bpf_map_lookup_elem(kernel__map(tracee->session->kernel, "handles"), &key, &state) ||
+    if (bpf_map_lookup_elem(MAP_FD(tracee->session->kernel, handles), &key, &state) ||
         state.made_ns <= tracee->process->trust_requests_after_ns)
         return false;
 

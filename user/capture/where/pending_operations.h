@@ -6,12 +6,12 @@
 
 struct pending_operations;
 
-/* Fills the sighting's pending operations. */
+/* Fills the status's pending operations. */
 struct pending_operations *pending_operations__new(struct tracee *tracee,
                                                    struct rank_status *status);
 void pending_operations__free(struct pending_operations *operations);
 
-/* These give the call its communicator and kind, and the sighting its awaited operations. */
+/* These give the call its communicator and kind, and the status its awaited operations. */
 void pending_operations__add_probed(struct pending_operations *operations,
                                     const struct thread_view *view, struct sighted_call *call);
 void pending_operations__add_unprobed(struct pending_operations *operations, unsigned function,

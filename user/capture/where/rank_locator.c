@@ -1,9 +1,9 @@
 #include "capture/where/rank_locator.h"
 
 #include "base/clock.h"
-#include "capture/lifecycle/jobs.h"
 #include "capture/sample/sampling.h"
 #include "capture/state/places.h"
+#include "capture/state/state.h"
 #include "capture/where/pending_operations.h"
 #include "mpi/calls.h"
 #include "os/procfs.h"
@@ -44,7 +44,7 @@ static struct sighted_call describe(struct tracee *tracee, unsigned function, u3
         .kind =
             g_str_has_prefix(catalog->names[function], "MPI_Test") ? WAIT_POLLING : kind_of(rule),
         .run_ns = g_ascii_strtoull(schedule ?: "", NULL, 10),
-        .probed = tracee->covered[function] && !tracee->process->off[function],
+        .probed = tracee->coverage.covered[function] && !tracee->process->off[function],
         .computes = rule->position[ROLE_OP] && (rule->transfer != TRANSFER_ALLREDUCE ||
                                                 strstr(catalog->names[function], "Scan")),
     };
@@ -99,7 +99,7 @@ static void add_threads(struct tracee *tracee, enum status_depth depth,
     const struct kernel *kernel = tracee->session->kernel;
 
     for (u32 i = 0; i < kernel->state->views_used; i++)
-        if (kernel->views[i].tracee_id == tracee->tracee_id && kernel->views[i].tid &&
+        if (kernel->views[i].tracee_id == tracee->id && kernel->views[i].tid &&
             !kernel->views[i].exit_ns)
             add_thread(tracee, i, depth, operations, status);
 }
@@ -182,7 +182,7 @@ static void add_status(GPtrArray *statuses, struct tracee *tracee, enum status_d
     status->job_id = identity->job_id;
     status->job_key = identity->job_key;
     status->command = identity->command;
-    status->user = jobs__user_name(identity->uid);
+    status->user = tracee__user_name(tracee);
     state->rank = tracee->world.rank >= 0 ? tracee->world.rank : identity->rank;
     state->size = tracee->world.size > 0 ? tracee->world.size : identity->size;
     state->pid = tracee->pid;
@@ -213,7 +213,7 @@ GPtrArray *rank_locator__of_all(struct session *session, enum status_depth depth
     GPtrArray *statuses = sightings__new();
 
     FOR_EACH (struct tracee, tracee, session->tracees)
-        if (is_running_rank(tracee) && jobs__is_rank(tracee))
+        if (is_running_rank(tracee) && tracee__is_rank(tracee))
             add_status(statuses, tracee, depth);
     return statuses;
 }
@@ -232,7 +232,7 @@ static void answer_status(struct connection *connection, struct message *request
         return;
     }
     FOR_EACH (struct tracee, tracee, session->tracees)
-        if (is_running_rank(tracee) && jobs__is_rank(tracee) &&
+        if (is_running_rank(tracee) && tracee__is_rank(tracee) &&
             (!*key || !strcmp(key, tracee->identity.job_key)) &&
             connection__may_see(connection, tracee->pid))
             add_status(statuses, tracee, depth);

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/options/option_status.h"
+#include "cli/options/trace_options.h"
 #include "delivery/delivery.h"
 #include "os/invoker.h"
 #include "os/procfs.h"
@@ -187,7 +188,7 @@ int command_attach(int argc, char **argv)
 
     if (argp_parse(&parser, argc, argv, 0, NULL, &attach))
         return EXIT_USAGE;
-    if (session__check_privilege(&error) && invoker__identify(&error))
+    if (privilege__check(&error) && invoker__identify(&error))
         delivery = delivery__new(&attach.request, &error);
     if (!delivery || !start(&attach, delivery, &error)) {
         log__error("%s", error->message);

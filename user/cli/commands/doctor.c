@@ -5,6 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/options/listing.h"
 #include "cli/options/option_status.h"
+#include "cli/options/trace_options.h"
 #include "doctor/checks.h"
 #include "run/delegate.h"
 
@@ -41,7 +42,7 @@ static bool check_privilege(struct checkup *checkup)
     g_autoptr(GError) lack = NULL, no_monitor = NULL;
     struct delegate *delegate;
 
-    if (session__check_privilege(&lack)) {
+    if (privilege__check(&lack)) {
         checkup__add(checkup, "privilege", VERDICT_OK, NULL, "this process has all that it needs");
         return true;
     }

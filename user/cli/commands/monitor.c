@@ -110,7 +110,7 @@ static bool serve(const struct monitor_config *config, int argc, char **argv, GE
     static bool stop;
     struct monitor *monitor;
 
-    if (!session__check_privilege(error))
+    if (!privilege__check(error))
         return false;
     prctl(PR_SET_NAME, "mpitrace"); /* a restart leaves it as "exe" */
     signals__handle(on_signal, &stop);

@@ -23,7 +23,7 @@ enum {
 struct request {
     bool reading, parsable, json;
     const char *comm, *object, *socket_path;
-    u64 watch_ns;
+    u64 observation_ns;
     pid_t pid;
     char **names;
 };
@@ -58,8 +58,8 @@ static bool parse_words(struct request *request, char **words, GError **error)
         return fail(error, "name a process and variables, as in: mpitrace pvar read 1234 'pml_*'");
     if (request->reading && request->parsable)
         return fail(error, "--parsable is for list; read has --format json");
-    if (!request->reading &&
-        (*request->names || request->json || request->watch_ns || request->comm || request->object))
+    if (!request->reading && (*request->names || request->json || request->observation_ns ||
+                              request->comm || request->object))
         return fail(error, "list takes only a PID and --parsable");
     return true;
 }
@@ -83,7 +83,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         request->socket_path = value;
         break;
     case OPTION_WATCH:
-        units__parse_duration(value, &request->watch_ns, &error);
+        units__parse_duration(value, &request->observation_ns, &error);
         break;
     case 'f':
         request->json = !g_ascii_strcasecmp(g_strstrip(value), "json");
@@ -205,7 +205,7 @@ static bool read_once(const struct request *request, const struct choice *choice
             log__warning("%s", (const char *)causes->pdata[i]);
     }
     (request->json ? pvar_output__json : pvar_output__text)(text, readings);
-    if (request->watch_ns && !request->json)
+    if (request->observation_ns && !request->json)
         g_string_append_c(text, '\n');
     return print(text, error);
 }
@@ -220,7 +220,7 @@ static bool read_variables(const struct request *request, const struct remote *r
     if (!choose_all(&choice, remote, request->names, error) ||
         !read_once(request, &choice, warned, error))
         return false;
-    while (request->watch_ns && !remote__wait_for_end(remote, request->watch_ns)) {
+    while (request->observation_ns && !remote__wait_for_end(remote, request->observation_ns)) {
         g_autoptr(GError) cause = NULL;
 
         /* A rank takes MPI apart a moment before it exits. */

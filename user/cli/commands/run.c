@@ -6,6 +6,7 @@
 #include "capture/launch/launch.h"
 #include "cli/commands/commands.h"
 #include "cli/options/option_status.h"
+#include "cli/options/trace_options.h"
 #include "os/invoker.h"
 #include "os/signals.h"
 #include "run/signal_witness.h"
@@ -95,7 +96,7 @@ static bool choose_tracer(struct run *run, char **argv, GError **error)
 {
     g_autoptr(GError) lack_of_privilege = NULL;
 
-    if (session__check_privilege(&lack_of_privilege))
+    if (privilege__check(&lack_of_privilege))
         return true;
     run->tracing.delegate = delegate__new(lack_of_privilege, error);
     return run->tracing.delegate && delegate__check_options(argv + 1, run->command, error);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "capture/session/session.h"
 #include "capture/where/rank_locator.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/where_target.h"
@@ -13,7 +14,7 @@
 #include "live/where.h"
 
 #define LOOKS 5
-#define MAX_WATCH_NS (3600 * SECOND_NS)
+#define MAX_OBSERVATION_NS (3600 * SECOND_NS)
 
 enum {
     OPTION_SOCKET = 0x100,
@@ -22,7 +23,7 @@ enum {
 
 struct where {
     const char *target, *socket_path;
-    u64 watch_ns;
+    u64 observation_ns;
     bool is_json;
     GHashTable *pids;
     const char *job_key; /* if the tracers have just one of the jobs */
@@ -50,8 +51,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         where->target = g_strstrip(value);
     else if (key != OPTION_DURATION)
         return ARGP_ERR_UNKNOWN;
-    else if (units__parse_duration(value, &where->watch_ns, &error) &&
-             (where->watch_ns < SECOND_NS / 2 || where->watch_ns > MAX_WATCH_NS))
+    else if (units__parse_duration(value, &where->observation_ns, &error) &&
+             (where->observation_ns < SECOND_NS / 2 || where->observation_ns > MAX_OBSERVATION_NS))
         fail(&error, "--duration takes a time from 0.5s to 1h");
     return option_status(error);
 }
@@ -114,9 +115,9 @@ static bool start(struct where *where, GError **error)
     g_autoptr(GArray) untraced = find_untraced(where, traced);
 
     if (!untraced->len ||
-        (untraced->len < g_hash_table_size(where->pids) && !session__check_privilege(NULL)))
+        (untraced->len < g_hash_table_size(where->pids) && !privilege__check(NULL)))
         return true;
-    if (!session__check_privilege(NULL))
+    if (!privilege__check(NULL))
         return fail(error, "no monitor or tracer has that job; run this with sudo, or have "
                            "`mpitrace monitor` started");
     argp_parse(&trace_options, 1, (char *[]){"where", NULL}, 0, NULL, &defaults);
@@ -161,8 +162,8 @@ static GPtrArray *source(struct where *where)
     for (int look = 1; look <= LOOKS; look++) {
         g_autoptr(GPtrArray) before = latest;
 
-        latest =
-            look_after(where, where->watch_ns / LOOKS, look == LOOKS ? STATUS_WAITS : STATUS_CALLS);
+        latest = look_after(where, where->observation_ns / LOOKS,
+                            look == LOOKS ? STATUS_WAITS : STATUS_CALLS);
         for (guint i = 0; i < latest->len; i++) {
             struct rank_status *status = latest->pdata[i];
 
@@ -204,7 +205,7 @@ static void print_jobs(const struct where *where, const GPtrArray *statuses)
 
 int command_where(int argc, char **argv)
 {
-    struct where where = {.watch_ns = SECOND_NS};
+    struct where where = {.observation_ns = SECOND_NS};
     g_autoptr(GPtrArray) statuses = NULL;
     g_autoptr(GError) error = NULL;
 

@@ -1,7 +1,7 @@
+#include "cli/options/ipm_options.h"
 #include "base/log.h"
-#include "capture/kernel/selection.h"
+#include "cli/options/ipm_variables.h"
 #include "cli/options/option_status.h"
-#include "cli/options/trace_options.h"
 #include "mpi/calls.h"
 
 #define NOOP_NAMES_SHOWN 8
@@ -29,42 +29,6 @@ static const struct argp_option options[] = {
      "Do not split time by communicator, late rank and awaited operation", 0},
     {0},
 };
-
-/* The stub can only return MPI_SUCCESS, and the job cannot do without starting and ending. */
-static bool can_be_noop(unsigned function)
-{
-    const struct call_rule *rule = &call_table[function].rule;
-
-    return call_table[function].name && rule->class != CLASS_INIT &&
-           !(rule->flags & CALL_NO_ERROR_CODE);
-}
-
-bool ipm_options__parse_noop(struct ipm_request *request, const char *list, GError **error)
-{
-    g_auto(GStrv) words = g_strsplit_set(list, "+,; \t\r\n", -1);
-    g_autofree char *joined = g_strjoinv(",", words);
-    struct capture_options chosen = {0};
-
-    if (!selection__apply(&chosen, joined, true, error))
-        return false;
-    for (char **word = words; *word; word++) {
-        unsigned function = calls__find(*word);
-
-        if (function && !can_be_noop(function))
-            return fail(error, "%s starts or ends MPI, or returns a value; leave it out",
-                        call_table[function].name);
-    }
-    request->noop_functions = request->noop_functions ?: g_ptr_array_new();
-    for (unsigned function = 0; function < FIRST_UNLISTED_ID; function++) {
-        char *name = (char *)call_table[function].name;
-
-        if (chosen.only[function] && can_be_noop(function) &&
-            !g_ptr_array_find(request->noop_functions, name, NULL))
-            g_ptr_array_add(request->noop_functions, name);
-    }
-    return request->noop_functions->len ||
-           fail(error, "'%s' names only calls that start or end MPI, or return a value", list);
-}
 
 static void warn_of_noop(const GPtrArray *functions)
 {
@@ -118,7 +82,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         break;
     case OPTION_NOOP:
         if (ipm->can_preload)
-            ipm_options__parse_noop(ipm, value, &error);
+            ipm_variables__parse_noop(ipm, value, &error);
         else
             fail(&error, "a running job cannot be changed; start it with `mpitrace run`");
         break;

@@ -1,17 +1,54 @@
-/* IPM's environment variables. docs/migrating.md says what each means. */
+#include "cli/options/ipm_variables.h"
+
 #include <string.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "capture/kernel/selection.h"
-#include "cli/options/trace_options.h"
+#include "mpi/calls.h"
 
 #define MAX_SITES_PER_RANK (1 << 20)
 #define MAX_SITES (1 << 22)
 
 /* The value is never empty, has no space around it, and is never freed. */
 typedef bool variable_reader(struct trace_request *request, const char *value, GError **error);
+
+/* The stub can only return MPI_SUCCESS, and the job cannot do without starting and ending. */
+static bool can_be_noop(unsigned function)
+{
+    const struct call_rule *rule = &call_table[function].rule;
+
+    return call_table[function].name && rule->class != CLASS_INIT &&
+           !(rule->flags & CALL_NO_ERROR_CODE);
+}
+
+bool ipm_variables__parse_noop(struct ipm_request *request, const char *list, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit_set(list, "+,; \t\r\n", -1);
+    g_autofree char *joined = g_strjoinv(",", words);
+    struct capture_options chosen = {0};
+
+    if (!selection__apply(&chosen, joined, true, error))
+        return false;
+    for (char **word = words; *word; word++) {
+        unsigned function = calls__find(*word);
+
+        if (function && !can_be_noop(function))
+            return fail(error, "%s starts or ends MPI, or returns a value; leave it out",
+                        call_table[function].name);
+    }
+    request->noop_functions = request->noop_functions ?: g_ptr_array_new();
+    for (unsigned function = 0; function < FIRST_UNLISTED_ID; function++) {
+        char *name = (char *)call_table[function].name;
+
+        if (chosen.only[function] && can_be_noop(function) &&
+            !g_ptr_array_find(request->noop_functions, name, NULL))
+            g_ptr_array_add(request->noop_functions, name);
+    }
+    return request->noop_functions->len ||
+           fail(error, "'%s' names only calls that start or end MPI, or return a value", list);
+}
 
 static bool is_one_of(const char *word, const char *const *words)
 {
@@ -86,7 +123,7 @@ static bool read_noop(struct trace_request *request, const char *value, GError *
         log__warning("IPM_MPI_NOOP is ignored: it works only under `mpitrace run`");
         return true;
     }
-    return request->ipm.noop_functions || ipm_options__parse_noop(&request->ipm, value, error);
+    return request->ipm.noop_functions || ipm_variables__parse_noop(&request->ipm, value, error);
 }
 
 static bool read_opts(struct trace_request *request G_GNUC_UNUSED, const char *value,

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "capture/kernel/selection.h"
 #include "cli/options/buffer_options.h"
+#include "cli/options/ipm_options.h"
 #include "cli/options/option_status.h"
 #include "cli/options/pair_option.h"
 #include "cli/options/time_options.h"

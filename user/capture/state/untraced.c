@@ -1,68 +1,67 @@
-#include "capture/state/resource_limits.h"
+#include "capture/state/untraced.h"
 
 #include <errno.h>
-#include <sys/resource.h>
 
 #include "base/log.h"
-#include "capture/lifecycle/tracee.h"
 
 #define MAX_REMEMBERED 4096
 
-bool resource_limits__raise_limits(GError **error)
+struct untraced {
+    GHashTable *told;   /* what the user has been warned of */
+    GHashTable *causes; /* a message for each job key */
+    u64 processes;
+};
+
+struct untraced *untraced__new(void)
 {
-    static const struct {
-        int resource;
-        rlim_t least, unit;
-        const char *name, *option;
-    } limits[] = {
-        {RLIMIT_NOFILE, 256, 1, "open files", "-n"},
-        {RLIMIT_AS, 262144, 1024, "KiB of address space", "-v"},
-        {RLIMIT_DATA, 131072, 1024, "KiB of data", "-d"},
-    };
+    struct untraced *untraced = g_new0(struct untraced, 1);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
-        struct rlimit limit = {0};
+    untraced->told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    untraced->causes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return untraced;
+}
 
-        getrlimit(limits[i].resource, &limit);
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(limits[i].resource, &limit);
-        if (limit.rlim_max / limits[i].unit < limits[i].least)
-            return fail(
-                error, "tracing needs %lu %s, and the hard limit is %lu; raise it with ulimit %s",
-                limits[i].least, limits[i].name, limit.rlim_max / limits[i].unit, limits[i].option);
-    }
-    return true;
+void untraced__free(struct untraced *untraced)
+{
+    g_hash_table_unref(untraced->told);
+    g_hash_table_unref(untraced->causes);
+    g_free(untraced);
+}
+
+u64 untraced__count(const struct session *session)
+{
+    return session->untraced->processes;
 }
 
 /* A process brings an event for each file that it maps. Takes the key over. */
 static bool is_news(struct session *session, char *key)
 {
-    if (g_hash_table_size(session->shortfalls) >= MAX_REMEMBERED)
-        g_hash_table_remove_all(session->shortfalls);
-    return g_hash_table_add(session->shortfalls, key);
+    if (g_hash_table_size(session->untraced->told) >= MAX_REMEMBERED)
+        g_hash_table_remove_all(session->untraced->told);
+    return g_hash_table_add(session->untraced->told, key);
 }
 
-void resource_limits__note_untraced(struct session *session, pid_t pid, const GError *cause)
+void untraced__note(struct session *session, pid_t pid, const GError *cause)
 {
     struct identity identity;
 
     if (!is_news(session, g_strdup_printf("%d", pid)))
         return;
-    session->untraced_processes++;
-    if (g_hash_table_size(session->untraced_causes) >= MAX_REMEMBERED)
-        g_hash_table_remove_all(session->untraced_causes);
+    session->untraced->processes++;
+    if (g_hash_table_size(session->untraced->causes) >= MAX_REMEMBERED)
+        g_hash_table_remove_all(session->untraced->causes);
     if (!launcher__identify(pid, &identity))
-        g_hash_table_insert(session->untraced_causes, (char *)identity.job_key,
+        g_hash_table_insert(session->untraced->causes, (char *)identity.job_key,
                             g_strdup(cause->message));
     log__warning("%s", cause->message);
 }
 
-void resource_limits__explain(const struct session *session, struct record *record)
+void untraced__explain(const struct session *session, struct record *record)
 {
     GHashTableIter causes;
     const char *job_key, *cause;
 
-    g_hash_table_iter_init(&causes, session->untraced_causes);
+    g_hash_table_iter_init(&causes, session->untraced->causes);
     while (g_hash_table_iter_next(&causes, (gpointer *)&job_key, (gpointer *)&cause)) {
         if (job_key == record->job_key || record->serial)
             record__add_note(record, "A rank is missing: %s.", cause);
@@ -81,7 +80,7 @@ static const char *remedy_for(int status, bool is_file)
     return "";
 }
 
-int resource_limits__refresh(struct session *session, pid_t pid, struct space *space)
+int untraced__refresh(struct session *session, pid_t pid, struct space *space)
 {
     int status = space__refresh(space), cause = status;
     const char *file = status ? "the list of mappings" : space__unreadable_file(space, &cause);

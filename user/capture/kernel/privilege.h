@@ -1,0 +1,11 @@
+/* What the tracer needs of the process that it runs in. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Names the capabilities that are missing, if any are. */
+bool privilege__check(GError **error);
+
+/* Takes all the descriptors and memory that the hard limits allow, and fails if those are few. */
+bool privilege__raise_limits(GError **error);
