@@ -33,9 +33,9 @@ def advice_for(folder, habit, form, options=EXACT):
             "MPI_Ssend",
             [],
         ),
-        ("small_messages", EXACT, "A flood of small messages", "MPI_Send", []),
+        ("small_messages", (), "A flood of small messages", "MPI_Send", []),
         ("small_io", EXACT, "Files are read or written in small pieces", "MPI_File_write", []),
-        ("busy_polling", EXACT, "Busy polling with MPI_Test", "MPI_Test", []),
+        ("busy_polling", (), "Busy polling with MPI_Test", "MPI_Test", []),
         ("shared_cores", EXACT, "Cores are shared by ranks 0-1", None, [0, 1]),
         ("growing_queue", EXACT, "Unexpected messages pile up on rank 1", "MPI_Recv", [1]),
         (
@@ -55,6 +55,7 @@ def test_a_habit_is_named_and_its_cure_is_not(tmp_path, rule, options, title, ca
     assert (advice["title"], advice["call"], advice["ranks"]) == (title, call, ranks)
     assert advice["line"] == (marked_line(SOURCE, rule) if call else None)
     assert advice["evidence"] and advice["remedy"]
+    assert advice["estimated"] or options, "these calls are too hot for the default budget"
     assert rule not in advice_for(tmp_path, rule, "good", options)
 
 
@@ -85,7 +86,3 @@ def test_ranks_on_one_core_lose_the_time_that_the_other_runs(tmp_path):
     assert advice["time_at_stake_ns"] == pytest.approx(500e6, rel=0.3)
 
 
-@pytest.mark.parametrize("rule", ["small_messages", "busy_polling"])
-def test_hot_calls_are_found_within_the_default_budget(tmp_path, rule):
-    advice = advice_for(tmp_path, rule, "bad", options=())[rule]
-    assert (advice["line"], advice["estimated"]) == (marked_line(SOURCE, rule), True)

@@ -103,7 +103,8 @@ def test_classic_with_too_few_descriptors(tmp_path, classic):
         resource.setrlimit(resource.RLIMIT_NOFILE, (300, 300))
 
     command = ["setpriv", "--bounding-set=-sys_resource", MPITRACE, "run", "--"]
-    command += [MPICH.build("kernels/late.c", "-DPROGRAM", "-DLOADER"), "no-plugin"]
+    # It imports no function, so it gets probes on all.
+    command += ["/usr/bin/python3", "-c", "import ctypes; ctypes.CDLL('libmpich.so.12')"]
     with background(command, cwd=tmp_path, env=MPICH.environment(), preexec_fn=limit) as tracer:
         messages = tracer.communicate()[1]
     assert tracer.returncode == 0

@@ -95,8 +95,8 @@ def test_dialects(tmp_path, dialect, barriers, regions):
     assert counts(rank)["MPI_Barrier"] == barriers and entries(rank) == regions
     assert ("MPI_Irecv" not in rank["calls"]) == (rank["peers"] == []) == paused
     analysis = report["analysis"]
-    marks = [rank["estimated"], analysis["estimated"], analysis["matrix"]["is_lower_bound"]]
-    assert marks == [paused] * 3
+    assert [rank["estimated"], analysis["matrix"]["is_lower_bound"]] == [paused] * 2
+    assert analysis["estimated"] == (paused or report["overhead"]["share"] >= 0.1)
     for phrase in ("turned the trace off", "asked for a reset"):
         assert any(phrase in note for note in report["notes"]) == paused
 

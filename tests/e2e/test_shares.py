@@ -20,7 +20,7 @@ def test_the_probes_cost_is_a_part_of_its_own(tmp_path):
     call, cost_ns = rank["calls"]["MPI_Send"], job.report["overhead"]["probe_cost_ns"]
     assert call["count"] == 100_000
     # Left in, a third of the cost or more would be in every call.
-    assert median_bucket(call["latency_ns"])["from"] < cost_ns / 5
+    assert median_bucket(call["latency_histogram"])["from"] < cost_ns / 5
     assert 0.5 < rank["tracing_ns"] / (100_000 * cost_ns) < 2
     share = rank["mpi_ns"] / (rank["wall_ns"] - rank["tracing_ns"])
     assert job.report["job"]["mpi_share"] == pytest.approx(share, abs=1e-4)

@@ -29,9 +29,9 @@ def test_every_call_and_only_certain_arrows(tmp_path, mpi):
         counts = {name: call["count"] for name, call in rank["calls"].items()}
         assert Counter(call["name"] for call in calls) == counts
         for name, call in rank["calls"].items():
-            assert (
-                sum(round(c["dur"] * 1000) for c in calls if c["name"] == name) == call["time_ns"]
-            )
+            # The timeline has the clock's times, with the probes' part in them.
+            on_clock_ns = sum(round(c["dur"] * 1000) for c in calls if c["name"] == name)
+            assert 0 <= on_clock_ns - call["time_ns"] <= rank["overhead"]["cost_ns"]
         assert sorted(Counter(c["tid"] == rank["pid"] for c in calls).items())[0] == (False, 1)
         outer, inner, last = timeline.of("region", rank["rank"])
         (tag,) = timeline.of("tag", rank["rank"])

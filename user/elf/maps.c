@@ -136,9 +136,11 @@ static int copy_vdso(int memory_fd, const struct maps_line *line, bool *is_genui
     size_t size = MIN(line->end - line->start, MAX_VDSO_BYTES);
     void *bytes = g_malloc(size);
     g_autoptr(GBytes) image = g_bytes_new_take(bytes, size);
+    ssize_t got = pread(memory_fd, bytes, size, (off_t)line->start);
 
-    if (pread(memory_fd, bytes, size, (off_t)line->start) != (ssize_t)size)
-        return -EIO;
+    /* Nothing at all is read once the process has exited or run another program. */
+    if (got != (ssize_t)size)
+        return got ? -EIO : -ENOENT;
     *is_genuine = equals_own_vdso(bytes, size);
     if (!last_image || !g_bytes_equal(image, last_image)) {
         int fd = memfd_create("vdso", MFD_CLOEXEC);

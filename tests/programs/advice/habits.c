@@ -9,6 +9,7 @@
 #define STEP_US 50000
 #define EVEN_STEP_US 250000 /* so long that the delays of a busy machine are no imbalance */
 #define MESSAGES 4000
+#define FLOOD (100 * MESSAGES)
 #define HANDLES_PER_STEP 50
 
 static int rank, value, result, values[MESSAGES];
@@ -75,7 +76,9 @@ static void flood(void)
 {
     int length = bad ? 1 : MESSAGES;
 
-    for (int i = 0; i < MESSAGES; i += length) {
+    for (int sent = 0; sent < FLOOD; sent += length) {
+        int i = sent % MESSAGES;
+
         if (rank == 0)
             MPI_Send(&values[i], length, MPI_INT, 1, 0, MPI_COMM_WORLD); /* small_messages */
         else

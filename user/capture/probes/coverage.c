@@ -47,15 +47,12 @@ static bool add_entry_points(struct tracee *tracee, struct module *module, const
 
 /*
  * A long attach must not meet held threads, which yield the CPU with a lock that it needs. There
- * are none while ranks wait at the gate, or under `attach`.
+ * are none while ranks wait at the gate, or are frozen as `attach` comes to them.
  */
 static bool can_afford_all(const struct tracee *tracee)
 {
-    const struct session *session = tracee->session;
-
     return !links__are_classic() && tracee->local_ranks <= MAX_FULLY_PROBED_RANKS &&
-           !tracee->process->probed_ns &&
-           (tracee->from_start || (!session->marker && !session->options.traces_node));
+           !tracee->process->probed_ns && (tracee->from_start || tracee->process->frozen);
 }
 
 static void find_wanted(struct tracee *tracee, bool *functions)
