@@ -11,6 +11,13 @@ LDFLAGS ?= -Wl,-z,relro,-z,now
 # Where a cross compiler finds the other architecture's headers and libraries.
 SYSROOT ?=
 
+# $(call show,TOOL,FILE) before a command prints that short line in its place. $(Q) prints nothing.
+# `make V=1` prints the commands, and `make -s` neither.
+ifneq ($(V),1)
+Q := @
+show = @$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '$(1) $(2)';)
+endif
+
 TRIPLET := $(shell $(CC) -dumpmachine)
 ARCH := $(firstword $(subst -, ,$(TRIPLET)))
 LIBRARIES := ncursesw glib-2.0 jansson libzstd libdw libelf zlib libbpf libmicrohttpd
@@ -42,45 +49,44 @@ HEADERS := $(patsubst user/%,$(BUILD)/%,$(wildcard user/include/*))
 all: $(BUILD)/mpitrace $(HEADERS)
 
 $(BUILD)/mpitrace: $(OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
+	$(call show,LD,$@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES)
 
 $(BUILD)/include/%: user/include/%
-	install -D -m 644 $< $@
+	$(call show,COPY,$@) install -D -m 644 $< $@
 
-$(BUILD)/%.o: %.c
+# Once an object has been built, its .d file says whether it needs the skeleton.
+$(BUILD)/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)
-	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+	$(call show,CC,$<) $(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
-	$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+	$(call show,CC,$<) $(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 $(BUILD)/generated/call_table.c: $(wildcard gen/*.py gen/calls/*) bpf/shared/call_rule.h
 	@mkdir -p $(@D)
-	$(PYTHON) gen/generate.py $@
+	$(call show,GEN,$@) $(PYTHON) gen/generate.py $@
 
 $(BUILD)/generated/%.bpf.o: bpf/mpitrace.bpf.c $(wildcard bpf/*/*.h vmlinux/*.h) user/include/mpitrace.h
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -O2 -g -c -o $@.full $<
-	$(BPFTOOL) gen object $@ $@.full
+	$(call show,BPF,$@) $(CLANG) $(BPF_FLAGS) -O2 -g -c -o $@.full $<
+	$(Q)$(BPFTOOL) gen object $@ $@.full
 
 $(SKELETON): $(BUILD)/generated/mpitrace.bpf.o
-	$(BPFTOOL) gen skeleton $< name programs > $@
-
-$(BUILD)/user/capture/kernel/kernel.o: $(SKELETON)
+	$(call show,GEN,$@) $(BPFTOOL) gen skeleton $< name programs > $@
 
 $(PAGE_SCRIPT): $(sort $(wildcard user/report/html/web/*.js))
 	@mkdir -p $(@D)
-	{ echo '"use strict";'; cat $^; } > $@
+	$(call show,GEN,$@) { echo '"use strict";'; cat $^; } > $@
 
 $(BUILD)/user/report/html/format_html.o: USER_FLAGS += -Wa,-I$(dir $(PAGE_SCRIPT))
 $(BUILD)/user/report/html/format_html.o: $(PAGE_SCRIPT) $(wildcard user/report/html/web/page.*)
 
 $(BUILD)/internal.a: $(filter-out %/cli/main.o,$(OBJECTS))
-	$(RM) $@
-	$(AR) rcs $@ $^
+	$(Q)$(RM) $@
+	$(call show,AR,$@) $(AR) rcs $@ $^
 
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/internal.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
+	$(call show,LD,$@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK_LIBRARIES) -lcmocka
 
 include bpf/basic.mk
 include user/agent/agent.mk

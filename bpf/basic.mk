@@ -8,6 +8,6 @@ STEPS = ${shell sed -n 's/^static long \([a-z0-9_]*\)(u32 .*/X(\1)/p' $(BASIC_HE
 $(BUILD)/generated/basic.bpf.o: BPF_FLAGS += -DBASIC=1 '-DSTEPS(X)=$(STEPS)'
 
 $(BASIC_SKELETON): $(BUILD)/generated/basic.bpf.o
-	$(BPFTOOL) gen skeleton $< name basic_programs > $@
+	$(call show,GEN,$@) $(BPFTOOL) gen skeleton $< name basic_programs > $@
 
-$(BUILD)/user/capture/kernel/basic.o: $(SKELETON) $(BASIC_SKELETON)
+$(BUILD)/user/capture/kernel/basic.o: $(BASIC_SKELETON)

@@ -27,11 +27,11 @@ CONFIG := $(DESTDIR)$(sysconfdir)/mpitrace/monitor.conf
 
 $(MANUAL): $(BUILD)/mpitrace gen/manual.py gen/help_text.py
 	@$(RM) -r $(@D) && mkdir -p $(@D)
-	$(PYTHON) -B gen/manual.py $< $(VERSION) $(call source_date,-I) $(@D)
+	$(call show,GEN,$@) $(PYTHON) -B gen/manual.py $< $(VERSION) $(call source_date,-I) $(@D)
 
 $(COMPLETION): $(BUILD)/mpitrace packaging/completion.bash gen/completion.py gen/help_text.py
 	@mkdir -p $(@D)
-	{ cat packaging/completion.bash; $(PYTHON) -B gen/completion.py $<; } > $@
+	$(call show,GEN,$@) { cat packaging/completion.bash; $(PYTHON) -B gen/completion.py $<; } > $@
 
 # $(call install_data,FOLDER,FILES)
 install_data = install -D -m 644 -t "$(DESTDIR)$(1)" $(2)

@@ -17,9 +17,10 @@ TIDIED := $(addprefix $(BUILD)/tidy/,$(SOURCES) $(OTHER_TEST_C) $(MPI_PROGRAMS) 
 	$(wildcard bpf/*.bpf.c))
 
 demo:
-	packaging/install-packages packaging/build-packages.txt
-	$(SUBMAKE) all
-	mpicc.openmpi -O2 -g -o $(BUILD)/demo tests/programs/demo.c
+	$(Q)packaging/install-packages packaging/build-packages.txt
+	$(call show,MAKE,$(BUILD)/mpitrace (a few minutes at first)) $(SUBMAKE) $(if $(Q),-s) all
+	$(call show,MPICC,tests/programs/demo.c) mpicc.openmpi -O2 -g -o $(BUILD)/demo tests/programs/demo.c
+	$(call show,RUN,mpitrace run -- mpirun -np 2 ./demo) \
 	cd $(BUILD) && env -u SUDO_UID ./mpitrace run -o demo.mpitrace -- \
 		mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader \
 		--mca oob_tcp_if_include lo -np 2 ./demo
@@ -52,12 +53,13 @@ test-programs: all $(UNIT_TESTS)
 include tests/fuzz/fuzz.mk
 
 lint: $(TIDIED)
-	clang-format --dry-run --Werror $(ALL_C)
-	$(PYTHON) -m black -q --check --diff -l 100 gen tests
-	$(PYTHON) -m flake8 gen tests
-	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy gen
-	shellcheck $(SHELL_SCRIPTS) packaging/completion.bash
-	NODE_PATH=/usr/share/nodejs eslint -f unix -c user/report/html/web/.eslintrc.json --stdin < $(PAGE_SCRIPT)
+	$(call show,LINT,clang-format) clang-format --dry-run --Werror $(ALL_C)
+	$(call show,LINT,black) $(PYTHON) -m black -q --check --diff -l 100 gen tests
+	$(call show,LINT,flake8) $(PYTHON) -m flake8 gen tests
+	$(call show,LINT,mypy) $(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy gen
+	$(call show,LINT,shellcheck) shellcheck $(SHELL_SCRIPTS) packaging/completion.bash
+	$(call show,LINT,eslint) NODE_PATH=/usr/share/nodejs \
+		eslint -f unix -c user/report/html/web/.eslintrc.json --stdin < $(PAGE_SCRIPT)
 
 # A seventh of the default, which keeps the linters to a few minutes on two cores.
 ANALYZER_EFFORT := -Xclang -analyzer-config -Xclang max-nodes=32000
@@ -68,7 +70,8 @@ $(BUILD)/tidy/tests/programs/%: TIDY_FLAGS = -Wall -Wextra -Itests/programs -isy
 
 $(BUILD)/tidy/%: % .clang-tidy $(filter %.h,$(ALL_C)) | all
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(TIDY_FLAGS) $(ANALYZER_EFFORT) 2>$@.log || { cat $@.log; exit 1; }
+	$(call show,TIDY,$<) clang-tidy --quiet $< -- $(TIDY_FLAGS) $(ANALYZER_EFFORT) 2>$@.log || \
+		{ cat $@.log; exit 1; }
 	@touch $@
 
 include tests/soak.mk

@@ -6,7 +6,9 @@ SANITIZED := $(BUILD)/sanitized
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 # Unoptimised, it builds in half the time. Clang 14's ASan collides with a PIE on some kernels.
 SANITIZED_FLAGS := -O0 -gline-tables-only $(SANITIZERS) -fsanitize=fuzzer-no-link -fno-pie
-SANITIZED_LINK = $(CLANG) $(SANITIZERS) -no-pie -o $@ $^ $(LINK_LIBRARIES)
+SANITIZED_COMPILE = $(call show,CC,$< (sanitized)) \
+	$(CLANG) $(USER_FLAGS) $(SANITIZED_FLAGS) -MD -MP -c -o $@ $<
+SANITIZED_LINK = $(call show,LD,$@) $(CLANG) $(SANITIZERS) -no-pie -o $@ $^ $(LINK_LIBRARIES)
 
 # These tests never load BPF, so the code that does is linked as it is.
 PLAIN_OBJECTS := $(filter $(BUILD)/user/capture/% $(BUILD)/generated/%,$(OBJECTS))
@@ -17,17 +19,17 @@ SANITIZED_BASE := $(SANITIZED)/tests/fuzz/sanitizer_options.o $(SANITIZED)/inter
 
 sanitized: $(SANITIZED)/mpitrace $(SANITIZED_UNIT_TESTS) $(FUZZERS)
 
-$(SANITIZED)/%.o: %.c
+$(SANITIZED)/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)
-	$(CLANG) $(USER_FLAGS) $(SANITIZED_FLAGS) -MD -MP -c -o $@ $<
+	$(SANITIZED_COMPILE)
 
 # Whatever a plain object waits for, such as the page's script, this one needs too.
 $(SANITIZED_OBJECTS): $(SANITIZED)/%.o: $(BUILD)/%.o
 $(SANITIZED)/user/report/html/format_html.o: SANITIZED_FLAGS += -Wa,-I$(dir $(PAGE_SCRIPT))
 
 $(SANITIZED)/internal.a: $(filter-out %/cli/main.o,$(SANITIZED_OBJECTS)) $(PLAIN_OBJECTS)
-	$(RM) $@
-	$(AR) rcsT $@ $^
+	$(Q)$(RM) $@
+	$(call show,AR,$@) $(AR) rcsT $@ $^
 
 $(SANITIZED)/mpitrace: $(SANITIZED)/user/cli/main.o $(SANITIZED_BASE)
 	$(SANITIZED_LINK)

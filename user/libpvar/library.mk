@@ -12,13 +12,13 @@ all: $(PVAR_LIBRARY) $(BUILD)/lib/pkgconfig/mpitrace-pvar.pc
 $(BUILD)/lib/$(PVAR_SONAME): $(PVAR_SOURCES) user/libpvar/exports.map user/include/mpitrace_pvar.h \
 		$(wildcard user/libpvar/*.h user/socket/*.h) user/pvar/protocol.h user/pvar/types.h
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 $(WARNINGS) -D_GNU_SOURCE -iquote user $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
-		-fPIC -shared -pthread -Wl,-soname,$(PVAR_SONAME),-z,defs \
+	$(call show,CC,$@) $(CC) -std=gnu11 $(WARNINGS) -D_GNU_SOURCE -iquote user \
+		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -pthread -Wl,-soname,$(PVAR_SONAME),-z,defs \
 		-Wl,--version-script=user/libpvar/exports.map -o $@ $(PVAR_SOURCES)
 
 $(PVAR_LIBRARY): $(BUILD)/lib/$(PVAR_SONAME)
-	ln -sf $(PVAR_SONAME) $@
+	$(call show,LN,$@) ln -sf $(PVAR_SONAME) $@
 
 $(BUILD)/lib/pkgconfig/mpitrace-pvar.pc: user/libpvar/mpitrace-pvar.pc.in
 	@mkdir -p $(@D)
-	$(call fill_pc,$${pcfiledir}/..,$${pcfiledir}/../../include) $< > $@
+	$(call show,GEN,$@) $(call fill_pc,$${pcfiledir}/..,$${pcfiledir}/../../include) $< > $@
