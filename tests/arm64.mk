@@ -30,4 +30,4 @@ full-arm64: $(ARM64_SYSROOT).done $(ARM64)/system.done
 check-vm-arm64:
 	$(INSTALL_ALL) tests/vm/arm64-packages.txt
 	$(SUBMAKE) -s all full-arm64
-	PYTHONPATH=tests/e2e $(PYTEST) tests/vm/arm64.py
+	$(PYTEST) tests/vm/arm64.py

@@ -1,3 +1,4 @@
+import contextlib
 import fcntl
 import tempfile
 from pathlib import Path
@@ -5,6 +6,10 @@ from pathlib import Path
 import pytest
 
 from support import mpis
+
+TESTS = Path(__file__).parent
+
+pytest.register_assert_rewrite("support.scenarios")
 
 
 @pytest.fixture(params=mpis.ALL, ids=lambda mpi: mpi.name)
@@ -23,9 +28,10 @@ def public_folder():
 @pytest.fixture(autouse=True)
 def node_to_itself(request):
     """Two MPI jobs at once spoil each other's timings, so suites on one machine take turns."""
-    with open(Path(tempfile.gettempdir()) / "mpitrace-tests.lock", "a") as lock:
-        if request.path.parent.name in ("e2e", "mpi"):
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    with contextlib.ExitStack() as stack:
+        if request.path.relative_to(TESTS).parts[0] in ("e2e", "mpi"):
+            lock = open(Path(tempfile.gettempdir()) / "mpitrace-tests.lock", "a")
+            fcntl.flock(stack.enter_context(lock), fcntl.LOCK_EX)
         yield
 
 

@@ -5,4 +5,4 @@
 check-soak:
 	$(INSTALL_ALL)
 	$(SUBMAKE) -s all
-	SOAK_COUNT=200 $(PYTEST) tests/e2e/test_soak.py
+	SOAK_COUNT=200 $(PYTEST) tests/e2e/safety/test_soak.py

@@ -3,9 +3,9 @@
 import random
 import time
 
-from bench_merge import FRAMES, RANKS_PER_NODE, node_profile
 from harness import REPETITIONS, heading, scratch, show
 from support.browser import chromium, open_page, write_page
+from support.large_jobs import FRAMES, RANKS_PER_NODE, node_profile
 from support.records import SECOND, rank, write_record
 
 RANKS = 10_000

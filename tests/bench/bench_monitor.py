@@ -6,12 +6,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bench_tracer import parsers_mib
 from harness import heading, interleave, launch, ratios, show, workloads_program
 
 from support.live import wait_until
 from support.mpis import OPEN_MPI
 from support.nodes import bpf_facts, cluster, descriptors, map_entries
+from support.parsers import parsers_mib
 
 IDLE_SECONDS = float(os.environ.get("BENCH_IDLE_SECONDS", "10"))
 JOB_SECONDS = float(os.environ.get("BENCH_JOB_SECONDS", "21"))

@@ -1,6 +1,6 @@
 /*
  * Lets a test program say what a tracer must report about it. Each process writes one line per
- * fact to expected.PID in the working folder, where tests/e2e/known_answers.py adds them up.
+ * fact to expected.PID in the working folder, where tests/support/known_answers.py sums them.
  * Calls of the local class are left unwrapped, since they are not probed by default.
  */
 #pragma once

@@ -10,12 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from test_calls import RANKS, check
-from test_governor import PHASES, site_at
-from test_leak_options import FIRST, INLINED, METHOD, SECOND, STACKS, stacks
-from test_regions import MARKED, entries
 
 from support.mpis import BUILD, OPEN_MPI, PROGRAMS, ROOT
+from support.scenarios.calls import RANKS, check
+from support.scenarios.governor import PHASES, site_at
+from support.scenarios.leak_stacks import FIRST, INLINED, METHOD, SECOND, STACKS, stacks
+from support.scenarios.regions import MARKED, entries
 from support.tracing import Traced
 from vm import kernels
 from vm.machine import Architecture, Machine

@@ -1,16 +1,13 @@
 import os
-import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from support import tracing
-from support.mpis import MPITRACE, ROOT
+from support.mpis import MPITRACE
 from vm import kernels
 from vm.machine import Machine
-
-sys.path.append(str(ROOT / "tests" / "e2e"))
 
 
 @pytest.fixture(scope="session", params=os.environ.get("KERNELS", " ".join(kernels.DEBIAN)).split())

@@ -3,19 +3,23 @@
 import shlex
 
 import pytest
-import test_attach
-import test_buffer_faults
-import test_calls
-import test_company
-import test_counters
-import test_endings
-import test_harm
-import test_languages
-import test_leaks
-import test_regions
-import test_timeline
 
 from support.mpis import MPICH, MPITRACE, OPEN_MPI
+from support.scenarios.attach import check_exchanges
+from support.scenarios.buffer_faults import check_every_fault_is_found_at_its_line
+from support.scenarios.calls import RANKS, run_and_check
+from support.scenarios.confinement import check_seccomp_filter_and_a_fork_inside_a_call
+from support.scenarios.counters import check_faults_by_region_function_and_thread
+from support.scenarios.endings import check_exception_longjmp_and_swapcontext_out_of_a_call
+from support.scenarios.harm import (
+    check_any_way_out_of_a_call,
+    check_markers_under_a_translator,
+    check_no_process_notices_a_stop_or_a_signal,
+)
+from support.scenarios.languages import check_counts_and_lines, check_mpi4py
+from support.scenarios.leaks import check_objects
+from support.scenarios.regions import check_markers_in_stripped_files
+from support.scenarios.timeline import check_every_call_and_only_certain_arrows
 from support.tracing import json_report, trace
 
 # A shell function that waits for a condition.
@@ -36,41 +40,41 @@ def steps(ranks):
     "mpi, name", [(OPEN_MPI, "collectives"), (MPICH, "threads")], ids=["collectives", "threads"]
 )
 def test_calls_of(folder, mpi, name):
-    test_calls.run_and_check(folder, mpi, name, test_calls.RANKS[name])
+    run_and_check(folder, mpi, name, RANKS[name])
 
 
 def test_fortran(folder):
-    test_languages.test_counts_and_lines(folder, MPICH, "ring_fortran.F90")
+    check_counts_and_lines(folder, MPICH, "ring_fortran.F90")
 
 
 def test_mpi4py(folder):
-    test_languages.test_mpi4py(folder)
+    check_mpi4py(folder)
 
 
 def test_escapes(folder):
-    test_endings.test_exception_longjmp_and_swapcontext_out_of_a_call(folder)
+    check_exception_longjmp_and_swapcontext_out_of_a_call(folder)
 
 
 def test_leaked_objects(folder):
-    test_leaks.test_objects(folder, MPICH, "leak")
+    check_objects(folder, MPICH, "leak")
 
 
 def test_buffer_faults_at_their_lines(folder, checks_buffers):
     if not checks_buffers:
         pytest.skip("--check-buffers is refused before Linux 6.1")
-    test_buffer_faults.test_every_fault_is_found_at_its_line(folder, MPICH, "lifetimes.c")
+    check_every_fault_is_found_at_its_line(folder, MPICH, "lifetimes.c")
 
 
 def test_markers(folder):
-    test_regions.test_markers_in_stripped_files(folder, MPICH)
+    check_markers_in_stripped_files(folder, MPICH)
 
 
 def test_trace(folder):
-    test_timeline.test_every_call_and_only_certain_arrows(folder, MPICH)
+    check_every_call_and_only_certain_arrows(folder, MPICH)
 
 
 def test_page_faults(folder):
-    test_counters.test_faults_by_region_function_and_thread(folder, MPICH)
+    check_faults_by_region_function_and_thread(folder, MPICH)
 
 
 def test_governor_and_sampler(folder):
@@ -84,13 +88,13 @@ def test_governor_and_sampler(folder):
 
 
 def test_no_harm(folder):
-    test_harm.test_any_way_out_of_a_call(folder, None)
-    test_harm.test_no_process_notices_a_stop_or_a_signal(folder, None)
-    test_harm.test_markers_under_a_translator(folder, None)
+    check_any_way_out_of_a_call(folder)
+    check_no_process_notices_a_stop_or_a_signal(folder)
+    check_markers_under_a_translator(folder)
 
 
 def test_a_filtered_rank_survives(folder):
-    test_company.test_seccomp_filter_and_a_fork_inside_a_call(folder)
+    check_seccomp_filter_and_a_fork_inside_a_call(folder)
 
 
 def test_attach_to_a_running_job(machine, folder):
@@ -104,8 +108,8 @@ def test_attach_to_a_running_job(machine, folder):
         wait $tracer"""
     assert run_script(machine, folder, script).count("done") == 2
     first, second = json_report(folder / "job.mpitrace")["ranks"]
-    test_attach.check_exchanges(first, 2)
-    test_attach.check_exchanges(second, 2)
+    check_exchanges(first, 2)
+    check_exchanges(second, 2)
 
 
 def test_monitor(machine, folder):
@@ -119,8 +123,8 @@ def test_monitor(machine, folder):
         find /tmp/records -name '*.mpitrace' -exec cp {{}} job.mpitrace ';'"""
     assert run_script(machine, folder, script).count("done") == 2
     first, second = json_report(folder / "job.mpitrace")["ranks"]
-    test_attach.check_exchanges(first, 2)
-    test_attach.check_exchanges(second, 2)
+    check_exchanges(first, 2)
+    check_exchanges(second, 2)
 
 
 def test_nothing_is_left(machine, folder):

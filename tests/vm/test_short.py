@@ -1,14 +1,14 @@
 """What `make check` runs on each of Debian's kernels."""
 
 import pytest
-import test_calls
 
 from support.mpis import MPICH
+from support.scenarios.calls import run_and_check
 from support.tracing import trace, trace_job
 
 
 def test_counts_bytes_peers_and_lines(folder):
-    test_calls.run_and_check(folder, MPICH, "p2p", 2)
+    run_and_check(folder, MPICH, "p2p", 2)
 
 
 def test_the_basic_programs_load(folder):

@@ -3,8 +3,8 @@
 import subprocess
 
 import pytest
-from known_answers import count_by_line, marked_line
 
+from support.known_answers import count_by_line, marked_line
 from support.live import attached, background, ready_ranks
 from support.mpis import MPICH, OPEN_MPI
 from support.tracing import TIMEOUT_S, trace

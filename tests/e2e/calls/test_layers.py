@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from known_answers import count_by_line, line_of, marked_line
 
+from support.known_answers import count_by_line, line_of, marked_line
 from support.mpis import MPICH, OPEN_MPI, PROGRAMS, build_static
 from support.tracing import trace, trace_job
 

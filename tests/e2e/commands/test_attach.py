@@ -1,45 +1,20 @@
 """`mpitrace attach` on jobs that are running, hung or not there."""
 
-import contextlib
 import os
 import pty
 import subprocess
 
 import pytest
-from known_answers import marked_line
 
+from support.known_answers import marked_line
 from support.live import attached, background, ready_ranks, state_of
 from support.mpis import MPITRACE, OPEN_MPI
+from support.scenarios.attach import check_exchanges, check_launcher_until_the_job_ends, steps
 from support.tracing import json_report, mpitrace
 
 
-@contextlib.contextmanager
-def steps(folder, mpi, ranks):
-    command = mpi.launch(ranks, mpi.build("life/steps.c"))
-    with background(command, cwd=folder, env=mpi.environment()) as job:
-        yield job, ready_ranks(folder, ranks)
-        (folder / "go").touch()
-        (folder / "end").touch()
-        assert (*job.communicate(), job.returncode) == ("done\n" * ranks, "", 0)
-
-
-def check_exchanges(rank, size):
-    call = rank["calls"]["MPI_Sendrecv"]
-    figures = [call[key] for key in ("count", "bytes_sent", "bytes_received", "estimated")]
-    assert figures == [20, 960, 960, False]
-    assert rank["peers"] == [{"rank": (rank["rank"] + 1) % size, "messages": 20, "bytes": 960}]
-
-
 def test_launcher_until_the_job_ends(tmp_path, mpi):
-    with steps(tmp_path, mpi, 3) as (job, pids), attached(tmp_path, job.pid) as tracer:
-        (tmp_path / "go").touch()
-        (tmp_path / "end").touch()
-        report = tracer.wait().report
-    assert [rank["pid"] for rank in report["ranks"]] == pids
-    assert (report["job"]["complete"], report["job"]["size"], report["lost"]) == (False, 3, {})
-    for rank in report["ranks"]:
-        check_exchanges(rank, 3)
-        assert (rank["saw_init"], rank["saw_finalize"], rank["estimated"]) == (False, True, False)
+    check_launcher_until_the_job_ends(tmp_path, mpi)
 
 
 def test_one_rank_and_two_tracers_until_ctrl_c(tmp_path, mpi):

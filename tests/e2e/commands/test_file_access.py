@@ -6,8 +6,8 @@ import shutil
 import subprocess
 import sys
 
-from known_answers import marked_line
 
+from support.known_answers import marked_line
 from support.mpis import MPICH, MPITRACE, PROGRAMS, ROOT
 from support.tracing import TIMEOUT_S, json_report, trace
 

@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from known_answers import marked_line
 
+from support.known_answers import marked_line
 from support.leftovers import probed_files
 from support.live import background, ready_ranks, wait_until
 from support.mpis import MPICH, MPITRACE, OPEN_MPI, PROGRAMS, build_static

@@ -5,16 +5,14 @@ import signal
 import subprocess
 
 import pytest
-from known_answers import marked_line
 
+from support.known_answers import marked_line
 from support.live import attached, background, ready_ranks, wait_until
 from support.mpis import MPICH, OPEN_MPI
+from support.scenarios.leak_stacks import FIRST, INLINED, METHOD, SECOND, STACKS, stacks
 from support.tracing import json_report, mpitrace, trace, trace_job
 
-SCENES, STACKS = "leaks/scenes.c", "leaks/stacks.cpp"
-INLINED = ("grid::Halo::duplicate", marked_line(STACKS, "inlined"))
-METHOD = ("grid::Halo::prepare", marked_line(STACKS, "method"))
-FIRST, SECOND = (("main", marked_line(STACKS, which)) for which in ("first", "second"))
+SCENES = "leaks/scenes.c"
 
 
 def play(folder, scene, *options, mpi=MPICH, status=0):
@@ -27,13 +25,6 @@ def leaks(report):
 
 def at(call, marker, count=1):
     return call, marked_line(SCENES, marker), count
-
-
-def stacks(entries):
-    return sorted(
-        ([(frame["function"], frame["line"]) for frame in entry["stack"]], entry["count"])
-        for entry in entries
-    )
 
 
 @pytest.mark.parametrize(

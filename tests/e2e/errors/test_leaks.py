@@ -4,54 +4,18 @@ import sys
 from collections import Counter
 
 import pytest
-from known_answers import count_by_line, expected_ranks, line_of, require_fortran
 
+from support.known_answers import count_by_line, line_of, require_fortran
 from support.mpis import OPEN_MPI, PROGRAMS
+from support.scenarios.leaks import LEAKS, check_objects, check_totals, check_twin, expected_by_line
 from support.tracing import trace, trace_job
 
-LEAKS = ("--leaks",)
 twins = pytest.mark.parametrize("mode", ["leak", "free"])
-
-
-def expected_by_line(folder, fact):
-    return Counter(
-        (kind, call, file, int(line))
-        for rank in expected_ranks(folder)
-        for call, file, line, kind in rank.facts[fact]
-    )
-
-
-def check_twin(folder, mpi, name, ranks, mode, *arguments, status=0):
-    program = mpi.build(f"leaks/{name}.c")
-    job = trace_job(folder, mpi, ranks, program, mode, *arguments, options=LEAKS, status=status)
-    report = job.report
-    expected = expected_by_line(folder, "leaked")
-    assert bool(expected) == (mode == "leak")
-    assert count_by_line(report["leaks"], "kind", "call") == expected
-    assert not any(leak["uncertain"] for leak in report["leaks"])
-    assert (report["findings"], report["lost"]) == ([], {})
-    return report
-
-
-def check_totals(folder, report):
-    for rank, answer in zip(report["ranks"], expected_ranks(folder), strict=True):
-        made = Counter(kind for *_, kind in answer.facts["made"] + answer.facts["leaked"])
-        freed = Counter(kind for *_, kind in answer.facts["freed"])
-        assert {
-            kind: [rank["handles"][kind][field] for field in ("made", "freed", "live")]
-            for kind in made
-        } == {kind: [made[kind], freed[kind], made[kind] - freed[kind]] for kind in made}
 
 
 @twins
 def test_objects(tmp_path, mpi, mode):
-    report = check_twin(tmp_path, mpi, "objects", 2, mode)
-    check_totals(tmp_path, report)
-    for rank in report["ranks"]:
-        peaks = {kind: rank["handles"][kind]["peak"] for kind in ("communicator", "datatype", "op")}
-        assert peaks == {"communicator": 9, "datatype": 5, "op": 1}
-    blocks = [leak["bytes"] for leak in report["leaks"] if leak["kind"] == "memory"]
-    assert blocks == ([2 * (1000 + 1024)] if mode == "leak" else [])
+    check_objects(tmp_path, mpi, mode)
 
 
 @twins

@@ -3,16 +3,16 @@
 import os
 
 import pytest
-import test_attach
-import test_calls
-import test_endings
-import test_governor
-import test_leaks
-import test_monitor
-import test_regions
 
 from support.mpis import MPICH, OPEN_MPI
 from support.nodes import cluster
+from support.scenarios.attach import check_launcher_until_the_job_ends
+from support.scenarios.calls import check_family
+from support.scenarios.endings import check_exception_longjmp_and_swapcontext_out_of_a_call
+from support.scenarios.governor import check_only_the_hot_function_comes_off_and_it_comes_back
+from support.scenarios.leaks import check_objects
+from support.scenarios.monitor import check_finds_jobs_and_tells_them_apart
+from support.scenarios.regions import check_markers_in_stripped_files
 from support.tracing import mpitrace, trace_job
 
 REQUIRED = ["CONFIG_DEBUG_INFO_BTF", "CONFIG_UPROBE_EVENTS", "bpf_ringbuf_reserve", "bpf_atomics"]
@@ -49,17 +49,17 @@ def test_buffer_checks_are_refused(tmp_path, feature):
 
 
 def case(test, *arguments):
-    return pytest.param(test, arguments, id=test.__name__.removeprefix("test_"))
+    return pytest.param(test, arguments, id=test.__name__.removeprefix("check_"))
 
 
 CORE = [
-    case(test_calls.test_family, OPEN_MPI, "completion"),
-    case(test_calls.test_family, MPICH, "neighbors"),
-    case(test_leaks.test_objects, MPICH, "leak"),
-    case(test_regions.test_markers_in_stripped_files, MPICH),
-    case(test_endings.test_exception_longjmp_and_swapcontext_out_of_a_call),
-    case(test_attach.test_launcher_until_the_job_ends, MPICH),
-    case(test_governor.test_only_the_hot_function_comes_off_and_it_comes_back, MPICH),
+    case(check_family, OPEN_MPI, "completion"),
+    case(check_family, MPICH, "neighbors"),
+    case(check_objects, MPICH, "leak"),
+    case(check_markers_in_stripped_files, MPICH),
+    case(check_exception_longjmp_and_swapcontext_out_of_a_call),
+    case(check_launcher_until_the_job_ends, MPICH),
+    case(check_only_the_hot_function_comes_off_and_it_comes_back, MPICH),
 ]
 
 
@@ -70,7 +70,7 @@ def test_core(tmp_path, basic, test, arguments):
 
 def test_the_monitor(basic):
     with cluster() as make_node:
-        test_monitor.test_finds_jobs_and_tells_them_apart(make_node(), MPICH)
+        check_finds_jobs_and_tells_them_apart(make_node(), MPICH)
 
 
 def test_fortran_calls_are_counted_and_their_missing_sites_are_a_loss(tmp_path, monkeypatch):

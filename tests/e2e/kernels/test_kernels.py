@@ -6,13 +6,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import test_calls
-import test_endings
-import test_governor
-import test_languages
 
 from support.live import attached, background, ready_ranks, wait_until
 from support.mpis import MPICH, MPITRACE, OPEN_MPI
+from support.scenarios.calls import run_and_check
+from support.scenarios.endings import (
+    check_exceptions_while_probes_come_and_go_and_the_tracer_leaves,
+)
+from support.scenarios.governor import check_only_the_hot_function_comes_off_and_it_comes_back
+from support.scenarios.languages import checked_ranks
 from support.tracing import trace, trace_job
 
 DEFINITIONS = Path("/sys/kernel/tracing/uprobe_events")
@@ -48,11 +50,11 @@ def counts(rank):
 
 
 def test_classic_counts_on_several_ranks(tmp_path, classic):
-    test_calls.run_and_check(tmp_path, MPICH, "peers", 4)
+    run_and_check(tmp_path, MPICH, "peers", 4)
 
 
 def test_classic_through_fortran(tmp_path, classic, mpi):
-    test_languages.checked_ranks(tmp_path, mpi, "calls/ring_fortran.F90", "-DUSE_MPI_F08")
+    checked_ranks(tmp_path, mpi, "calls/ring_fortran.F90", "-DUSE_MPI_F08")
 
 
 @pytest.mark.parametrize("ending", ["interrupt", "kill"])
@@ -91,11 +93,11 @@ def test_classic_plugin_is_counted(tmp_path, classic):
 
 
 def test_classic_governor(tmp_path, classic):
-    test_governor.test_only_the_hot_function_comes_off_and_it_comes_back(tmp_path, MPICH)
+    check_only_the_hot_function_comes_off_and_it_comes_back(tmp_path, MPICH)
 
 
 def test_classic_exceptions_while_probes_come_and_go(tmp_path, classic):
-    test_endings.test_exceptions_while_probes_come_and_go_and_the_tracer_leaves(tmp_path)
+    check_exceptions_while_probes_come_and_go_and_the_tracer_leaves(tmp_path)
 
 
 def test_classic_with_too_few_descriptors(tmp_path, classic):

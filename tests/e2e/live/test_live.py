@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from known_answers import marked_line
+from support.known_answers import marked_line
 from support.live import attached, background, ready_ranks, wait_until
 from support.mpis import MPITRACE, OPEN_MPI
 from support.tracing import json_report, mpitrace

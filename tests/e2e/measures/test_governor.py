@@ -1,38 +1,21 @@
 """The overhead budget, and the estimates that stand in for probes that are off."""
 
-import time
 
 import pytest
-from known_answers import marked_line
 
-from support.live import background, ready_ranks
-from support.mpis import MPICH, MPITRACE, OPEN_MPI
-from support.tracing import TIMEOUT_S, json_report, mpitrace, trace_job
-
-PHASES = "cost/phases.c"
-
-
-def run_phases(folder, mpi, *phases, options=()):
-    job = trace_job(folder, mpi, 1, mpi.build("cost/phases.c"), *phases, options=options)
-    truth = {name: float(value) for name, value in map(str.split, job.stdout.splitlines())}
-    return job, job.report["ranks"][0], truth
-
-
-def site_at(rank, marker):
-    (site,) = [site for site in rank["sites"] if site["line"] == marked_line(PHASES, marker)]
-    return site
+from support.known_answers import marked_line
+from support.mpis import OPEN_MPI
+from support.scenarios.governor import (
+    PHASES,
+    check_only_the_hot_function_comes_off_and_it_comes_back,
+    run_phases,
+    site_at,
+)
+from support.tracing import trace_job
 
 
 def test_only_the_hot_function_comes_off_and_it_comes_back(tmp_path, mpi):
-    job, rank, truth = run_phases(tmp_path, mpi, "hot=1.5", "quiet=2.5")
-    hot, other = rank["calls"]["MPI_Iprobe"], rank["calls"]["MPI_Barrier"]
-    assert hot["estimated"] and hot["count_is_lower_bound"] and hot["time_error_ns"] > 0
-    assert 0 < hot["count"] < truth["iprobes"]
-    assert (other["count"], other["estimated"], other["untimed"]) == (truth["barriers"], False, 0)
-    assert site_at(rank, "last")["count"] == 7
-    assert site_at(rank, "poll")["time_ns"] > 1e9
-    text = mpitrace("report", job.record).stdout
-    assert "--exact" in text and "~" in text
+    check_only_the_hot_function_comes_off_and_it_comes_back(tmp_path, mpi)
 
 
 def test_exact_counts_every_call(tmp_path, mpi):

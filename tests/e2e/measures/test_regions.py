@@ -4,30 +4,19 @@ import subprocess
 
 import pytest
 
-from support.mpis import BUILD, OPEN_MPI, PROGRAMS
+from support.mpis import OPEN_MPI
+from support.scenarios.regions import (
+    INCLUDE,
+    MARKED,
+    SOURCES,
+    build_markers,
+    check_markers_in_stripped_files,
+    counts,
+    entries,
+)
 from support.tracing import mpitrace, trace, trace_job
 
-INCLUDE = BUILD / "include"
-SOURCES = PROGRAMS / "regions"
 MS = 10**6
-
-
-def entries(rank):
-    return {path: region["entries"] for path, region in rank["regions"].items()}
-
-
-def counts(owner, key="calls"):
-    return {name: item["count"] for name, item in owner[key].items()}
-
-
-def build_markers(folder, compiler, *flags, library_flags=()):
-    """A stripped program that needs a stripped library."""
-    common = ["-O2", "-s", f"-I{INCLUDE}"]
-    library = ["cc", *common, "-shared", "-fPIC", *library_flags, SOURCES / "library.c"]
-    subprocess.run([*library, "-o", folder / "libwork.so"], check=True)
-    program = [compiler, *common, *flags, SOURCES / "markers.c", "-pthread", folder / "libwork.so"]
-    subprocess.run([*program, "-o", folder / "markers"], check=True, env=OPEN_MPI.environment())
-    return folder / "markers"
 
 
 @pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
@@ -101,17 +90,8 @@ def test_dialects(tmp_path, dialect, barriers, regions):
         assert any(phrase in note for note in report["notes"]) == paused
 
 
-MARKED = {"start": 1, "outer": 1, "worker": 3, "outer/library": 1}
-
-
 def test_markers_in_stripped_files(tmp_path, mpi):
-    program = build_markers(tmp_path, mpi.compilers["c"])
-
-    for rank in trace_job(tmp_path, mpi, 2, program).report["ranks"]:
-        assert entries(rank) == MARKED
-        assert counts(rank, "tags") == {"library": 1, "done": 1}
-        assert counts(rank["regions"]["start"]) == {"MPI_Init": 1}
-        assert counts(rank["regions"]["outer"]) == {"MPI_Barrier": 1}
+    check_markers_in_stripped_files(tmp_path, mpi)
 
 
 @pytest.mark.parametrize("library_flags", [[], ["-DOWN_STUBS"]])

@@ -1,18 +1,17 @@
 """`mpitrace monitor`: finding jobs, and keeping their records."""
 
-import json
 import os
 import signal
 import subprocess
 import time
 from pathlib import Path
 
-import pytest
 
 from support.live import ready_ranks, wait_until
 from support.mpis import MPITRACE, OPEN_MPI, PROGRAMS
-from support.nodes import ALICE, BOB, bpf_facts, cluster, descriptors, map_entries
-from support.tracing import TIMEOUT_S, json_report
+from support.nodes import ALICE, BOB, bpf_facts, descriptors, map_entries
+from support.scenarios.monitor import check_finds_jobs_and_tells_them_apart, counts, finish
+from support.tracing import json_report
 
 PYTHON = "/usr/bin/python3"
 # Nothing waits for the monitor, so this does, with the library loaded.
@@ -28,20 +27,6 @@ MPI.Finalize()
 """
 
 
-@pytest.fixture
-def node():
-    with cluster() as make_node:
-        yield make_node()
-
-
-def counts(report, function="MPI_Sendrecv"):
-    return [rank["calls"].get(function, {}).get("count") for rank in report["ranks"]]
-
-
-def finish(job):
-    assert job.wait(TIMEOUT_S) == 0, job.stderr.read()
-
-
 def vendor_program(node, name="libmpivendor.so"):
     """Five MPI_Send on an MPI of no known make, once the monitor has had time to come."""
     source, library = PROGRAMS / "life/other_vendor.c", node.folder / name
@@ -52,43 +37,7 @@ def vendor_program(node, name="libmpivendor.so"):
 
 
 def test_finds_jobs_and_tells_them_apart(node, mpi):
-    program = node.share(mpi.build("monitor/stages.c"))
-    places = {name: node.workplace(name, user) for name, user in (("a", ALICE), ("b", BOB))}
-
-    def start(ranks, rounds, user, place, prefix=(), **variables):
-        command = [*prefix, *mpi.launch(ranks, program, rounds, "go")]
-        job = node.start(command, user, places[place], env=mpi.environment(**variables))
-        ready_ranks(places[place], ranks)
-        return job
-
-    early = start(2, 3, ALICE, "a", PBS_JOBID="17.head")
-    monitor = node.monitor("--listen", "0")
-    monitor.await_health("processes", 2)
-    monitor.await_health("scanning", 0)
-    # Another user's claim to the same id.
-    late = start(5, 4, BOB, "b", PBS_JOBID="17.head")
-    assert (monitor.health("jobs"), monitor.health("probed_libraries")) == (2, 1)
-    for place, job in (("a", early), ("b", late)):
-        (places[place] / "go").touch()
-        finish(job)
-    monitor.await_health("saved_records_total", 2)
-
-    files = {file.stat().st_uid: file for file in monitor.files()}
-    assert {uid: file.stat().st_mode & 0o777 for uid, file in files.items()} == {
-        ALICE: 0o600,
-        BOB: 0o600,
-    }
-    reports = {}
-    for user in files:
-        command = [node.share(MPITRACE), "report", "--format", "json", monitor.records]
-        result = node.run(command, user)
-        assert result.stderr == ""
-        reports[user] = json.loads(result.stdout)
-    assert (counts(reports[ALICE]), reports[ALICE]["job"]["complete"]) == ([3, 3], False)
-    assert (counts(reports[BOB]), reports[BOB]["job"]["complete"]) == ([8] * 5, True)
-    assert {report["job"]["id"] for report in reports.values()} == {"17.head"}
-    assert "Permission denied" in node.run(["cat", files[ALICE]], BOB, status=1).stderr
-    assert (monitor.health("processes"), monitor.health("probed_libraries")) == (0, 0)
+    check_finds_jobs_and_tells_them_apart(node, mpi)
 
 
 def test_containers_late_loading_and_reused_pids(node):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from known_answers import marked_line
+from support.known_answers import marked_line
 from support.mpis import OPEN_MPI
 from support.tracing import trace_job
 

@@ -4,8 +4,8 @@ import subprocess
 
 from pytest import approx
 
-from known_answers import marked_line
 from support import mpis
+from support.known_answers import marked_line
 from support.tracing import json_report, mpitrace, trace_job
 
 DELAY_NS = 300e6

@@ -8,8 +8,8 @@ import socket
 import subprocess
 from pathlib import Path
 
-from known_answers import require_fortran
 from support.ipm import counts_of, read_log
+from support.known_answers import require_fortran
 from support.live import state_of, wait_until
 from support.mpis import MPICH, MPITRACE, OPEN_MPI
 from support.tracing import TIMEOUT_S, json_report, mpitrace, trace

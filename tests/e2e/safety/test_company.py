@@ -7,11 +7,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from known_answers import marked_line
 
+from support.known_answers import marked_line
 from support.leftovers import MARK, probed_files, wait_until_none_is_marked
 from support.live import attached, background, ready_ranks, state_of, wait_until
 from support.mpis import MPICH, MPITRACE, OPEN_MPI
+from support.scenarios.confinement import check_seccomp_filter_and_a_fork_inside_a_call
 from support.tracing import TIMEOUT_S, json_report, trace, trace_job
 
 
@@ -58,11 +59,7 @@ def test_exception_from_a_call_that_began_under_a_tracer(tmp_path):
 
 
 def test_seccomp_filter_and_a_fork_inside_a_call(tmp_path):
-    job = trace_job(tmp_path, MPICH, 2, MPICH.build("life/confined.c"))
-    assert job.stdout == "child 7\n" * 2
-    for rank in job.report["ranks"]:
-        calls = [rank["calls"][f"MPI_{name}"] for name in ("Barrier", "Comm_call_errhandler")]
-        assert [(call["count"], call["untimed"]) for call in calls] == [(10, 0), (1, 0)]
+    check_seccomp_filter_and_a_fork_inside_a_call(tmp_path)
 
 
 def test_library_and_program_replaced_on_disk(tmp_path):

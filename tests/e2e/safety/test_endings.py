@@ -1,7 +1,6 @@
 """However a job or the tracer ends, the job is unharmed and there is a report."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -9,10 +8,14 @@ from pathlib import Path
 import time
 
 import pytest
-from known_answers import marked_line
 
-from support.live import attached, background, ready_ranks, state_of, wait_until
+from support.known_answers import marked_line
+from support.live import background, ready_ranks, state_of, wait_until
 from support.mpis import MPICH, MPITRACE, OPEN_MPI
+from support.scenarios.endings import (
+    check_exception_longjmp_and_swapcontext_out_of_a_call,
+    check_exceptions_while_probes_come_and_go_and_the_tracer_leaves,
+)
 from support.tracing import json_report, trace, trace_job
 
 ENDING = "life/ending.c"
@@ -59,16 +62,7 @@ def test_ctrl_c_on_a_hung_job(tmp_path, mpi):
 
 
 def test_exception_longjmp_and_swapcontext_out_of_a_call(tmp_path):
-    job = trace_job(tmp_path, OPEN_MPI, 1, OPEN_MPI.build("life/escapes.cpp"))
-    assert job.stdout == "thrown\njumped\nreturned\n"
-    (rank,) = job.report["ranks"]
-    escaped, barriers = (
-        rank["calls"][f"MPI_{name}"] for name in ("Comm_call_errhandler", "Barrier")
-    )
-    assert (escaped["count"], escaped["untimed"]) == (3, 3)
-    assert (barriers["count"], barriers["untimed"]) == (4, 0)
-    outside = ("MPI_Init", "MPI_Finalize")
-    assert rank["mpi_ns"] == sum(c["time_ns"] for n, c in rank["calls"].items() if n not in outside)
+    check_exception_longjmp_and_swapcontext_out_of_a_call(tmp_path)
 
 
 def test_a_process_at_the_gate_goes_on_when_the_tracer_dies(tmp_path):
@@ -95,15 +89,7 @@ def test_rank_that_forks_and_then_runs_another_program(tmp_path):
 
 
 def test_exceptions_while_probes_come_and_go_and_the_tracer_leaves(tmp_path):
-    command = OPEN_MPI.launch(1, OPEN_MPI.build("life/throwing.cpp"), "out")
-    with background(command, cwd=tmp_path, env=OPEN_MPI.environment()) as job:
-        ready_ranks(tmp_path, 1)
-        for options in (["--duration", "1.5"], ["--exact", "--duration", "0.2"]):
-            with attached(tmp_path, *options, job.pid) as tracer:
-                (rank,) = tracer.wait().report["ranks"]
-            assert rank["calls"]["MPI_Send"]["count_is_lower_bound"] == ("--exact" not in options)
-        (tmp_path / "end").touch()
-        assert (job.communicate()[0], job.returncode) == ("done\n", 0)
+    check_exceptions_while_probes_come_and_go_and_the_tracer_leaves(tmp_path)
 
 
 def test_exception_caught_within_a_callback_is_no_leak(tmp_path):

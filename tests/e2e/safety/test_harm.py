@@ -9,15 +9,21 @@ import pytest
 
 from support.leftovers import probed_files
 from support.live import attached, background, ready_ranks
-from support.mpis import MPICH, MPITRACE, OPEN_MPI, PROGRAMS
+from support.mpis import MPICH, MPITRACE, OPEN_MPI
 from support.nodes import cluster
-from support.tracing import TIMEOUT_S, json_report, mpitrace, trace, trace_job
+from support.scenarios.harm import (
+    TRANSLATED,
+    VALGRIND,
+    check_any_way_out_of_a_call,
+    check_markers_under_a_translator,
+    check_no_process_notices_a_stop_or_a_signal,
+    compiled,
+    counts,
+)
+from support.tracing import TIMEOUT_S, json_report, mpitrace, trace
 
 KERNELS = {"recent": "", "classic": "uprobe_multi", "oldest": "uprobe_multi,bpf_loop"}
-WAYS = ["exception", "signal", "thread_exit", "backtrace", "fibers"]
 BRIEF = {"MPI_Init": 1, "MPI_Barrier": 3, "MPI_Bcast": 1, "MPI_Finalize": 1}
-VALGRIND = ["valgrind", "-q", "--tool=none"]
-TRANSLATED = "it runs under a translator"
 
 
 @pytest.fixture(params=KERNELS)
@@ -25,27 +31,8 @@ def any_kernel(request, monkeypatch):
     monkeypatch.setenv("MPITRACE_WITHOUT", KERNELS[request.param])
 
 
-def counts(rank):
-    return {name: call["count"] for name, call in rank["calls"].items()}
-
-
-def compiled(folder, name, source, *flags):
-    command = ["gcc", "-O2", f"-I{PROGRAMS}", PROGRAMS / source, *flags, "-o", folder / name]
-    subprocess.run(command, check=True, cwd=folder)
-    return folder / name
-
-
-def escapes():
-    return OPEN_MPI.build("harm/escapes.cpp", "-static-libgcc", "-static-libstdc++", "-s")
-
-
 def test_any_way_out_of_a_call(tmp_path, any_kernel):
-    job = trace_job(tmp_path, OPEN_MPI, 1, escapes(), *WAYS)
-    calls = job.report["ranks"][0]["calls"]
-    assert job.stdout == "left 20\n"
-    # The second fiber makes four calls of its own.
-    assert calls["MPI_Comm_call_errhandler"]["count"] == 24
-    assert (calls["MPI_Barrier"]["count"], calls["MPI_Barrier"]["untimed"]) == (20, 0)
+    check_any_way_out_of_a_call(tmp_path)
 
 
 def test_a_call_that_was_left_is_not_open(tmp_path):
@@ -62,10 +49,7 @@ def test_a_call_that_was_left_is_not_open(tmp_path):
 
 
 def test_no_process_notices_a_stop_or_a_signal(tmp_path, any_kernel):
-    program = compiled(tmp_path, "watchful", "harm/watchful.c", "-pthread")
-    job = trace(tmp_path, [program, "libmpich.so.12"], MPICH.environment())
-    assert job.stdout == "0 disturbances\n"
-    assert counts(job.report["ranks"][0]) == {"MPI_Init": 1, "MPI_Barrier": 1, "MPI_Finalize": 1}
+    check_no_process_notices_a_stop_or_a_signal(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -92,9 +76,7 @@ def test_a_translated_rank_gets_no_probe_and_the_report_says_why(tmp_path, optio
 
 
 def test_markers_under_a_translator(tmp_path, any_kernel):
-    program = MPICH.build("regions/levels.c")
-    job = trace(tmp_path, [*VALGRIND, program], MPICH.environment())
-    assert job.report["ranks"][0]["calls"] == {} and TRANSLATED in str(job.report["notes"])
+    check_markers_under_a_translator(tmp_path)
 
 
 def test_a_program_that_is_run_by_its_loader_is_not_taken_for_translated(tmp_path):
