@@ -1,5 +1,5 @@
 /* The seed of the fuzzers that read ELF files: a little of each kind of code. */
-#include "include/mpitrace.h"
+#include "../../user/include/mpitrace.h"
 
 int MPI_Send(int count, const void *buffer);
 extern int outside;
