@@ -1,6 +1,6 @@
 # The demo, the linters, the tests and the benchmarks.
 
-.PHONY: demo check check-mpi5 check-vm lint tidy test-programs bench
+.PHONY: demo check check-quick check-mpi5 check-vm lint lint-layers tidy test-programs bench
 
 # The compiler may only just have been installed, so the build is a make of its own.
 SUBMAKE = $(MAKE) --no-print-directory -j$(shell nproc)
@@ -28,10 +28,15 @@ demo:
 # The tests wait for their jobs much of the time, and the linters run on what CPU time that leaves.
 check:
 	$(INSTALL_ALL)
-	$(SUBMAKE) -s all sanitized
+	$(SUBMAKE) -s test-programs sanitized
 	chrt --idle 0 $(SUBMAKE) -s -k lint cross-arm64 >$(BUILD)/lint.log 2>&1 & linters=$$!; \
 	SANITIZED=$(SANITIZED) $(PYTEST) tests; tests=$$?; \
 	wait $$linters || { cat $(BUILD)/lint.log; exit 1; }; exit $$tests
+
+# What needs no root, no MPI job and no browser. It installs nothing.
+check-quick:
+	$(Q)$(SUBMAKE) $(if $(Q),-s) test-programs
+	$(Q)$(PYTEST) tests/unit tests/report tests/gen --ignore tests/report/test_html.py
 
 # Open MPI 5, MPICH 5 and the standard ABI, from conda-forge.
 check-mpi5: $(MPI5_PREFIX)/openmpi $(MPI5_PREFIX)/mpich
@@ -52,7 +57,16 @@ test-programs: all $(UNIT_TESTS)
 
 include tests/fuzz/fuzz.mk
 
-lint: $(TIDIED)
+# The agent and the C library are compiled in one step each, so these objects are only for `nm`.
+AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/%.o)
+PVAR_OBJECTS := $(PVAR_SOURCES:%.c=$(BUILD)/%.o)
+-include $(AGENT_OBJECTS:.o=.d) $(PVAR_OBJECTS:.o=.d)
+
+lint-layers: $(OBJECTS) $(AGENT_OBJECTS) $(PVAR_OBJECTS)
+	$(call show,LINT,layers) $(PYTHON) -B gen/check_layers.py --build $(BUILD) \
+		--linked $(OBJECTS) --linked $(AGENT_OBJECTS) --linked $(PVAR_OBJECTS)
+
+lint: lint-layers $(TIDIED)
 	$(call show,LINT,clang-format) clang-format --dry-run --Werror $(ALL_C)
 	$(call show,LINT,black) $(PYTHON) -m black -q --check --diff -l 100 gen tests
 	$(call show,LINT,flake8) $(PYTHON) -m flake8 gen tests

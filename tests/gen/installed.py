@@ -2,8 +2,11 @@
 
 import re
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from functools import cache
+
+from support.mpis import PROGRAMS
 
 PROTOTYPE = re.compile(r"^\s*(?:extern )?(\w+)\s+(MPIX?_\w+)\s*\(([^()]*)\)\s*$")
 # Open MPI hides the declarations of removed functions that it still exports.
@@ -46,7 +49,10 @@ def prototypes(mpi):
 
 @cache
 def exported_functions(mpi):
-    libraries = output(mpi, "ldd", mpi.build("calls/empty.c"))
+    # Not in the build folder, which may be root's.
+    with tempfile.TemporaryDirectory() as folder:
+        output(mpi, mpi.compilers["c"], PROGRAMS / "calls/empty.c", "-o", f"{folder}/empty")
+        libraries = output(mpi, "ldd", f"{folder}/empty")
     (library,) = re.findall(r"^\s*libmpi(?:ch|_abi)?\.so\S* => (\S+)", libraries, re.MULTILINE)
     symbols = output(mpi, "nm", "--dynamic", "--defined-only", library)
     names = re.findall(r" [TW] (MPIX?_\w+)$", symbols, re.MULTILINE)

@@ -33,6 +33,8 @@ def run(program):
 
 @pytest.mark.parametrize("program, case", CASES)
 def test_unit(program, case):
+    if skipped := re.search(rf"(?m)^(.*)\n\[  SKIPPED \] {case}$", run(program).stdout):
+        pytest.skip(skipped[1])
     assert f"[       OK ] {case}\n" in run(program).stdout
 
 
