@@ -1,4 +1,4 @@
-# One build with ASan, UBSan and libFuzzer's counters serves the fuzzers and the unit and report tests.
+# One build with ASan, UBSan and libFuzzer's counters serves the fuzzers and the tests.
 
 .PHONY: sanitized fuzz
 
@@ -10,9 +10,7 @@ SANITIZED_COMPILE = $(call show,CC,$< (sanitized)) \
 	$(CLANG) $(USER_FLAGS) $(SANITIZED_FLAGS) -MD -MP -c -o $@ $<
 SANITIZED_LINK = $(call show,LD,$@) $(CLANG) $(SANITIZERS) -no-pie -o $@ $^ $(LINK_LIBRARIES)
 
-# These tests never load BPF, so the code that does is linked as it is.
-PLAIN_OBJECTS := $(filter $(BUILD)/user/capture/% $(BUILD)/generated/%,$(OBJECTS))
-SANITIZED_OBJECTS := $(patsubst $(BUILD)/%,$(SANITIZED)/%,$(filter-out $(PLAIN_OBJECTS),$(OBJECTS)))
+SANITIZED_OBJECTS := $(OBJECTS:$(BUILD)/%=$(SANITIZED)/%)
 SANITIZED_UNIT_TESTS := $(UNIT_TESTS:$(BUILD)/%=$(SANITIZED)/%)
 FUZZERS := $(patsubst %.c,$(SANITIZED)/%,$(wildcard tests/fuzz/fuzz_*.c))
 SANITIZED_BASE := $(SANITIZED)/tests/fuzz/sanitizer_options.o $(SANITIZED)/internal.a
@@ -23,11 +21,16 @@ $(SANITIZED)/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)
 	$(SANITIZED_COMPILE)
 
+$(SANITIZED)/generated/%.o: $(BUILD)/generated/%.c
+	@mkdir -p $(@D)
+	$(SANITIZED_COMPILE)
+
 # Whatever a plain object waits for, such as the page's script, this one needs too.
 $(SANITIZED_OBJECTS): $(SANITIZED)/%.o: $(BUILD)/%.o
 $(SANITIZED)/user/report/html/format_html.o: SANITIZED_FLAGS += -Wa,-I$(dir $(PAGE_SCRIPT))
+$(SANITIZED)/user/capture/launch/preload.o: SANITIZED_FLAGS += -Wa,-I$(dir $(AGENT))
 
-$(SANITIZED)/internal.a: $(filter-out %/cli/main.o,$(SANITIZED_OBJECTS)) $(PLAIN_OBJECTS)
+$(SANITIZED)/internal.a: $(filter-out %/cli/main.o,$(SANITIZED_OBJECTS))
 	$(Q)$(RM) $@
 	$(call show,AR,$@) $(AR) rcsT $@ $^
 

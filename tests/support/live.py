@@ -61,9 +61,9 @@ class Tracer:
 
 
 @contextlib.contextmanager
-def attached(folder, *arguments, name="attached.mpitrace", env=None, program=MPITRACE):
+def attached(folder, *arguments, name="attached.mpitrace", env=None, program=None):
     """`mpitrace attach`, from the moment that its probes are in place."""
-    command = [program, "attach", "-o", folder / name, *arguments]
+    command = [program or MPITRACE, "attach", "-o", folder / name, *arguments]
     with background(command, cwd=folder, env=env) as process:
         line = process.stderr.readline()
         assert "attached to" in line, line + process.stderr.read()

@@ -25,6 +25,7 @@ def finish(job):
 
 
 def check_finds_jobs_and_tells_them_apart(node, mpi):
+    """Returns the monitor, which is still running."""
     program = node.share(mpi.build("monitor/stages.c"))
     places = {name: node.workplace(name, user) for name, user in (("a", ALICE), ("b", BOB))}
 
@@ -62,3 +63,4 @@ def check_finds_jobs_and_tells_them_apart(node, mpi):
     assert {report["job"]["id"] for report in reports.values()} == {"17.head"}
     assert "Permission denied" in node.run(["cat", files[ALICE]], BOB, status=1).stderr
     assert (monitor.health("processes"), monitor.health("probed_libraries")) == (0, 0)
+    return monitor
