@@ -34,6 +34,25 @@ def conversations():
     return [asked, *(begin + request("pvar.bind", 1, index, "") + used for index in range(40))]
 
 
+def turns(settings, *steps):
+    """An input of fuzz_monitor_requests.c. A step is its flags and the bytes that are sent."""
+    return bytes([settings]) + b"".join(struct.pack(">BH", f, len(s)) + s for f, s in steps)
+
+
+def monitor_conversations():
+    second, job_ends, waits, hangs_up = 1, 2, 4, 8
+    begin, snapshot = request("run.begin", "fuzz", 0, 0, 0), request("run.snapshot")
+    greedy = request("run.begin", "other", 1, 9_000_000, 1)
+    looks = [request("live.look", depth, key) for depth in range(4) for key in ("", "job-1")]
+    talks = [
+        [(0, begin + snapshot), (job_ends, b""), (waits, request("run.end", 1))],
+        [(0, begin), (second, greedy), (hangs_up, request("run.end", 0)), (second, begin)],
+        [(0, snapshot + request("run.end", 0) + greedy + begin)],
+        *([(0, look)] for look in looks),
+    ]
+    return [turns(settings, *talk) for settings in (0, 15) for talk in talks]
+
+
 def settings():
     shipped = (ROOT / "packaging/monitor/monitor.conf").read_bytes()
     return [shipped, *re.findall(rb"(?m)^#? *([\w-]+ *=.*)$", shipped)]
@@ -49,7 +68,9 @@ RECORDS = [path.read_bytes() for path in sorted((ROOT / "tests/records").glob("*
 FUZZERS = {
     "answers": (lambda library: [b"", *noise(8, 40)], 1500),
     "config": (lambda library: settings(), 3000),
+    "monitor_requests": (lambda library: monitor_conversations(), 3000),
     "probes": (lambda library: [library.read_bytes()], 600),
+    "rank_statuses": (lambda library: [b"", *noise(8, 40)], 3000),
     "record_file": (lambda library: [*RECORDS, *map(unpacked, RECORDS)], 500),
     "record_values": (lambda library: noise(60, 6000), 150),
     "requests": (lambda library: conversations(), 600),
