@@ -50,12 +50,12 @@ static void add_rank(struct session *session, struct module *library, int rank)
 {
     static const char *const calls[RANKS] = {"MPI_Recv", "MPI_Barrier", "MPI_Waitall"};
     static struct process processes[RANKS];
-    static struct tracee tracees[RANKS];
     static struct job job;
+    struct tracee *tracee = g_new(struct tracee, 1);
     const char *key = g_intern_string(rank ? "job-1" : "job-0");
 
     processes[rank].start_ns = 1;
-    tracees[rank] = (struct tracee){
+    *tracee = (struct tracee){
         .session = session,
         .pid = getpid(),
         .tracee_id = rank + 1,
@@ -70,7 +70,7 @@ static void add_rank(struct session *session, struct module *library, int rank)
                                                         .tracee_id = rank + 1,
                                                         .function = calls__find(calls[rank]),
                                                         .start_ns = 1};
-    g_ptr_array_add(session->tracees, &tracees[rank]);
+    g_ptr_array_add(session->tracees, tracee);
 }
 
 static struct session *made_up_session(void)

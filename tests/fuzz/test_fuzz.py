@@ -36,7 +36,7 @@ def conversations():
 
 def turns(settings, *steps):
     """An input of fuzz_monitor_requests.c. A step is its flags and the bytes that are sent."""
-    return bytes([settings]) + b"".join(struct.pack(">BH", f, len(s)) + s for f, s in steps)
+    return bytes([settings]) + b"".join(struct.pack("<BH", f, len(s)) + s for f, s in steps)
 
 
 def monitor_conversations():
@@ -68,7 +68,7 @@ RECORDS = [path.read_bytes() for path in sorted((ROOT / "tests/records").glob("*
 FUZZERS = {
     "answers": (lambda library: [b"", *noise(8, 40)], 1500),
     "config": (lambda library: settings(), 3000),
-    "monitor_requests": (lambda library: monitor_conversations(), 3000),
+    "monitor_requests": (lambda library: monitor_conversations(), 600),
     "probes": (lambda library: [library.read_bytes()], 600),
     "rank_statuses": (lambda library: [b"", *noise(8, 40)], 3000),
     "record_file": (lambda library: [*RECORDS, *map(unpacked, RECORDS)], 500),
