@@ -1,6 +1,6 @@
 # The demo, the linters, the tests and the benchmarks.
 
-.PHONY: demo check check-mpi5 check-vm lint tidy test-programs bench
+.PHONY: demo check check-quick check-mpi5 check-vm lint lint-layers tidy test-programs bench
 
 # The compiler may only just have been installed, so the build is a make of its own.
 SUBMAKE = $(MAKE) --no-print-directory -j$(shell nproc)
@@ -17,9 +17,10 @@ TIDIED := $(addprefix $(BUILD)/tidy/,$(SOURCES) $(OTHER_TEST_C) $(MPI_PROGRAMS) 
 	$(wildcard bpf/*.bpf.c))
 
 demo:
-	packaging/install-packages packaging/build-packages.txt
-	$(SUBMAKE) all
-	mpicc.openmpi -O2 -g -o $(BUILD)/demo tests/programs/demo.c
+	$(Q)packaging/install-packages packaging/build-packages.txt
+	$(call show,MAKE,$(BUILD)/mpitrace (a few minutes at first)) $(SUBMAKE) $(if $(Q),-s) all
+	$(call show,MPICC,tests/programs/demo.c) mpicc.openmpi -O2 -g -o $(BUILD)/demo tests/programs/demo.c
+	$(call show,RUN,mpitrace run -- mpirun -np 2 ./demo) \
 	cd $(BUILD) && env -u SUDO_UID ./mpitrace run -o demo.mpitrace -- \
 		mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader \
 		--mca oob_tcp_if_include lo -np 2 ./demo
@@ -27,10 +28,15 @@ demo:
 # The tests wait for their jobs much of the time, and the linters run on what CPU time that leaves.
 check:
 	$(INSTALL_ALL)
-	$(SUBMAKE) -s all sanitized
+	$(SUBMAKE) -s test-programs sanitized
 	chrt --idle 0 $(SUBMAKE) -s -k lint cross-arm64 >$(BUILD)/lint.log 2>&1 & linters=$$!; \
 	SANITIZED=$(SANITIZED) $(PYTEST) tests; tests=$$?; \
 	wait $$linters || { cat $(BUILD)/lint.log; exit 1; }; exit $$tests
+
+# What needs no root, no MPI job and no browser. It installs nothing.
+check-quick:
+	$(Q)$(SUBMAKE) $(if $(Q),-s) test-programs
+	$(Q)$(PYTEST) tests/unit tests/report tests/gen --ignore tests/report/test_html.py
 
 # Open MPI 5, MPICH 5 and the standard ABI, from conda-forge.
 check-mpi5: $(MPI5_PREFIX)/openmpi $(MPI5_PREFIX)/mpich
@@ -51,13 +57,23 @@ test-programs: all $(UNIT_TESTS)
 
 include tests/fuzz/fuzz.mk
 
-lint: $(TIDIED)
-	clang-format --dry-run --Werror $(ALL_C)
-	$(PYTHON) -m black -q --check --diff -l 100 gen tests
-	$(PYTHON) -m flake8 gen tests
-	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy gen
-	shellcheck $(SHELL_SCRIPTS) packaging/completion.bash
-	NODE_PATH=/usr/share/nodejs eslint -f unix -c user/report/html/web/.eslintrc.json --stdin < $(PAGE_SCRIPT)
+# The agent and the C library are compiled in one step each, so these objects are only for `nm`.
+AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/%.o)
+PVAR_OBJECTS := $(PVAR_SOURCES:%.c=$(BUILD)/%.o)
+-include $(AGENT_OBJECTS:.o=.d) $(PVAR_OBJECTS:.o=.d)
+
+lint-layers: $(OBJECTS) $(AGENT_OBJECTS) $(PVAR_OBJECTS)
+	$(call show,LINT,layers) $(PYTHON) -B gen/check_layers.py --build $(BUILD) \
+		--linked $(OBJECTS) --linked $(AGENT_OBJECTS) --linked $(PVAR_OBJECTS)
+
+lint: lint-layers $(TIDIED)
+	$(call show,LINT,clang-format) clang-format --dry-run --Werror $(ALL_C)
+	$(call show,LINT,black) $(PYTHON) -m black -q --check --diff -l 100 gen tests
+	$(call show,LINT,flake8) $(PYTHON) -m flake8 gen tests
+	$(call show,LINT,mypy) $(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy gen
+	$(call show,LINT,shellcheck) shellcheck $(SHELL_SCRIPTS) packaging/completion.bash
+	$(call show,LINT,eslint) NODE_PATH=/usr/share/nodejs \
+		eslint -f unix -c user/report/html/web/.eslintrc.json --stdin < $(PAGE_SCRIPT)
 
 # A seventh of the default, which keeps the linters to a few minutes on two cores.
 ANALYZER_EFFORT := -Xclang -analyzer-config -Xclang max-nodes=32000
@@ -68,7 +84,8 @@ $(BUILD)/tidy/tests/programs/%: TIDY_FLAGS = -Wall -Wextra -Itests/programs -isy
 
 $(BUILD)/tidy/%: % .clang-tidy $(filter %.h,$(ALL_C)) | all
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(TIDY_FLAGS) $(ANALYZER_EFFORT) 2>$@.log || { cat $@.log; exit 1; }
+	$(call show,TIDY,$<) clang-tidy --quiet $< -- $(TIDY_FLAGS) $(ANALYZER_EFFORT) 2>$@.log || \
+		{ cat $@.log; exit 1; }
 	@touch $@
 
 include tests/soak.mk

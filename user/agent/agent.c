@@ -158,14 +158,29 @@ static bool is_trusted(int gate)
            (peer.uid == 0 || peer.uid == (uid_t)syscall(SYS_getuid));
 }
 
+/* Returns false if the tracer is silent for too long. It sends bytes while it is busy with others.
+ */
+static bool await_hang_up(struct pollfd *gate)
+{
+    long ready;
+
+    do {
+        struct timespec left = {agent_settings.wait_limit_ms / 1000, 0};
+
+        /* The system call itself counts the time down. */
+        while ((ready = syscall(SYS_ppoll, gate, 1, &left, NULL, 0)) < 0 && errno == EINTR)
+            continue;
+    } while (ready > 0 && syscall(SYS_read, gate->fd, &(char){0}, 1) > 0);
+    return ready != 0;
+}
+
 /* The tracer answers by hanging up, as it does if it dies. */
 static void wait_at_gate(void)
 {
     struct pollfd gate = {
         (int)syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), POLLIN,
         0};
-    struct timespec now, left = {agent_settings.wait_limit_ms / 1000, 0};
-    long ready = 1;
+    struct timespec now;
 
     if (gate.fd < 0)
         return;
@@ -173,11 +188,8 @@ static void wait_at_gate(void)
     if (!syscall(SYS_connect, gate.fd, &agent_settings.gate, sizeof(agent_settings.gate)) &&
         is_trusted(gate.fd)) {
         syscall(SYS_sendto, gate.fd, &now, sizeof(now), MSG_NOSIGNAL, NULL, 0);
-        /* The system call itself counts the time down. */
-        while ((ready = syscall(SYS_ppoll, &gate, 1, &left, NULL, 0)) < 0 && errno == EINTR)
-            continue;
+        has_given_up = !await_hang_up(&gate);
     }
-    has_given_up = ready == 0;
     has_announced = true;
     syscall(SYS_close, gate.fd);
 }
