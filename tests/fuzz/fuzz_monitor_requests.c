@@ -12,7 +12,6 @@
 #include "fuzz_support.h"
 #include "monitor/runs.h"
 #include "mpi/calls.h"
-#include "mpitrace.skel.h"
 #include "pvar/service.h"
 #include "socket/server_private.h"
 
@@ -34,8 +33,7 @@ enum step_flag {
 };
 
 /* In place of libbpf's: every map is there, and empty. */
-int bpf_object__find_map_fd_by_name(const struct bpf_object *object G_GNUC_UNUSED,
-                                    const char *name G_GNUC_UNUSED)
+int bpf_map__fd(const struct bpf_map *map G_GNUC_UNUSED)
 {
     return 0;
 }
@@ -58,7 +56,7 @@ static void add_rank(struct session *session, struct module *library, int rank)
     *tracee = (struct tracee){
         .session = session,
         .pid = getpid(),
-        .tracee_id = rank + 1,
+        .id = rank + 1,
         .process = &processes[rank],
         .space = space__new(getpid()),
         .library = library,

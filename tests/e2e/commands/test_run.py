@@ -12,10 +12,9 @@ from pathlib import Path
 import pytest
 
 from support.known_answers import marked_line
-from support.leftovers import probed_files
-from support.live import background, ready_ranks, wait_until
+from support.live import background, wait_until
 from support.mpis import MPICH, MPITRACE, OPEN_MPI, PROGRAMS, build_static
-from support.tracing import TIMEOUT_S, json_report, mpitrace, trace, trace_job
+from support.tracing import json_report, mpitrace, trace, trace_job
 
 NOBODY = pwd.getpwnam("nobody")
 AS_SUDO = {"SUDO_UID": str(NOBODY.pw_uid), "SUDO_GID": str(NOBODY.pw_gid)}

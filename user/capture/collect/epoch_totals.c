@@ -1,4 +1,4 @@
-#include "capture/collect/epoch_totals_private.h"
+#include "capture/collect/epoch_totals.h"
 
 static GArray *new_column(struct epoch_totals *totals_by_epoch)
 {

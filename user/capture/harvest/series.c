@@ -1,5 +1,5 @@
 /* Turns running totals into the amounts of each epoch. The last one ends with the rank's totals. */
-#include "capture/collect/epoch_totals_private.h"
+#include "capture/collect/epoch_totals.h"
 #include "capture/harvest/parts.h"
 #include "os/procfs.h"
 #include "record/schema.h"

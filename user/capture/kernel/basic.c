@@ -4,6 +4,8 @@
 #include <sys/sysinfo.h>
 
 #include "basic.skel.h"
+#include "mpitrace.type.h"
+
 #include "mpitrace.skel.h"
 
 /* A node has (CPUs + SPARE_SHARES) / ALL_SHARES of each limit, which takes about 1 MiB a CPU. */

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "cli/options/option_status.h"
-#include "cli/options/trace_options.h"
+#include "delivery/request.h"
 
 #define OPTION_CHECK_BUFFERS 0x800
 

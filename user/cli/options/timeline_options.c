@@ -5,7 +5,7 @@
 #include "capture/kernel/selection.h"
 #include "cli/options/option_status.h"
 #include "cli/options/time_options.h"
-#include "cli/options/trace_options.h"
+#include "delivery/request.h"
 #include "record/trace_file.h"
 
 #define DEFAULT_LIMIT_BYTES (256ULL << 20)
