@@ -59,7 +59,7 @@ static inline void write_every_format(const struct record *record)
             format_csv__write(sink.stream, record, table);
     }
     sink__close(&sink, false);
-    report__has_errors(record);
+    record__has_errors(record);
 }
 
 static inline void write_diff(const struct record *a, const struct record *b)

@@ -7,7 +7,7 @@
 #include "elf/module_private.h"
 #include "elf/source_lines.h"
 #include "fuzz_support.h"
-#include "parser/reply.h"
+#include "parser/dispatch.h"
 #include "parser/value_flow.h"
 
 static struct input lies;
@@ -17,7 +17,7 @@ static struct image *truth;
 int parsers__ask(const struct stat *file G_GNUC_UNUSED, const struct question *question,
                  const char *name, struct question_files files G_GNUC_UNUSED, struct answer *answer)
 {
-    *answer = reply__make(truth, question, name);
+    *answer = dispatch__answer(truth, question, name);
     for (u64 change; (change = input__number(&lies, 1)) >= 128;) {
         size_t *size = change & 1 ? &answer->text_bytes : &answer->item_bytes;
         u8 *bytes = change & 1 ? (u8 *)answer->texts : answer->items;

@@ -3,14 +3,14 @@
 #include "fuzz_support.h"
 #include "parser/channel.h"
 #include "parser/code.h"
-#include "parser/reply.h"
+#include "parser/dispatch.h"
 
 #define MOST_FUNCTIONS 8
 
 static struct answer ask(struct image *image, u64 kind, u64 address, u64 size)
 {
     struct question question = {.kind = kind, .address = address, .size = size};
-    struct answer answer = reply__make(image, &question, "outside");
+    struct answer answer = dispatch__answer(image, &question, "outside");
 
     if (!answer__is_sound(&answer, &question, &image->segments))
         g_error("the answer to question %llu is not sound", kind);

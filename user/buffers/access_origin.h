@@ -1,7 +1,7 @@
 /* Whose doing a watchpoint's hit, a free or an unmapping is, from the thread's stack. */
 #pragma once
 
-#include "buffers/checker.h"
+#include "buffers/setup.h"
 
 enum access_origin {
     ORIGIN_PROGRAM,

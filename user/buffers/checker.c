@@ -1,5 +1,7 @@
 #include "buffers/state.h"
 
+#include "buffers/checker.h"
+#include "buffers/constructors.h"
 #include "buffers/watches.h"
 #include "mpi/calls.h"
 
@@ -101,33 +103,6 @@ void checker__free(struct checker *checker)
     g_free(checker);
 }
 
-void checker__lose(struct checker *checker, enum loss_kind kind)
-{
-    __atomic_fetch_add(&checker->setup.process->losses[kind], 1, __ATOMIC_RELAXED);
-}
-
-bool checker__is_in_step(const struct checker *checker)
-{
-    return checker->gaps == __atomic_load_n(&checker->filter->gaps, __ATOMIC_ACQUIRE) +
-                                (u32)checker->setup.process->losses[LOSS_REQUEST_ARRAYS];
-}
-
-void checker__report(struct checker *checker, struct buffer *buffer, struct fault *fault)
-{
-    fault->origin = buffer->operation->posted;
-    buffer->habit->faulted = true;
-
-    guint hash = fault__hash(fault);
-
-    for (unsigned i = 0; i < MIN(buffer->fault_count, REMEMBERED_FAULTS); i++) {
-        if (buffer->faults[i] == hash)
-            return;
-    }
-    buffer->faults[buffer->fault_count++ % REMEMBERED_FAULTS] = hash;
-    if (checker__is_in_step(checker) && !faults__count(checker->faults, fault))
-        checker__lose(checker, LOSS_FINDINGS);
-}
-
 static void check_free_mem(struct checker *checker, const struct call_note *call)
 {
     gpointer size = g_hash_table_lookup(checker->allocations, GSIZE_TO_POINTER(call->args[1]));
@@ -168,7 +143,7 @@ static void take_return(struct checker *checker, const struct call_note *call)
     else if (ends_operations(rule))
         operations__synchronize(checker, call);
     else if (constructs_type(rule))
-        datatypes__learn(checker->types, call);
+        constructors__learn(checker->types, &checker->subject, call);
     else if (rule->freed_kind == HANDLE_DATATYPE)
         datatypes__forget(checker->types, call->freed);
     else if (rule->made_kind == HANDLE_MEMORY)

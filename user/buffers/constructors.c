@@ -1,10 +1,19 @@
-/* Works out a derived datatype's map from the arguments of its constructor. */
 #include <string.h>
 
-#include "buffers/datatypes.h"
+#include "buffers/constructors.h"
+
 #include "mpi/calls.h"
 
 #define MAX_DIMENSIONS 32
+
+struct construction {
+    struct datatypes *types;
+    const struct subject *subject;
+    const u64 *args;    /* by position */
+    size_t count_bytes; /* 4, or 8 in the large-count forms */
+    unsigned form;
+    struct footprint *map;
+};
 
 enum form {
     IN_BYTES = 1 << 0,   /* displacements are bytes, not extents of the old type */
@@ -42,25 +51,23 @@ static const struct datatype *old_type(const struct construction *made, u64 hand
     return NULL;
 }
 
-static void copy(struct construction *made, unsigned form)
+static void copy(struct construction *made)
 {
     const struct datatype *old = old_type(made, made->args[1]);
 
-    (void)form;
     if (old)
         footprint__add_copies(made->map, old->map, 0, 1, 0);
 }
 
-static void contiguous(struct construction *made, unsigned form)
+static void contiguous(struct construction *made)
 {
     const struct datatype *old = old_type(made, made->args[2]);
 
-    (void)form;
     if (old)
         footprint__add_copies(made->map, old->map, 0, count_at(made, 1), old->extent);
 }
 
-static void vector(struct construction *made, unsigned form)
+static void vector(struct construction *made)
 {
     const struct datatype *old = old_type(made, made->args[4]);
     g_autoptr(footprint_t) block = footprint__new();
@@ -69,18 +76,20 @@ static void vector(struct construction *made, unsigned form)
         return;
     footprint__add_copies(block, old->map, 0, count_at(made, 2), old->extent);
     footprint__add_copies(made->map, block, 0, count_at(made, 1),
-                          form & IN_BYTES ? (s64)made->args[3]
-                                          : footprint__offset(0, count_at(made, 3), old->extent));
+                          made->form & IN_BYTES
+                              ? (s64)made->args[3]
+                              : footprint__offset(0, count_at(made, 3), old->extent));
 }
 
-static void indexed(struct construction *made, unsigned form)
+static void indexed(struct construction *made)
 {
     s64 count = count_at(made, 1);
-    g_autofree s64 *lengths = array_at(made, 2, form & ONE_LENGTH ? 0 : count, made->count_bytes);
+    g_autofree s64 *lengths =
+        array_at(made, 2, made->form & ONE_LENGTH ? 0 : count, made->count_bytes);
     g_autofree s64 *places =
-        array_at(made, 3, count, form & IN_BYTES ? sizeof(s64) : made->count_bytes);
+        array_at(made, 3, count, made->form & IN_BYTES ? sizeof(s64) : made->count_bytes);
     g_autofree s64 *handles =
-        array_at(made, 4, form & MANY_TYPES ? count : 0, made->subject->layout->handle_bytes);
+        array_at(made, 4, made->form & MANY_TYPES ? count : 0, made->subject->layout->handle_bytes);
 
     if (!lengths || !places || !handles) {
         footprint__give_up(made->map);
@@ -88,13 +97,13 @@ static void indexed(struct construction *made, unsigned form)
     }
     for (s64 i = 0; i < count && !made->map->unknown; i++) {
         const struct datatype *old =
-            old_type(made, form & MANY_TYPES ? (u64)handles[i] : made->args[4]);
+            old_type(made, made->form & MANY_TYPES ? (u64)handles[i] : made->args[4]);
 
         if (old)
             footprint__add_copies(
                 made->map, old->map,
-                footprint__offset(0, places[i], form & IN_BYTES ? 1 : old->extent),
-                form & ONE_LENGTH ? count_at(made, 2) : lengths[i], old->extent);
+                footprint__offset(0, places[i], made->form & IN_BYTES ? 1 : old->extent),
+                made->form & ONE_LENGTH ? count_at(made, 2) : lengths[i], old->extent);
     }
 }
 
@@ -146,7 +155,7 @@ static void map_array(struct construction *made, const struct dimension *dimensi
     footprint__free(part);
 }
 
-static void subarray(struct construction *made, unsigned form)
+static void subarray(struct construction *made)
 {
     s64 count = (s32)made->args[1];
     g_autofree s64 *sizes = array_at(made, 2, count, made->count_bytes);
@@ -154,7 +163,6 @@ static void subarray(struct construction *made, unsigned form)
     g_autofree s64 *starts = array_at(made, 4, count, made->count_bytes);
     struct dimension dimensions[MAX_DIMENSIONS];
 
-    (void)form;
     if (!sizes || !lengths || !starts || count > MAX_DIMENSIONS)
         return;
     for (s64 i = 0; i < count; i++)
@@ -162,7 +170,7 @@ static void subarray(struct construction *made, unsigned form)
     map_array(made, dimensions, count, 5);
 }
 
-static void darray(struct construction *made, unsigned form)
+static void darray(struct construction *made)
 {
     const struct array_constants *constants = &array_constants[made->subject->layout->family];
     s64 rank = (s32)made->args[2], count = (s32)made->args[3];
@@ -172,7 +180,6 @@ static void darray(struct construction *made, unsigned form)
     g_autofree s64 *grid = array_at(made, 7, count, sizeof(s32));
     struct dimension dimensions[MAX_DIMENSIONS];
 
-    (void)form;
     if (!sizes || !ways || !lengths || !grid || count > MAX_DIMENSIONS)
         return;
     /* The grid of processes is in row-major order, whatever the array's is. */
@@ -196,7 +203,7 @@ static void darray(struct construction *made, unsigned form)
 
 static const struct {
     const char *name; /* after MPI_Type_, and without _c */
-    void (*build)(struct construction *made, unsigned form);
+    void (*build)(struct construction *made);
     unsigned form;
 } constructors[] = {
     {"dup", copy, 0},
@@ -216,7 +223,8 @@ static const struct {
     {"create_darray", darray, 0},
 };
 
-void constructors__apply(struct construction *construction, unsigned function)
+/* Fills the map from the arguments, or makes it unknown. */
+static void apply(struct construction *construction, unsigned function)
 {
     const char *name = call_table[function].name + strlen("MPI_Type_");
 
@@ -224,9 +232,44 @@ void constructors__apply(struct construction *construction, unsigned function)
         size_t length = strlen(constructors[i].name);
 
         if (!strncmp(name, constructors[i].name, length) &&
-            (!name[length] || !strcmp(name + length, "_c")))
-            constructors[i].build(construction, constructors[i].form);
+            (!name[length] || !strcmp(name + length, "_c"))) {
+            construction->form = constructors[i].form;
+            constructors[i].build(construction);
+        }
     }
     if (!construction->map->runs->len)
         footprint__give_up(construction->map);
+}
+
+/* Guards against a constructor that was misread, and a library that keeps its bounds elsewhere. */
+static bool agrees(const struct footprint *map, const struct type_bounds *bounds)
+{
+    return !map->unknown && map->bytes && map->low >= bounds->low && map->high <= bounds->high &&
+           (map->low == bounds->low || map->high == bounds->high);
+}
+
+void constructors__learn(struct datatypes *types, const struct subject *subject,
+                         const struct call_note *call)
+{
+    const struct call_rule *rule = &call_table[call->note.function].rule;
+    u64 handle = subject__read_handle(subject, call->args[rule->position[ROLE_MADE]]);
+    struct construction construction = {
+        .types = types,
+        .subject = subject,
+        .args = call->args,
+        .count_bytes = rule->flags & CALL_LARGE_COUNT ? sizeof(s64) : sizeof(s32),
+    };
+    struct type_bounds bounds;
+
+    datatypes__forget(types, handle);
+    if (datatypes__is_full(types) || !subject__read_type(subject, handle, &bounds) ||
+        bounds.predefined)
+        return;
+    construction.map = footprint__new();
+    apply(&construction, call->note.function);
+    footprint__seal(construction.map);
+    if (agrees(construction.map, &bounds))
+        datatypes__keep(types, handle, &bounds, construction.map);
+    else
+        footprint__free(construction.map);
 }

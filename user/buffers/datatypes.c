@@ -31,8 +31,13 @@ void datatypes__free(struct datatypes *types)
     g_free(types);
 }
 
-static struct datatype *keep(struct datatypes *types, u64 handle, const struct type_bounds *bounds,
-                             struct footprint *map)
+bool datatypes__is_full(const struct datatypes *types)
+{
+    return g_hash_table_size(types->by_handle) >= MAX_DATATYPES;
+}
+
+struct datatype *datatypes__keep(struct datatypes *types, u64 handle,
+                                 const struct type_bounds *bounds, struct footprint *map)
 {
     struct datatype *type = g_new0(struct datatype, 1);
 
@@ -73,41 +78,9 @@ const struct datatype *datatypes__find(struct datatypes *types, u64 handle)
         footprint__add(map, bounds.low, bounds.size);
     else
         footprint__give_up(map);
-    type = keep(types, handle, &bounds, map);
+    type = datatypes__keep(types, handle, &bounds, map);
     type->only_for_receives = !bounds.predefined && bounds.size;
     return type;
-}
-
-/* Guards against a constructor that was misread, and a library that keeps its bounds elsewhere. */
-static bool agrees(const struct footprint *map, const struct type_bounds *bounds)
-{
-    return !map->unknown && map->bytes && map->low >= bounds->low && map->high <= bounds->high &&
-           (map->low == bounds->low || map->high == bounds->high);
-}
-
-void datatypes__learn(struct datatypes *types, const struct call_note *call)
-{
-    const struct call_rule *rule = &call_table[call->note.function].rule;
-    u64 handle = subject__read_handle(types->subject, call->args[rule->position[ROLE_MADE]]);
-    struct construction construction = {
-        .types = types,
-        .subject = types->subject,
-        .args = call->args,
-        .count_bytes = rule->flags & CALL_LARGE_COUNT ? sizeof(s64) : sizeof(s32),
-    };
-    struct type_bounds bounds;
-
-    datatypes__forget(types, handle);
-    if (g_hash_table_size(types->by_handle) >= MAX_DATATYPES ||
-        !subject__read_type(types->subject, handle, &bounds) || bounds.predefined)
-        return;
-    construction.map = footprint__new();
-    constructors__apply(&construction, call->note.function);
-    footprint__seal(construction.map);
-    if (agrees(construction.map, &bounds))
-        keep(types, handle, &bounds, construction.map);
-    else
-        footprint__free(construction.map);
 }
 
 void datatypes__forget(struct datatypes *types, u64 handle)

@@ -22,20 +22,9 @@ void datatypes__free(struct datatypes *types);
 
 /* NULL if the handle is no datatype. Valid until a datatype is learnt or forgotten. */
 const struct datatype *datatypes__find(struct datatypes *types, u64 handle);
-/* For a call that has made a datatype, while its thread is held. */
-void datatypes__learn(struct datatypes *types, const struct call_note *call);
+bool datatypes__is_full(const struct datatypes *types);
+/* Takes over the map. */
+struct datatype *datatypes__keep(struct datatypes *types, u64 handle,
+                                 const struct type_bounds *bounds, struct footprint *map);
 void datatypes__forget(struct datatypes *types, u64 handle);
 void datatypes__forget_all(struct datatypes *types);
-
-/* The rest is for the files that follow constructors. */
-
-struct construction {
-    struct datatypes *types;
-    const struct subject *subject;
-    const u64 *args;    /* by position */
-    size_t count_bytes; /* 4, or 8 in the large-count forms */
-    struct footprint *map;
-};
-
-/* Fills the map from the arguments, or makes it unknown. */
-void constructors__apply(struct construction *construction, unsigned function);

@@ -1,5 +1,6 @@
 /* Follows each nonblocking operation from the call that posts it to the one that completes it. */
 #include "buffers/state.h"
+#include "buffers/watchpoint_policy.h"
 #include "mpi/calls.h"
 
 #define MAX_OPERATIONS 16384
@@ -39,7 +40,7 @@ static void discard(struct checker *checker, struct operation *operation)
         pending__remove(checker, &operation->buffers[use]);
         footprint__free(operation->buffers[use].memory);
     }
-    stack_lifetime__release(checker, operation->variable_home);
+    owner_frames__release(checker, operation->variable_owner);
     if (checker->newest == operation)
         checker->newest = NULL;
     g_hash_table_remove(checker->operations, operation);
@@ -150,7 +151,7 @@ static void list_by_handles(struct checker *checker, struct operation *operation
         list(checker, operation, BY_REQUEST, request);
     if (request && subject__is_shared_request(&checker->subject, request)) {
         list(checker, operation, BY_VARIABLE, variable);
-        operation->variable_home = stack_lifetime__find(checker, &call->note, variable);
+        operation->variable_owner = owner_frames__find(checker, &call->note, variable);
     }
     if (rule->transfer == TRANSFER_RMA)
         list(checker, operation, BY_WINDOW,
@@ -202,7 +203,7 @@ static void complete_shared(struct checker *checker, const struct request_note *
     const struct operation *latest = queue ? queue->tail->data : NULL;
     bool is_certain = latest && queue->length == 1 &&
                       latest->keys[BY_REQUEST] == request->request &&
-                      !(latest->variable_home && latest->variable_home->gone);
+                      !(latest->variable_owner && latest->variable_owner->gone);
 
     complete_listed(checker,
                     is_certain ? queue : listed_under(checker, BY_REQUEST, request->request),

@@ -93,11 +93,11 @@ void pending__add(struct checker *checker, struct buffer *buffer, const struct n
     buffer->priority = priority_of(checker, buffer);
     buffer->by_address = g_sequence_insert_sorted(*class, buffer, by_start, NULL);
     buffer->by_priority = g_sequence_insert_sorted(checker->by_priority, buffer, best_first, NULL);
-    buffer->owner = stack_lifetime__find(checker, note, memory->low);
+    buffer->owner = owner_frames__find(checker, note, memory->low);
     buffer->fault_count = buffer->words_watched = 0;
     widen_hull(checker, memory);
     checker->pending_count++;
-    watchpoint_policy__choose_words(buffer);
+    watched_words__choose(buffer);
     if (buffer->use == USE_READ)
         remember_contents(checker, buffer);
 }
@@ -108,7 +108,7 @@ void pending__remove(struct checker *checker, struct buffer *buffer)
         return;
     g_clear_pointer(&buffer->by_address, g_sequence_remove);
     g_clear_pointer(&buffer->by_priority, g_sequence_remove);
-    stack_lifetime__release(checker, g_steal_pointer(&buffer->owner));
+    owner_frames__release(checker, g_steal_pointer(&buffer->owner));
     checker->pending_count--;
     if (buffer->words_watched && buffer->bytes > SMALL_BUFFER_BYTES) {
         checker->large_watched_count--;

@@ -1,9 +1,9 @@
 /* What the files of buffers/ share: the checker, and its operations and their buffers. */
 #pragma once
 
-#include "buffers/checker.h"
 #include "buffers/contents.h"
 #include "buffers/operands.h"
+#include "buffers/setup.h"
 #include "buffers/watchpoints.h"
 
 #define SPAN_CLASSES 64
@@ -59,7 +59,7 @@ struct operation {
     s32 target;
     u64 keys[INDEX_COUNT]; /* 0 where it is not listed */
     GList links[INDEX_COUNT];
-    struct owner_frame *variable_home;
+    struct owner_frame *variable_owner;
     struct buffer buffers[USE_COUNT];
 };
 
@@ -81,17 +81,19 @@ struct checker {
     unsigned large_watched_count;
     u64 paced_until_ns;   /* when the large receives so far would be done, at the pace allowed */
     bool words_are_stale; /* those of a large buffer, which is seldom posted next */
-    bool was_aimed;       /* since checker__relax */
+    bool was_placed;      /* since watchpoint_policy__relax */
     GPtrArray *owners;
     GHashTable *habits[USE_COUNT];   /* by place */
     struct watchpoints *watchpoints; /* NULL until one is needed */
     GHashTable *accesses;            /* code address to struct access */
     struct watches *watches;
+    struct armed_word program_words[WATCHPOINTS]; /* that those hold */
+    unsigned program_word_count;
     GHashTable *faults;
     struct buffer_coverage coverage;
 };
 
-/* checker.c */
+/* state.c */
 void checker__lose(struct checker *checker, enum loss_kind kind);
 /* Completes the fault with the buffer's origin, and counts it once for that buffer. */
 void checker__report(struct checker *checker, struct buffer *buffer, struct fault *fault);
@@ -116,23 +118,22 @@ void operations__synchronize(struct checker *checker, const struct call_note *ca
 /* Without a note, they are only forgotten. */
 void operations__end_all(struct checker *checker, const struct note *note);
 
-/* homes.c */
+/* owner_frames.c */
 /* A reference to the frame that holds the address; NULL if it is not on the noting thread's stack.
  */
-struct owner_frame *stack_lifetime__find(struct checker *checker, const struct note *note,
-                                         u64 address);
-void stack_lifetime__release(struct checker *checker, struct owner_frame *owner);
+struct owner_frame *owner_frames__find(struct checker *checker, const struct note *note,
+                                       u64 address);
+void owner_frames__release(struct checker *checker, struct owner_frame *owner);
+
+/* stack_lifetime.c */
 /* Reports the buffers of frames that have returned. The stack is a copy from the note's sp up. */
 void stack_lifetime__check(struct checker *checker, const struct note *note, const u8 *stack,
                            size_t bytes);
 
-/* aim.c */
-void watchpoint_policy__choose_words(struct buffer *buffer);
-/* For a buffer that has just been posted. */
-void watchpoint_policy__plan_rest(struct checker *checker, const struct buffer *buffer);
-struct watchpoints *watchpoint_policy__watchpoints(struct checker *checker);
+/* watched_words.c */
+void watched_words__choose(struct buffer *buffer);
 /* The widest aligned word of the block that holds the address. */
-struct block watchpoint_policy__word_at(s64 address, struct block block);
+struct block watched_words__at(s64 address, struct block block);
 
 /* accesses.c */
 void accesses__take_hit(struct checker *checker, const struct access_note *hit);

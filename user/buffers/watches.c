@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "buffers/access_origin.h"
 #include "buffers/state.h"
+#include "buffers/watchpoint_policy.h"
 #include "include/mpitrace.h"
 #include "mpi/process.h"
 
@@ -91,7 +92,7 @@ static struct watch *starting_at(const struct watches *watches, const void *addr
     return watch && watch->info.address == address ? watch : NULL;
 }
 
-unsigned watches__list_words(const struct watches *watches, struct armed_word *words)
+static unsigned list_words(const struct watches *watches, struct armed_word *words)
 {
     unsigned count = 0;
 
@@ -156,13 +157,14 @@ static void share_out(struct checker *checker)
         watch->word_count = watch->info.watched_bytes = 0;
         for (; room && watch->info.watched_bytes < watch->info.bytes; room--) {
             struct block word =
-                watchpoint_policy__word_at(range.start + (s64)watch->info.watched_bytes, range);
+                watched_words__at(range.start + (s64)watch->info.watched_bytes, range);
 
             watch->words[watch->word_count++] = word;
             watch->info.watched_bytes += word.length;
         }
     }
-    checker__place_watchpoints(checker);
+    checker->program_word_count = list_words(checker->watches, checker->program_words);
+    watchpoint_policy__place(checker);
 }
 
 static bool is_armed(const struct checker *checker, const struct watch *watch)

@@ -1,16 +1,14 @@
 /* The watches that a program sets itself through mpitrace.h. They come before MPI's buffers. */
 #pragma once
 
-#include "buffers/checker.h"
 #include "buffers/footprint.h"
+#include "buffers/setup.h"
 
 struct watches;
 
 struct watches *watches__new(void);
 void watches__free(struct watches *watches);
 
-/* Fills in the words that the watches hold, and returns how many. */
-unsigned watches__list_words(const struct watches *watches, struct armed_word *words);
 /* Whether a watch has the word at the address, and then its whole range. */
 bool watches__cover(const struct watches *watches, u64 address, struct block *range);
 /* For a hit on such a word; the fault has its stack already. */

@@ -1,89 +1,14 @@
-/* Decides which few words the hardware watches. */
+#include "buffers/watchpoint_policy.h"
+
 #include "base/clock.h"
 #include "buffers/state.h"
-#include "buffers/watches.h"
 
-#define GOLDEN_SECTION 0.618
 #define TURNS_BEFORE_REST 16
 #define LONGEST_REST_POSTS 128
 #define LONGEST_REST_NS (50 * MILLISECOND_NS)
 /* A rank needs no rest while its large receives keep this pace, or are only so many ahead of it. */
 #define PACE_NS (10 * MILLISECOND_NS)
 #define BURST_POSTS 128
-/* Enough to try every byte of a buffer that the watchpoints could cover. */
-#define MAX_TRIES (WATCHPOINTS * sizeof(u64))
-
-struct block watchpoint_policy__word_at(s64 address, struct block block)
-{
-    struct block word = {.length = 2 * sizeof(u64)};
-
-    do {
-        word.length /= 2;
-        word.start = address & -word.length;
-    } while (word.start < block.start || word.start + word.length > block.start + block.length);
-    return word;
-}
-
-static void choose(struct buffer *buffer, u64 offset)
-{
-    struct block block;
-
-    if (buffer->word_count == WATCHPOINTS || offset >= buffer->memory->bytes)
-        return;
-
-    s64 address = footprint__address(buffer->memory, offset, &block);
-    struct block word = watchpoint_policy__word_at(address, block);
-
-    for (unsigned i = 0; i < buffer->word_count; i++) {
-        if (buffer->words[i].start == word.start)
-            return;
-    }
-    buffer->words[buffer->word_count++] = word;
-}
-
-static bool are_coprime(u64 left, u64 right)
-{
-    while (right) {
-        u64 rest = left % right;
-
-        left = right;
-        right = rest;
-    }
-    return left == 1;
-}
-
-/* From the middle, in strides that spread evenly and reach each of count places in count turns. */
-static u64 roaming_index(u64 turn, u64 count)
-{
-    u64 stride = (u64)((double)count * GOLDEN_SECTION) | 1;
-
-    while (!are_coprime(stride, count))
-        stride++;
-    /* Each pass starts one further on, or a word that is used on odd turns would skip half. */
-    return (u64)((count / 2 + (unsigned __int128)turn * stride + turn / count) % count);
-}
-
-/*
- * Most faults touch a buffer's first or last word. Two more roam from turn to turn, and on some
- * turns they come first, for a buffer that has to share the watchpoints.
- */
-void watchpoint_policy__choose_words(struct buffer *buffer)
-{
-    u64 granule = buffer->memory->granule, count = buffer->memory->bytes / granule;
-    u64 roaming = roaming_index(buffer->turn, count);
-
-    buffer->word_count = 0;
-    choose(buffer, buffer->habit->changed_offset);
-    if (buffer->turn % 4 == 3)
-        choose(buffer, roaming * granule);
-    choose(buffer, 0);
-    if (buffer->turn % 2)
-        choose(buffer, roaming * granule);
-    choose(buffer, buffer->memory->bytes - 1);
-    choose(buffer, roaming * granule);
-    for (u64 i = 0; i < MIN(count, MAX_TRIES); i++)
-        choose(buffer, (roaming + count / 2 + i) % count * granule);
-}
 
 /* Counts one more large receive. */
 static bool outruns_pace(struct checker *checker, u64 now_ns)
@@ -183,7 +108,7 @@ static void count_watched(struct checker *checker, struct buffer *buffer, unsign
     buffer->words_watched |= 1 << index;
 }
 
-void checker__place_watchpoints(struct checker *checker)
+void watchpoint_policy__place(struct checker *checker)
 {
     const struct armed_word *planned[WATCHPOINTS][WATCHPOINTS] = {0};
     struct buffer *chosen[WATCHPOINTS];
@@ -193,7 +118,8 @@ void checker__place_watchpoints(struct checker *checker)
     if (!checker->filter->on || (!count && !checker->watchpoints))
         return;
     plan.room = watchpoints__count(watchpoint_policy__watchpoints(checker));
-    plan.count = watches__list_words(checker->watches, plan.words);
+    plan.count = checker->program_word_count;
+    memcpy(plan.words, checker->program_words, sizeof(plan.words));
     for (unsigned index = 0; index < WATCHPOINTS; index++) {
         for (unsigned i = 0; i < count; i++) {
             if (index < chosen[i]->word_count)
@@ -202,7 +128,7 @@ void checker__place_watchpoints(struct checker *checker)
     }
     watchpoints__arm(checker->watchpoints, plan.words, plan.count, !checker->words_are_stale);
     checker->words_are_stale = false;
-    checker->was_aimed = true;
+    checker->was_placed = true;
     for (unsigned i = 0; i < count; i++) {
         for (unsigned index = 0; index < WATCHPOINTS; index++) {
             if (planned[i][index] && planned[i][index]->address)
@@ -212,11 +138,11 @@ void checker__place_watchpoints(struct checker *checker)
     pending__publish(checker);
 }
 
-bool checker__relax(struct checker *checker)
+bool watchpoint_policy__relax(struct checker *checker)
 {
-    bool is_busy = checker->was_aimed || checker->pending_count;
+    bool is_busy = checker->was_placed || checker->pending_count;
 
-    checker->was_aimed = false;
+    checker->was_placed = false;
     if (checker->watchpoints && !is_busy)
         watchpoints__disarm(checker->watchpoints, 0);
     return checker->watchpoints && is_busy;

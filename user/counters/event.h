@@ -1,4 +1,4 @@
-/* Turns the name of one perf event into what the kernel takes. */
+/* A perf event as the kernel takes it. */
 #pragma once
 
 #include <glib.h>
@@ -19,10 +19,6 @@ enum lookup {
     LOOKUP_LACKING, /* a true name that this machine has no event for; the error says why */
     LOOKUP_INVALID, /* the error says what is wrong with it */
 };
-
-enum lookup event__find(const char *name, struct perf_event *event, GError **error);
-/* Appends interned names, to make suggestions from. */
-void event__list_names(GPtrArray *names);
 
 /* The kinds of name, one file each. */
 

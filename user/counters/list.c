@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/spelling.h"
+#include "counters/lookup.h"
 #include "counters/presets.h"
 
 #define SEPARATORS ",; \t\r\n{}"
@@ -52,7 +53,7 @@ static bool add_formula(struct counter_list *list, struct counter_formula *count
         u8 weight = times ? g_ascii_strtoull(*term, NULL, 10) : 1;
         struct perf_event event;
 
-        if (event__find(times ? times + 1 : *term, &event, NULL) != LOOKUP_FOUND ||
+        if (lookup__event(times ? times + 1 : *term, &event, NULL) != LOOKUP_FOUND ||
             (list && !add_term(list, counter, &event, weight, error)))
             return false;
     }
@@ -75,7 +76,7 @@ static bool refuse(const char *name, GError **error)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
     presets__list(names);
-    event__list_names(names);
+    lookup__list_names(names);
     g_ptr_array_add(names, NULL);
 
     const char *nearest = spelling__nearest(name, (const char *const *)names->pdata);
@@ -94,7 +95,7 @@ static bool add_event(struct counter_list *list, struct counter_formula *counter
     g_autoptr(GError) cause = NULL;
     struct perf_event event;
 
-    switch (event__find(name, &event, &cause)) {
+    switch (lookup__event(name, &event, &cause)) {
     case LOOKUP_FOUND:
         return add_term(list, counter, &event, 1, error);
     case LOOKUP_LACKING:

@@ -131,7 +131,7 @@ static void on_job_ended(struct record *record, void *context)
 
     delivery->outcome.jobs++;
     suppress__apply(delivery->suppressions, record);
-    delivery->outcome.found_errors |= report__has_errors(record);
+    delivery->outcome.found_errors |= record__has_errors(record);
     FOR_EACH (struct rank, rank, record->ranks)
         delivery->outcome.died_in_finalize |= rank__died_in_finalize(rank);
     invoker__enter_files();

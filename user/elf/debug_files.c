@@ -163,15 +163,3 @@ void debug_files__borrow_symbols(struct module *module, int process_fd)
         module->symbol_file = file;
     viewer__clear(&viewer);
 }
-
-void debug_files__release(struct module *module)
-{
-    for (GSList *link = module->debug_files; link; link = link->next) {
-        struct debug_files *files = link->data;
-
-        if (files->main != module)
-            module__free(files->main);
-        module__free(files->shared);
-    }
-    g_slist_free_full(g_steal_pointer(&module->debug_files), g_free);
-}

@@ -4,12 +4,7 @@
 #include "elf/files.h"
 #include "elf/module.h"
 
-/* As one user sees them. Either may be NULL. */
-struct debug_files {
-    uid_t user;
-    struct module *main;   /* the module itself, or a reference to its separate debug file */
-    struct module *shared; /* a reference to the file in which dwz has put part of main */
-};
+struct debug_files;
 
 /* Lives as long as the module. */
 const struct debug_files *debug_files__find(struct module *module, const struct viewer *viewer);
@@ -17,4 +12,3 @@ const struct debug_files *debug_files__find(struct module *module, const struct 
 const struct debug_files *debug_files__found(const struct module *module, uid_t user);
 /* Gives a stripped module the symbols of its debug file, as the process would find that. */
 void debug_files__borrow_symbols(struct module *module, int process_fd);
-void debug_files__release(struct module *module);

@@ -1,7 +1,7 @@
 /* The files that a process had at addresses which other files have taken since. */
 #pragma once
 
-#include "elf/space.h"
+#include "elf/mapping.h"
 
 /* Each function takes an array of struct mapping, which owns references to their modules. */
 

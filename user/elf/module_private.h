@@ -5,6 +5,13 @@
 #include "elf/module.h"
 #include "elf/parsers.h"
 
+/* The files with its debug information, as one user sees them. Either may be NULL. */
+struct debug_files {
+    uid_t user;
+    struct module *main;   /* the module itself, or a reference to its separate debug file */
+    struct module *shared; /* a reference to the file in which dwz has put part of main */
+};
+
 struct module {
     unsigned references;
     int fd;

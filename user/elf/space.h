@@ -3,19 +3,9 @@
 
 #include <sys/types.h>
 
-#include "bpf/shared/code_tag.h"
-#include "elf/module.h"
+#include "elf/mapping.h"
 
 struct space;
-
-struct mapping {
-    u64 start;
-    u64 end;
-    u64 bias;
-    struct module *module; /* shared by all spaces that map the same file */
-    u32 tag;               /* see bpf/shared/code_tag.h */
-    bool gone;             /* unmapped since, by dlclose or exec */
-};
 
 /* Empty until the first refresh, which also reports a process that does not exist. */
 struct space *space__new(pid_t pid);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "monitor/protocol.h"
 #include "socket/client.h"
 
 struct tracer {

@@ -1,24 +1,5 @@
-#include "base/json_writer.h"
 #include "live/where.h"
-
-G_STATIC_ASSERT(RANK_ANY == TAG_ANY);
-
-static void emit_rank_or_tag(GString *json, const char *key, s32 value)
-{
-    if (value == RANK_ANY)
-        json__string(json, key, "any");
-    else
-        json__u64_or_null(json, key, value, value >= 0);
-}
-
-static void emit_ranges(GString *json, const char *key, const GArray *ranges)
-{
-    json__open(json, key, '[');
-    FOR_EACH_ELEMENT (struct rank_range, range, ranges)
-        for (u32 rank = range->first; rank <= range->last; rank++)
-            json__u64(json, NULL, rank);
-    json__close(json, ']');
-}
+#include "report/json/parts.h"
 
 static void emit_comm(GString *json, const struct comm_view *comm)
 {
@@ -54,8 +35,8 @@ static void emit_call(GString *json, const struct rank_status *rank,
                      operation->sends                                          ? "send"
                      : operation->comm.size || operation->peer != RANK_UNKNOWN ? "receive"
                                                                                : NULL);
-        emit_rank_or_tag(json, "peer", operation->peer);
-        emit_rank_or_tag(json, "tag", operation->tag);
+        json_parts__rank_or_tag(json, "peer", operation->peer);
+        json_parts__rank_or_tag(json, "tag", operation->tag);
         emit_comm(json, &operation->comm);
         json__close(json, '}');
     }
@@ -66,7 +47,7 @@ static void emit_call(GString *json, const struct rank_status *rank,
 static void emit_diagnosis(GString *json, const struct diagnosis *diagnosis)
 {
     json__bool(json, "deadlock", diagnosis->is_deadlock);
-    emit_ranges(json, "waiting_on_each_other", diagnosis->stuck);
+    json_parts__ranks(json, "waiting_on_each_other", diagnosis->stuck);
     json__open(json, "cycle", '[');
     FOR_EACH_ELEMENT (s32, rank, diagnosis->cycle)
         json__s32(json, NULL, *rank);
@@ -76,8 +57,8 @@ static void emit_diagnosis(GString *json, const struct diagnosis *diagnosis)
         json__open(json, NULL, '{');
         json__string(json, "name", absence->call->name);
         emit_comm(json, &absence->call->comm);
-        emit_ranges(json, "present", absence->present);
-        emit_ranges(json, "missing", absence->missing);
+        json_parts__ranks(json, "present", absence->present);
+        json_parts__ranks(json, "missing", absence->missing);
         json__u64(json, "unseen", absence->unseen);
         json__close(json, '}');
     }
@@ -99,7 +80,7 @@ void where__write_json(GString *json, const GPtrArray *ranks, const struct diagn
         const struct rank_status *rank = ranks->pdata[i];
 
         json__open(json, NULL, '{');
-        emit_rank_or_tag(json, "rank", rank->state.rank);
+        json_parts__rank_or_tag(json, "rank", rank->state.rank);
         json__u64(json, "pid", rank->state.pid);
         json__bool(json, "making_calls", rank->active);
         json__open(json, "calls", '[');

@@ -1,7 +1,9 @@
 /* What each family of MPI libraries provides to library.c, and what they share. */
 #pragma once
 
-#include "mpi/library.h"
+#include "bpf/shared/layout.h"
+#include "elf/space.h"
+#include "mpi/world.h"
 
 /* A library as one process has loaded it. */
 struct target {

@@ -1,4 +1,5 @@
 /* Tells which MPI a module is, and hands the work to that family. */
+#include "mpi/library.h"
 #include "base/log.h"
 #include "mpi/calls.h"
 #include "mpi/family.h"

@@ -3,6 +3,7 @@
 
 #include "bpf/shared/layout.h"
 #include "elf/space.h"
+#include "mpi/world.h"
 
 /* Whether the module, a shared library or a static program, implements MPI. */
 bool library__is_mpi(struct module *module);
@@ -47,18 +48,7 @@ unsigned library__wrapped_function(const char *symbol_name);
 /* Starts a layout afresh with what is known before MPI_Init: family, constants, null handles. */
 void library__read_constants(struct module *module, struct space *space, struct mpi_layout *layout);
 
-enum init_state {
-    INIT_UNKNOWN, /* the library's memory is not understood */
-    INIT_NOT_YET,
-    INIT_DONE, /* by MPI_Init or MPI_Session_init */
-};
-
 enum init_state library__init_state(struct module *module, struct space *space);
-
-struct world {
-    s32 rank, size; /* -1 if unknown, as in a program that uses only sessions */
-    u32 job_number; /* Open MPI's job id, or 0 */
-};
 
 /*
  * Fills the whole layout, constants included, from an initialized process. On failure, error is a

@@ -1,6 +1,7 @@
 #include "mpi/opal.h"
 
 #include "base/log.h"
+#include "mpi/library.h"
 #include "mpi/shapes.h"
 
 #define PAGE_BYTES 4096

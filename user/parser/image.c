@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "parser/arch.h"
-#include "parser/scopes.h"
 
 #define MAX_SONAME_BYTES 256
 
@@ -161,21 +160,4 @@ struct image *image__new(int fd)
     image->is_program = header.e_type == ET_EXEC;
     read_dynamic_section(image, read_segments(image, &header));
     return image;
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): a shared file has none of its own
-void image__free(struct image *image)
-{
-    if (!image)
-        return;
-    scope_index__free(image->scopes);
-    debug_info__free(image->debug);
-    unwind_tables__free(image->unwind);
-    image__free(image->shared);
-    close(image->fd);
-    g_clear_pointer(&image->slots, g_hash_table_unref);
-    g_clear_pointer(&image->functions, g_array_unref);
-    g_free(image->soname);
-    g_free(image->sections);
-    g_free(image);
 }

@@ -4,7 +4,7 @@
 
 #include "parser/channel.h"
 #include "parser/confinement.h"
-#include "parser/reply.h"
+#include "parser/dispatch.h"
 
 const char parser__name[] = "mpitrace-parser";
 
@@ -40,7 +40,7 @@ static void serve(void)
         }
 
         struct answer answer =
-            reply__make(image_for(images, question.file, files), &question, name);
+            dispatch__answer(image_for(images, question.file, files), &question, name);
 
         status = channel__answer(STDIN_FILENO, &answer);
         answer__clear(&answer);

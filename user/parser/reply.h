@@ -13,6 +13,3 @@ struct reply {
 
 /* Returns what stands for the text in an item; NO_TEXT for NULL. A long text is cut. */
 u32 reply__add_text(struct reply *reply, const char *text);
-
-/* name is the question's, or "". The caller frees the answer's items and texts. */
-struct answer reply__make(struct image *image, const struct question *question, const char *name);

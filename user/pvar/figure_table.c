@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "mpi/calls.h"
-#include "pvar/figures.h"
+#include "pvar/figure_table.h"
 
 static struct pvar_value whole(u64 value, enum quality quality)
 {
@@ -17,7 +17,7 @@ static enum quality bound_if(bool some_missed)
 
 static bool has_lost(const struct rank *rank, const char *kind)
 {
-    return figures__find_item(rank->losses, kind) || figures__find_item(rank->losses, "threads");
+    return subject__find_item(rank->losses, kind) || subject__find_item(rank->losses, "threads");
 }
 
 static struct pvar_value exact(const struct figure_input *input)
@@ -91,7 +91,7 @@ static struct pvar_value current_call(const struct figure_input *input)
 {
     const struct open_call *open = &input->rank->open_call;
     const struct call *call =
-        open->name ? figures__find_item(input->rank->calls, open->name) : NULL;
+        open->name ? subject__find_item(input->rank->calls, open->name) : NULL;
     bool sure =
         call ? !call->figures.partial : !is_sampled(input->rank) && !input->rank->trace_was_off;
 
@@ -152,7 +152,7 @@ static struct pvar_value pending_requests(const struct figure_input *input)
     const char *kind = calls__handle_kind_name(HANDLE_REQUEST);
     struct figure_input requests = *input;
 
-    requests.item = figures__find_item(input->rank->handles, kind) ?: (const void *)&none;
+    requests.item = subject__find_item(input->rank->handles, kind) ?: (const void *)&none;
     return live_handles(&requests);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/spelling.h"
 #include "mpi/calls.h"
+#include "pvar/figure_table.h"
 #include "report/layout/finding_text.h"
 
 /* Each begins with its name. */
@@ -18,17 +19,6 @@ union item {
 static const union item *item_at(const GArray *items, guint index)
 {
     return (const void *)(items->data + (size_t)index * g_array_get_element_size((GArray *)items));
-}
-
-void *figures__find_item(const GArray *items, const char *name)
-{
-    for (guint i = 0; i < items->len; i++) {
-        const char *const *item = (const void *)item_at(items, i);
-
-        if (!strcmp(*item, name))
-            return (void *)item;
-    }
-    return NULL;
 }
 
 static const GArray *items_of(const struct pvar *variable)
@@ -126,13 +116,13 @@ static bool read_one(const struct pvar *variable, const char *object, struct pva
                      GError **error)
 {
     const GArray *items = items_of(variable);
-    const void *item = figures__find_item(items, object);
+    const void *item = subject__find_item(items, object);
 
     if (!item) {
         object = spell_name(items, variable->bind, object, error);
         if (!object)
             return false;
-        item = figures__find_item(items, object);
+        item = subject__find_item(items, object);
     }
     *value = item ? evaluate(variable, item) : evaluate_unused(variable, object);
     return true;

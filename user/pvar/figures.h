@@ -3,33 +3,5 @@
 
 #include "pvar/subject.h"
 
-#define OWN_FRAMEWORK "mpitrace"
-
 /* Without access, they are read from the source, which must then be a struct subject. */
 void figures__register(struct registry *registry, const struct pvar_access *access, void *source);
-
-/* In an array of a rank's calls, handles, regions, counters or losses; NULL if it is not there. */
-void *figures__find_item(const GArray *items, const char *name);
-
-/* The rest is between figures.c and figure_table.c. */
-
-/* What a row's function works from. */
-struct figure_input {
-    struct subject *subject;
-    const struct rank *rank;
-    const void *item; /* the call, handle_use, region, counter or loss; the rank if unbound */
-    u64 field;        /* the member of it that the row names */
-};
-
-struct figure {
-    const char *component, *name;
-    enum mpitrace_pvar_class class;
-    enum mpitrace_pvar_bind bind;
-    int verbosity;
-    struct pvar_value (*get)(const struct figure_input *input);
-    size_t field_at;
-    const char *description;
-};
-
-/* Ends with a row of zeros. */
-extern const struct figure figure_table[];

@@ -4,7 +4,6 @@
 #include "mpi/ob1.h"
 #include "mpi/opal_monitoring.h"
 #include "mpi/opal_variables.h"
-#include "pvar/figures.h"
 #include "pvar/types.h"
 
 /* Of all variables together, so that a hostile registry cannot hold the tracer up. */

@@ -1,6 +1,5 @@
 #include "pvar/requests.h"
 
-#include "pvar/service.h"
 #include "pvar/session.h"
 
 #define MAX_NAME_BYTES 4096
@@ -53,9 +52,8 @@ static void end_visit(gpointer data)
     g_free(visit);
 }
 
-static void open_process(struct connection *connection, struct message *request, void *service)
+void requests__open(struct connection *connection, struct subject *subject)
 {
-    struct subject *subject = service__find(service, connection, message__text(request));
 
     if (!subject) {
         connection__refuse(connection, MPITRACE_PVAR_ERR_NO_TRACER,
@@ -350,4 +348,4 @@ static void serve(struct connection *connection, struct message *request,
 
 ANSWERS(HANDLER)
 
-const struct request_kind pvar_requests[] = {{REQUEST_OPEN, open_process}, ANSWERS(KIND){0}};
+const struct request_kind pvar_requests[] = {ANSWERS(KIND){0}};

@@ -1,6 +1,7 @@
 #include "pvar/service.h"
 
 #include "base/log.h"
+#include "pvar/protocol.h"
 #include "pvar/requests.h"
 #include "socket/address.h"
 
@@ -15,8 +16,28 @@ struct entrance {
     struct listener *listener;
 };
 
+/* By the text of its struct process_key; NULL also if the caller may not see it. */
+static struct subject *find_subject(const struct service *service,
+                                    const struct connection *connection, const char *key)
+{
+    for (guint i = 0; *key && i < service->subjects->len; i++) {
+        struct subject *subject = service->subjects->pdata[i];
+
+        if (!strcmp(g_array_index(service->entrances, struct entrance, i).key.text, key) &&
+            connection__may_see(connection, subject->pid))
+            return subject;
+    }
+    return NULL;
+}
+
+static void open_process(struct connection *connection, struct message *request, void *service)
+{
+    requests__open(connection, find_subject(service, connection, message__text(request)));
+}
+
 struct service *service__new(GError **error)
 {
+    static const struct request_kind kinds[] = {{REQUEST_OPEN, open_process}, {0}};
     struct server *server = server__new(error);
 
     if (!server)
@@ -27,7 +48,8 @@ struct service *service__new(GError **error)
     service->server = server;
     service->subjects = g_ptr_array_new_with_free_func((GDestroyNotify)subject__unref);
     service->entrances = g_array_new(FALSE, FALSE, sizeof(struct entrance));
-    server__add_kinds(server, pvar_requests, service);
+    server__add_kinds(server, kinds, service);
+    server__add_kinds(server, pvar_requests, NULL);
     return service;
 }
 
@@ -83,17 +105,4 @@ void service__remove(struct service *service, struct subject *subject)
 const GPtrArray *service__subjects(const struct service *service)
 {
     return service->subjects;
-}
-
-struct subject *service__find(const struct service *service, const struct connection *connection,
-                              const char *key)
-{
-    for (guint i = 0; *key && i < service->subjects->len; i++) {
-        struct subject *subject = service->subjects->pdata[i];
-
-        if (!strcmp(g_array_index(service->entrances, struct entrance, i).key.text, key) &&
-            connection__may_see(connection, subject->pid))
-            return subject;
-    }
-    return NULL;
 }

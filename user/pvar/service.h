@@ -19,6 +19,3 @@ void service__remove(struct service *service, struct subject *subject);
 
 /* The struct subject of each process that is being traced, oldest first. */
 const GPtrArray *service__subjects(const struct service *service);
-/* By the text of its struct process_key; NULL also if the caller may not see it. */
-struct subject *service__find(const struct service *service, const struct connection *connection,
-                              const char *key);

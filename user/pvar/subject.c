@@ -1,7 +1,5 @@
 #include "pvar/subject.h"
 
-#include "base/log.h"
-#include "pvar/figures.h"
 #include "pvar/library.h"
 
 struct subject *subject__new(const struct subject *description)
@@ -46,30 +44,20 @@ void subject__end(struct subject *subject)
     subject->space = NULL;
 }
 
-struct registry *subject__registry(struct subject *subject)
-{
-    if (!subject->registry) {
-        subject->registry = registry__new();
-        figures__register(subject->registry, NULL, subject);
-        if (!subject->source)
-            registry__invalidate(subject->registry, subject);
-    }
-    return subject->registry;
-}
-
-bool subject__load_library(struct subject *subject, GError **error)
-{
-    if (!subject->space)
-        return fail(error, "process %d has ended, or has no MPI library", subject->pid);
-    if (!subject->library)
-        subject->library = library_variables__new(subject->space, error);
-    return subject->library &&
-           library_variables__register(subject->library, subject__registry(subject), error);
-}
-
 void subject__refresh(struct subject *subject)
 {
     subject->stale = true;
+}
+
+void *subject__find_item(const GArray *items, const char *name)
+{
+    for (size_t i = 0; i < items->len; i++) {
+        const char **item = (void *)(items->data + i * g_array_get_element_size((GArray *)items));
+
+        if (!strcmp(*item, name))
+            return item;
+    }
+    return NULL;
 }
 
 /*
@@ -82,7 +70,7 @@ static void keep_sums_rising(struct rank *rank, const struct rank *earlier)
     rank->mpi_sampled_ns = MAX(rank->mpi_sampled_ns, earlier->mpi_sampled_ns);
     for (guint i = 0; i < earlier->calls->len; i++) {
         struct call old = g_array_index(earlier->calls, struct call, i);
-        struct call *call = figures__find_item(rank->calls, old.name);
+        struct call *call = subject__find_item(rank->calls, old.name);
 
         if (call) {
             call->figures.count = MAX(call->figures.count, old.figures.count);

@@ -44,3 +44,6 @@ void subject__refresh(struct subject *subject);
 const struct rank *subject__rank(struct subject *subject);
 /* The same, with its regions and counters. */
 const struct rank *subject__rank_with_regions(struct subject *subject);
+
+/* In an array of a rank's calls, handles, regions, counters or losses; NULL if it is not there. */
+void *subject__find_item(const GArray *items, const char *name);

@@ -29,6 +29,8 @@ struct pvar_enumerator {
     char *name;
 };
 
+#define OWN_FRAMEWORK "mpitrace"
+
 struct pvar;
 
 struct pvar_access {

@@ -179,7 +179,7 @@ bool decode__object(const json_t *json, const struct schema *schema, const GPtrA
 {
     if (!json_is_object(json))
         return fail(error, "not an object");
-    for (const struct field *field = schema->fields; field < schema->end; field++) {
+    FOR_EACH_FIELD (field, schema) {
         bool is_inline = field->type == FIELD_INLINE;
         const json_t *value = is_inline ? json : json_object_get(json, field->name);
 

@@ -188,7 +188,7 @@ static void write_field(struct encoder *encoder, GString *json, const struct fie
 static void write_fields(struct encoder *encoder, GString *json, const struct schema *schema,
                          const void *object)
 {
-    for (const struct field *field = schema->fields; field < schema->end; field++) {
+    FOR_EACH_FIELD (field, schema) {
         void *member = field__in(field, object);
 
         if (!is_empty(field, member))

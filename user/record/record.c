@@ -1,26 +1,8 @@
 #include "record/record.h"
 
 #include "base/loops.h"
-#include "record/schema.h"
 
 #define COMMANDS_NAMED 4
-
-struct rank *rank__new(void)
-{
-    struct rank *rank = g_new0(struct rank, 1);
-
-    schema__init(&rank_schema, rank);
-    rank->open_call.peer = RANK_UNKNOWN;
-    rank->open_call.tag = TAG_NONE;
-    return rank;
-}
-
-void rank__free(struct rank *rank)
-{
-    if (rank)
-        schema__clear(&rank_schema, rank);
-    g_free(rank);
-}
 
 void rank__add_loss(struct rank *rank, const char *kind, u64 count)
 {
@@ -68,24 +50,6 @@ bool rank__began_finalize(const struct rank *rank)
 {
     return rank->began_finalize || rank->saw_finalize ||
            !g_strcmp0(rank->open_call.name, "MPI_Finalize");
-}
-
-struct record *record__new(void)
-{
-    struct record *record = g_new0(struct record, 1);
-
-    schema__init(&record_schema, record);
-    record->ranks = g_ptr_array_new_with_free_func((GDestroyNotify)rank__free);
-    return record;
-}
-
-void record__free(struct record *record)
-{
-    if (!record)
-        return;
-    schema__clear(&record_schema, record);
-    g_ptr_array_unref(record->ranks);
-    g_free(record);
 }
 
 void record__add_rank(struct record *record, struct rank *rank)

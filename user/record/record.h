@@ -9,6 +9,7 @@
 #include <glib.h>
 
 #include "base/frame.h"
+#include "base/loops.h"
 #include "record/breakdown.h"
 #include "record/series.h"
 #include "record/timeline.h"
@@ -39,33 +40,6 @@ struct stack {
 };
 
 const struct stack *stack__intern(const struct frame *frames, u32 depth);
-
-struct figures {
-    u64 count;
-    u64 time_ns; /* measured by probes; an open call's time so far is included */
-    u64 min_ns;  /* over the calls that returned; both 0 if none did */
-    u64 max_ns;
-    u64 untimed; /* calls whose return was never seen: counted, with no time or bytes */
-    u64 bytes_sent;
-    u64 bytes_received;        /* of the receives whose size was seen */
-    u64 hidden_receives;       /* receives whose size an ignored status hid */
-    u64 hidden_capacity_bytes; /* what those had room for */
-    u64 unsized;               /* calls whose bytes could not be worked out */
-    /* Probes were off for a time, so count and bytes are lower bounds. */
-    bool partial;
-    u64 sampled_ns;       /* time estimated from samples, on top of time_ns */
-    u64 sampled_error_ns; /* half the width of its 95% interval */
-};
-
-/* A sum that stops at the largest value rather than wrap around. */
-static inline u64 capped_sum(u64 a, u64 b)
-{
-    return a + b < a ? G_MAXUINT64 : a + b;
-}
-
-/* Errors add up in full, since samples of one job are not independent. */
-void figures__add(struct figures *sum, const struct figures *part);
-bool figures__has_latency(const struct figures *figures);
 
 struct call {
     const char *name;

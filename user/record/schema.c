@@ -165,7 +165,7 @@ static const struct field buffer_coverage_fields[] = {
     VALUE(buffer_coverage, partial_watches),
     VALUE(buffer_coverage, watchpoint_problem),
 };
-static SCHEMA(buffer_coverage);
+SCHEMA(buffer_coverage);
 
 static const struct field loss_fields[] = {
     VALUE(loss, kind),
@@ -427,7 +427,7 @@ SCHEMA(record);
 
 void schema__init(const struct schema *schema, void *object)
 {
-    for (const struct field *field = schema->fields; field < schema->end; field++) {
+    FOR_EACH_FIELD (field, schema) {
         void *member = field__in(field, object);
 
         if (field->type == FIELD_ARRAY)
@@ -452,7 +452,7 @@ static void free_array(const struct schema *element_schema, GArray *array)
 
 void schema__clear(const struct schema *schema, void *object)
 {
-    for (const struct field *field = schema->fields; field < schema->end; field++) {
+    FOR_EACH_FIELD (field, schema) {
         void *member = field__in(field, object);
 
         if (field->type == FIELD_ARRAY || field->type == FIELD_NUMBERS)
@@ -467,3 +467,38 @@ void schema__clear(const struct schema *schema, void *object)
 }
 
 // NOLINTEND(misc-no-recursion)
+
+struct rank *rank__new(void)
+{
+    struct rank *rank = g_new0(struct rank, 1);
+
+    schema__init(&rank_schema, rank);
+    rank->open_call.peer = RANK_UNKNOWN;
+    rank->open_call.tag = TAG_NONE;
+    return rank;
+}
+
+void rank__free(struct rank *rank)
+{
+    if (rank)
+        schema__clear(&rank_schema, rank);
+    g_free(rank);
+}
+
+struct record *record__new(void)
+{
+    struct record *record = g_new0(struct record, 1);
+
+    schema__init(&record_schema, record);
+    record->ranks = g_ptr_array_new_with_free_func((GDestroyNotify)rank__free);
+    return record;
+}
+
+void record__free(struct record *record)
+{
+    if (!record)
+        return;
+    schema__clear(&record_schema, record);
+    g_ptr_array_unref(record->ranks);
+    g_free(record);
+}

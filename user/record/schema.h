@@ -41,7 +41,10 @@ struct schema {
 
 extern const struct schema frame_schema, rank_schema, record_schema;
 extern const struct schema series_schema, call_series_schema, handle_series_schema;
-extern const struct schema region_schema, counter_schema;
+extern const struct schema region_schema, counter_schema, buffer_coverage_schema;
+
+#define FOR_EACH_FIELD(item, schema)                                                               \
+    for (const struct field *(item) = (schema)->fields; (item) < (schema)->end; (item)++)
 
 static inline void *field__in(const struct field *field, const void *object)
 {

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "record/record.h"
-
 struct class_time series__class_time(const struct series *series, const char *class_name,
                                      guint epoch)
 {

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "bpf/shared/types.h"
+#include "record/figures.h"
 
 /*
  * As in struct figures. A call counts in the epoch in which it began, its time is spread over the
@@ -81,7 +82,6 @@ void series__add(GArray *column, guint epoch, u64 amount);
 
 /* The members that add up from epoch to epoch, numbered alike in both structs. */
 #define CALL_SUM_COUNT 9
-struct figures;
 GArray *call_series__sum(const struct call_series *call, unsigned sum);
 u64 *figures__sum(const struct figures *figures, unsigned sum);
 

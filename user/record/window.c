@@ -52,7 +52,7 @@ static struct span find_span(const struct rank *rank, u64 origin_ns, u64 from_ns
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the schema
 static void copy_rows(const struct schema *schema, const void *from, void *to, struct span span)
 {
-    for (const struct field *field = schema->fields; field < schema->end; field++) {
+    FOR_EACH_FIELD (field, schema) {
         void *source = field__in(field, from), *copy = field__in(field, to);
 
         if (field->type == FIELD_STRING) {

@@ -4,7 +4,8 @@
 #include "base/clock.h"
 #include "base/json_writer.h"
 #include "report/analysis/efficiency.h"
-#include "report/formats.h"
+#include "report/analysis/summary.h"
+#include "report/layout/formats.h"
 
 /* Many relays cut a message at 2 KiB, so the figures come first and each text is short. */
 #define MAX_TEXT_BYTES 48

@@ -1,11 +1,11 @@
 #include "report/report.h"
 
 #include "base/log.h"
-#include "report/formats.h"
+#include "report/analysis/summary.h"
 
 struct report_format {
     const char *name;
-    void (*write)(FILE *stream, const struct summary *summary, enum report_detail detail);
+    format_writer *write;
 };
 
 static const struct report_format formats[] = {
@@ -66,21 +66,6 @@ void report__write(FILE *stream, const struct record *record, const struct repor
 void report__write_text(FILE *stream, const struct record *record, enum report_detail detail)
 {
     report__write(stream, record, report__find_format("text", NULL), detail);
-}
-
-bool report__has_errors(const struct record *record)
-{
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct rank *rank = record->ranks->pdata[i];
-
-        FOR_EACH_ELEMENT (struct leak, leak, rank->leaks)
-            if (rank__proves_leaks(rank) && leak__is_reportable(leak, rank))
-                return true;
-        FOR_EACH_ELEMENT (struct finding, finding, rank->findings)
-            if (finding->is_error)
-                return true;
-    }
-    return false;
 }
 
 bool report__parse_exit_code(const char *text, int *code, GError **error)

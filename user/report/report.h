@@ -1,15 +1,8 @@
 /* Reports of a record. A failed write stays in the stream's error flag, for the caller to check. */
 #pragma once
 
-#include <stdio.h>
-
-#include "record/record.h"
-
-enum report_detail {
-    REPORT_NONE,
-    REPORT_TERSE,
-    REPORT_FULL,
-};
+#include "report/analysis/figures.h"
+#include "report/layout/formats.h"
 
 struct report_format;
 
@@ -22,7 +15,5 @@ void report__write(FILE *stream, const struct record *record, const struct repor
                    enum report_detail detail);
 void report__write_text(FILE *stream, const struct record *record, enum report_detail detail);
 
-/* Whether there is a proven leak, or a finding that is an error and not a note. */
-bool report__has_errors(const struct record *record);
 /* Reads the value of --error-exitcode. */
 bool report__parse_exit_code(const char *text, int *code, GError **error);

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "buffers/access_origin.h"
+#include "buffers/checker.h"
 #include "buffers/watches.h"
 #include "capture/budget/governor.h"
 #include "capture/harvest/harvest.h"
@@ -143,14 +144,14 @@ static gboolean relax(gpointer data)
 {
     struct buffer_check *check = data;
 
-    if (!checker__relax(check->checker))
+    if (!watchpoint_policy__relax(check->checker))
         check->relax_timer = 0;
     return check->relax_timer != 0;
 }
 
 static void aim(struct buffer_check *check)
 {
-    checker__place_watchpoints(check->checker);
+    watchpoint_policy__place(check->checker);
     if (!check->relax_timer)
         check->relax_timer = g_timeout_add(RELAX_INTERVAL_MS, relax, check);
 }

@@ -176,7 +176,7 @@ static bool make_report(const struct request *request, bool *found_errors, GErro
         return false;
     suppress__apply(suppressions, record);
     suppress__warn_of_unused(suppressions);
-    *found_errors = report__has_errors(record);
+    *found_errors = record__has_errors(record);
     return write_report(request, record, output, error);
 }
 

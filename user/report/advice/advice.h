@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/units.h"
+#include "report/analysis/analysis.h"
 #include "report/analysis/summary.h"
 
 /* A source line where the problem shows. */
@@ -35,3 +36,25 @@ char *advice__stake_phrase(const struct advice *advice, const struct summary *su
 /* What goes before the place: "MPI_Recv", or "~1.20 s of it in MPI_Recv", as a new string. */
 char *advice__line_phrase(const struct advice *advice, const struct advice_line *line,
                           const struct summary *summary);
+
+void advice__add_evidence(struct advice *advice, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Whether so much time, summed over ranks, is worth an item. */
+bool advice__matters(double ns, const struct summary *summary);
+
+/* Adds the line's time to the stake, so that a rule's lines and its stake cannot disagree. */
+void advice__add_line(struct advice *advice, struct advice_line line);
+/* For a rule whose harm is not a time. */
+void advice__point_at(struct advice *advice, const char *call, const struct stack *stack);
+/* Sets a stake that is known apart from its lines, and scales them down if they hold more. */
+void advice__fit_lines(struct advice *advice, double stake_ns);
+
+struct culprit {
+    s32 rank;
+    double ns, share; /* of all the waiting */
+    bool stands_out;
+};
+
+/* The rank with the most time_ns among groups of struct blame, out of total_ns of waiting. */
+struct culprit advice__find_culprit(const struct groups *blames, double total_ns,
+                                    const struct summary *summary);

@@ -2,7 +2,6 @@
 #include "report/advice/rules.h"
 #include "report/analysis/nodes.h"
 #include "report/layout/describe.h"
-#include "report/text/queues.h"
 
 #define LEAST_STARVED_SHARE 0.05 /* of a rank's time, for it to be named */
 /* On a full node, the tracer and the launcher take this much from a rank by themselves. */

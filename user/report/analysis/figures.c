@@ -88,3 +88,18 @@ bool leak__is_reportable(const struct leak *leak, const struct rank *rank)
             return false;
     return leak->count > 0;
 }
+
+bool record__has_errors(const struct record *record)
+{
+    for (guint i = 0; i < record->ranks->len; i++) {
+        const struct rank *rank = record->ranks->pdata[i];
+
+        FOR_EACH_ELEMENT (struct leak, leak, rank->leaks)
+            if (rank__proves_leaks(rank) && leak__is_reportable(leak, rank))
+                return true;
+        FOR_EACH_ELEMENT (struct finding, finding, rank->findings)
+            if (finding->is_error)
+                return true;
+    }
+    return false;
+}

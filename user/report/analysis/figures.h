@@ -4,6 +4,9 @@
 #include "base/loops.h"
 #include "record/record.h"
 
+/* Each receive searches the queue from its start, which shows from about this length. */
+#define FLOOD_MESSAGES 100
+
 /* Measured and sampled time together. */
 u64 figures__total_ns(const struct figures *figures);
 bool figures__is_estimated(const struct figures *figures);
@@ -25,3 +28,6 @@ bool rank__proves_leaks(const struct rank *rank);
 u64 handle_use__live(const struct handle_use *use);
 /* False for a kind whose frees the rank may have missed. */
 bool leak__is_reportable(const struct leak *leak, const struct rank *rank);
+
+/* Whether there is a proven leak, or a finding that is an error and not a note. */
+bool record__has_errors(const struct record *record);

@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/json_writer.h"
 #include "base/log.h"
 #include "record/trace_file.h"
-#include "report/layout/describe.h"
 
 GPtrArray *traces__files(const struct record *record)
 {
@@ -47,42 +45,11 @@ bool traces__check_spared(const char *path, GError **error)
            fail(error, "cannot write %s: it is a trace; give the report another name", path);
 }
 
-static u64 count_events(const struct record *record)
+u64 traces__count_events(const struct record *record)
 {
     u64 events = 0;
 
     for (guint i = 0; i < record->ranks->len; i++)
         events = capped_sum(events, ((struct rank *)record->ranks->pdata[i])->timeline.events);
     return events;
-}
-
-void section__traces(struct page *page, const struct summary *summary, bool terse G_GNUC_UNUSED)
-{
-    g_autoptr(GPtrArray) files = traces__files(summary->record);
-    g_autofree char *events = describe__counted(count_events(summary->record), "event");
-    g_autofree char *several = describe__counted(files->len, "file");
-
-    if (!files->len)
-        return;
-    page__heading(page, STYLE_STRONG, "Timeline");
-    page__field(page, "Trace", STYLE_PLAIN, "%s in %s", events,
-                files->len > 1 ? several : ((struct rank_trace *)files->pdata[0])->file);
-    page__field(page, "", STYLE_PLAIN, "`mpitrace report --format perfetto` draws them");
-}
-
-void traces__json(GString *json, const struct record *record)
-{
-    g_autoptr(GPtrArray) files = traces__files(record);
-
-    if (!files->len) {
-        json__null(json, "trace");
-        return;
-    }
-    json__open(json, "trace", '{');
-    json__u64(json, "events", count_events(record));
-    json__open(json, "files", '[');
-    for (guint i = 0; i < files->len; i++)
-        json__string(json, NULL, ((struct rank_trace *)files->pdata[i])->file);
-    json__close(json, ']');
-    json__close(json, '}');
 }

@@ -1,7 +1,7 @@
 /* The trace files that a record names. */
 #pragma once
 
-#include "report/text/sections.h"
+#include "record/record.h"
 
 /* A new array with the struct rank_trace of one rank for each file. */
 GPtrArray *traces__files(const struct record *record);
@@ -11,5 +11,4 @@ bool traces__check(const struct record *record, GError **error);
 /* Fails if writing to the path would replace a trace. */
 bool traces__check_spared(const char *path, GError **error);
 
-section_writer section__traces;
-void traces__json(GString *json, const struct record *record);
+u64 traces__count_events(const struct record *record);

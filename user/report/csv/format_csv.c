@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "report/analysis/marks.h"
 #include "report/csv/csv.h"
-#include "report/formats.h"
 #include "report/layout/finding_text.h"
+#include "report/layout/formats.h"
 
 struct csv_table {
     const char *name;

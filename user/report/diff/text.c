@@ -2,8 +2,8 @@
 
 #include "report/diff/diff.h"
 #include "report/layout/describe.h"
+#include "report/layout/page.h"
 #include "report/layout/table.h"
-#include "report/text/sections.h"
 
 #define ROWS_SHOWN 15
 #define FACTOR_SHOWN_FROM 10 /* ×200 reads better than 19900% */
@@ -144,7 +144,7 @@ static void print_changes(struct page *page, const char *heading, const GPtrArra
         table__print(table, page);
     else
         page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "No change.");
-    section__say_more(page, differing, ROWS_SHOWN, false);
+    page__say_more(page, differing, ROWS_SHOWN, false);
 }
 
 static void print_runs(struct page *page, const struct diff *diff)

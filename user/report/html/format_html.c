@@ -1,8 +1,6 @@
 /* One self-contained page: the files of web/, with the report as JSON for the script to draw. */
-#include "report/formats.h"
 #include "report/html/parts.h"
-#include "report/text/buffer_coverage.h"
-#include "report/text/queues.h"
+#include "report/layout/formats.h"
 
 #define EMBED(name, path)                                                                          \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");        \

@@ -4,7 +4,6 @@
 #include "report/advice/advice.h"
 #include "report/analysis/efficiency.h"
 #include "report/html/parts.h"
-#include "report/report.h"
 
 #define BOUND_SHARE 0.5
 #define NOTABLE_SHARE 0.2
@@ -158,7 +157,7 @@ void html__overview(GString *json, const struct summary *summary)
 
     write_job(json, summary);
     json__string(json, "verdict", verdict(summary, split));
-    json__bool(json, "has_errors", report__has_errors(summary->record));
+    json__bool(json, "has_errors", record__has_errors(summary->record));
     json__bool(json, "has_problems",
                groups__items(summary->findings)->len || groups__items(summary->leaks)->len);
     if (!summary->record->serial && summary->own_ns.total > 0) {

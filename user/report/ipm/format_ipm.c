@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "report/formats.h"
 #include "report/ipm/view.h"
 #include "report/layout/describe.h"
+#include "report/layout/formats.h"
 
 #define RULE "###################################################################\n"
 

@@ -6,9 +6,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "report/formats.h"
 #include "report/ipm/hash.h"
 #include "report/ipm/view.h"
+#include "report/layout/formats.h"
 
 #define MAX_WORD_BYTES 128
 

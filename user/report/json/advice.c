@@ -1,10 +1,8 @@
-#include "report/json/advice.h"
-
 #include <math.h>
 
 #include "base/json_writer.h"
 #include "report/advice/advice.h"
-#include "report/json/parts.h"
+#include "report/json/members.h"
 
 static void write_time(GString *json, const char *key, double ns, const struct summary *summary)
 {

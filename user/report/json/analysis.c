@@ -1,11 +1,9 @@
-#include "report/json/analysis.h"
-
-#include "base/json_writer.h"
 #include "report/analysis/analysis.h"
+#include "base/json_writer.h"
 #include "report/analysis/efficiency.h"
 #include "report/analysis/marks.h"
 #include "report/analysis/matrix.h"
-#include "report/json/parts.h"
+#include "report/json/members.h"
 
 /* As text, since many readers would round a number of 64 bits. */
 static void write_id(GString *json, const char *key, u64 id)

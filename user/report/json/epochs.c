@@ -1,8 +1,6 @@
-#include "report/json/epochs.h"
-
 #include "base/json_writer.h"
 #include "report/analysis/nodes.h"
-#include "report/json/parts.h"
+#include "report/json/members.h"
 
 static void write_calls(GString *json, const struct series *series, guint epoch)
 {

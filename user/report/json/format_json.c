@@ -1,13 +1,11 @@
 /* Written a rank at a time, so that memory does not grow with the size of the report. */
 #include "base/json_writer.h"
+#include "record/schema.h"
+#include "report/analysis/buffer_coverage.h"
 #include "report/analysis/traces.h"
-#include "report/formats.h"
-#include "report/json/advice.h"
-#include "report/json/analysis.h"
-#include "report/json/epochs.h"
-#include "report/json/parts.h"
+#include "report/json/members.h"
 #include "report/layout/finding_text.h"
-#include "report/text/buffer_coverage.h"
+#include "report/layout/formats.h"
 
 #define SCHEMA_VERSION 1
 
@@ -69,9 +67,9 @@ static void write_ranks(GString *json, const struct record *record, FILE *stream
     for (guint i = 0; i < ranks->len && !ferror(stream); i++) {
         g_string_append(json, i ? ",\n" : "\n");
         if (record->window.is_set)
-            json_parts__rank_in_window(json, ranks->pdata[i]);
+            json_rank__in_window(json, ranks->pdata[i]);
         else
-            json_parts__rank(json, ranks->pdata[i], scratch);
+            json_rank__write(json, ranks->pdata[i], scratch);
         drain(json, stream);
     }
     json__close(json, ']');
@@ -180,6 +178,43 @@ static void write_overhead(GString *json, const struct summary *summary)
     json__close(json, '}');
 }
 
+static void write_traces(GString *json, const struct record *record)
+{
+    g_autoptr(GPtrArray) files = traces__files(record);
+
+    if (!files->len) {
+        json__null(json, "trace");
+        return;
+    }
+    json__open(json, "trace", '{');
+    json__u64(json, "events", traces__count_events(record));
+    json__open(json, "files", '[');
+    for (guint i = 0; i < files->len; i++)
+        json__string(json, NULL, ((struct rank_trace *)files->pdata[i])->file);
+    json__close(json, ']');
+    json__close(json, '}');
+}
+
+static void write_buffers(GString *json, const struct record *record)
+{
+    struct coverage_total total = buffer_coverage__total(record);
+    const struct buffer_coverage *sum = &total.sum;
+
+    if (!total.ranks) {
+        json__null(json, "buffers");
+        return;
+    }
+    json__open(json, "buffers", '{');
+    json__u64(json, "ranks", total.ranks);
+    FOR_EACH_FIELD (field, &buffer_coverage_schema)
+        if (field->type == FIELD_U64)
+            json__u64(json, field->name, *(u64 *)field__in(field, sum));
+    json__double(json, "watched_buffer_share", (double)sum->watched_buffers / (double)sum->buffers);
+    json__double(json, "watched_byte_share", (double)sum->watched_bytes / (double)sum->bytes);
+    json__string(json, "watchpoint_problem", sum->watchpoint_problem);
+    json__close(json, '}');
+}
+
 void format__json(FILE *stream, const struct summary *summary,
                   enum report_detail detail G_GNUC_UNUSED)
 {
@@ -193,8 +228,8 @@ void format__json(FILE *stream, const struct summary *summary,
     json_analysis__write(json, summary);
     json_epochs__nodes(json, summary->record);
     write_problems(json, summary);
-    buffer_coverage__json(json, summary->record);
-    traces__json(json, summary->record);
+    write_buffers(json, summary->record);
+    write_traces(json, summary->record);
     write_losses(json, groups__items(summary->losses));
     write_texts(json, "notes", summary->record->notes);
     write_texts(json, "unprobed", summary->record->unprobed);

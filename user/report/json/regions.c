@@ -1,9 +1,7 @@
-#include "report/json/regions.h"
-
 #include "base/json_writer.h"
 #include "report/analysis/marks.h"
 #include "report/analysis/rates.h"
-#include "report/json/parts.h"
+#include "report/json/members.h"
 
 static void open_named(GString *json, const char *name)
 {

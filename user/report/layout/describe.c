@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "report/analysis/figures.h"
 #include "report/layout/page.h"
 
 #define RANGES_SHOWN 8

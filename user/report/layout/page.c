@@ -4,6 +4,7 @@
 
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #define ELLIPSIS "…"
 
@@ -152,4 +153,12 @@ void page__field(struct page *page, const char *label, enum style style, const c
     va_start(arguments, format);
     wrap(page, indented, PAGE_COLUMNS - PAGE_FIELD_COLUMNS, style, format, arguments);
     va_end(arguments);
+}
+
+void page__say_more(struct page *page, guint total, guint shown, bool terse)
+{
+    if (total > shown)
+        page__paragraph(page, PAGE_INDENT, STYLE_FAINT, "and %s more in %s",
+                        units__count(total - shown).text,
+                        terse ? "the full report" : "--format json");
 }

@@ -44,3 +44,6 @@ void page__paragraph(struct page *page, int indent, enum style style, const char
 /* A label, and beside it a text in the last PAGE_FIELD_COLUMNS columns. */
 void page__field(struct page *page, const char *label, enum style style, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+
+/* Ends a list that was cut, and says where the rest is. */
+void page__say_more(struct page *page, guint total, guint shown, bool terse);

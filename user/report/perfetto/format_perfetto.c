@@ -2,8 +2,9 @@
 #include "base/json_writer.h"
 #include "base/log.h"
 #include "record/trace_file.h"
+#include "report/analysis/summary.h"
 #include "report/analysis/traces.h"
-#include "report/formats.h"
+#include "report/layout/formats.h"
 #include "report/perfetto/arrows.h"
 #include "report/perfetto/perfetto.h"
 

@@ -38,5 +38,5 @@ void section__advice(struct page *page, const struct summary *summary, bool ters
                   terse ? "; the full report has the evidence and what to try" : "");
     for (guint i = 0; i < shown; i++)
         print_advice(page, summary, i + 1, list->pdata[i], terse);
-    section__say_more(page, list->len, shown, terse);
+    page__say_more(page, list->len, shown, terse);
 }

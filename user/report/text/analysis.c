@@ -65,7 +65,7 @@ static void print_comms(struct page *page, const struct analysis *analysis)
         table__add(table, ranks);
     }
     print_table(page, "Communicators", table);
-    section__say_more(page, comms->len, shown, false);
+    page__say_more(page, comms->len, shown, false);
 }
 
 static void add_collective_row(struct table *table, const struct collective_summary *summary)
@@ -98,7 +98,7 @@ static void print_collectives(struct page *page, const struct summary *summary,
     }
     print_table(page, "Blocking collectives: waiting for the last rank", table);
     if (!terse)
-        section__say_more(page, collectives->len, shown, false);
+        page__say_more(page, collectives->len, shown, false);
 }
 
 static void print_awaited(struct page *page, const struct analysis *analysis)
@@ -123,7 +123,7 @@ static void print_awaited(struct page *page, const struct analysis *analysis)
         table__add(table, cells.latest.text);
     }
     print_table(page, "Waits by the operation they complete", table);
-    section__say_more(page, awaited->len, shown, false);
+    page__say_more(page, awaited->len, shown, false);
     if (unattributed)
         page__paragraph(page, PAGE_INDENT, STYLE_FAINT, "%s", unattributed);
 }

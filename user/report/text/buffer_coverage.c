@@ -1,73 +1,13 @@
-#include "report/text/buffer_coverage.h"
-
+/* The section on what --check-buffers covered. */
+#include "report/analysis/buffer_coverage.h"
 #include "base/json_writer.h"
 #include "report/layout/describe.h"
-
-#define COUNT_OF(member)                                                                           \
-    {                                                                                              \
-#member, offsetof(struct buffer_coverage, member)                                          \
-    }
-
-static const struct {
-    const char *name;
-    size_t offset;
-} counts[] = {
-    COUNT_OF(buffers),          COUNT_OF(bytes),           COUNT_OF(unchecked_buffers),
-    COUNT_OF(unchecked_bytes),  COUNT_OF(send_buffers),    COUNT_OF(send_bytes),
-    COUNT_OF(compared_buffers), COUNT_OF(compared_bytes),  COUNT_OF(watched_buffers),
-    COUNT_OF(watched_bytes),    COUNT_OF(partial_watches),
-};
-
-struct total {
-    struct buffer_coverage sum;
-    guint ranks, ranks_with_problem;
-};
-
-static struct total add_up(const struct record *record)
-{
-    struct total total = {0};
-
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct buffer_coverage *coverage = &((struct rank *)record->ranks->pdata[i])->buffers;
-
-        total.ranks += coverage->checked;
-        total.ranks_with_problem += coverage->watchpoint_problem != NULL;
-        total.sum.watchpoint_problem = total.sum.watchpoint_problem ?: coverage->watchpoint_problem;
-        for (size_t j = 0; j < G_N_ELEMENTS(counts); j++)
-            G_STRUCT_MEMBER(u64, &total.sum, counts[j].offset) +=
-                G_STRUCT_MEMBER(u64, coverage, counts[j].offset);
-    }
-    return total;
-}
-
-static double share(u64 part, u64 whole)
-{
-    return (double)part / (double)whole;
-}
-
-void buffer_coverage__json(GString *json, const struct record *record)
-{
-    struct total total = add_up(record);
-    const struct buffer_coverage *sum = &total.sum;
-
-    if (!total.ranks) {
-        json__null(json, "buffers");
-        return;
-    }
-    json__open(json, "buffers", '{');
-    json__u64(json, "ranks", total.ranks);
-    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
-        json__u64(json, counts[i].name, G_STRUCT_MEMBER(u64, sum, counts[i].offset));
-    json__double(json, "watched_buffer_share", share(sum->watched_buffers, sum->buffers));
-    json__double(json, "watched_byte_share", share(sum->watched_bytes, sum->bytes));
-    json__string(json, "watchpoint_problem", sum->watchpoint_problem);
-    json__close(json, '}');
-}
+#include "report/text/sections.h"
 
 /* Never rounds to none or to all. */
 static struct quantity percent(u64 part, u64 whole)
 {
-    double fraction = share(part, whole);
+    double fraction = (double)part / (double)whole;
 
     if (part && fraction < 0.001)
         return (struct quantity){"<0.1%"};
@@ -97,15 +37,14 @@ static void print_shares(struct page *page, const struct buffer_coverage *sum)
                 (u64[]){sum->watched_buffers, sum->watched_bytes}, all);
 }
 
-void section__buffers(struct page *page, const struct summary *summary, bool terse)
+void section__buffers(struct page *page, const struct summary *summary, bool terse G_GNUC_UNUSED)
 {
-    struct total total = add_up(summary->record);
+    struct coverage_total total = buffer_coverage__total(summary->record);
     const struct buffer_coverage *sum = &total.sum;
     g_autofree char *buffers = describe__counted(sum->buffers, "buffer");
     g_autofree char *ranks = describe__counted(total.ranks, "rank");
     g_autofree char *troubled = describe__counted(total.ranks_with_problem, "rank");
 
-    (void)terse;
     if (!total.ranks)
         return;
     page__heading(page, STYLE_STRONG, "Buffer checks (%s in flight on %s, %s in all)", buffers,

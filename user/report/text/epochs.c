@@ -1,5 +1,6 @@
 /* The job over time, with its ranks' epochs gathered into a few rows. */
 #include "record/window.h"
+#include "report/analysis/traces.h"
 #include "report/layout/describe.h"
 #include "report/layout/table.h"
 #include "report/text/sections.h"
@@ -127,4 +128,18 @@ void section__window(struct page *page, const struct summary *summary, bool ters
     if (window->is_set)
         page__field(page, "Window", STYLE_WARNING, "from %s to %s of the job, in whole epochs",
                     units__time(window->from_ns).text, units__time(window->to_ns).text);
+}
+
+void section__traces(struct page *page, const struct summary *summary, bool terse G_GNUC_UNUSED)
+{
+    g_autoptr(GPtrArray) files = traces__files(summary->record);
+    g_autofree char *events = describe__counted(traces__count_events(summary->record), "event");
+    g_autofree char *several = describe__counted(files->len, "file");
+
+    if (!files->len)
+        return;
+    page__heading(page, STYLE_STRONG, "Timeline");
+    page__field(page, "Trace", STYLE_PLAIN, "%s in %s", events,
+                files->len > 1 ? several : ((struct rank_trace *)files->pdata[0])->file);
+    page__field(page, "", STYLE_PLAIN, "`mpitrace report --format perfetto` draws them");
 }

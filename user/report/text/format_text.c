@@ -1,8 +1,5 @@
 #include "base/units.h"
-#include "report/analysis/traces.h"
-#include "report/formats.h"
-#include "report/text/buffer_coverage.h"
-#include "report/text/queues.h"
+#include "report/layout/formats.h"
 #include "report/text/sections.h"
 
 static const struct {
@@ -39,14 +36,6 @@ static const struct {
     {section__caveats, REPORT_TERSE},
     // clang-format on
 };
-
-void section__say_more(struct page *page, guint total, guint shown, bool terse)
-{
-    if (total > shown)
-        page__paragraph(page, PAGE_INDENT, STYLE_FAINT, "and %s more in %s",
-                        units__count(total - shown).text,
-                        terse ? "the full report" : "--format json");
-}
 
 void format__text(FILE *stream, const struct summary *summary, enum report_detail detail)
 {

@@ -154,7 +154,7 @@ void section__leaks(struct page *page, const struct summary *summary, bool terse
         print_leak(page, leak, summary);
         previous = leak;
     }
-    section__say_more(page, leaks->len, shown, terse);
+    page__say_more(page, leaks->len, shown, terse);
     section__leak_limits(page, summary, terse);
 }
 
@@ -193,5 +193,5 @@ void section__findings(struct page *page, const struct summary *summary, bool te
         print_finding(page, sum);
         previous = sum;
     }
-    section__say_more(page, findings->len, shown, terse);
+    page__say_more(page, findings->len, shown, terse);
 }

@@ -1,8 +1,8 @@
-#include "report/text/queues.h"
-
+/* The section on the sampled message queues. */
 #include "base/json_writer.h"
 #include "report/layout/describe.h"
 #include "report/layout/table.h"
+#include "report/text/sections.h"
 
 /* A few messages and receives in waiting are how every program works. */
 #define NOTABLE_LENGTH 10
@@ -83,30 +83,5 @@ void section__queues(struct page *page, const struct summary *summary, bool ters
             describe__or_unknown(worst->queue->comm));
     if (!terse)
         print_table(page, rows);
-    section__say_more(page, total, terse ? 1 : rows->len, terse);
-}
-
-void queues__write_json(GString *json, const struct rank *rank)
-{
-    if (!rank->queue_samples.count && !rank->queues->len) {
-        json__null(json, "queues");
-        return;
-    }
-    json__open(json, "queues", '{');
-    json__u64(json, "samples", rank->queue_samples.count);
-    json__open(json, "longest", '[');
-    FOR_EACH_ELEMENT (struct queue, queue, rank->queues) {
-        json__open(json, NULL, '{');
-        json__string(json, "communicator", queue->comm);
-        if (queue->peer == RANK_ANY)
-            json__string(json, "peer", "any");
-        else
-            json__u64_or_null(json, "peer", queue->peer, queue->peer >= 0);
-        json__u64(json, "unexpected_at_least", queue->most_unexpected);
-        json__u64(json, "posted_at_least", queue->most_posted);
-        json__bool(json, "flooded", queue->most_unexpected >= FLOOD_MESSAGES);
-        json__close(json, '}');
-    }
-    json__close(json, ']');
-    json__close(json, '}');
+    page__say_more(page, total, terse ? 1 : rows->len, terse);
 }

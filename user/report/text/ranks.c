@@ -90,7 +90,7 @@ void section__open_calls(struct page *page, const struct summary *summary, bool 
         page__heading(page, STYLE_STRONG, "Open calls");
     for (guint i = 0; i < shown; i++)
         print_waiting(page, places->pdata[i]);
-    section__say_more(page, places->len, shown, terse);
+    page__say_more(page, places->len, shown, terse);
     groups__free(groups);
 }
 
@@ -140,5 +140,5 @@ void section__ranks(struct page *page, const struct summary *summary, bool terse
         add_rank_row(table, ranks->pdata[i]);
     page__heading(page, STYLE_STRONG, "Ranks");
     table__print(table, page);
-    section__say_more(page, ranks->len, shown, terse);
+    page__say_more(page, ranks->len, shown, terse);
 }

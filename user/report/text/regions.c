@@ -103,7 +103,7 @@ void section__regions(struct page *page, const struct summary *summary, bool ter
         page__heading(page, STYLE_STRONG,
                       "Regions (entries of all ranks; each includes those within it)");
         table__print(times, page);
-        section__say_more(page, sums->len, shown, terse);
+        page__say_more(page, sums->len, shown, terse);
     }
     if (!terse && !table__is_empty(counters)) {
         page__heading(page, STYLE_STRONG, "Counters by region");
@@ -148,7 +148,7 @@ void section__tags(struct page *page, const struct summary *summary, bool terse)
     if (shown) {
         page__heading(page, STYLE_STRONG, "Tags");
         table__print(table, page);
-        section__say_more(page, sums->len, shown, terse);
+        page__say_more(page, sums->len, shown, terse);
     }
     groups__free(groups);
 }

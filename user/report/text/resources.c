@@ -66,7 +66,7 @@ void section__resources(struct page *page, const struct summary *summary, bool t
         return;
     page__heading(page, STYLE_STRONG, "Resources");
     table__print(table, page);
-    section__say_more(page, count, ROWS_SHOWN, false);
+    page__say_more(page, count, ROWS_SHOWN, false);
 }
 
 void section__network(struct page *page, const struct summary *summary, bool terse)
@@ -91,5 +91,5 @@ void section__network(struct page *page, const struct summary *summary, bool ter
         return;
     page__heading(page, STYLE_STRONG, "Network (all processes of the node, without RDMA)");
     table__print(table, page);
-    section__say_more(page, count, ROWS_SHOWN, terse);
+    page__say_more(page, count, ROWS_SHOWN, terse);
 }

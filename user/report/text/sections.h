@@ -15,7 +15,5 @@ section_writer section__efficiency, section__analysis, section__matrix;
 section_writer section__window, section__epochs, section__sharing, section__resources,
     section__network;
 section_writer section__regions, section__tags, section__counters;
+section_writer section__queues, section__buffers, section__traces;
 section_writer section__advice, section__caveats;
-
-/* Ends a list that was cut, and says where the rest is. */
-void section__say_more(struct page *page, guint total, guint shown, bool terse);

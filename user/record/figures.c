@@ -1,4 +1,4 @@
-#include "record/record.h"
+#include "record/figures.h"
 
 bool figures__has_latency(const struct figures *figures)
 {

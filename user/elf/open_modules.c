@@ -1,10 +1,9 @@
-/* The tracer holds a module's file open, but never reads it: a parser process does. */
+/* The modules that are open. The tracer holds their files, but only a parser process reads them. */
 #include <elf.h>
 #include <errno.h>
 #include <unistd.h>
 
 #include "base/log.h"
-#include "elf/debug_files.h"
 #include "elf/module_private.h"
 
 static GSList *open_modules;
@@ -89,12 +88,25 @@ struct module *module__ref(struct module *module)
     return module;
 }
 
+// NOLINTBEGIN(misc-no-recursion): debug files never name each other in a circle
+static void release_debug_files(struct module *module)
+{
+    for (GSList *link = module->debug_files; link; link = link->next) {
+        struct debug_files *files = link->data;
+
+        if (files->main != module)
+            module__free(files->main);
+        module__free(files->shared);
+    }
+    g_slist_free_full(g_steal_pointer(&module->debug_files), g_free);
+}
+
 void module__free(struct module *module)
 {
     if (!module || --module->references > 0)
         return;
     open_modules = g_slist_remove(open_modules, module);
-    debug_files__release(module);
+    release_debug_files(module);
     parsers__forget(&module->writers, module->number);
     symbol_list__free(module->symbols);
     symbol_index__free(module->index);
@@ -105,6 +117,7 @@ void module__free(struct module *module)
     g_free(module->soname);
     g_free(module);
 }
+// NOLINTEND(misc-no-recursion)
 
 unsigned module__ask_once(struct module *module, unsigned (*question)(struct module *))
 {

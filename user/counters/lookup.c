@@ -1,4 +1,4 @@
-#include "counters/event.h"
+#include "counters/lookup.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@ static enum lookup find_plain(const char *name, struct perf_event *event, GError
     return result == LOOKUP_UNKNOWN ? sysfs_events__find(name, event, error) : result;
 }
 
-enum lookup event__find(const char *name, struct perf_event *event, GError **error)
+enum lookup lookup__event(const char *name, struct perf_event *event, GError **error)
 {
     g_autofree char *plain = g_ascii_strdown(name, -1);
     char *last = strchr(plain, '/') ? strrchr(plain, '/') : strrchr(plain, ':');
@@ -30,7 +30,7 @@ enum lookup event__find(const char *name, struct perf_event *event, GError **err
     return result == LOOKUP_UNKNOWN ? pfm_events__find(name, event, error) : result;
 }
 
-void event__list_names(GPtrArray *names)
+void lookup__list_names(GPtrArray *names)
 {
     generic_events__list(names);
     sysfs_events__list(names);

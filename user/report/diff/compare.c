@@ -1,0 +1,124 @@
+/* Makes a diff: compares the runs, judges each change, and notes what differs besides. */
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "report/diff/diff.h"
+
+#define LEAST_DEFAULT_FLOOR_NS (50 * MILLISECOND_NS)
+#define DEFAULT_FLOOR_DIVISOR 100 /* of A's wall time */
+#define NOTABLE_OVERHEAD_GAP 0.05
+
+static int compare_changes(gconstpointer left, gconstpointer right)
+{
+    const struct change *a = *(void *const *)left, *b = *(void *const *)right;
+    double first = fabs(amounts__certain_change(a->time_ns));
+    double second = fabs(amounts__certain_change(b->time_ns));
+
+    if (first == second) {
+        first = a->time_ns[SIDE_A].value + a->time_ns[SIDE_B].value;
+        second = b->time_ns[SIDE_A].value + b->time_ns[SIDE_B].value;
+    }
+    return ((first < second) - (first > second)) ?: g_strcmp0(a->name, b->name);
+}
+
+static bool is_over(const struct threshold *threshold, const struct change *change)
+{
+    double growth_ns = amounts__certain_change(change->time_ns);
+    /* Their time is mostly the launcher's, and varies widely from run to run. */
+    bool is_init_or_finalize =
+        change->scope != SCOPE_REGIONS &&
+        call_summary__is_outside_wall_time(&(struct call_summary){.name = change->name});
+
+    return threshold->percent > 0 && threshold->covers[change->scope] && !is_init_or_finalize &&
+           growth_ns >= (double)threshold->floor_ns &&
+           growth_ns * 100 > threshold->percent * change->time_ns[SIDE_A].high;
+}
+
+static void judge(struct diff *diff, GPtrArray *changes)
+{
+    g_ptr_array_sort(changes, compare_changes);
+    for (guint i = 0; i < changes->len; i++) {
+        struct change *change = changes->pdata[i];
+
+        change->over_threshold = is_over(&diff->threshold, change);
+        diff->over_threshold += change->over_threshold;
+    }
+}
+
+static bool have_same_unprobed(const struct record *a, const struct record *b)
+{
+    for (guint i = 0; i < a->unprobed->len; i++)
+        if (!g_ptr_array_find(b->unprobed, a->unprobed->pdata[i], NULL))
+            return false;
+    return a->unprobed->len == b->unprobed->len;
+}
+
+static void G_GNUC_PRINTF(2, 3) note(struct diff *diff, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_ptr_array_add(diff->notes, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static void add_notes(struct diff *diff)
+{
+    const struct record *a = diff->runs[SIDE_A]->record, *b = diff->runs[SIDE_B]->record;
+    double cost_a = diff->runs[SIDE_A]->worst_overhead_share;
+    double cost_b = diff->runs[SIDE_B]->worst_overhead_share;
+
+    if (a->ranks->len != b->ranks->len)
+        note(diff,
+             "The number of ranks differs: %u in A and %u in B. Means per rank are compared, not "
+             "totals.",
+             a->ranks->len, b->ranks->len);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (!diff->runs[side]->complete)
+            note(diff, "%c is incomplete, so its figures are of a part of the run.", "AB"[side]);
+        if (groups__items(diff->runs[side]->losses)->len)
+            note(diff, "Some data of %c was lost; its report says which.", "AB"[side]);
+    }
+    if (a->mode != b->mode)
+        note(diff, "The runs were traced in different modes, which cost different amounts.");
+    if (fabs(cost_a - cost_b) >= NOTABLE_OVERHEAD_GAP)
+        note(diff, "Tracing itself took ~%s of a rank's time in A, and ~%s in B.",
+             units__percent(cost_a).text, units__percent(cost_b).text);
+    if (a->library != b->library)
+        note(diff, "The runs used different MPI libraries.");
+    if (!have_same_unprobed(a, b))
+        note(diff, "Different functions were probed, so time in MPI does not cover the same.");
+}
+
+struct diff *diff__new(const struct record *a, const struct record *b, struct threshold threshold)
+{
+    struct diff *diff = g_new(struct diff, 1);
+
+    *diff = (struct diff){
+        .runs = {summary__new(a), summary__new(b)},
+        .notes = g_ptr_array_new_with_free_func(g_free),
+        .threshold = threshold,
+    };
+    diff->ended_early = diff->runs[SIDE_A]->complete && !diff->runs[SIDE_B]->complete;
+    if (!threshold.floor_ns)
+        diff->threshold.floor_ns =
+            MAX(diff->runs[SIDE_A]->wall_ns.max / DEFAULT_FLOOR_DIVISOR, LEAST_DEFAULT_FLOOR_NS);
+    for (int scope = 0; scope < SCOPE_COUNT; scope++)
+        diff->changes[scope] = g_ptr_array_new_with_free_func(g_free);
+    diff__compare_figures(diff);
+    for (int scope = 0; scope < SCOPE_COUNT; scope++)
+        judge(diff, diff->changes[scope]);
+    add_notes(diff);
+    return diff;
+}
+
+void diff__free(struct diff *diff)
+{
+    for (int scope = 0; scope < SCOPE_COUNT; scope++)
+        g_ptr_array_unref(diff->changes[scope]);
+    for (int side = 0; side < SIDE_COUNT; side++)
+        summary__free(diff->runs[side]);
+    g_ptr_array_unref(diff->notes);
+    g_free(diff);
+}
