@@ -8,7 +8,7 @@
 #include "elf/source_lines.h"
 #include "fuzz_support.h"
 #include "parser/dispatch.h"
-#include "parser/value_flow.h"
+#include "parser/value_state.h"
 
 static struct input lies;
 static struct image *truth;

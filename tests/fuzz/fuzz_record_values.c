@@ -84,7 +84,7 @@ static json_t *make_value(const struct field *field, struct input *input)
 
 static json_t *fill(json_t *object, const struct schema *schema, struct input *input)
 {
-    for (const struct field *field = schema->fields; field < schema->end; field++) {
+    FOR_EACH_FIELD (field, schema) {
         if (field->type == FIELD_INLINE)
             fill(object, field->schema, input);
         else if (input__number(input, 1) >= 64)

@@ -95,6 +95,15 @@ def test_tables_sort_by_value_from_the_keyboard(sample):
         assert sample.rows("Call sites")[-1][-1] == "n/a"
 
 
+def test_figures_that_read_alike_sort_by_their_values(show, record):
+    walls = {"a": SECOND + 2, "b": SECOND + 3, "c": SECOND + 1}
+    regions = [{"path": name, "name": name, "wall_ns": ns} for name, ns in walls.items()]
+    page = show(record(rank(0, regions=regions)))
+    assert page.column("Regions", 4) == ["1.00 s"] * 3
+    page.press_head("Regions", "Longest")
+    assert page.column("Regions") == ["b", "a", "c"]
+
+
 def test_estimates_and_gaps_look_different(sample):
     assert sample.texts('[aria-label="Functions"] .inexact') == [
         *["~12.0%", "≥324,936", "~1.20 s", "~1.20 s ±0.05", "~1.20 s"]

@@ -1,5 +1,7 @@
 """Timelines of records that have no trace, and the options of --trace."""
 
+import struct
+
 import pytest
 
 from support.records import SECOND, rank, write_record
@@ -30,6 +32,26 @@ def test_a_record_without_a_trace(tmp_path):
     assert [(e["ts"], e["args"]["mpi_ns"]) for e in timeline.of("epoch")] == [(0, 1), (4e6, 2)]
     assert [(e["name"], e["ts"]) for e in timeline.of("tag")] == [(HOSTILE, 1.5), (HOSTILE, 2.001)]
     assert [(e["ph"], e["ts"]) for e in timeline.of("open_call")] == [("b", 1e7), ("e", 1.1e7)]
+
+
+def trace_entry(kind, tracee_id=0, start_ns=0):
+    return struct.pack(
+        "<5Q2I2iIH2B", start_ns, start_ns, 0, 0, 0, tracee_id, 1, -1, -1, 0, 1, kind, 0
+    )
+
+
+@pytest.mark.parametrize("version, key", [(1, "serial"), (2, "serial"), (2, "tracee_id")])
+def test_each_rank_finds_its_events_in_every_version(tmp_path, version, key):
+    a_call, a_name = 1, 8
+    trace = struct.pack("<16sI44s", b"mpitrace events", 1, b"run")
+    trace += trace_entry(a_name) + b"MPI_Send".ljust(128, b"\0")
+    trace += trace_entry(a_call, 7, 1000) + trace_entry(a_call, 9, 2000) * 2
+    (tmp_path / "a.trace").write_bytes(trace)
+    file = {"file": "a.trace", "id": "run", "file_bytes": len(trace)}
+    ranks = [rank(0, timeline={**file, key: 7}), rank(1, timeline={**file, key: 9})]
+    timeline = Timeline(write_record(tmp_path / "a.mpitrace", ranks, version=version))
+    assert timeline.names("call", 0) == ["MPI_Send"]
+    assert timeline.names("call", 1) == ["MPI_Send"] * 2
 
 
 def test_a_record_without_ranks(tmp_path):

@@ -15,7 +15,7 @@ static struct rank_status *add_waiting_rank(GPtrArray *ranks)
     rank->state = (struct rank_state){.rank = (s32)ranks->len, .pending_is_whole = true};
     rank->steady = rank->ran = true;
     g_array_append_vals(rank->calls,
-                        &(struct sighted_call){.name = "MPI_Waitall", .kind = WAIT_FOR_ALL}, 1);
+                        &(struct thread_call){.name = "MPI_Waitall", .kind = WAIT_FOR_ALL}, 1);
     g_ptr_array_add(ranks, rank);
     return rank;
 }
@@ -41,7 +41,7 @@ static bool is_deadlock(const GPtrArray *ranks)
 /* Rank 1 may have sent its short message, which rank 0 has yet to look for. */
 static void a_rank_that_copies_a_long_message_is_not_stuck(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(GPtrArray) ranks = sightings__new();
+    g_autoptr(GPtrArray) ranks = rank_status__new_list();
     struct rank_status *first = add_waiting_rank(ranks);
 
     await(first, 1, false);

@@ -53,12 +53,13 @@ static struct histogram *sample_histogram(u64 count)
 // NOLINTBEGIN(misc-no-recursion): as deep as the schema
 
 /* Gives every member a value of its own, so that a row added to the schema is tested too. */
-static void fill(const struct schema *schema, void *object, u32 *serial)
+static void fill(const struct schema *schema, void *object, u32 *counter)
 {
-    for (const struct field *field = schema->fields; field < schema->end; field++) {
+    FOR_EACH_FIELD (field, schema) {
         void *member = field__in(field, object);
-        u64 large = G_MAXUINT64 - ++*serial;
-        g_autofree char *text = g_strdup_printf("%s%u", *serial % 2 ? ODD_TEXT : "\"é\t", *serial);
+        u64 large = G_MAXUINT64 - ++*counter;
+        g_autofree char *text =
+            g_strdup_printf("%s%u", *counter % 2 ? ODD_TEXT : "\"é\t", *counter);
 
         switch (field->type) {
         case FIELD_BOOL:
@@ -66,13 +67,13 @@ static void fill(const struct schema *schema, void *object, u32 *serial)
             break;
         case FIELD_U32:
         case FIELD_S32:
-            *(u32 *)member = *serial;
+            *(u32 *)member = *counter;
             break;
         case FIELD_U64:
             *(u64 *)member = large;
             break;
         case FIELD_DOUBLE:
-            *(double *)member = *serial + 0.25;
+            *(double *)member = *counter + 0.25;
             break;
         case FIELD_ENUM:
             *(unsigned *)member = 1;
@@ -81,7 +82,7 @@ static void fill(const struct schema *schema, void *object, u32 *serial)
             *(const char **)member = g_intern_string(text);
             break;
         case FIELD_STACK:
-            *(const struct stack **)member = sample_stack(*serial);
+            *(const struct stack **)member = sample_stack(*counter);
             break;
         case FIELD_HISTOGRAM:
             *(struct histogram **)member = sample_histogram(large);
@@ -97,7 +98,7 @@ static void fill(const struct schema *schema, void *object, u32 *serial)
             schema__init(field->schema, member);
             G_GNUC_FALLTHROUGH;
         default:
-            fill(field->schema, member, serial);
+            fill(field->schema, member, counter);
         }
     }
 }
@@ -137,7 +138,7 @@ static void assert_same_member(const struct field *field, void *a, void *b)
 
 static void assert_same(const struct schema *schema, const void *a, const void *b)
 {
-    for (const struct field *field = schema->fields; field < schema->end; field++)
+    FOR_EACH_FIELD (field, schema)
         assert_same_member(field, field__in(field, a), field__in(field, b));
 }
 
@@ -146,13 +147,13 @@ static void assert_same(const struct schema *schema, const void *a, const void *
 static struct record *full_record(void)
 {
     struct record *record = record__new();
-    u32 serial = 0;
+    u32 counter = 0;
 
-    fill(&record_schema, record, &serial);
+    fill(&record_schema, record, &counter);
     for (int i = 0; i < 3; i++) {
         struct rank *rank = rank__new();
 
-        fill(&rank_schema, rank, &serial);
+        fill(&rank_schema, rank, &counter);
         record__add_rank(record, rank);
     }
     return record;

@@ -14,7 +14,7 @@ static void begin_value(GString *json, const char *key)
     }
 }
 
-static void emit_literal(GString *json, const char *key, const char *literal)
+static void write_literal(GString *json, const char *key, const char *literal)
 {
     begin_value(json, key);
     g_string_append(json, literal);
@@ -39,12 +39,12 @@ void json__key(GString *json, const char *text)
 
 void json__null(GString *json, const char *key)
 {
-    emit_literal(json, key, "null");
+    write_literal(json, key, "null");
 }
 
 void json__bool(GString *json, const char *key, bool value)
 {
-    emit_literal(json, key, value ? "true" : "false");
+    write_literal(json, key, value ? "true" : "false");
 }
 
 /* By hand, since printf would take most of the time of a large report. */
@@ -58,7 +58,7 @@ void json__u64(GString *json, const char *key, u64 value)
         *--first = (char)('0' + value % 10);
         value /= 10;
     } while (value);
-    emit_literal(json, key, first);
+    write_literal(json, key, first);
 }
 
 void json__u64_or_null(GString *json, const char *key, u64 value, bool known)
@@ -74,7 +74,7 @@ void json__s32(GString *json, const char *key, s32 value)
     char digits[sizeof("-2147483648")];
 
     g_snprintf(digits, sizeof(digits), "%d", value);
-    emit_literal(json, key, digits);
+    write_literal(json, key, digits);
 }
 
 void json__double(GString *json, const char *key, double value)
@@ -82,7 +82,7 @@ void json__double(GString *json, const char *key, double value)
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
 
     if (isfinite(value))
-        emit_literal(json, key, g_ascii_formatd(digits, sizeof(digits), "%.15g", value));
+        write_literal(json, key, g_ascii_formatd(digits, sizeof(digits), "%.15g", value));
     else
         json__null(json, key);
 }
@@ -122,4 +122,27 @@ void json__string(GString *json, const char *key, const char *text)
             text = append_unusual(json, text);
     }
     json__close(json, '"');
+}
+
+void json__strings(GString *json, const char *key, const GPtrArray *texts)
+{
+    json__open(json, key, '[');
+    for (guint i = 0; texts && i < texts->len; i++)
+        json__string(json, NULL, texts->pdata[i]);
+    json__close(json, ']');
+}
+
+bool json__open_or_null(GString *json, const char *key, bool known)
+{
+    if (known)
+        json__open(json, key, '{');
+    else
+        json__null(json, key);
+    return known;
+}
+
+void json__open_named(GString *json, const char *name)
+{
+    json__key(json, name);
+    json__open(json, NULL, '{');
 }

@@ -13,8 +13,11 @@
 /* The bracket is '{' or '[' to open, and '}' or ']' to close. */
 void json__open(GString *json, const char *key, char bracket);
 void json__close(GString *json, char bracket);
-/* A key that may hold any bytes. */
+/* Opens an object if it is known, and says so; else writes null. */
+bool json__open_or_null(GString *json, const char *key, bool known);
+/* A key that may hold any bytes, alone or with the object that it opens. */
 void json__key(GString *json, const char *text);
+void json__open_named(GString *json, const char *name);
 
 void json__null(GString *json, const char *key);
 void json__bool(GString *json, const char *key, bool value);
@@ -25,3 +28,5 @@ void json__s32(GString *json, const char *key, s32 value);
 void json__double(GString *json, const char *key, double value);
 /* NULL becomes null, invalid UTF-8 becomes U+FFFD, and control characters are escaped. */
 void json__string(GString *json, const char *key, const char *text);
+/* An array of such strings. */
+void json__strings(GString *json, const char *key, const GPtrArray *texts);

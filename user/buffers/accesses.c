@@ -1,6 +1,7 @@
 /* Judges what the program did to memory outside MPI: loads, stores, frees and unmappings. */
 #include <unistd.h>
 
+#include "base/loops.h"
 #include "buffers/access_origin.h"
 #include "buffers/state.h"
 #include "buffers/watches.h"
@@ -71,8 +72,7 @@ static void check_hit(struct checker *checker, const struct access_note *hit, en
     struct block word = {(s64)hit->address, (s64)hit->bytes}, block;
     g_autoptr(GPtrArray) near = pending__near(checker, use, word);
 
-    for (guint i = 0; i < near->len; i++) {
-        struct buffer *buffer = near->pdata[i];
+    FOR_EACH (struct buffer, buffer, near) {
         const struct footprint *memory = buffer->memory;
 
         /* A word that was armed for an earlier buffer may reach beyond this one. */

@@ -1,7 +1,7 @@
-#include "buffers/state.h"
-
 #include "buffers/checker.h"
+
 #include "buffers/constructors.h"
+#include "buffers/state.h"
 #include "buffers/watches.h"
 #include "mpi/calls.h"
 
@@ -64,7 +64,7 @@ struct checker *checker__new(const struct checker_setup *setup)
     for (int index = 0; index < INDEX_COUNT; index++)
         checker->indexes[index] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (int use = 0; use < USE_COUNT; use++)
-        checker->habits[use] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        checker->post_sites[use] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     checker->by_priority = g_sequence_new(NULL);
     checker->owners = g_ptr_array_new_with_free_func(g_free);
     checker->accesses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -91,7 +91,7 @@ void checker__free(struct checker *checker)
     for (int index = 0; index < INDEX_COUNT; index++)
         g_hash_table_unref(checker->indexes[index]);
     for (int use = 0; use < USE_COUNT; use++) {
-        g_hash_table_unref(checker->habits[use]);
+        g_hash_table_unref(checker->post_sites[use]);
         for (int class = 0; class < SPAN_CLASSES; class ++)
             g_clear_pointer(&checker->by_address[use][class], g_sequence_free);
     }

@@ -1,6 +1,6 @@
-#include <string.h>
-
 #include "buffers/constructors.h"
+
+#include <string.h>
 
 #include "mpi/calls.h"
 

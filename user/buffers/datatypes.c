@@ -1,7 +1,5 @@
 #include "buffers/datatypes.h"
 
-#include "mpi/calls.h"
-
 #define MAX_DATATYPES 65536
 
 struct datatypes {

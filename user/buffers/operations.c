@@ -1,4 +1,5 @@
 /* Follows each nonblocking operation from the call that posts it to the one that completes it. */
+#include "base/loops.h"
 #include "buffers/state.h"
 #include "buffers/watchpoint_policy.h"
 #include "mpi/calls.h"
@@ -71,8 +72,7 @@ static void check_against(struct checker *checker, const struct footprint *memor
     struct block span = {memory->low, memory->high - memory->low};
     g_autoptr(GPtrArray) near = pending__near(checker, pending_use, span);
 
-    for (guint i = 0; i < near->len; i++) {
-        struct buffer *buffer = near->pdata[i];
+    FOR_EACH (struct buffer, buffer, near) {
         struct fault fault = {.kind = FAULT_OVERLAP, .call = {note->function, note->place}};
         enum overlap overlap = footprint__overlap(memory, buffer->memory);
 

@@ -1,45 +1,46 @@
 /* The buffers that are in flight. */
 #include "buffers/state.h"
 
-#define MAX_HABITS 4096
+#define MAX_POST_SITES 4096
 /* Send buffers beyond this, over all ranks, are remembered by digests. */
 #define COPY_BUDGET_BYTES (16ULL << 20)
 #define ALWAYS_COPIED_BYTES 256
 
 static u64 kept_bytes;
 
-static gint by_start(gconstpointer left_data, gconstpointer right_data, gpointer unused)
+static gint by_start(gconstpointer left_data, gconstpointer right_data,
+                     gpointer unused G_GNUC_UNUSED)
 {
     const struct buffer *left = left_data, *right = right_data;
 
-    (void)unused;
     return (left->memory->low > right->memory->low) - (left->memory->low < right->memory->low);
 }
 
-static gint best_first(gconstpointer left_data, gconstpointer right_data, gpointer unused)
+static gint best_first(gconstpointer left_data, gconstpointer right_data,
+                       gpointer unused G_GNUC_UNUSED)
 {
     const struct buffer *left = left_data, *right = right_data;
 
-    (void)unused;
     return (left->priority < right->priority) - (left->priority > right->priority);
 }
 
 /* Past the limit, places share one. */
-static struct habit *habit_of(struct checker *checker, const struct buffer *buffer)
+static struct post_site *post_site_of(struct checker *checker, const struct buffer *buffer)
 {
-    GHashTable *habits = checker->habits[buffer->use];
+    GHashTable *post_sites = checker->post_sites[buffer->use];
     gpointer place = GSIZE_TO_POINTER(buffer->operation->posted.place);
-    struct habit *habit;
+    struct post_site *site;
 
-    if (g_hash_table_size(habits) >= MAX_HABITS && !g_hash_table_contains(habits, place))
+    if (g_hash_table_size(post_sites) >= MAX_POST_SITES &&
+        !g_hash_table_contains(post_sites, place))
         place = NULL;
-    habit = g_hash_table_lookup(habits, place);
-    if (!habit) {
-        habit = g_new(struct habit, 1);
-        *habit = (struct habit){.changed_offset = NO_OFFSET};
-        g_hash_table_insert(habits, place, habit);
+    site = g_hash_table_lookup(post_sites, place);
+    if (!site) {
+        site = g_new(struct post_site, 1);
+        *site = (struct post_site){.changed_offset = NO_OFFSET};
+        g_hash_table_insert(post_sites, place, site);
     }
-    return habit;
+    return site;
 }
 
 /*
@@ -48,7 +49,7 @@ static struct habit *habit_of(struct checker *checker, const struct buffer *buff
  */
 static u64 priority_of(const struct checker *checker, const struct buffer *buffer)
 {
-    struct block changed = {(s64)buffer->habit->changed_address, 1}, found;
+    struct block changed = {(s64)buffer->site->changed_address, 1}, found;
     u64 rank = footprint__find(buffer->memory, changed, &found) ? 2 : buffer->use == USE_WRITE;
     u64 chance = checker->coverage.buffers * 0x9e3779b97f4a7c15ULL;
 
@@ -61,7 +62,7 @@ static void remember_contents(struct checker *checker, struct buffer *buffer)
 
     buffer->contents =
         contents__new(checker->subject.pid, buffer->memory, MAX(room / 2, ALWAYS_COPIED_BYTES),
-                      buffer->habit->changed_offset);
+                      buffer->site->changed_offset);
     if (buffer->contents) {
         kept_bytes += contents__kept_bytes(buffer->contents);
         checker->compared_count++;
@@ -88,8 +89,8 @@ void pending__add(struct checker *checker, struct buffer *buffer, const struct n
 
     if (!*class)
         *class = g_sequence_new(NULL);
-    buffer->habit = habit_of(checker, buffer);
-    buffer->turn = buffer->habit->turns++;
+    buffer->site = post_site_of(checker, buffer);
+    buffer->turn = buffer->site->turns++;
     buffer->priority = priority_of(checker, buffer);
     buffer->by_address = g_sequence_insert_sorted(*class, buffer, by_start, NULL);
     buffer->by_priority = g_sequence_insert_sorted(checker->by_priority, buffer, best_first, NULL);
@@ -165,8 +166,8 @@ void pending__compare(struct checker *checker, struct buffer *buffer, const stru
     /* A store or a call that was caught in the act is the better finding. */
     if (result == CONTENTS_SAME || buffer->fault_count)
         return;
-    buffer->habit->changed_offset = offset;
-    buffer->habit->changed_address = footprint__address(buffer->memory, offset, &block);
+    buffer->site->changed_offset = offset;
+    buffer->site->changed_address = footprint__address(buffer->memory, offset, &block);
     checker__report(checker, buffer, &fault);
 }
 

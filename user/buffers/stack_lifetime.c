@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "base/loops.h"
 #include "buffers/state.h"
 
 static bool has_returned(const struct checker *checker, const struct owner_frame *owner,
@@ -31,9 +32,7 @@ static void evict(struct checker *checker, struct owner_frame *owner)
     for (int use = 0; use < USE_COUNT; use++) {
         g_autoptr(GPtrArray) near = pending__near(checker, use, span);
 
-        for (guint i = 0; i < near->len; i++) {
-            struct buffer *buffer = near->pdata[i];
-
+        FOR_EACH (struct buffer, buffer, near) {
             if (buffer->owner == owner) {
                 checker__report(checker, buffer, &fault);
                 pending__remove(checker, buffer);

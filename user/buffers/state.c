@@ -14,7 +14,7 @@ bool checker__is_in_step(const struct checker *checker)
 void checker__report(struct checker *checker, struct buffer *buffer, struct fault *fault)
 {
     fault->origin = buffer->operation->posted;
-    buffer->habit->faulted = true;
+    buffer->site->faulted = true;
 
     guint hash = fault__hash(fault);
 

@@ -20,7 +20,7 @@ struct owner_frame {
 };
 
 /* What earlier buffers that were posted at one place teach about the next. */
-struct habit {
+struct post_site {
     u64 turns;
     bool faulted;
     u64 changed_offset, changed_address; /* NO_OFFSET and 0 until one was seen to change */
@@ -36,7 +36,7 @@ struct buffer {
     u64 priority;
     struct contents *contents;
     struct owner_frame *owner;
-    struct habit *habit;
+    struct post_site *site;
     u64 turn;
     struct block words[WATCHPOINTS]; /* to watch, the best first */
     u8 word_count;
@@ -83,9 +83,9 @@ struct checker {
     bool words_are_stale; /* those of a large buffer, which is seldom posted next */
     bool was_placed;      /* since watchpoint_policy__relax */
     GPtrArray *owners;
-    GHashTable *habits[USE_COUNT];   /* by place */
-    struct watchpoints *watchpoints; /* NULL until one is needed */
-    GHashTable *accesses;            /* code address to struct access */
+    GHashTable *post_sites[USE_COUNT]; /* by place */
+    struct watchpoints *watchpoints;   /* NULL until one is needed */
+    GHashTable *accesses;              /* code address to struct access */
     struct watches *watches;
     struct armed_word program_words[WATCHPOINTS]; /* that those hold */
     unsigned program_word_count;

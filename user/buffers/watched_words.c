@@ -65,7 +65,7 @@ void watched_words__choose(struct buffer *buffer)
     u64 roaming = roaming_index(buffer->turn, count);
 
     buffer->word_count = 0;
-    choose(buffer, buffer->habit->changed_offset);
+    choose(buffer, buffer->site->changed_offset);
     if (buffer->turn % 4 == 3)
         choose(buffer, roaming * granule);
     choose(buffer, 0);

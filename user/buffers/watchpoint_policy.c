@@ -31,7 +31,7 @@ void watchpoint_policy__plan_rest(struct checker *checker, const struct buffer *
         checker->setup.watches_every_post)
         return;
     if (outruns_pace(checker, now_ns) && buffer->turn >= TURNS_BEFORE_REST &&
-        !buffer->habit->faulted)
+        !buffer->site->faulted)
         checker->filter->rests[place % RESTS] = (struct rest){
             place, now_ns + LONGEST_REST_NS, g_random_int_range(0, LONGEST_REST_POSTS + 1)};
 }

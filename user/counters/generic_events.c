@@ -1,6 +1,5 @@
 /* The names that perf gives to the kernel's generic events, and raw codes. */
 #include <linux/perf_event.h>
-#include <string.h>
 
 #include "counters/event.h"
 

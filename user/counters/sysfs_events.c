@@ -68,8 +68,7 @@ static bool apply_field(const char *pmu, const char *term, struct perf_event *ev
     return set_bits(format, value, event) || fail(error, "%s does not fit in %s", term, format);
 }
 
-static bool apply_overrides(const char *pmu, const char *list, struct perf_event *event,
-                            GError **error)
+static bool apply_terms(const char *pmu, const char *list, struct perf_event *event, GError **error)
 {
     g_auto(GStrv) terms = g_strsplit(list, ",", -1);
 
@@ -100,7 +99,7 @@ static enum lookup find_in_pmu(const char *name, const char *terms, struct perf_
     if (!type)
         return LOOKUP_UNKNOWN;
     event->type = g_ascii_strtoull(type, NULL, 10);
-    if (!apply_overrides(pmu, terms, event, error))
+    if (!apply_terms(pmu, terms, event, error))
         return LOOKUP_INVALID;
     if (!shared)
         return LOOKUP_FOUND;

@@ -1,6 +1,6 @@
 #include "elf/answers.h"
 
-#include "parser/value_flow.h"
+#include "parser/value_state.h"
 
 struct check {
     const struct answer *answer;
@@ -26,11 +26,6 @@ static bool has_sound_texts(const struct answer *answer)
             return false;
         at = end - answer->texts + 1;
     }
-    return true;
-}
-
-static bool is_anything(const struct check *check G_GNUC_UNUSED, const void *item G_GNUC_UNUSED)
-{
     return true;
 }
 
@@ -186,13 +181,13 @@ static bool is_quoted_name(const struct check *check G_GNUC_UNUSED, const void *
 
 static const struct form {
     size_t item_bytes, most_items;
-    bool (*is_sound)(const struct check *check, const void *item);
+    bool (*is_sound)(const struct check *check, const void *item); /* NULL if any value is */
 } forms[ASK_TO_FORGET] = {
     [ASK_HEADER] = {sizeof(struct file_header), 1, is_header},
-    [ASK_NAME_HASHES] = {sizeof(u32), SIZE_MAX, is_anything},
+    [ASK_NAME_HASHES] = {sizeof(u32), SIZE_MAX, NULL},
     [ASK_SYMBOL] = {sizeof(struct listed_symbol), 1, is_symbol},
     [ASK_SYMBOLS] = {sizeof(struct listed_symbol), SIZE_MAX, is_symbol},
-    [ASK_GOT_SLOT] = {sizeof(u64), 1, is_anything},
+    [ASK_GOT_SLOT] = {sizeof(u64), 1, NULL},
     [ASK_SLOT_NAME] = {sizeof(u32), 1, is_name},
     [ASK_DEMANGLED] = {sizeof(u32), 1, is_name},
     [ASK_MARKERS] = {sizeof(struct marker), MAX_MARKERS, is_marker},
@@ -202,7 +197,7 @@ static const struct form {
     [ASK_PROBE_POINT] = {sizeof(struct probe_point), 1, is_probe_point},
     [ASK_EXIT_POINTS] = {sizeof(struct exit_point), MAX_EXIT_POINTS, is_exit_point},
     [ASK_RETURN_POINT] = {sizeof(struct exit_point), 1, is_exit_point},
-    [ASK_JUMP_TARGET] = {sizeof(u64), 1, is_anything},
+    [ASK_JUMP_TARGET] = {sizeof(u64), 1, NULL},
     [ASK_CALL_TARGET] = {sizeof(struct call_target), 1, is_call_target},
     [ASK_TAIL_JUMPS] = {sizeof(struct tail_jump), MAX_TAIL_JUMPS, is_tail_jump},
     [ASK_ACCESS] = {sizeof(struct access), 1, is_access},
@@ -210,7 +205,7 @@ static const struct form {
     [ASK_ARGUMENT_AT_TAIL_CALLS] = {sizeof(enum argument_state), 1, is_argument_state},
     [ASK_VALUES_AT_CALL] = {sizeof(struct value_state), 1, is_value_state},
     [ASK_DEBUG_LINKS] = {sizeof(struct debug_links), 1, is_debug_links},
-    [ASK_CHECKSUM] = {sizeof(u32), 1, is_anything},
+    [ASK_CHECKSUM] = {sizeof(u32), 1, NULL},
     [ASK_LINES] = {sizeof(struct source_line), MAX_INLINE_DEPTH, is_line},
 };
 
@@ -223,7 +218,7 @@ bool answer__is_sound(const struct answer *answer, const struct question *questi
     if (answer->item_bytes % form->item_bytes != 0 ||
         answer->item_bytes / form->item_bytes > form->most_items || !has_sound_texts(answer))
         return false;
-    for (size_t at = 0; at < answer->item_bytes; at += form->item_bytes)
+    for (size_t at = 0; form->is_sound && at < answer->item_bytes; at += form->item_bytes)
         if (!form->is_sound(&check, (const char *)answer->items + at))
             return false;
     return true;

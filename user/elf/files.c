@@ -48,11 +48,6 @@ int file__open_for(int handle, int process_fd)
     return fd;
 }
 
-int file__open(int handle)
-{
-    return file__open_for(handle, -1);
-}
-
 char *file__path(int fd)
 {
     g_autofree char *link = link_to(fd);
@@ -90,8 +85,9 @@ int viewer__open(const struct viewer *viewer, const char *path, bool own_root)
     if (!viewer->rights.groups || !rights__enter(&viewer->rights, &own))
         return -EACCES;
 
-    int fd = file__open(if_regular(
-        syscall(SYS_openat2, own_root ? AT_FDCWD : viewer->root_fd, path, &how, sizeof(how))));
+    int fd = file__open_for(if_regular(syscall(SYS_openat2, own_root ? AT_FDCWD : viewer->root_fd,
+                                               path, &how, sizeof(how))),
+                            -1);
 
     rights__leave(&own);
     return fd;

@@ -5,10 +5,10 @@
 
 /* A handle that has not opened the file yet, or a negative errno unless it is a regular file. */
 int file__locate(int directory_fd, const char *path);
-/* Opens for reading what file__locate found, and closes the handle. A negative one passes through.
+/*
+ * Opens for reading what file__locate found, and closes the handle; a negative one passes through.
+ * Unless process_fd is -1, it tries again as that process's user where root is refused, as on NFS.
  */
-int file__open(int handle);
-/* As file__open, but tries again as the process's user where root is refused, as on NFS. */
 int file__open_for(int handle, int process_fd);
 /* A new string: the path that the kernel shows for the descriptor; or NULL. */
 char *file__path(int fd);

@@ -1,7 +1,7 @@
 #include "elf/recovery.h"
 
 #include "elf/module_private.h"
-#include "parser/value_flow.h"
+#include "parser/value_state.h"
 
 /* Frames count from the innermost, whose own registers are not known. */
 struct recovery {

@@ -23,7 +23,6 @@ struct space {
     int process_fd; /* /proc/PID, or a negative errno */
     int memory_fd;
     uid_t memory_owner;
-    bool has_gaps;
     struct viewer viewer;
     GArray *mappings, *displaced;
     u32 displacements;
@@ -283,7 +282,6 @@ static void tag_mappings(const struct space *space, GArray *mappings)
 
 static int take_lines(struct space *space, struct refresh *refresh, GArray *lines)
 {
-    space->has_gaps = false;
     for (unsigned i = 0; i < lines->len; i++) {
         struct maps_line *line = &g_array_index(lines, struct maps_line, i);
         int error = take_line(space, refresh, line);
@@ -292,7 +290,6 @@ static int take_lines(struct space *space, struct refresh *refresh, GArray *line
             return error;
         if (error) {
             log__debug("cannot open the mapped file %s: %s", line->name, g_strerror(-error));
-            space->has_gaps |= error == -EAGAIN;
             line->end = line->start; /* so that it is not taken as known */
         }
         g_clear_pointer(&line->name, g_free);
@@ -327,15 +324,6 @@ int space__refresh(struct space *space)
     g_array_unref(refresh.mappings);
     close(refresh.thread_fd);
     return error;
-}
-
-bool space__has_gaps(const struct space *space)
-{
-    bool has_gaps = space->has_gaps;
-
-    for (unsigned i = 0; i < space->mappings->len; i++)
-        has_gaps |= module__is_resting(g_array_index(space->mappings, struct mapping, i).module);
-    return has_gaps;
 }
 
 /* Libraries are mapped downwards, so the highest is the first that the loader would search. */

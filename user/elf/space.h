@@ -18,9 +18,6 @@ void space__free(struct space *space);
  */
 int space__refresh(struct space *space);
 
-/* Whether a parser has failed on one of its files, which may thus be anything. */
-bool space__has_gaps(const struct space *space);
-
 /* Sorted by address; valid until the next refresh. */
 const struct mapping *space__mappings(const struct space *space, size_t *count);
 const struct mapping *space__mapping_at(const struct space *space, u64 address);

@@ -18,16 +18,16 @@ void diagnosis__follow(struct rank_status *status, const struct rank_status *bef
     status->active = before->active || before->state.hits != status->state.hits;
     status->steady &= before->steady && !status->active && before->calls->len == status->calls->len;
     for (guint i = 0; i < status->calls->len && status->steady; i++) {
-        const struct sighted_call *now = &g_array_index(status->calls, struct sighted_call, i);
-        const struct sighted_call *then = &g_array_index(before->calls, struct sighted_call, i);
+        const struct thread_call *now = &g_array_index(status->calls, struct thread_call, i);
+        const struct thread_call *then = &g_array_index(before->calls, struct thread_call, i);
 
         status->steady = now->probed && then->probed && now->tid == then->tid &&
                          !strcmp(now->name, then->name) && now->elapsed_ns > then->elapsed_ns;
     }
     /* One that is stopped or starved may have its message waiting for it. */
     status->ran = before->ran || (status->steady &&
-                                  g_array_index(status->calls, struct sighted_call, 0).run_ns >
-                                      g_array_index(before->calls, struct sighted_call, 0).run_ns);
+                                  g_array_index(status->calls, struct thread_call, 0).run_ns >
+                                      g_array_index(before->calls, struct thread_call, 0).run_ns);
 }
 
 static bool may_be_same_comm(const struct comm_view *a, const struct comm_view *b)
@@ -73,9 +73,9 @@ static bool may_be_under_way(const struct graph *graph, const struct operation *
     return false;
 }
 
-static bool is_in_collective(const struct rank_status *rank, const struct sighted_call *call)
+static bool is_in_collective(const struct rank_status *rank, const struct thread_call *call)
 {
-    FOR_EACH_ELEMENT (struct sighted_call, own, rank->calls) {
+    FOR_EACH_ELEMENT (struct thread_call, own, rank->calls) {
         size_t length = strlen(call->name) - (g_str_has_suffix(call->name, "_c") ? 2 : 0);
 
         if (!strncmp(own->name, call->name, length) &&
@@ -112,7 +112,7 @@ static bool is_operation_stuck(const struct graph *graph, const struct rank_stat
 
 /* The rank that the call waits for, as an index; or -1. */
 static int find_awaited(const struct graph *graph, const struct rank_status *rank,
-                        const struct sighted_call *call)
+                        const struct thread_call *call)
 {
     for (guint i = 0; i < graph->count; i++) {
         const struct rank_status *other = graph->ranks[i];
@@ -131,7 +131,7 @@ static int find_awaited(const struct graph *graph, const struct rank_status *ran
 }
 
 /* One that waits for no message may be copying or reducing, after the others have left. */
-static bool may_be_working(const struct rank_status *rank, const struct sighted_call *collective)
+static bool may_be_working(const struct rank_status *rank, const struct thread_call *collective)
 {
     if (!strcmp(collective->name, "MPI_Barrier"))
         return false;
@@ -142,7 +142,7 @@ static bool may_be_working(const struct rank_status *rank, const struct sighted_
 }
 
 static bool is_call_stuck(const struct graph *graph, const struct rank_status *rank,
-                          const struct sighted_call *call)
+                          const struct thread_call *call)
 {
     guint all = 0, stuck = 0;
 
@@ -165,7 +165,7 @@ static void strike_out(struct graph *graph)
     for (bool changed = true; changed;) {
         changed = false;
         for (guint i = 0; i < graph->count; i++) {
-            FOR_EACH_ELEMENT (struct sighted_call, call, graph->ranks[i]->calls) {
+            FOR_EACH_ELEMENT (struct thread_call, call, graph->ranks[i]->calls) {
                 if (graph->stuck[i] && !is_call_stuck(graph, graph->ranks[i], call)) {
                     graph->stuck[i] = false;
                     changed = true;
@@ -175,9 +175,9 @@ static void strike_out(struct graph *graph)
     }
 }
 
-static const struct sighted_call *first_call(const struct rank_status *rank)
+static const struct thread_call *first_call(const struct rank_status *rank)
 {
-    return &g_array_index(rank->calls, struct sighted_call, 0);
+    return &g_array_index(rank->calls, struct thread_call, 0);
 }
 
 static void find_cycle(const struct graph *graph, GArray *cycle)
@@ -197,7 +197,7 @@ static void find_cycle(const struct graph *graph, GArray *cycle)
 }
 
 static void add_absence(const struct graph *graph, const struct rank_status *rank,
-                        const struct sighted_call *call, GArray *absences)
+                        const struct thread_call *call, GArray *absences)
 {
     struct absence absence = {call, rank_ranges__new(), rank_ranges__new(), call->comm.size};
     bool is_first = true;
@@ -231,7 +231,7 @@ static void conclude(struct diagnosis *diagnosis, const struct graph *graph)
     for (guint i = 0; i < graph->count; i++) {
         const struct rank_status *rank = graph->ranks[i];
 
-        FOR_EACH_ELEMENT (struct sighted_call, call, rank->calls)
+        FOR_EACH_ELEMENT (struct thread_call, call, rank->calls)
             if (call->kind == WAIT_COLLECTIVE && call->comm.members && rank->steady)
                 add_absence(graph, rank, call, diagnosis->absences);
         if (!graph->stuck[i])

@@ -5,9 +5,9 @@
 
 /* A collective that some of its members are not in. */
 struct absence {
-    const struct sighted_call *call;
+    const struct thread_call *call;
     GArray *present, *missing; /* struct rank_range */
-    u32 unseen;                /* members of which there is no sighting */
+    u32 unseen;                /* members of which there is no status */
 };
 
 struct diagnosis {
@@ -17,7 +17,7 @@ struct diagnosis {
     GArray *absences; /* struct absence */
 };
 
-/* Sets a new sighting's active and steady from the one before, which may be NULL. */
+/* Sets a new status's active and steady from the one before, which may be NULL. */
 void diagnosis__follow(struct rank_status *status, const struct rank_status *before);
 /* The statuses are sorted, and must outlive the diagnosis. */
 void diagnosis__init(struct diagnosis *diagnosis, const GPtrArray *statuses);

@@ -1,7 +1,6 @@
 #include "live/overview.h"
 
 #include "base/clock.h"
-#include "report/layout/describe.h"
 #include "report/layout/table.h"
 
 #define FIGURE_TITLES "In MPI|Calls/s|Sent/s|Unexp|Posted|Handles"
@@ -61,7 +60,7 @@ static void add_job(struct table *table, struct rank_status *const *ranks, guint
         add_rank(&totals, ranks[i], before);
     table__addf(table, "%s%s", is_chosen ? "> " : "", ranks[0]->job_id);
     table__add(table, ranks[0]->user);
-    table__addf(table, "%u/%s", count, describe__rank(ranks[0]->state.size).text);
+    table__addf(table, "%u/%s", count, cell__rank(ranks[0]->state.size).text);
     add_figures(table, &totals);
     table__add(table, ranks[0]->command);
 }
@@ -73,13 +72,13 @@ static void print_ranks(struct page *page, struct rank_status *const *ranks, gui
 
     page__heading(page, STYLE_STRONG, "Ranks of job %s", ranks[0]->job_id);
     for (guint i = 0; i < count; i++) {
-        const struct sighted_call *longest = NULL;
+        const struct thread_call *longest = NULL;
         struct totals totals = {0};
 
-        FOR_EACH_ELEMENT (struct sighted_call, call, ranks[i]->calls)
+        FOR_EACH_ELEMENT (struct thread_call, call, ranks[i]->calls)
             longest = longest && longest->elapsed_ns > call->elapsed_ns ? longest : call;
         add_rank(&totals, ranks[i], before);
-        table__add(table, describe__rank(ranks[i]->state.rank).text);
+        table__add(table, cell__rank(ranks[i]->state.rank).text);
         table__addf(table, "%u", ranks[i]->state.pid);
         add_figures(table, &totals);
         table__addf(table, "%s%s", longest && longest->at_least ? "~" : "",

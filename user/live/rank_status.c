@@ -4,7 +4,7 @@ struct rank_status *rank_status__new(void)
 {
     struct rank_status *status = g_new0(struct rank_status, 1);
 
-    status->calls = g_array_new(FALSE, TRUE, sizeof(struct sighted_call));
+    status->calls = g_array_new(FALSE, TRUE, sizeof(struct thread_call));
     status->awaited = g_array_new(FALSE, TRUE, sizeof(struct operation));
     status->pending = g_array_new(FALSE, TRUE, sizeof(struct operation));
     status->members = g_array_new(FALSE, TRUE, sizeof(struct member_of));
@@ -24,7 +24,7 @@ static void free_status(gpointer data)
     g_free(status);
 }
 
-GPtrArray *sightings__new(void)
+GPtrArray *rank_status__new_list(void)
 {
     return g_ptr_array_new_with_free_func(free_status);
 }
@@ -36,7 +36,7 @@ static int compare(gconstpointer left, gconstpointer right)
     return strcmp(a->job_id, b->job_id) ?: strcmp(a->job_key, b->job_key) ?: strcmp(a->user, b->user) ?: (a->state.rank > b->state.rank) - (a->state.rank < b->state.rank);
 }
 
-void sightings__sort(GPtrArray *statuses)
+void rank_status__sort(GPtrArray *statuses)
 {
     g_ptr_array_sort(statuses, compare);
 }

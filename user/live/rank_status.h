@@ -6,7 +6,7 @@
 #include "record/record.h"
 #include "socket/message.h"
 
-/* depth, job key or "" for all -> a sighting of each rank that the caller may see */
+/* depth, job key or "" for all -> a status of each rank that the caller may see */
 #define REQUEST_STATUS "live.look"
 
 enum status_depth {
@@ -46,7 +46,7 @@ enum wait_kind {
     WAIT_FINALIZE,
 };
 
-struct sighted_call {
+struct thread_call {
     char name[48], file[256], function[128];
     struct comm_view comm;
     u32 line, tid;
@@ -86,27 +86,27 @@ struct rank_state {
 struct rank_status {
     const char *job_id, *job_key, *user, *command; /* interned */
     struct rank_state state;
-    GArray *calls;   /* struct sighted_call, one for each thread that is in MPI */
+    GArray *calls;   /* struct thread_call, one for each thread that is in MPI */
     GArray *awaited; /* struct operation */
     GArray *pending; /* struct operation */
     GArray *members; /* struct member_of, for communicators other than the world */
-    /* From the looks before. */
+    /* From the earlier statuses. */
     bool active; /* it has made or left a call */
     bool steady; /* it has been in the same calls throughout */
     bool ran;    /* on a CPU, meanwhile */
 };
 
 struct rank_status *rank_status__new(void);
-/* An array that frees its struct sighting. */
-GPtrArray *sightings__new(void);
+/* An array that frees its struct rank_status. */
+GPtrArray *rank_status__new_list(void);
 /* By job, then by rank. */
-void sightings__sort(GPtrArray *statuses);
+void rank_status__sort(GPtrArray *statuses);
 /* Anyone can copy the variables that another user's key is made from, so the user counts too. */
 bool rank_status__is_same_job(const struct rank_status *a, const struct rank_status *b);
 struct rank_status *rank_status__find(const GPtrArray *statuses, u32 pid);
 
 void rank_status__write(const struct rank_status *status, struct message *message);
-/* Leaves the message broken if it holds no sighting. */
+/* Leaves the message broken if it holds no status. */
 struct rank_status *rank_status__read(struct message *message);
 
 bool rank_status__has_member(const struct rank_status *status, const struct comm_view *comm,

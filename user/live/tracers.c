@@ -97,7 +97,7 @@ static const char *ask(int fd, const struct message *request, GPtrArray *statuse
 
 GPtrArray *tracers__locate(struct tracers *tracers, enum status_depth depth, const char *job_key)
 {
-    GPtrArray *statuses = sightings__new();
+    GPtrArray *statuses = rank_status__new_list();
     SCOPED_MESSAGE(request);
 
     message__add_text(&request, REQUEST_STATUS);
@@ -113,6 +113,6 @@ GPtrArray *tracers__locate(struct tracers *tracers, enum status_depth depth, con
         close(tracer->fd);
         tracer->fd = -1;
     }
-    sightings__sort(statuses);
+    rank_status__sort(statuses);
     return statuses;
 }

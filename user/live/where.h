@@ -1,4 +1,4 @@
-/* The output of `mpitrace where` for one job, from its sorted struct sighting. */
+/* The output of `mpitrace where` for one job, from its sorted struct rank_status. */
 #pragma once
 
 #include "live/diagnosis.h"

@@ -1,20 +1,17 @@
 #include "live/where.h"
 #include "report/json/parts.h"
 
-static void emit_comm(GString *json, const struct comm_view *comm)
+static void write_comm(GString *json, const struct comm_view *comm)
 {
-    if (!comm->size) {
-        json__null(json, "communicator");
+    if (!json__open_or_null(json, "communicator", comm->size))
         return;
-    }
-    json__open(json, "communicator", '{');
     json__string(json, "name", *comm->name ? comm->name : NULL);
     json__u64(json, "size", comm->size);
     json__close(json, '}');
 }
 
-static void emit_call(GString *json, const struct rank_status *rank,
-                      const struct sighted_call *call)
+static void write_call(GString *json, const struct rank_status *rank,
+                       const struct thread_call *call)
 {
     json__open(json, NULL, '{');
     json__string(json, "name", call->name);
@@ -25,7 +22,7 @@ static void emit_call(GString *json, const struct rank_status *rank,
     json__u64(json, "elapsed_ns", call->elapsed_ns);
     json__bool(json, "elapsed_is_lower_bound", call->at_least && call->probed && rank->steady);
     json__bool(json, "elapsed_is_estimate", call->at_least && !(call->probed && rank->steady));
-    emit_comm(json, &call->comm);
+    write_comm(json, &call->comm);
     json__open(json, "awaits", '[');
     FOR_EACH_ELEMENT (struct operation, operation, rank->awaited) {
         if (operation->tid != call->tid)
@@ -37,14 +34,14 @@ static void emit_call(GString *json, const struct rank_status *rank,
                                                                                : NULL);
         json_parts__rank_or_tag(json, "peer", operation->peer);
         json_parts__rank_or_tag(json, "tag", operation->tag);
-        emit_comm(json, &operation->comm);
+        write_comm(json, &operation->comm);
         json__close(json, '}');
     }
     json__close(json, ']');
     json__close(json, '}');
 }
 
-static void emit_diagnosis(GString *json, const struct diagnosis *diagnosis)
+static void write_diagnosis(GString *json, const struct diagnosis *diagnosis)
 {
     json__bool(json, "deadlock", diagnosis->is_deadlock);
     json_parts__ranks(json, "waiting_on_each_other", diagnosis->stuck);
@@ -56,7 +53,7 @@ static void emit_diagnosis(GString *json, const struct diagnosis *diagnosis)
     FOR_EACH_ELEMENT (struct absence, absence, diagnosis->absences) {
         json__open(json, NULL, '{');
         json__string(json, "name", absence->call->name);
-        emit_comm(json, &absence->call->comm);
+        write_comm(json, &absence->call->comm);
         json_parts__ranks(json, "present", absence->present);
         json_parts__ranks(json, "missing", absence->missing);
         json__u64(json, "unseen", absence->unseen);
@@ -74,18 +71,16 @@ void where__write_json(GString *json, const GPtrArray *ranks, const struct diagn
     json__string(json, "user", first->user);
     json__string(json, "command", first->command);
     json__u64_or_null(json, "size", first->state.size, first->state.size > 0);
-    emit_diagnosis(json, diagnosis);
+    write_diagnosis(json, diagnosis);
     json__open(json, "ranks", '[');
-    for (guint i = 0; i < ranks->len; i++) {
-        const struct rank_status *rank = ranks->pdata[i];
-
+    FOR_EACH (const struct rank_status, rank, ranks) {
         json__open(json, NULL, '{');
         json_parts__rank_or_tag(json, "rank", rank->state.rank);
         json__u64(json, "pid", rank->state.pid);
         json__bool(json, "making_calls", rank->active);
         json__open(json, "calls", '[');
-        FOR_EACH_ELEMENT (struct sighted_call, call, rank->calls)
-            emit_call(json, rank, call);
+        FOR_EACH_ELEMENT (struct thread_call, call, rank->calls)
+            write_call(json, rank, call);
         json__close(json, ']');
         json__close(json, '}');
     }

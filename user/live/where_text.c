@@ -49,13 +49,13 @@ static void append_operation(GString *text, const struct operation *operation)
     g_string_truncate(text, text->len - g_str_has_suffix(text->str, ","));
 }
 
-static char *detail_of(const struct rank_status *rank, const struct sighted_call *call)
+static char *detail_of(const struct rank_status *rank, const struct thread_call *call)
 {
     const char *mark = !call->at_least ? "" : call->probed && rank->steady ? "at least " : "~";
     GString *text = g_string_new(NULL);
     guint operations = 0;
 
-    g_string_printf(text, "rank %s: for %s%s", describe__rank(rank->state.rank).text, mark,
+    g_string_printf(text, "rank %s: for %s%s", cell__rank(rank->state.rank).text, mark,
                     units__time(call->elapsed_ns).text);
     FOR_EACH_ELEMENT (struct operation, operation, rank->awaited)
         if (operation->tid == call->tid && operations++ < OPERATIONS_SHOWN)
@@ -93,7 +93,7 @@ static void add_rank(GArray *groups, const struct rank_status *rank)
 {
     if (!rank->calls->len)
         join_group(groups, rank->active ? "between MPI calls" : "outside MPI", rank);
-    FOR_EACH_ELEMENT (struct sighted_call, call, rank->calls) {
+    FOR_EACH_ELEMENT (struct thread_call, call, rank->calls) {
         struct frame frame = {.function = *call->function ? call->function : NULL,
                               .file = *call->file ? call->file : NULL,
                               .line = call->line};
@@ -122,9 +122,8 @@ static void print_groups(struct page *page, const GPtrArray *ranks)
         add_rank(groups, ranks->pdata[i]);
     g_array_sort(groups, compare_groups);
     FOR_EACH_ELEMENT (struct group, group, groups) {
-        g_autofree char *names = describe__ranks(group->ranks);
-
-        page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s %s", names, group->title);
+        page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s %s", describe__ranks(group->ranks).text,
+                        group->title);
         for (guint i = 0; i < group->details->len; i++)
             page__paragraph(page, 3 * PAGE_INDENT, STYLE_PLAIN, "%s",
                             (char *)group->details->pdata[i]);
@@ -136,14 +135,12 @@ static void print_groups(struct page *page, const GPtrArray *ranks)
 
 static void print_absence(struct page *page, const struct absence *absence)
 {
-    g_autofree char *present = describe__ranks(absence->present),
-                    *missing = describe__ranks(absence->missing);
     g_autoptr(GString) text = g_string_new(absence->call->name);
 
     append_comm(text, &absence->call->comm);
-    g_string_append_printf(text, " has %s", present);
+    g_string_append_printf(text, " has %s", describe__ranks(absence->present).text);
     if (absence->missing->len)
-        g_string_append_printf(text, "; missing: %s", missing);
+        g_string_append_printf(text, "; missing: %s", describe__ranks(absence->missing).text);
     if (absence->unseen)
         g_string_append_printf(text, "; not seen from this node: %u", absence->unseen);
     page__heading(page, STYLE_WARNING, "%s.", text->str);
@@ -151,7 +148,7 @@ static void print_absence(struct page *page, const struct absence *absence)
 
 static void print_verdict(struct page *page, const struct diagnosis *diagnosis)
 {
-    g_autofree char *stuck = describe__ranks(diagnosis->stuck);
+    struct rank_list stuck = describe__ranks(diagnosis->stuck);
     g_autoptr(GString) cycle = g_string_new(diagnosis->cycle->len ? " Cycle: " : "");
     const s32 *ranks = (void *)diagnosis->cycle->data;
 
@@ -161,12 +158,12 @@ static void print_verdict(struct page *page, const struct diagnosis *diagnosis)
         g_string_append_printf(cycle, "%s%d.", diagnosis->cycle->len > CYCLE_SHOWN ? "... -> " : "",
                                ranks[0]);
     if (diagnosis->is_deadlock)
-        page__heading(page, STYLE_BAD, "Deadlock: %s can never go on.%s", stuck, cycle->str);
+        page__heading(page, STYLE_BAD, "Deadlock: %s can never go on.%s", stuck.text, cycle->str);
     else if (diagnosis->stuck->len)
         page__heading(page, STYLE_WARNING,
                       "Waiting only on each other: %s.%s A transfer begun earlier may yet free "
                       "them, since this library's pending requests cannot be read.",
-                      stuck, cycle->str);
+                      stuck.text, cycle->str);
     else
         page__heading(page, STYLE_PLAIN, "No deadlock can be shown from this node.");
 }
@@ -178,7 +175,7 @@ void where__write_text(GString *text, const GPtrArray *ranks, const struct diagn
     struct page page = {.text = text};
 
     page__heading(&page, STYLE_STRONG, "Job %s, %u of %s ranks: %s", first->job_id, ranks->len,
-                  describe__rank(first->state.size).text, command);
+                  cell__rank(first->state.size).text, command);
     print_groups(&page, ranks);
     FOR_EACH_ELEMENT (struct absence, absence, diagnosis->absences)
         print_absence(&page, absence);

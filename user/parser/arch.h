@@ -20,7 +20,7 @@ struct arch {
 
 extern const struct arch arch;
 
-/* Code read from a image, and the address of its first byte. */
+/* Code read from an image, and the address of its first byte. */
 struct code {
     const u8 *bytes;
     size_t size;

@@ -3,7 +3,7 @@
 #include <Zydis/Zydis.h>
 #include <elf.h>
 
-#include "parser/value_flow.h"
+#include "parser/value_state.h"
 
 #define CANARY_AT 0x28 /* in the thread's segment */
 

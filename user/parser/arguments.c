@@ -21,7 +21,7 @@ enum trail {
     TRAIL_SPILLED
 };
 
-struct visit {
+struct client {
     int position;
     enum trail trail;
 };
@@ -75,15 +75,15 @@ static GArray *decode_function(struct image *image, u64 address, unsigned index)
     return steps;
 }
 
-static void queue_predecessors(const struct step *steps, struct visit from, GArray *queue)
+static void queue_predecessors(const struct step *steps, struct client from, GArray *queue)
 {
     enum flow before = from.position ? steps[from.position - 1].instruction.flow : FLOW_RETURN;
 
     if (before != FLOW_JUMP && before != FLOW_RETURN)
-        g_array_append_vals(queue, &(struct visit){from.position - 1, from.trail}, 1);
+        g_array_append_vals(queue, &(struct client){from.position - 1, from.trail}, 1);
     for (int jump = steps[from.position].first_jump_here; jump != NONE;
          jump = steps[jump].next_jump_to_same)
-        g_array_append_vals(queue, &(struct visit){jump, from.trail}, 1);
+        g_array_append_vals(queue, &(struct client){jump, from.trail}, 1);
 }
 
 /* Unoptimised code spills its parameters, and loads again any that it passes on. */
@@ -101,13 +101,13 @@ static bool may_not_return(const struct step *steps, int call)
 static enum argument_state state_before(GArray *function, int position)
 {
     struct step *steps = (struct step *)function->data;
-    g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(struct visit));
+    g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(struct client));
     enum argument_state state = position ? ARGUMENT_PASSED : ARGUMENT_INHERITED;
     bool any_path = !position;
 
-    queue_predecessors(steps, (struct visit){position, TRAIL_CLEAN}, queue);
+    queue_predecessors(steps, (struct client){position, TRAIL_CLEAN}, queue);
     for (guint next = 0; next < queue->len; next++) {
-        struct visit visit = g_array_index(queue, struct visit, next);
+        struct client visit = g_array_index(queue, struct client, next);
         struct step *step = &steps[visit.position];
 
         if (step->visited >> visit.trail & 1)

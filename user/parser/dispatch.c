@@ -2,7 +2,7 @@
 
 #include "parser/names.h"
 #include "parser/reply.h"
-#include "parser/value_flow.h"
+#include "parser/value_state.h"
 
 static void add_array(struct reply *reply, GArray *array)
 {

@@ -7,7 +7,7 @@
  * leads there. Where that is not possible, one instruction of the epilogue is stepped.
  */
 #include "parser/flow_graph.h"
-#include "parser/value_flow.h"
+#include "parser/value_state.h"
 
 #define MAX_EPILOGUE_INSTRUCTIONS 48
 

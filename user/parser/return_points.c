@@ -4,20 +4,18 @@
  */
 #include <errno.h>
 
+#include "base/loops.h"
 #include "parser/flow_graph.h"
-#include "parser/value_flow.h"
+#include "parser/value_state.h"
 
 #define MAX_INSTRUCTIONS 16
 
 /* A probe there would fire on every round of a loop that has nothing to do with the call. */
 static bool heads_loop(const GArray *nodes, u64 address)
 {
-    for (guint i = 0; i < nodes->len; i++) {
-        const struct node *node = &g_array_index(nodes, struct node, i);
-
+    FOR_EACH_ELEMENT (const struct node, node, nodes)
         if (node->instruction.target == address && node->address >= address)
             return true;
-    }
     return false;
 }
 

@@ -1,5 +1,5 @@
 /* A forward analysis that keeps, where paths meet, only what holds on all of them. */
-#include "parser/value_flow.h"
+#include "parser/value_state.h"
 
 #include "parser/code.h"
 

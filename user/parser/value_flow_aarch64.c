@@ -1,6 +1,6 @@
 /* Values are not followed through this processor's code, so arguments stay unknown. */
 #include "parser/arch.h"
-#include "parser/value_flow.h"
+#include "parser/value_state.h"
 
 const struct convention convention = {.sp = 1};
 

@@ -2,7 +2,7 @@
 #include <Zydis/Zydis.h>
 
 #include "parser/arch.h"
-#include "parser/value_flow.h"
+#include "parser/value_state.h"
 
 enum {
     RCX = 1,

@@ -4,6 +4,8 @@
  */
 #include "pvar/handle.h"
 
+#include "base/loops.h"
+
 struct element {
     struct pvar_value value; /* the handle's */
     struct pvar_value last;  /* the source's, at the last reading */
@@ -60,12 +62,9 @@ static GArray *take_level(const struct pvar *variable, const char *object, GErro
     if (!pvar__check_readable(variable, error) ||
         !variable->access->take_swing(variable, object, &swing, error))
         return NULL;
-    for (guint i = 0; i < variable->handles->len; i++) {
-        struct pvar_handle *other = variable->handles->pdata[i];
-
+    FOR_EACH (struct pvar_handle, other, variable->handles)
         if (other->running && other->elements[0].last.label == swing.level.label)
             stretch(variable, &other->elements[0].value, swing.extreme);
-    }
     return g_array_append_val(g_array_new(FALSE, FALSE, sizeof(swing.level)), swing.level);
 }
 

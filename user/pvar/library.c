@@ -20,12 +20,11 @@ enum queue_kind {
     POSTED_TO_ANY_SOURCE
 };
 
-static bool read_queue(struct opal *opal, u64 getter, u64 comm, unsigned kind, GArray *values,
-                       GError **error)
+static bool read_queue(struct opal *opal, u64 getter G_GNUC_UNUSED, u64 comm, unsigned kind,
+                       GArray *values, GError **error)
 {
     struct ob1_comm state;
 
-    (void)getter;
     if (!ob1__read_comm(opal, comm, &state, error))
         return false;
     if (kind == POSTED_TO_ANY_SOURCE)

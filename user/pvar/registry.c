@@ -1,5 +1,6 @@
 #include "pvar/registry.h"
 
+#include "base/loops.h"
 #include "base/spelling.h"
 
 #define MAX_SUGGESTIONS 4
@@ -102,11 +103,8 @@ struct pvar *registry__add(struct registry *registry, const struct pvar *variabl
 
 void registry__invalidate(struct registry *registry, const void *source)
 {
-    for (guint i = 0; i < registry->variables->len; i++) {
-        struct pvar *variable = registry->variables->pdata[i];
-
+    FOR_EACH (struct pvar, variable, registry->variables)
         variable->valid &= variable->source != source;
-    }
 }
 
 int registry__count(const struct registry *registry)

@@ -7,7 +7,7 @@
 #define MAX_USER_WEIGHT (1 << 19)
 
 /* A connection that has opened a process. */
-struct visit {
+struct client {
     struct subject *subject;
     GHashTable *sessions;
     unsigned last_session;
@@ -15,7 +15,7 @@ struct visit {
 };
 
 struct exchange {
-    struct visit *visit;
+    struct client *client;
     struct message *request;
     struct message reply;
     GError *error;
@@ -34,22 +34,21 @@ static size_t add_weight(uid_t uid, ssize_t change)
     return weight;
 }
 
-static gboolean drop_session(gpointer unused, gpointer session, gpointer visit)
+static gboolean drop_session(gpointer unused G_GNUC_UNUSED, gpointer session, gpointer client)
 {
-    (void)unused;
-    add_weight(((struct visit *)visit)->uid, -(ssize_t)pvar_session__weight(session));
+    add_weight(((struct client *)client)->uid, -(ssize_t)pvar_session__weight(session));
     pvar_session__free(session);
     return TRUE;
 }
 
-static void end_visit(gpointer data)
+static void free_client(gpointer data)
 {
-    struct visit *visit = data;
+    struct client *client = data;
 
-    g_hash_table_foreach_remove(visit->sessions, drop_session, visit);
-    g_hash_table_unref(visit->sessions);
-    subject__unref(visit->subject);
-    g_free(visit);
+    g_hash_table_foreach_remove(client->sessions, drop_session, client);
+    g_hash_table_unref(client->sessions);
+    subject__unref(client->subject);
+    g_free(client);
 }
 
 void requests__open(struct connection *connection, struct subject *subject)
@@ -61,12 +60,12 @@ void requests__open(struct connection *connection, struct subject *subject)
         return;
     }
 
-    struct visit *visit = g_new0(struct visit, 1);
+    struct client *client = g_new0(struct client, 1);
 
-    visit->subject = subject__ref(subject);
-    visit->sessions = g_hash_table_new(NULL, NULL);
-    visit->uid = connection__caller(connection)->uid;
-    g_datalist_set_data_full(connection__data(connection), "pvar", visit, end_visit);
+    client->subject = subject__ref(subject);
+    client->sessions = g_hash_table_new(NULL, NULL);
+    client->uid = connection__caller(connection)->uid;
+    g_datalist_set_data_full(connection__data(connection), "pvar", client, free_client);
     connection__reply(connection, NULL);
 }
 
@@ -88,7 +87,7 @@ static const char *take_name(struct exchange *exchange)
 
 static struct pvar *take_variable_by_name(struct exchange *exchange)
 {
-    struct subject *subject = exchange->visit->subject;
+    struct subject *subject = exchange->client->subject;
     const char *name = take_name(exchange) ?: "";
     const struct pvar *known = registry__find(subject__registry(subject), name, NULL);
 
@@ -104,14 +103,14 @@ static struct pvar *take_variable(struct exchange *exchange)
     s64 index = (s64)message__number(exchange->request);
 
     return is_sound(exchange)
-               ? registry__at(subject__registry(exchange->visit->subject), index, &exchange->error)
+               ? registry__at(subject__registry(exchange->client->subject), index, &exchange->error)
                : NULL;
 }
 
 static struct pvar_session *find_session(struct exchange *exchange, u64 number)
 {
     struct pvar_session *session =
-        g_hash_table_lookup(exchange->visit->sessions, GSIZE_TO_POINTER(number));
+        g_hash_table_lookup(exchange->client->sessions, GSIZE_TO_POINTER(number));
 
     if (is_sound(exchange) && !session)
         pvar__fail(&exchange->error, MPITRACE_PVAR_ERR_INVALID_SESSION, "there is no such session");
@@ -120,9 +119,9 @@ static struct pvar_session *find_session(struct exchange *exchange, u64 number)
 
 static void count(struct exchange *exchange)
 {
-    subject__load_library(exchange->visit->subject, NULL);
+    subject__load_library(exchange->client->subject, NULL);
     message__add_number(&exchange->reply,
-                        registry__count(subject__registry(exchange->visit->subject)));
+                        registry__count(subject__registry(exchange->client->subject)));
 }
 
 static void find(struct exchange *exchange)
@@ -187,25 +186,25 @@ static void query(struct exchange *exchange)
 
 static bool has_room(struct exchange *exchange)
 {
-    return add_weight(exchange->visit->uid, 0) < MAX_USER_WEIGHT ||
+    return add_weight(exchange->client->uid, 0) < MAX_USER_WEIGHT ||
            pvar__fail(&exchange->error, MPITRACE_PVAR_ERR_REFUSED,
                       "you have too many sessions and handles in this tracer; free some");
 }
 
 static void begin_session(struct exchange *exchange)
 {
-    struct visit *visit = exchange->visit;
+    struct client *client = exchange->client;
 
     if (!has_room(exchange))
         return;
 
     struct pvar_session *session = pvar_session__new();
 
-    add_weight(visit->uid, (ssize_t)pvar_session__weight(session));
-    while (g_hash_table_contains(visit->sessions, GUINT_TO_POINTER(++visit->last_session)))
+    add_weight(client->uid, (ssize_t)pvar_session__weight(session));
+    while (g_hash_table_contains(client->sessions, GUINT_TO_POINTER(++client->last_session)))
         continue;
-    g_hash_table_insert(visit->sessions, GUINT_TO_POINTER(visit->last_session), session);
-    message__add_number(&exchange->reply, visit->last_session);
+    g_hash_table_insert(client->sessions, GUINT_TO_POINTER(client->last_session), session);
+    message__add_number(&exchange->reply, client->last_session);
 }
 
 static void end_session(struct exchange *exchange)
@@ -214,8 +213,8 @@ static void end_session(struct exchange *exchange)
     struct pvar_session *session = find_session(exchange, number);
 
     if (session) {
-        drop_session(NULL, session, exchange->visit);
-        g_hash_table_remove(exchange->visit->sessions, GSIZE_TO_POINTER(number));
+        drop_session(NULL, session, exchange->client);
+        g_hash_table_remove(exchange->client->sessions, GSIZE_TO_POINTER(number));
     }
 }
 
@@ -233,7 +232,7 @@ static void bind_handle(struct exchange *exchange)
 
     if (!number)
         return;
-    add_weight(exchange->visit->uid, (ssize_t)(pvar_session__weight(session) - weight));
+    add_weight(exchange->client->uid, (ssize_t)(pvar_session__weight(session) - weight));
     message__add_number(&exchange->reply, number);
     message__add_number(&exchange->reply,
                         pvar_handle__count(pvar_session__handle(session, number, NULL)));
@@ -250,7 +249,7 @@ static void unbind_handle(struct exchange *exchange)
     size_t weight = pvar_session__weight(session);
 
     pvar_session__unbind(session, number, &exchange->error);
-    add_weight(exchange->visit->uid, (ssize_t)(pvar_session__weight(session) - weight));
+    add_weight(exchange->client->uid, (ssize_t)(pvar_session__weight(session) - weight));
 }
 
 static void tell_shape(struct exchange *exchange)
@@ -305,18 +304,18 @@ static void serve(struct connection *connection, struct message *request,
 {
     struct exchange exchange = {.request = request};
 
-    exchange.visit = g_datalist_get_data(connection__data(connection), "pvar");
-    if (!exchange.visit) {
+    exchange.client = g_datalist_get_data(connection__data(connection), "pvar");
+    if (!exchange.client) {
         connection__refuse(connection, MPITRACE_PVAR_ERR_REFUSED, "open a process first");
         return;
     }
-    if (exchange.visit->subject->source &&
-        !connection__may_see(connection, exchange.visit->subject->pid)) {
+    if (exchange.client->subject->source &&
+        !connection__may_see(connection, exchange.client->subject->pid)) {
         connection__refuse(connection, MPITRACE_PVAR_ERR_GONE,
                            "the process has ended, or is no longer yours");
         return;
     }
-    subject__refresh(exchange.visit->subject);
+    subject__refresh(exchange.client->subject);
     answer(&exchange);
     if (exchange.error)
         connection__refuse(connection, pvar__status(exchange.error), "%s", exchange.error->message);
@@ -339,9 +338,8 @@ static void serve(struct connection *connection, struct message *request,
     ROW(REQUEST_APPLY, apply)
 #define HANDLER(name, answer)                                                                      \
     static void serve_##answer(struct connection *connection, struct message *request,             \
-                               void *service)                                                      \
+                               void *unused G_GNUC_UNUSED)                                         \
     {                                                                                              \
-        (void)service;                                                                             \
         serve(connection, request, answer);                                                        \
     }
 #define KIND(name, answer) {name, serve_##answer},

@@ -207,9 +207,7 @@ void encoder__write_rank(struct encoder *encoder, const struct rank *rank, GStri
 static void write_stack_tables(struct encoder *encoder, GString *json)
 {
     json__open(json, "stacks", '[');
-    for (guint i = 0; i < encoder->stacks.things->len; i++) {
-        const struct stack *stack = encoder->stacks.things->pdata[i];
-
+    FOR_EACH (const struct stack, stack, encoder->stacks.things) {
         json__open(json, NULL, '[');
         for (u32 j = 0; j < stack->depth; j++)
             json__u64(json, NULL, number_of(&encoder->frames, stack__intern(&stack->frames[j], 1)));
@@ -218,11 +216,8 @@ static void write_stack_tables(struct encoder *encoder, GString *json)
     json__close(json, ']');
 
     json__open(json, "frames", '[');
-    for (guint i = 0; i < encoder->frames.things->len; i++) {
-        const struct stack *single = encoder->frames.things->pdata[i];
-
+    FOR_EACH (const struct stack, single, encoder->frames.things)
         write_object(encoder, json, NULL, &frame_schema, single->frames);
-    }
     json__close(json, ']');
 }
 

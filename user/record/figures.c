@@ -12,16 +12,14 @@ void figures__add(struct figures *sum, const struct figures *part)
         sum->max_ns = MAX(sum->max_ns, part->max_ns);
     }
     sum->partial |= part->partial;
-#define ADD(member) (sum->member = capped_sum(sum->member, part->member))
-    ADD(count);
-    ADD(time_ns);
-    ADD(untimed);
-    ADD(bytes_sent);
-    ADD(bytes_received);
-    ADD(hidden_receives);
-    ADD(hidden_capacity_bytes);
-    ADD(unsized);
-    ADD(sampled_ns);
-    ADD(sampled_error_ns);
-#undef ADD
+    CAPPED_ADD(sum, part, count);
+    CAPPED_ADD(sum, part, time_ns);
+    CAPPED_ADD(sum, part, untimed);
+    CAPPED_ADD(sum, part, bytes_sent);
+    CAPPED_ADD(sum, part, bytes_received);
+    CAPPED_ADD(sum, part, hidden_receives);
+    CAPPED_ADD(sum, part, hidden_capacity_bytes);
+    CAPPED_ADD(sum, part, unsized);
+    CAPPED_ADD(sum, part, sampled_ns);
+    CAPPED_ADD(sum, part, sampled_error_ns);
 }

@@ -28,6 +28,8 @@ static inline u64 capped_sum(u64 a, u64 b)
     return a + b < a ? G_MAXUINT64 : a + b;
 }
 
+#define CAPPED_ADD(sum, part, member) ((sum)->member = capped_sum((sum)->member, (part)->member))
+
 /* Errors add up in full, since samples of one job are not independent. */
 void figures__add(struct figures *sum, const struct figures *part);
 bool figures__has_latency(const struct figures *figures);

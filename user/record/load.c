@@ -67,6 +67,7 @@ static bool read_ranks(struct lines *lines, u64 expected, const GPtrArray *stack
                         expected);
         if (count == expected)
             return fail(error, "it goes on after its last rank; keep each record in its own file");
+        migrate__rank_line(line);
         if (!read_rank(line, stacks, record, &cause))
             return fail_at_line(count + 2, cause, error);
     }
@@ -106,9 +107,7 @@ static struct record *load(const char *path, bool with_ranks, GError **error)
 
     g_autofree char *folder = g_path_get_dirname(path);
 
-    for (guint i = 0; i < record->ranks->len; i++) {
-        struct rank *rank = record->ranks->pdata[i];
-
+    FOR_EACH (struct rank, rank, record->ranks) {
         rank->timeline.folder = g_intern_string(folder);
         rank__mark_counters(rank);
     }

@@ -23,7 +23,7 @@ struct record *merge__load(struct merge *merge, const char *job, GError **error)
 /* The same, for a command that has no --job. */
 struct record *merge__load_only(struct merge *merge, GError **error);
 
-/* Of several statuses of one rank, keeps the longest. */
+/* Of several copies of one rank, keeps the longest. */
 void merge__drop_duplicates(struct record *job);
 
 typedef struct merge merge_t;

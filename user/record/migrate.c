@@ -19,6 +19,15 @@ static void average_over_threads(struct rank *rank)
     divide(rank->series.mpi_sampled_error_ns, threads);
 }
 
+/* Version 2 was first written with the old key too, so the key decides, and not the version. */
+void migrate__rank_line(json_t *line)
+{
+    json_t *timeline = json_object_get(line, "timeline"), *id = json_object_get(timeline, "serial");
+
+    if (id && !json_object_get(timeline, "tracee_id"))
+        json_object_set(timeline, "tracee_id", id);
+}
+
 void migrate__rank(struct rank *rank, u64 version)
 {
     if (version < 2)

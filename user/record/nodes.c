@@ -6,8 +6,8 @@ static GHashTable *seen_hosts(const struct record *record)
 {
     GHashTable *hosts = g_hash_table_new(NULL, NULL);
 
-    for (guint i = 0; i < record->ranks->len; i++)
-        g_hash_table_add(hosts, (gpointer)((const struct rank *)record->ranks->pdata[i])->host);
+    FOR_EACH (struct rank, rank, record->ranks)
+        g_hash_table_add(hosts, (gpointer)rank->host);
     return hosts;
 }
 

@@ -98,9 +98,7 @@ static void sum_up(gpointer data, gpointer unused G_GNUC_UNUSED)
     merge__drop_duplicates(job->record);
     record__sort_ranks(job->record);
     g_ptr_array_sort(job->paths, compare_paths);
-    for (guint i = 0; i < job->record->ranks->len; i++) {
-        const struct rank *rank = job->record->ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, job->record->ranks) {
         g_hash_table_add(hosts, (gpointer)rank->host);
         if (rank->start_unix_ns) {
             job->start_unix_ns = MIN(job->start_unix_ns ?: G_MAXUINT64, rank->start_unix_ns);

@@ -1,7 +1,5 @@
 #include "record/record.h"
 
-#include "base/loops.h"
-
 #define COMMANDS_NAMED 4
 
 void rank__add_loss(struct rank *rank, const char *kind, u64 count)
@@ -10,9 +8,7 @@ void rank__add_loss(struct rank *rank, const char *kind, u64 count)
 
     if (count == 0)
         return;
-    for (guint i = 0; i < rank->losses->len; i++) {
-        struct loss *loss = &g_array_index(rank->losses, struct loss, i);
-
+    FOR_EACH_ELEMENT (struct loss, loss, rank->losses) {
         if (loss->kind == added.kind) {
             loss->count += count;
             return;
@@ -21,7 +17,7 @@ void rank__add_loss(struct rank *rank, const char *kind, u64 count)
     g_array_append_val(rank->losses, added);
 }
 
-static bool has_lost(const struct rank *rank, const char *kind)
+bool rank__has_lost(const struct rank *rank, const char *kind)
 {
     FOR_EACH_ELEMENT (struct loss, loss, rank->losses)
         if (loss->count && !g_strcmp0(loss->kind, kind))
@@ -31,8 +27,8 @@ static bool has_lost(const struct rank *rank, const char *kind)
 
 void rank__mark_counters(struct rank *rank)
 {
-    bool lost = has_lost(rank, "counter_readings") || has_lost(rank, "counter_table") ||
-                has_lost(rank, "counter_budget") || has_lost(rank, LOSS_GAPS);
+    bool lost = rank__has_lost(rank, "counter_readings") || rank__has_lost(rank, "counter_table") ||
+                rank__has_lost(rank, "counter_budget") || rank__has_lost(rank, LOSS_GAPS);
 
     FOR_EACH_ELEMENT (struct counter, counter, rank->counters)
         counter->lost_readings = lost;
@@ -131,9 +127,7 @@ GArray *record__missing_ranks(const struct record *record)
     GArray *missing = rank_ranges__new();
     u32 next = 0;
 
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct rank *rank = record->ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, record->ranks) {
         if (rank->rank < 0 || (u32)rank->rank >= record->size)
             continue;
         if ((u32)rank->rank > next)
@@ -149,12 +143,10 @@ bool record__is_complete(const struct record *record)
 {
     g_autoptr(GArray) missing = record__missing_ranks(record);
 
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct rank *rank = record->ranks->pdata[i];
-
-        if (record->serial ? rank->end != END_EXITED
-                           : !rank->saw_init || !rank->saw_finalize || has_lost(rank, LOSS_GAPS))
+    FOR_EACH (const struct rank, rank, record->ranks)
+        if (record->serial
+                ? rank->end != END_EXITED
+                : !rank->saw_init || !rank->saw_finalize || rank__has_lost(rank, LOSS_GAPS))
             return false;
-    }
     return record->size > 0 && missing->len == 0;
 }

@@ -188,7 +188,7 @@ struct region {
     u64 mpi_ns;
     u64 user_ns, system_ns;
     bool unclosed;      /* it was still open when its thread or the measurement ended */
-    bool partial;       /* it went unwatched for a time, so every figure is a lower bound */
+    bool partial;       /* it went unprobed for a time, so every figure is a lower bound */
     bool calls_partial; /* some calls were not probed, so mpi_ns is a lower bound */
     GArray *calls;      /* struct call, without histograms */
     GArray *counters;   /* struct counter */
@@ -199,7 +199,7 @@ struct tag {
     const char *name;
     u64 count;
     u64 first_ns, last_ns; /* since the rank's wall_ns began */
-    bool partial;          /* it went unwatched for a time */
+    bool partial;          /* it went unprobed for a time */
 };
 
 /* The longest that samples found Open MPI's two queues for one peer. */
@@ -315,6 +315,7 @@ struct rank *rank__new(void);
 void rank__free(struct rank *rank);
 /* Adds to the rank's loss of this kind; a count of 0 adds nothing. */
 void rank__add_loss(struct rank *rank, const char *kind, u64 count);
+bool rank__has_lost(const struct rank *rank, const char *kind);
 /* Marks the counters of the rank and its regions, if its losses say that they lack counts. */
 void rank__mark_counters(struct rank *rank);
 /* The wall time without tracing: the whole of which time in MPI is a share. */

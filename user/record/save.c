@@ -31,6 +31,7 @@ static size_t write_lines(const struct record *record, ZSTD_CCtx *context, FILE 
     struct encoder *encoder = encoder__new();
     g_autoptr(GString) line = g_string_new(NULL);
 
+    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
     /* A dry run, since the header lists the stacks of all ranks. */
     for (guint i = 0; i < ranks->len; i++)
         encoder__write_rank(encoder, ranks->pdata[i], g_string_truncate(line, 0));
@@ -52,7 +53,6 @@ bool record__save(const struct record *record, const char *path, GError **error)
 
     if (!context)
         return fail(error, "cannot write %s: out of memory", path);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
 
     g_autoptr(output_t) output = output__open(path, error);
 
@@ -75,7 +75,6 @@ GBytes *record__to_bytes(const struct record *record)
 
     if (!stream)
         return NULL;
-    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
 
     bool failed = write_lines(record, context, stream) != 0 || ferror(stream);
 

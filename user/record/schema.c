@@ -14,21 +14,20 @@
 #define OBJECT(owner, member, inner) ROW(owner, member, FIELD_OBJECT, .schema = &inner##_schema)
 #define INLINE(owner, member, inner) ROW(owner, member, FIELD_INLINE, .schema = &inner##_schema)
 #define ARRAY(owner, member, inner) ROW(owner, member, FIELD_ARRAY, .schema = &inner##_schema)
-#define SCHEMA(owner)                                                                              \
-    const struct schema owner##_schema = {sizeof(struct owner), owner##_fields,                    \
-                                          owner##_fields + G_N_ELEMENTS(owner##_fields)}
+#define FIELDS(...) ((const struct field[]){__VA_ARGS__})
+#define SCHEMA(owner, ...)                                                                         \
+    const struct schema owner##_schema = {sizeof(struct owner), FIELDS(__VA_ARGS__),               \
+                                          G_N_ELEMENTS(FIELDS(__VA_ARGS__))}
 
 // clang-format off
-static const struct field frame_fields[] = {
+SCHEMA(frame,
     VALUE(frame, function),
     VALUE(frame, file),
     VALUE(frame, line),
     VALUE(frame, module),
-    VALUE(frame, offset),
-};
-SCHEMA(frame);
+    VALUE(frame, offset));
 
-static const struct field figures_fields[] = {
+static SCHEMA(figures,
     VALUE(figures, count),
     VALUE(figures, time_ns),
     VALUE(figures, min_ns),
@@ -41,34 +40,26 @@ static const struct field figures_fields[] = {
     VALUE(figures, unsized),
     VALUE(figures, partial),
     VALUE(figures, sampled_ns),
-    VALUE(figures, sampled_error_ns),
-};
-static SCHEMA(figures);
+    VALUE(figures, sampled_error_ns));
 
-static const struct field call_fields[] = {
+static SCHEMA(call,
     VALUE(call, name),
     VALUE(call, class_name),
     INLINE(call, figures, figures),
     VALUE(call, latency_ns),
-    VALUE(call, message_bytes),
-};
-static SCHEMA(call);
+    VALUE(call, message_bytes));
 
-static const struct field site_fields[] = {
+static SCHEMA(site,
     VALUE(site, call),
     VALUE(site, stack),
-    INLINE(site, figures, figures),
-};
-static SCHEMA(site);
+    INLINE(site, figures, figures));
 
-static const struct field peer_fields[] = {
+static SCHEMA(peer,
     VALUE(peer, rank),
     VALUE(peer, messages),
-    VALUE(peer, bytes),
-};
-static SCHEMA(peer);
+    VALUE(peer, bytes));
 
-static const struct field collective_fields[] = {
+static SCHEMA(collective,
     VALUE(collective, call),
     VALUE(collective, count),
     VALUE(collective, time_ns),
@@ -76,11 +67,9 @@ static const struct field collective_fields[] = {
     VALUE(collective, split_ns),
     VALUE(collective, wait_ns),
     VALUE(collective, caused_ns),
-    VALUE(collective, partial),
-};
-static SCHEMA(collective);
+    VALUE(collective, partial));
 
-static const struct field communicator_fields[] = {
+static SCHEMA(communicator,
     VALUE(communicator, id),
     VALUE(communicator, matched),
     VALUE(communicator, name),
@@ -92,11 +81,9 @@ static const struct field communicator_fields[] = {
     VALUE(communicator, calls),
     VALUE(communicator, time_ns),
     VALUE(communicator, request_ns),
-    ARRAY(communicator, collectives, collective),
-};
-static SCHEMA(communicator);
+    ARRAY(communicator, collectives, collective));
 
-static const struct field awaited_fields[] = {
+static SCHEMA(awaited,
     VALUE(awaited, call),
     VALUE(awaited, stack),
     VALUE(awaited, blocking),
@@ -104,53 +91,43 @@ static const struct field awaited_fields[] = {
     VALUE(awaited, source),
     VALUE(awaited, count),
     VALUE(awaited, time_ns),
-    VALUE(awaited, shared_ns),
-};
-static SCHEMA(awaited);
+    VALUE(awaited, shared_ns));
 
-static const struct field open_call_fields[] = {
+static SCHEMA(open_call,
     VALUE(open_call, name),
     VALUE(open_call, stack),
     VALUE(open_call, peer),
     VALUE(open_call, tag),
     VALUE(open_call, elapsed_ns),
-    VALUE(open_call, began_before_attach),
-};
-static SCHEMA(open_call);
+    VALUE(open_call, began_before_attach));
 
-static const struct field handle_use_fields[] = {
+static SCHEMA(handle_use,
     VALUE(handle_use, kind),
     VALUE(handle_use, tracked),
     VALUE(handle_use, made),
     VALUE(handle_use, freed),
     VALUE(handle_use, peak),
-    VALUE(handle_use, lifetime_ns),
-};
-static SCHEMA(handle_use);
+    VALUE(handle_use, lifetime_ns));
 
-static const struct field leak_fields[] = {
+static SCHEMA(leak,
     VALUE(leak, kind),
     VALUE(leak, call),
     VALUE(leak, stack),
     VALUE(leak, count),
     VALUE(leak, made),
     VALUE(leak, bytes),
-    VALUE(leak, uncertain),
-};
-static SCHEMA(leak);
+    VALUE(leak, uncertain));
 
-static const struct field finding_fields[] = {
+static SCHEMA(finding,
     VALUE(finding, kind),
     VALUE(finding, is_error),
     VALUE(finding, call),
     VALUE(finding, stack),
     VALUE(finding, origin_call),
     VALUE(finding, origin_stack),
-    VALUE(finding, count),
-};
-static SCHEMA(finding);
+    VALUE(finding, count));
 
-static const struct field buffer_coverage_fields[] = {
+SCHEMA(buffer_coverage,
     VALUE(buffer_coverage, checked),
     VALUE(buffer_coverage, buffers),
     VALUE(buffer_coverage, bytes),
@@ -163,17 +140,13 @@ static const struct field buffer_coverage_fields[] = {
     VALUE(buffer_coverage, watched_buffers),
     VALUE(buffer_coverage, watched_bytes),
     VALUE(buffer_coverage, partial_watches),
-    VALUE(buffer_coverage, watchpoint_problem),
-};
-SCHEMA(buffer_coverage);
+    VALUE(buffer_coverage, watchpoint_problem));
 
-static const struct field loss_fields[] = {
+static SCHEMA(loss,
     VALUE(loss, kind),
-    VALUE(loss, count),
-};
-static SCHEMA(loss);
+    VALUE(loss, count));
 
-static const struct field resources_fields[] = {
+static SCHEMA(resources,
     VALUE(resources, known),
     VALUE(resources, user_ns),
     VALUE(resources, system_ns),
@@ -185,33 +158,25 @@ static const struct field resources_fields[] = {
     VALUE(resources, read_bytes),
     VALUE(resources, written_bytes),
     VALUE(resources, peak_threads),
-    VALUE(resources, cpus),
-};
-static SCHEMA(resources);
+    VALUE(resources, cpus));
 
-static const struct field scheduling_fields[] = {
+static SCHEMA(scheduling,
     VALUE(scheduling, known),
     VALUE(scheduling, running_ns),
-    VALUE(scheduling, runnable_ns),
-};
-static SCHEMA(scheduling);
+    VALUE(scheduling, runnable_ns));
 
-static const struct field interface_fields[] = {
+static SCHEMA(interface,
     VALUE(interface, name),
     VALUE(interface, sent_bytes),
-    VALUE(interface, received_bytes),
-};
-static SCHEMA(interface);
+    VALUE(interface, received_bytes));
 
-static const struct field network_fields[] = {
+static SCHEMA(network,
     VALUE(network, known),
     VALUE(network, sent_bytes),
     VALUE(network, received_bytes),
-    ARRAY(network, interfaces, interface),
-};
-static SCHEMA(network);
+    ARRAY(network, interfaces, interface));
 
-static const struct field call_series_fields[] = {
+SCHEMA(call_series,
     VALUE(call_series, name),
     VALUE(call_series, class_name),
     VALUE(call_series, count),
@@ -224,17 +189,13 @@ static const struct field call_series_fields[] = {
     VALUE(call_series, unsized),
     VALUE(call_series, partial),
     VALUE(call_series, sampled_ns),
-    VALUE(call_series, sampled_error_ns),
-};
-SCHEMA(call_series);
+    VALUE(call_series, sampled_error_ns));
 
-static const struct field handle_series_fields[] = {
+SCHEMA(handle_series,
     VALUE(handle_series, kind),
-    VALUE(handle_series, live),
-};
-SCHEMA(handle_series);
+    VALUE(handle_series, live));
 
-static const struct field series_fields[] = {
+SCHEMA(series,
     VALUE(series, epoch_ns),
     VALUE(series, wall_ns),
     VALUE(series, tracing_ns),
@@ -244,25 +205,19 @@ static const struct field series_fields[] = {
     VALUE(series, file_wait_ns),
     VALUE(series, memory_bytes),
     ARRAY(series, calls, call_series),
-    ARRAY(series, handles, handle_series),
-};
-SCHEMA(series);
+    ARRAY(series, handles, handle_series));
 
-static const struct field overhead_fields[] = {
+static SCHEMA(overhead,
     VALUE(overhead, probe_hits),
     VALUE(overhead, samples),
     VALUE(overhead, cost_ns),
-    VALUE(overhead, delay_ns),
-};
-static SCHEMA(overhead);
+    VALUE(overhead, delay_ns));
 
-static const struct field counter_share_fields[] = {
+static SCHEMA(counter_share,
     VALUE(counter_share, call),
-    VALUE(counter_share, value),
-};
-static SCHEMA(counter_share);
+    VALUE(counter_share, value));
 
-static const struct field counter_fields[] = {
+SCHEMA(counter,
     VALUE(counter, name),
     VALUE(counter, unavailable),
     VALUE(counter, total),
@@ -270,11 +225,9 @@ static const struct field counter_fields[] = {
     VALUE(counter, partial),
     VALUE(counter, scaled),
     VALUE(counter, counted_share),
-    ARRAY(counter, calls, counter_share),
-};
-SCHEMA(counter);
+    ARRAY(counter, calls, counter_share));
 
-static const struct field region_fields[] = {
+SCHEMA(region,
     VALUE(region, path),
     VALUE(region, name),
     VALUE(region, depth),
@@ -287,50 +240,38 @@ static const struct field region_fields[] = {
     VALUE(region, partial),
     VALUE(region, calls_partial),
     ARRAY(region, calls, call),
-    ARRAY(region, counters, counter),
-};
-SCHEMA(region);
+    ARRAY(region, counters, counter));
 
-static const struct field tag_fields[] = {
+static SCHEMA(tag,
     VALUE(tag, name),
     VALUE(tag, count),
     VALUE(tag, first_ns),
     VALUE(tag, last_ns),
-    VALUE(tag, partial),
-};
-static SCHEMA(tag);
+    VALUE(tag, partial));
 
-static const struct field queue_fields[] = {
+static SCHEMA(queue,
     VALUE(queue, comm),
     VALUE(queue, peer),
     VALUE(queue, most_unexpected),
-    VALUE(queue, most_posted),
-};
-static SCHEMA(queue);
+    VALUE(queue, most_posted));
 
-static const struct field queue_samples_fields[] = {
+static SCHEMA(queue_samples,
     VALUE(queue_samples, count),
     VALUE(queue_samples, unexpected),
-    VALUE(queue_samples, posted),
-};
-static SCHEMA(queue_samples);
+    VALUE(queue_samples, posted));
 
-static const struct field doubt_fields[] = {
+static SCHEMA(doubt,
     VALUE(doubt, comm_id),
     VALUE(doubt, peer),
     VALUE(doubt, tag),
     VALUE(doubt, receives),
-    VALUE(doubt, since_ns),
-};
-static SCHEMA(doubt);
+    VALUE(doubt, since_ns));
 
-static const struct field hole_fields[] = {
+static SCHEMA(hole,
     VALUE(hole, from_ns),
-    VALUE(hole, to_ns),
-};
-static SCHEMA(hole);
+    VALUE(hole, to_ns));
 
-static const struct field rank_trace_fields[] = {
+static SCHEMA(rank_trace,
     VALUE(rank_trace, file),
     VALUE(rank_trace, id),
     VALUE(rank_trace, file_bytes),
@@ -342,13 +283,11 @@ static const struct field rank_trace_fields[] = {
     VALUE(rank_trace, miscounted_ns),
     OBJECT(rank_trace, dropped, hole),
     OBJECT(rank_trace, cut, hole),
-    ARRAY(rank_trace, doubts, doubt),
-};
-static SCHEMA(rank_trace);
+    ARRAY(rank_trace, doubts, doubt));
 
 const char *const rank_end_names[] = {"running", "exited", "signalled", NULL};
 
-static const struct field rank_fields[] = {
+SCHEMA(rank,
     VALUE(rank, rank),
     VALUE(rank, host),
     VALUE(rank, pid),
@@ -391,12 +330,10 @@ static const struct field rank_fields[] = {
     ARRAY(rank, losses, loss),
     ARRAY(rank, regions, region),
     ARRAY(rank, tags, tag),
-    ARRAY(rank, counters, counter),
-};
-SCHEMA(rank);
+    ARRAY(rank, counters, counter));
 
 /* The ranks are no field: each has a line of its own. */
-static const struct field record_fields[] = {
+SCHEMA(record,
     VALUE(record, job_id),
     VALUE(record, job_key),
     VALUE(record, command),
@@ -417,9 +354,7 @@ static const struct field record_fields[] = {
     VALUE(record, node_count),
     VALUE(record, seen_nodes),
     VALUE(record, unprobed),
-    VALUE(record, notes),
-};
-SCHEMA(record);
+    VALUE(record, notes));
 
 // clang-format on
 

@@ -36,7 +36,8 @@ struct field {
 
 struct schema {
     size_t size;
-    const struct field *fields, *end;
+    const struct field *fields;
+    size_t field_count;
 };
 
 extern const struct schema frame_schema, rank_schema, record_schema;
@@ -44,7 +45,8 @@ extern const struct schema series_schema, call_series_schema, handle_series_sche
 extern const struct schema region_schema, counter_schema, buffer_coverage_schema;
 
 #define FOR_EACH_FIELD(item, schema)                                                               \
-    for (const struct field *(item) = (schema)->fields; (item) < (schema)->end; (item)++)
+    for (const struct field *(item) = (schema)->fields;                                            \
+         (item) < (schema)->fields + (schema)->field_count; (item)++)
 
 static inline void *field__in(const struct field *field, const void *object)
 {

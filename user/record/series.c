@@ -2,14 +2,14 @@
 
 #include <math.h>
 
+#include "base/loops.h"
+
 struct class_time series__class_time(const struct series *series, const char *class_name,
                                      guint epoch)
 {
     struct class_time sum = {0};
 
-    for (guint i = 0; i < series->calls->len; i++) {
-        const struct call_series *call = &g_array_index(series->calls, struct call_series, i);
-
+    FOR_EACH_ELEMENT (const struct call_series, call, series->calls) {
         if (call->class_name != class_name)
             continue;
         sum.time_ns += series__at(call->time_ns, epoch) + series__at(call->sampled_ns, epoch);

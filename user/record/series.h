@@ -60,6 +60,12 @@ static inline u64 series__own_ns(const struct series *series, guint epoch)
     return wall_ns - MIN(series__at(series->tracing_ns, epoch), wall_ns);
 }
 
+/* Measured and sampled time together. */
+static inline u64 series__mpi_ns(const struct series *series, guint epoch)
+{
+    return capped_sum(series__at(series->mpi_ns, epoch), series__at(series->mpi_sampled_ns, epoch));
+}
+
 static inline bool series__is_estimated(const struct series *series, guint epoch)
 {
     return series__at(series->mpi_sampled_ns, epoch) ||

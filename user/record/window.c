@@ -19,12 +19,9 @@ u64 window__origin_unix_ns(const struct record *record)
 
     if (record->window.is_set)
         return record->window.origin_unix_ns;
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct rank *rank = record->ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, record->ranks)
         if (series__length(&rank->series))
             origin_ns = MIN(origin_ns, rank->start_unix_ns);
-    }
     return origin_ns == G_MAXUINT64 ? 0 : origin_ns;
 }
 
@@ -93,8 +90,7 @@ static void add_up(struct rank *rank)
 
     /* Chance can put more in the samples than there was time for. */
     rank->mpi_sampled_ns = MIN(sampled_ns, room_ns);
-    for (guint i = 0; i < series->calls->len; i++) {
-        const struct call_series *part = &g_array_index(series->calls, struct call_series, i);
+    FOR_EACH_ELEMENT (const struct call_series, part, series->calls) {
         struct call call = {.name = part->name, .class_name = part->class_name};
         struct figures *figures = &call.figures;
 
@@ -164,8 +160,7 @@ struct record *window__cut(const struct record *whole, u64 from_ns, u64 to_ns, G
     struct window *window = &record->window;
 
     *window = (struct window){.is_set = true, .origin_unix_ns = origin_ns, .from_ns = G_MAXUINT64};
-    for (guint i = 0; i < whole->ranks->len; i++) {
-        const struct rank *rank = whole->ranks->pdata[i];
+    FOR_EACH (const struct rank, rank, whole->ranks) {
         struct span span = find_span(rank, origin_ns, from_ns, to_ns);
 
         if (span.end) {

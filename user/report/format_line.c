@@ -32,15 +32,12 @@ void format__line(FILE *stream, const struct summary *summary,
                   enum report_detail detail G_GNUC_UNUSED)
 {
     const struct record *record = summary->record;
-    const GPtrArray *functions = groups__items(summary->functions);
     const struct spread *memory = &summary->memory_bytes;
     struct efficiency efficiency = efficiency__of(summary);
     const char *top_call = NULL;
     u64 calls = 0;
 
-    for (guint i = 0; i < functions->len; i++) {
-        const struct call_summary *function = functions->pdata[i];
-
+    FOR_EACH (const struct call_summary, function, groups__items(summary->functions)) {
         calls = capped_sum(calls, function->figures.count);
         if (!top_call && function->name && !strstr(function->name, "Init") &&
             !strstr(function->name, "inalize"))

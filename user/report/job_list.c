@@ -26,7 +26,7 @@ static void add_row(struct table *table, const struct past_job *job)
         table__addf(table, "%u", record->size);
     else
         table__addf(table, "%u/%s", record->ranks->len,
-                    describe__rank(record->size ? (s32)record->size : RANK_UNKNOWN).text);
+                    cell__rank(record->size ? (s32)record->size : RANK_UNKNOWN).text);
     table__addf(table, "%u", job->nodes);
     table__addf(table, "%s%s", job->estimated ? "~" : "", units__percent(mpi_share(job)).text);
     table__add(table, job->complete ? "complete" : "incomplete");
@@ -46,7 +46,7 @@ void job_list__write_text(FILE *stream, const GPtrArray *jobs)
     fputs(text->str, stream);
 }
 
-static void emit_job(GString *json, const struct past_job *job)
+static void write_job(GString *json, const struct past_job *job)
 {
     const struct record *record = job->record;
 
@@ -63,10 +63,7 @@ static void emit_job(GString *json, const struct past_job *job)
     json__bool(json, "complete", job->complete);
     json__double(json, "mpi_share", mpi_share(job));
     json__bool(json, "estimated", job->estimated);
-    json__open(json, "files", '[');
-    for (guint i = 0; i < job->paths->len; i++)
-        json__string(json, NULL, job->paths->pdata[i]);
-    json__close(json, ']');
+    json__strings(json, "files", job->paths);
     json__close(json, '}');
 }
 
@@ -76,7 +73,7 @@ void job_list__write_json(FILE *stream, const GPtrArray *jobs)
 
     json__open(json, NULL, '[');
     for (guint i = 0; i < jobs->len; i++)
-        emit_job(json, jobs->pdata[i]);
+        write_job(json, jobs->pdata[i]);
     json__close(json, ']');
     fprintf(stream, "%s\n", json->str);
 }

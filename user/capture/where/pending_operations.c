@@ -166,7 +166,7 @@ bool pending_operations__allows_threads(const struct pending_operations *operati
     return !level || target__u32(&operations->target, level) >= OPEN_MPI_THREAD_MULTIPLE;
 }
 
-static void await(struct pending_operations *operations, const struct sighted_call *call,
+static void await(struct pending_operations *operations, const struct thread_call *call,
                   struct operation operation)
 {
     operation.tid = call->tid;
@@ -191,7 +191,7 @@ static bool could_be(const struct operation *known, const struct operation *othe
  * exchange may be. Each of the two then supplies what the other lacks.
  */
 static void await_blocking(struct pending_operations *operations, const struct arguments *arguments,
-                           struct operation known, struct sighted_call *call)
+                           struct operation known, struct thread_call *call)
 {
     bool is_exchange =
         arguments->rule->position[ROLE_DEST] && arguments->rule->position[ROLE_SOURCE];
@@ -230,7 +230,7 @@ static void await_blocking(struct pending_operations *operations, const struct a
 }
 
 static void await_request(struct pending_operations *operations, u64 request,
-                          struct sighted_call *call)
+                          struct thread_call *call)
 {
     struct operation operation = {.peer = RANK_UNKNOWN, .tag = TAG_NONE};
 
@@ -253,7 +253,7 @@ static void await_request(struct pending_operations *operations, u64 request,
 }
 
 static void await_requests(struct pending_operations *operations, const struct arguments *arguments,
-                           struct sighted_call *call)
+                           struct thread_call *call)
 {
     u64 width = operations->layout.handle_bytes;
 
@@ -275,7 +275,7 @@ static void await_requests(struct pending_operations *operations, const struct a
 }
 
 static void add_call(struct pending_operations *operations, const struct arguments *arguments,
-                     struct sighted_call *call)
+                     struct thread_call *call)
 {
     const struct call_rule *rule = arguments->rule;
 
@@ -289,7 +289,7 @@ static void add_call(struct pending_operations *operations, const struct argumen
 }
 
 void pending_operations__add_probed(struct pending_operations *operations,
-                                    const struct thread_view *view, struct sighted_call *call)
+                                    const struct thread_view *view, struct thread_call *call)
 {
     const struct call_rule *rule =
         &operations->tracee->session->catalog.rules[view->function % MAX_FUNCTIONS];
@@ -315,7 +315,7 @@ static s32 int_or_unknown(struct recovered argument)
 
 void pending_operations__add_unprobed(struct pending_operations *operations, unsigned function,
                                       const struct thread_snapshot *thread,
-                                      struct sighted_call *call)
+                                      struct thread_call *call)
 {
     const struct call_rule *rule = &operations->tracee->session->catalog.rules[function];
     const struct symbol *symbol = module__find_symbol(operations->target.module, call->name);

@@ -13,10 +13,10 @@ void pending_operations__free(struct pending_operations *operations);
 
 /* These give the call its communicator and kind, and the sighting its awaited operations. */
 void pending_operations__add_probed(struct pending_operations *operations,
-                                    const struct thread_view *view, struct sighted_call *call);
+                                    const struct thread_view *view, struct thread_call *call);
 void pending_operations__add_unprobed(struct pending_operations *operations, unsigned function,
                                       const struct thread_snapshot *thread,
-                                      struct sighted_call *call);
+                                      struct thread_call *call);
 
 /* Whether the library's thread level lets one thread call MPI while another is in it. */
 bool pending_operations__allows_threads(const struct pending_operations *operations);

@@ -32,13 +32,13 @@ static char *read_thread_file(const struct tracee *tracee, u32 tid, const char *
     return procfs__read(tracee->pid, path);
 }
 
-static struct sighted_call describe(struct tracee *tracee, unsigned function, u32 tid,
-                                    const struct stack *stack)
+static struct thread_call describe(struct tracee *tracee, unsigned function, u32 tid,
+                                   const struct stack *stack)
 {
     const struct catalog *catalog = &tracee->session->catalog;
     const struct call_rule *rule = &catalog->rules[function];
     g_autofree char *schedule = read_thread_file(tracee, tid, "schedstat");
-    struct sighted_call call = {
+    struct thread_call call = {
         .tid = tid,
         /* MPI_Testsome has no flag to tell it from MPI_Waitsome. */
         .kind =
@@ -80,7 +80,7 @@ static void add_thread(struct tracee *tracee, u32 index, enum status_depth depth
     else if (depth != STATUS_FIGURES)
         stack = places__stack_of_returns(tracee, function, site->return_addresses, site->depth);
 
-    struct sighted_call call = describe(tracee, function, view.tid, stack);
+    struct thread_call call = describe(tracee, function, view.tid, stack);
 
     call.elapsed_ns = clock__now_ns() - (is_probed ? view.start_ns : thread->call.since_ns);
     call.at_least = !is_probed;
@@ -138,7 +138,7 @@ static bool has_other_threads(struct tracee *tracee, const struct rank_status *s
     FOR_EACH_ELEMENT (pid_t, tid, threads) {
         bool is_in_call = false;
 
-        FOR_EACH_ELEMENT (struct sighted_call, call, status->calls)
+        FOR_EACH_ELEMENT (struct thread_call, call, status->calls)
             is_in_call |= call->tid == (u32)*tid;
         if (!is_in_call && (threads->len > MAX_THREADS_WALKED || !is_idle_helper(tracee, *tid)))
             return true;
@@ -210,7 +210,7 @@ static bool is_running_rank(const struct tracee *tracee)
 
 GPtrArray *rank_locator__of_all(struct session *session, enum status_depth depth)
 {
-    GPtrArray *statuses = sightings__new();
+    GPtrArray *statuses = rank_status__new_list();
 
     FOR_EACH (struct tracee, tracee, session->tracees)
         if (is_running_rank(tracee) && jobs__is_rank(tracee))
@@ -223,7 +223,7 @@ static void answer_status(struct connection *connection, struct message *request
     struct session *session = context;
     u64 depth = message__number(request);
     const char *key = message__text(request);
-    g_autoptr(GPtrArray) statuses = sightings__new();
+    g_autoptr(GPtrArray) statuses = rank_status__new_list();
     SCOPED_MESSAGE(reply);
 
     if (request->broken || depth > STATUS_WAITS) {
@@ -250,7 +250,7 @@ void rank_locator__serve(struct session *session)
 
 void rank_locator__complete(struct tracee *tracee, struct open_call *call)
 {
-    g_autoptr(GPtrArray) statuses = sightings__new();
+    g_autoptr(GPtrArray) statuses = rank_status__new_list();
 
     if (!call->name || !is_running_rank(tracee))
         return;
@@ -265,7 +265,7 @@ void rank_locator__complete(struct tracee *tracee, struct open_call *call)
     const struct rank_status *status = statuses->pdata[0];
 
     if (status->calls->len == 1 && status->awaited->len == 1 &&
-        !strcmp(g_array_index(status->calls, struct sighted_call, 0).name, call->name)) {
+        !strcmp(g_array_index(status->calls, struct thread_call, 0).name, call->name)) {
         call->peer = g_array_index(status->awaited, struct operation, 0).peer;
         call->tag = g_array_index(status->awaited, struct operation, 0).tag;
     }

@@ -148,7 +148,7 @@ static GPtrArray *look_after(struct where *where, u64 delay_ns, enum status_dept
             rank_status__find(statuses, status->state.pid) != status)
             g_ptr_array_remove_index(statuses, i);
     }
-    sightings__sort(statuses);
+    rank_status__sort(statuses);
     return statuses;
 }
 

@@ -48,14 +48,14 @@ bool advice__matters(double ns, const struct summary *summary)
            ns >= LEAST_STAKE_PER_RANK_NS * summary->wall_ns.ranks;
 }
 
-struct culprit advice__find_culprit(const struct groups *blames, double total_ns,
-                                    const struct summary *summary)
+struct late_rank advice__find_late_rank(const struct groups *blames, double total_ns,
+                                        const struct summary *summary)
 {
-    struct culprit worst = {.rank = RANK_UNKNOWN};
+    struct late_rank worst = {.rank = RANK_UNKNOWN};
 
     FOR_EACH (struct blame, blame, groups__items(blames))
         if ((double)blame->time_ns > worst.ns)
-            worst = (struct culprit){.rank = blame->rank, .ns = (double)blame->time_ns};
+            worst = (struct late_rank){.rank = blame->rank, .ns = (double)blame->time_ns};
     if (total_ns > 0) {
         worst.share = MIN(worst.ns / total_ns, 1);
         worst.stands_out = worst.share >= OUTSTANDING_SHARE ||
@@ -71,7 +71,7 @@ u64 advice__per_rank_ns(double ns, const struct summary *summary)
     return ns < (double)summary->wall_ns.max ? (u64)(ns + 0.5) : summary->wall_ns.max;
 }
 
-char *advice__stake_phrase(const struct advice *advice, const struct summary *summary)
+char *advice__describe_stake(const struct advice *advice, const struct summary *summary)
 {
     const char *mark = advice->estimated ? "~" : "";
 
@@ -82,8 +82,8 @@ char *advice__stake_phrase(const struct advice *advice, const struct summary *su
                            units__percent(summary__share(summary, advice->stake_ns)).text);
 }
 
-char *advice__line_phrase(const struct advice *advice, const struct advice_line *line,
-                          const struct summary *summary)
+char *advice__describe_line(const struct advice *advice, const struct advice_line *line,
+                            const struct summary *summary)
 {
     const char *call = describe__or_unknown(line->call),
                *waits = line->is_awaited ? "waits for " : "";

@@ -32,10 +32,10 @@ GPtrArray *advice__new(const struct summary *summary);
 /* Wall time on an average rank, given a finite stake or a part of it. */
 u64 advice__per_rank_ns(double ns, const struct summary *summary);
 /* "~1.20 s per rank, 12.0% of the run", as a new string; NULL if no time is at stake. */
-char *advice__stake_phrase(const struct advice *advice, const struct summary *summary);
+char *advice__describe_stake(const struct advice *advice, const struct summary *summary);
 /* What goes before the place: "MPI_Recv", or "~1.20 s of it in MPI_Recv", as a new string. */
-char *advice__line_phrase(const struct advice *advice, const struct advice_line *line,
-                          const struct summary *summary);
+char *advice__describe_line(const struct advice *advice, const struct advice_line *line,
+                            const struct summary *summary);
 
 void advice__add_evidence(struct advice *advice, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -49,12 +49,12 @@ void advice__point_at(struct advice *advice, const char *call, const struct stac
 /* Sets a stake that is known apart from its lines, and scales them down if they hold more. */
 void advice__fit_lines(struct advice *advice, double stake_ns);
 
-struct culprit {
+struct late_rank {
     s32 rank;
     double ns, share; /* of all the waiting */
     bool stands_out;
 };
 
 /* The rank with the most time_ns among groups of struct blame, out of total_ns of waiting. */
-struct culprit advice__find_culprit(const struct groups *blames, double total_ns,
-                                    const struct summary *summary);
+struct late_rank advice__find_late_rank(const struct groups *blames, double total_ns,
+                                        const struct summary *summary);

@@ -30,10 +30,9 @@ static void add_to_line(struct groups *lines, const char *call, const struct sta
 
 static void name_late_ranks(struct advice *advice, bool are_several)
 {
-    g_autofree char *ranks = describe__ranks(advice->ranks);
-
     advice->title =
-        g_strdup_printf("Load imbalance: %s %s late", ranks, are_several ? "are" : "is");
+        g_strdup_printf("Load imbalance: %s %s late", describe__ranks(advice->ranks).text,
+                        are_several ? "are" : "is");
     advice->remedy = SPREAD_THE_WORK;
     advice->says_who_is_late = true;
 }
@@ -45,7 +44,7 @@ static double uneven_load_ns(const struct summary *summary)
     double per_rank_ns = (double)outside->max - outside->total / outside->ranks;
     double ns = per_rank_ns * outside->ranks;
 
-    /* Ranks that were watched for different times differ for that reason alone. */
+    /* Ranks that were traced for different times differ for that reason alone. */
     return MIN(ns, summary->complete ? summary->own_ns.total : summary->mpi_ns.total);
 }
 
@@ -66,7 +65,7 @@ static GPtrArray *find_heaviest_ranks(const struct summary *summary)
 static void add_lines_where_others_wait(struct advice *advice, const struct summary *summary,
                                         const GPtrArray *late)
 {
-    struct groups *lines = groups__new(sizeof(struct advice_line), NULL);
+    g_autoptr(groups_t) lines = groups__new(sizeof(struct advice_line));
     double weight = (double)summary->wall_ns.ranks / late->len;
 
     FOR_EACH (struct call_summary, site, groups__items(summary->sites))
@@ -79,7 +78,6 @@ static void add_lines_where_others_wait(struct advice *advice, const struct summ
     FOR_EACH (struct advice_line, line, groups__items(lines))
         if (line->call && !g_str_has_prefix(line->call, "MPI_Init"))
             advice__add_line(advice, *line);
-    groups__free(lines);
 }
 
 static double mean_cpu_wait_ns(const GPtrArray *ranks)
@@ -107,9 +105,8 @@ static bool advise_from_totals(struct advice *advice, const struct summary *summ
     advice__fit_lines(advice, stake_ns);
     advice->estimated = summary->estimated || summary->missing_ranks->len || summary->skips_calls;
     advice__add_evidence(advice, "Rank %s spends %s%s outside MPI, against a mean of %s%s.",
-                         describe__rank(outside->max_rank).text, mark,
-                         units__time(outside->max).text, mark,
-                         units__time(spread__mean(outside)).text);
+                         cell__rank(outside->max_rank).text, mark, units__time(outside->max).text,
+                         mark, units__time(spread__mean(outside)).text);
     if (summary->skips_calls)
         advice__add_evidence(advice, "Calls that were not probed count as outside MPI.");
     if (mean_cpu_wait_ns(late) - mean_cpu_wait_ns(summary->record->ranks) >=
@@ -130,8 +127,8 @@ struct waiting {
  */
 static struct groups *find_room(const struct summary *summary, s32 late_rank)
 {
-    struct groups *fastest = groups__new(sizeof(u64), NULL);
-    struct groups *lines = groups__new(sizeof(struct advice_line), NULL);
+    g_autoptr(groups_t) fastest = groups__new(sizeof(u64));
+    struct groups *lines = groups__new(sizeof(struct advice_line));
 
     FOR_EACH (struct call_summary, site, groups__items(summary->sites))
         *(u64 *)groups__get(fastest, key_of(site->name, site->stack)) = site->figures.min_ns;
@@ -146,7 +143,6 @@ static struct groups *find_room(const struct summary *summary, s32 late_rank)
                         MAX((double)site->figures.time_ns - floor_ns, 0));
         }
     }
-    groups__free(fastest);
     return lines;
 }
 
@@ -174,7 +170,7 @@ static struct waiting *waiting_in(struct groups *functions, const char *call)
 static void add_collective_lines(struct advice *advice, const struct advice_input *input,
                                  s32 late_rank)
 {
-    struct groups *functions = groups__new(sizeof(struct waiting), NULL);
+    g_autoptr(groups_t) functions = groups__new(sizeof(struct waiting));
     struct groups *lines = find_room(input->summary, late_rank);
     double stake_ns = 0;
 
@@ -196,11 +192,10 @@ static void add_collective_lines(struct advice *advice, const struct advice_inpu
     }
     advice__fit_lines(advice, stake_ns);
     groups__free(lines);
-    groups__free(functions);
 }
 
 /* A rank that is held up by its partner arrives late, though it has no more work than others. */
-static const char *find_cause(const struct summary *summary, struct culprit late)
+static const char *find_cause(const struct summary *summary, struct late_rank late)
 {
     double receive_ns = 0, send_ns = 0, starved_ns = 0;
     double enough_ns = EXPLAINING_SHARE * late.ns / (summary->wall_ns.ranks - 1);
@@ -221,7 +216,7 @@ static const char *find_cause(const struct summary *summary, struct culprit late
 }
 
 static void advise_from_collectives(struct advice *advice, const struct advice_input *input,
-                                    struct culprit late, double wait_ns)
+                                    struct late_rank late, double wait_ns)
 {
     const struct summary *summary = input->summary;
 
@@ -261,7 +256,7 @@ bool rule__load_imbalance(struct advice *advice, const struct advice_input *inpu
     FOR_EACH (struct collective_summary, collective, groups__items(input->analysis->collectives))
         wait_ns += (double)collective->sum.wait_ns;
 
-    struct culprit late = advice__find_culprit(input->analysis->late_ranks, wait_ns, summary);
+    struct late_rank late = advice__find_late_rank(input->analysis->late_ranks, wait_ns, summary);
     bool totals_hide_it = wait_ns > 2 * uneven_ns;
 
     if (!totals_hide_it && advice__matters(uneven_ns, summary))

@@ -80,14 +80,14 @@ static int compare_stakes(gconstpointer left, gconstpointer right)
     double a = fmax((*(struct advice *const *)left)->stake_ns, 0);
     double b = fmax((*(struct advice *const *)right)->stake_ns, 0);
 
-    return (a < b) - (a > b);
+    return DESCENDING(a, b);
 }
 
 static int compare_lines(gconstpointer left, gconstpointer right)
 {
     double a = ((const struct advice_line *)left)->ns, b = ((const struct advice_line *)right)->ns;
 
-    return (a < b) - (a > b);
+    return DESCENDING(a, b);
 }
 
 static void keep_largest_lines(struct advice *advice)
@@ -146,8 +146,8 @@ static void fold_into(struct advice *kept, const struct advice *folded,
                       const struct summary *summary)
 {
     const struct advice_line *line = folded->lines->len ? (void *)folded->lines->data : NULL;
-    g_autofree char *ranks =
-        folded->ranks->len ? describe__ranks(folded->ranks) : g_strdup("each rank in turn");
+    struct rank_list ranks = folded->ranks->len ? describe__ranks(folded->ranks)
+                                                : (struct rank_list){"each rank in turn"};
     g_autofree char *place = describe__place(line && line->stack ? line->stack->frames : NULL);
     g_autofree char *where =
         line ? g_strdup_printf(", most of all in %s at %s", describe__or_unknown(line->call), place)
@@ -156,7 +156,7 @@ static void fold_into(struct advice *kept, const struct advice *folded,
     advice__add_evidence(
         kept, "%s, %s%s per rank goes to waiting for %s%s.",
         follows_from(folded, kept) ? "As a result" : "Elsewhere", folded->estimated ? "~" : "",
-        units__time(advice__per_rank_ns(folded->stake_ns, summary)).text, ranks, where ?: "");
+        units__time(advice__per_rank_ns(folded->stake_ns, summary)).text, ranks.text, where ?: "");
 }
 
 /* Two items that blame different ranks would each undo the other, so one becomes evidence. */

@@ -46,16 +46,16 @@ bool rule__shared_cores(struct advice *advice, const struct advice_input *input)
     if (!worst)
         return false;
 
-    g_autofree char *ranks = describe__ranks(advice->ranks);
+    struct rank_list ranks = describe__ranks(advice->ranks);
 
     advice->estimated = true;
     advice__add_evidence(
         advice, "Rank %s, on CPUs %s of %s, ran for %s and waited %s for a CPU, in %s.",
-        describe__rank(worst->rank).text, describe__or_unknown(worst->resources.cpus),
+        cell__rank(worst->rank).text, describe__or_unknown(worst->resources.cpus),
         describe__or_unknown(worst->host), units__time(worst->scheduling.running_ns).text,
         units__time(worst->scheduling.runnable_ns).text, units__time(worst->wall_ns).text);
     if (shares_with_other_ranks(record, worst)) {
-        advice->title = g_strdup_printf("Cores are shared by %s", ranks);
+        advice->title = g_strdup_printf("Cores are shared by %s", ranks.text);
         advice->remedy = "Run no more ranks on a node than it has cores, and give each its own: "
                          "mpirun --bind-to core, or srun --cpu-bind=cores.";
     } else if (rank__starved_ns(worst) <
@@ -63,7 +63,7 @@ bool rule__shared_cores(struct advice *advice, const struct advice_input *input)
         return false;
     } else {
         advice->title =
-            g_strdup_printf("Threads or other processes compete for the cores of %s", ranks);
+            g_strdup_printf("Threads or other processes compete for the cores of %s", ranks.text);
         advice->remedy = "Give each rank a core for every thread that it keeps busy, and look for "
                          "other work on the node.";
     }
@@ -94,8 +94,8 @@ static bool keeps_rising(const GArray *column, guint last)
     return true;
 }
 
-static void watch_growth(struct advice *advice, struct growth *worst, const struct rank *rank,
-                         const char *kind, const GArray *column, guint last)
+static void note_growth(struct advice *advice, struct growth *worst, const struct rank *rank,
+                        const char *kind, const GArray *column, guint last)
 {
     struct growth growth = {rank, kind, series__at(column, 0), series__at(column, last)};
 
@@ -135,19 +135,16 @@ bool rule__growing_handles(struct advice *advice, const struct advice_input *inp
     const struct record *record = input->summary->record;
     struct growth worst = {0};
 
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct rank *rank = record->ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, record->ranks)
         FOR_EACH_ELEMENT (struct handle_series, kind, rank->series.handles)
-            watch_growth(advice, &worst, rank, kind->kind, kind->live,
-                         last_rising_epoch(kind->live, series__length(&rank->series)));
-    }
+            note_growth(advice, &worst, rank, kind->kind, kind->live,
+                        last_rising_epoch(kind->live, series__length(&rank->series)));
     if (!worst.rank)
         return false;
     advice->title =
         g_strdup_printf("The number of %s handles keeps growing", describe__or_unknown(worst.kind));
     advice__add_evidence(advice, "On rank %s it rose throughout the run, from %s to %s.",
-                         describe__rank(worst.rank->rank).text, units__count(worst.from).text,
+                         cell__rank(worst.rank->rank).text, units__count(worst.from).text,
                          units__count(worst.to).text);
     point_at_leak(advice, &worst);
     advice->remedy = record->leaks_listed
@@ -172,13 +169,10 @@ static void point_at_receive(struct advice *advice, const struct rank *rank, s32
 
 bool rule__growing_queue(struct advice *advice, const struct advice_input *input)
 {
-    const GPtrArray *ranks = input->summary->record->ranks;
     const struct rank *receiver = NULL;
     const struct queue *longest = NULL;
 
-    for (guint i = 0; i < ranks->len; i++) {
-        const struct rank *rank = ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, input->summary->record->ranks) {
         FOR_EACH_ELEMENT (struct queue, queue, rank->queues) {
             if (queue->most_unexpected < FLOOD_MESSAGES)
                 continue;
@@ -191,11 +185,11 @@ bool rule__growing_queue(struct advice *advice, const struct advice_input *input
     }
     if (!longest)
         return false;
-    advice->title = g_strdup_printf("Unexpected messages pile up on rank %s",
-                                    describe__rank(receiver->rank).text);
+    advice->title =
+        g_strdup_printf("Unexpected messages pile up on rank %s", cell__rank(receiver->rank).text);
     advice__add_evidence(advice, "The queue grew to ≥%s messages from rank %s on %s.",
                          units__count(longest->most_unexpected).text,
-                         describe__rank(longest->peer).text, describe__or_unknown(longest->comm));
+                         cell__rank(longest->peer).text, describe__or_unknown(longest->comm));
     point_at_receive(advice, receiver, longest->peer);
     advice->remedy = "Each takes memory and slows the matching of receives. Post receives before "
                      "the messages come, or pace the sender with an occasional MPI_Ssend.";

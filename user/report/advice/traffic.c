@@ -32,7 +32,7 @@ static bool moves_small_messages(const struct call_summary *site)
 /* Each line of small messages, with the waits for them, up to what so many messages can cost. */
 static void add_small_message_lines(struct advice *advice, const struct advice_input *input)
 {
-    struct groups *waits = groups__new(sizeof(double), NULL);
+    g_autoptr(groups_t) waits = groups__new(sizeof(double));
 
     FOR_EACH (struct awaited_summary, place, groups__items(input->analysis->awaited)) {
         const struct awaited *sum = &place->sum;
@@ -56,7 +56,6 @@ static void add_small_message_lines(struct advice *advice, const struct advice_i
             advice, (struct advice_line){site->name, site->stack, *wait_ns > site->time_ns.total,
                                          MIN(site->time_ns.total + *wait_ns, most_ns)});
     }
-    groups__free(waits);
 }
 
 bool rule__small_messages(struct advice *advice, const struct advice_input *input)
@@ -98,15 +97,12 @@ static void add_site(struct advice *advice, const struct call_summary *site)
 bool rule__busy_polling(struct advice *advice, const struct advice_input *input)
 {
     const struct summary *summary = input->summary;
-    const GPtrArray *functions = groups__items(summary->functions);
     struct figures polls = {0};
     const char *costliest = NULL;
     u64 other_calls = 0;
     double poll_ns = 0;
 
-    for (guint i = 0; i < functions->len; i++) {
-        const struct call_summary *function = functions->pdata[i];
-
+    FOR_EACH (const struct call_summary, function, groups__items(summary->functions)) {
         if (!is_poll(function->name)) {
             other_calls = capped_sum(other_calls, function->figures.count);
             continue;
@@ -173,12 +169,9 @@ static double transfer_share(const struct analysis *analysis, const char *call)
 
 bool rule__small_io(struct advice *advice, const struct advice_input *input)
 {
-    const GPtrArray *sites = groups__items(input->summary->sites);
     struct figures all = {0};
 
-    for (guint i = 0; i < sites->len; i++) {
-        const struct call_summary *site = sites->pdata[i];
-
+    FOR_EACH (const struct call_summary, site, groups__items(input->summary->sites)) {
         if (!is_small_io(site))
             continue;
         figures__add(&all, &site->figures);

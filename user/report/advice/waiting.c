@@ -2,7 +2,6 @@
 #include "report/advice/rules.h"
 #include "report/analysis/matrix.h"
 #include "report/analysis/sizes.h"
-#include "report/layout/describe.h"
 
 /* What the transfer itself could take. Only time beyond this is put down to the partner. */
 struct medium {
@@ -31,7 +30,7 @@ static struct transfers transfers__of(const struct summary *summary)
     g_autofree struct matrix *matrix = matrix__new(summary->record, 1);
     bool on_one_node = summary->hosts == 1 && summary->record->size == summary->record->ranks->len;
     struct transfers transfers = {on_one_node ? &memory : &network,
-                                  groups__new(sizeof(struct figures), NULL),
+                                  groups__new(sizeof(struct figures)),
                                   .all_bytes = matrix->total.bytes};
 
     FOR_EACH (struct call_summary, site, groups__items(summary->sites))
@@ -84,7 +83,7 @@ static struct advice_line line_of(const struct awaited *sum)
 }
 
 static void describe_sender(struct advice *advice, const struct summary *summary,
-                            struct culprit sender)
+                            struct late_rank sender)
 {
     advice->title = g_strdup_printf("Late sender: receives wait for rank %d", sender.rank);
     advice->says_who_is_late = true;
@@ -99,11 +98,10 @@ static void describe_sender(struct advice *advice, const struct summary *summary
 }
 
 /* A shared wait names no sender, since any of its operations may have caused it. */
-static struct culprit find_late_sender(const struct advice_input *input, const double *shares)
+static struct late_rank find_late_sender(const struct advice_input *input, const double *shares)
 {
     const GPtrArray *places = groups__items(input->analysis->awaited);
-    struct groups *blames = groups__new(sizeof(struct blame), NULL);
-    struct culprit sender;
+    g_autoptr(groups_t) blames = groups__new(sizeof(struct blame));
     double total_ns = 0;
 
     for (guint i = 0; i < places->len; i++) {
@@ -120,9 +118,7 @@ static struct culprit find_late_sender(const struct advice_input *input, const d
                                                                             : blame->time_ns});
         }
     }
-    sender = advice__find_culprit(blames, total_ns, input->summary);
-    groups__free(blames);
-    return sender;
+    return advice__find_late_rank(blames, total_ns, input->summary);
 }
 
 static double time_for_sender_ns(const struct awaited_summary *place, s32 sender)
@@ -148,7 +144,7 @@ bool rule__late_sender(struct advice *advice, const struct advice_input *input)
     }
     groups__free(transfers.sites);
 
-    struct culprit sender = find_late_sender(input, shares);
+    struct late_rank sender = find_late_sender(input, shares);
 
     for (guint i = 0; i < places->len; i++) {
         const struct awaited_summary *place = places->pdata[i];

@@ -3,9 +3,6 @@
 #include "bpf/shared/breakdown_types.h"
 #include "report/layout/describe.h"
 
-#define DESCENDING(a, b) (((a) < (b)) - ((a) > (b)))
-#define ADD(sum, part, member) ((sum)->member = capped_sum((sum)->member, (part)->member))
-
 static void add_blame(struct groups *blames, struct blame blame)
 {
     if (blame.rank < 0 || !(blame.time_ns | blame.shared_ns))
@@ -14,8 +11,8 @@ static void add_blame(struct groups *blames, struct blame blame)
     struct blame *sum = groups__get(blames, (struct group_key){.variant = blame.rank});
 
     sum->rank = blame.rank;
-    ADD(sum, &blame, time_ns);
-    ADD(sum, &blame, shared_ns);
+    CAPPED_ADD(sum, &blame, time_ns);
+    CAPPED_ADD(sum, &blame, shared_ns);
 }
 
 void analysis__blame_sender(struct groups *blames, const struct awaited *awaited)
@@ -35,14 +32,14 @@ static void add_collective(struct analysis *analysis, const struct comm_summary 
     if (!summary->comm) {
         summary->comm = comm;
         summary->sum.call = collective->call;
-        summary->late = g_array_new(FALSE, FALSE, sizeof(struct blame));
+        summary->late = groups__new_array(analysis->collectives, sizeof(struct blame));
     }
-    ADD(&summary->sum, collective, count);
-    ADD(&summary->sum, collective, time_ns);
-    ADD(&summary->sum, collective, split_count);
-    ADD(&summary->sum, collective, split_ns);
-    ADD(&summary->sum, collective, wait_ns);
-    ADD(&summary->sum, collective, caused_ns);
+    CAPPED_ADD(&summary->sum, collective, count);
+    CAPPED_ADD(&summary->sum, collective, time_ns);
+    CAPPED_ADD(&summary->sum, collective, split_count);
+    CAPPED_ADD(&summary->sum, collective, split_ns);
+    CAPPED_ADD(&summary->sum, collective, wait_ns);
+    CAPPED_ADD(&summary->sum, collective, caused_ns);
     summary->sum.partial |= collective->partial;
     if (blame.time_ns && blame.rank >= 0)
         g_array_append_val(summary->late, blame);
@@ -58,12 +55,12 @@ static void add_comm(struct analysis *analysis, const struct rank *rank,
     if (!sum->ranks) {
         sum->comm = *comm;
         sum->comm.collectives = NULL;
-        sum->ranks = rank_ranges__new();
+        sum->ranks = groups__new_array(analysis->comms, sizeof(struct rank_range));
         sum->host = rank->host;
     } else {
-        ADD(&sum->comm, comm, calls);
-        ADD(&sum->comm, comm, time_ns);
-        ADD(&sum->comm, comm, request_ns);
+        CAPPED_ADD(&sum->comm, comm, calls);
+        CAPPED_ADD(&sum->comm, comm, time_ns);
+        CAPPED_ADD(&sum->comm, comm, request_ns);
         sum->comm.instances = MAX(sum->comm.instances, comm->instances);
         sum->comm.matched &= comm->matched;
         sum->comm.name = sum->comm.name ?: comm->name;
@@ -85,11 +82,11 @@ static void add_awaited(struct analysis *analysis, const struct awaited *awaited
     if (!summary->senders) {
         summary->sum = *awaited;
         summary->sum.source = RANK_UNKNOWN;
-        summary->senders = groups__new(sizeof(struct blame), NULL);
+        summary->senders = groups__new(sizeof(struct blame));
     } else {
-        ADD(&summary->sum, awaited, count);
-        ADD(&summary->sum, awaited, time_ns);
-        ADD(&summary->sum, awaited, shared_ns);
+        CAPPED_ADD(&summary->sum, awaited, count);
+        CAPPED_ADD(&summary->sum, awaited, time_ns);
+        CAPPED_ADD(&summary->sum, awaited, shared_ns);
     }
     analysis__blame_sender(summary->senders, awaited);
     analysis__blame_sender(analysis->senders, awaited);
@@ -97,12 +94,8 @@ static void add_awaited(struct analysis *analysis, const struct awaited *awaited
 
 static bool has_losses(const struct rank *rank)
 {
-    static const char *const kinds[] = {"communicators", "collectives", "waits", "handles", NULL};
-
-    FOR_EACH_ELEMENT (struct loss, loss, rank->losses)
-        if (loss->count && loss->kind && g_strv_contains(kinds, loss->kind))
-            return true;
-    return false;
+    return rank__has_lost(rank, "communicators") || rank__has_lost(rank, "collectives") ||
+           rank__has_lost(rank, "waits") || rank__has_lost(rank, "handles");
 }
 
 /* As under --no-breakdown, in a window, or with a library whose objects cannot be read. */
@@ -168,53 +161,40 @@ static int compare_awaited(gconstpointer left, gconstpointer right)
 
 static void sort(struct analysis *analysis)
 {
-    GPtrArray *collectives = groups__items(analysis->collectives);
-    GPtrArray *awaited = groups__items(analysis->awaited);
-
     g_ptr_array_sort(groups__items(analysis->comms), compare_comms);
-    g_ptr_array_sort(collectives, compare_collectives);
-    g_ptr_array_sort(awaited, compare_awaited);
+    g_ptr_array_sort(groups__items(analysis->collectives), compare_collectives);
+    g_ptr_array_sort(groups__items(analysis->awaited), compare_awaited);
     g_ptr_array_sort(groups__items(analysis->late_ranks), compare_blame_items);
     g_ptr_array_sort(groups__items(analysis->senders), compare_blame_items);
-    for (guint i = 0; i < collectives->len; i++)
-        g_array_sort(((struct collective_summary *)collectives->pdata[i])->late, compare_blames);
-    for (guint i = 0; i < awaited->len; i++)
-        g_ptr_array_sort(groups__items(((struct awaited_summary *)awaited->pdata[i])->senders),
-                         compare_blame_items);
-}
-
-static void clear_comm(void *item)
-{
-    g_array_unref(((struct comm_summary *)item)->ranks);
-}
-
-static void clear_collective(void *item)
-{
-    g_array_unref(((struct collective_summary *)item)->late);
-}
-
-static void clear_awaited(void *item)
-{
-    groups__free(((struct awaited_summary *)item)->senders);
+    FOR_EACH (struct collective_summary, collective, groups__items(analysis->collectives))
+        g_array_sort(collective->late, compare_blames);
+    FOR_EACH (struct awaited_summary, awaited, groups__items(analysis->awaited))
+        g_ptr_array_sort(groups__items(awaited->senders), compare_blame_items);
 }
 
 struct analysis *analysis__new(const struct record *record)
 {
     struct analysis *analysis = g_new0(struct analysis, 1);
 
-    analysis->comms = groups__new(sizeof(struct comm_summary), clear_comm);
-    analysis->collectives = groups__new(sizeof(struct collective_summary), clear_collective);
-    analysis->awaited = groups__new(sizeof(struct awaited_summary), clear_awaited);
-    analysis->late_ranks = groups__new(sizeof(struct blame), NULL);
-    analysis->senders = groups__new(sizeof(struct blame), NULL);
-    for (guint i = 0; i < record->ranks->len; i++)
-        add_rank(analysis, record->ranks->pdata[i]);
+    analysis->comms = groups__new(sizeof(struct comm_summary));
+    analysis->collectives = groups__new(sizeof(struct collective_summary));
+    analysis->awaited = groups__new(sizeof(struct awaited_summary));
+    analysis->late_ranks = groups__new(sizeof(struct blame));
+    analysis->senders = groups__new(sizeof(struct blame));
+    FOR_EACH (struct rank, rank, record->ranks)
+        add_rank(analysis, rank);
     sort(analysis);
+    FOR_EACH (struct comm_summary, comm, groups__items(analysis->comms))
+        comm->is_lower_bound = analysis->is_lower_bound;
+    FOR_EACH (struct awaited_summary, awaited, groups__items(analysis->awaited))
+        awaited->is_lower_bound = analysis->is_lower_bound;
     return analysis;
 }
 
 void analysis__free(struct analysis *analysis)
 {
+    FOR_EACH (struct awaited_summary, awaited, groups__items(analysis->awaited))
+        groups__free(awaited->senders);
     groups__free(analysis->comms);
     groups__free(analysis->collectives);
     groups__free(analysis->awaited);

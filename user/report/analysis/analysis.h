@@ -15,8 +15,9 @@ struct comm_summary {
     struct communicator comm; /* the sums; its collectives are NULL */
     GArray *ranks;            /* struct rank_range, of those in the record */
     u32 rank_count;
-    const char *host; /* NULL if its ranks are on several */
-    bool one_clock;   /* all its ranks are in the record, and on one node */
+    const char *host;    /* NULL if its ranks are on several */
+    bool one_clock;      /* all its ranks are in the record, and on one node */
+    bool is_lower_bound; /* as in struct analysis */
 };
 
 struct collective_summary {
@@ -28,6 +29,7 @@ struct collective_summary {
 struct awaited_summary {
     struct awaited sum;     /* without a source */
     struct groups *senders; /* struct blame, most time first */
+    bool is_lower_bound;    /* as in struct analysis */
 };
 
 struct analysis {

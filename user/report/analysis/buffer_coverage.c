@@ -6,8 +6,8 @@ struct coverage_total buffer_coverage__total(const struct record *record)
 {
     struct coverage_total total = {0};
 
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct buffer_coverage *coverage = &((struct rank *)record->ranks->pdata[i])->buffers;
+    FOR_EACH (struct rank, rank, record->ranks) {
+        const struct buffer_coverage *coverage = &rank->buffers;
 
         total.ranks += coverage->checked;
         total.ranks_with_problem += coverage->watchpoint_problem != NULL;

@@ -91,9 +91,7 @@ bool leak__is_reportable(const struct leak *leak, const struct rank *rank)
 
 bool record__has_errors(const struct record *record)
 {
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct rank *rank = record->ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, record->ranks) {
         FOR_EACH_ELEMENT (struct leak, leak, rank->leaks)
             if (rank__proves_leaks(rank) && leak__is_reportable(leak, rank))
                 return true;

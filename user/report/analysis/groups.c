@@ -2,10 +2,9 @@
 
 struct groups {
     size_t item_size;
-    GDestroyNotify clear;
     GHashTable *by_key;
     GHashTable *places; /* stack to place; outlasts groups__empty */
-    GPtrArray *items;
+    GPtrArray *items, *arrays;
 };
 
 static guint hash_key(gconstpointer pointer)
@@ -25,13 +24,13 @@ static gboolean keys_equal(gconstpointer a, gconstpointer b)
     return memcmp(a, b, sizeof(struct group_key)) == 0;
 }
 
-struct groups *groups__new(size_t item_size, GDestroyNotify clear)
+struct groups *groups__new(size_t item_size)
 {
     struct groups *groups = g_new(struct groups, 1);
 
     *groups = (struct groups){
         .item_size = item_size,
-        .clear = clear,
+        .arrays = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
         .by_key = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL),
         .places = g_hash_table_new(NULL, NULL),
         .items = g_ptr_array_new_with_free_func(g_free),
@@ -41,15 +40,14 @@ struct groups *groups__new(size_t item_size, GDestroyNotify clear)
 
 void groups__empty(struct groups *groups)
 {
-    for (guint i = 0; groups->clear && i < groups->items->len; i++)
-        groups->clear(groups->items->pdata[i]);
+    g_ptr_array_set_size(groups->arrays, 0);
     g_ptr_array_set_size(groups->items, 0);
     g_hash_table_remove_all(groups->by_key);
 }
 
 void groups__free(struct groups *groups)
 {
-    groups__empty(groups);
+    g_ptr_array_unref(groups->arrays);
     g_ptr_array_unref(groups->items);
     g_hash_table_unref(groups->by_key);
     g_hash_table_unref(groups->places);
@@ -99,4 +97,12 @@ void *groups__get(struct groups *groups, struct group_key key)
 GPtrArray *groups__items(const struct groups *groups)
 {
     return groups->items;
+}
+
+GArray *groups__new_array(struct groups *groups, size_t element_size)
+{
+    GArray *array = g_array_new(FALSE, FALSE, element_size);
+
+    g_ptr_array_add(groups->arrays, array);
+    return array;
 }

@@ -2,13 +2,6 @@
 
 #include "mpi/calls.h"
 
-const char *mark__sign(enum mark mark)
-{
-    static const char *const signs[] = {"", "~", "≥", "≤", ""};
-
-    return signs[mark];
-}
-
 /* "At least 0" would say nothing. */
 static enum mark of_bytes(u64 seen, bool some_missed)
 {

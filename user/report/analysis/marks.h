@@ -2,22 +2,7 @@
 #pragma once
 
 #include "report/analysis/analysis.h"
-
-enum mark {
-    MARK_EXACT,
-    MARK_ESTIMATE,
-    MARK_AT_LEAST,
-    MARK_AT_MOST,
-    MARK_UNKNOWN
-};
-
-/* "", "~", "≥" or "≤". */
-const char *mark__sign(enum mark mark);
-
-static inline enum mark mark__at_least_if(bool some_missed)
-{
-    return some_missed ? MARK_AT_LEAST : MARK_EXACT;
-}
+#include "report/layout/cell.h"
 
 struct call_marks {
     enum mark count, time;

@@ -49,7 +49,7 @@ static void add_row(struct matrix *matrix, const struct rank *rank)
             matrix, rank->rank / matrix->ranks_per_block, peer->rank / matrix->ranks_per_block);
 
         add_peer(cell, peer);
-        matrix->pairs++;
+        matrix->flows++;
         matrix->most_bytes = MAX(matrix->most_bytes, cell->bytes);
     }
 }
@@ -66,7 +66,7 @@ struct matrix *matrix__new(const struct record *record, u32 most_blocks)
     matrix->blocks = blocks;
     matrix->is_lower_bound =
         skipped_a_sender(record) || record->window.is_set || record->ranks->len < record->size;
-    for (guint i = 0; i < record->ranks->len; i++)
-        add_row(matrix, record->ranks->pdata[i]);
+    FOR_EACH (struct rank, rank, record->ranks)
+        add_row(matrix, rank);
     return matrix;
 }

@@ -10,7 +10,7 @@ struct matrix_cell {
 /* The matrix at a size that can be drawn: each row and column stands for a block of ranks. */
 struct matrix {
     u32 ranks, ranks_per_block, blocks;
-    u64 pairs; /* of ranks, with a message between them */
+    u64 flows; /* senders and receivers with a message between them */
     struct matrix_cell total;
     struct matrix_cell unresolved; /* in total, but in no cell */
     u64 most_bytes;                /* of any cell */

@@ -1,7 +1,5 @@
 #include "report/analysis/nodes.h"
 
-#include "report/analysis/figures.h"
-
 #define MAX_CPUS 8192 /* the most that Linux can be built for */
 #define BUSY_SHARE 0.25
 
@@ -53,9 +51,7 @@ static void find_sharing(struct node *node)
     GHashTableIter each;
     gpointer list;
 
-    for (guint i = 0; i < node->ranks->len; i++) {
-        const struct rank *rank = node->ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, node->ranks) {
         binding = g_hash_table_lookup(bindings, rank->resources.cpus);
         if (!binding) {
             binding = g_new0(struct binding, 1);
@@ -67,9 +63,7 @@ static void find_sharing(struct node *node)
     g_hash_table_iter_init(&each, bindings);
     while (g_hash_table_iter_next(&each, &list, (gpointer *)&binding))
         place(binding, list ?: "", owners);
-    for (guint i = 0; i < node->ranks->len; i++) {
-        const struct rank *rank = node->ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, node->ranks) {
         binding = g_hash_table_lookup(bindings, rank->resources.cpus);
         if (binding->crowded || (binding->overlapping && is_busy(rank)))
             rank_ranges__add(node->sharing, rank->rank);
@@ -80,8 +74,8 @@ static void add_up_network(struct node *node)
 {
     g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL); /* by name; plus 1 */
 
-    for (guint i = 0; i < node->ranks->len; i++) {
-        const struct network *network = &((const struct rank *)node->ranks->pdata[i])->network;
+    FOR_EACH (struct rank, rank, node->ranks) {
+        const struct network *network = &rank->network;
 
         node->network_known |= network->known;
         FOR_EACH_ELEMENT (struct interface, part, network->interfaces) {
@@ -114,8 +108,7 @@ GPtrArray *nodes__new(const struct record *record)
     g_autoptr(GHashTable) by_host = g_hash_table_new(NULL, NULL);
     GPtrArray *nodes = g_ptr_array_new_with_free_func(free_node);
 
-    for (guint i = 0; i < record->ranks->len; i++) {
-        struct rank *rank = record->ranks->pdata[i];
+    FOR_EACH (struct rank, rank, record->ranks) {
         struct node *node = g_hash_table_lookup(by_host, rank->host);
 
         if (!node) {

@@ -1,7 +1,5 @@
 #include "report/analysis/summary.h"
 
-#define DESCENDING(a, b) (((a) < (b)) - ((a) > (b)))
-
 #define DISTORTING_SHARE 0.1
 
 static void spread__add(struct spread *spread, const struct rank *rank, u64 value)
@@ -111,11 +109,8 @@ void summary__merge_sites(const struct rank *rank, struct groups *sites)
 
 static void add_sites(struct summary *summary, const struct rank *rank, struct groups *scratch)
 {
-    const GPtrArray *sites = groups__items(scratch);
-
     summary__merge_sites(rank, scratch);
-    for (guint i = 0; i < sites->len; i++) {
-        const struct site *site = sites->pdata[i];
+    FOR_EACH (const struct site, site, groups__items(scratch)) {
         struct call_summary *sum = groups__get(summary->sites, key_of_site(site));
 
         sum->name = site->call;
@@ -164,7 +159,7 @@ static void add_leak(struct summary *summary, const struct rank *rank, const str
     if (!sum->ranks) {
         sum->leak = (struct leak){.kind = leak->kind, .call = leak->call, .stack = leak->stack};
         sum->proven = rank__proves_leaks(rank);
-        sum->ranks = rank_ranges__new();
+        sum->ranks = groups__new_array(summary->leaks, sizeof(struct rank_range));
     }
     sum->leak.count = capped_sum(sum->leak.count, leak->count);
     sum->leak.made = capped_sum(sum->leak.made, leak->made);
@@ -186,7 +181,8 @@ static void add_finding(struct summary *summary, const struct rank *rank,
     if (sum->ranks)
         sum->finding.count = capped_sum(sum->finding.count, finding->count);
     else
-        *sum = (struct finding_summary){*finding, rank_ranges__new()};
+        *sum = (struct finding_summary){
+            *finding, groups__new_array(summary->findings, sizeof(struct rank_range))};
     rank_ranges__add(sum->ranks, rank->rank);
 }
 
@@ -252,11 +248,9 @@ static void finish_calls(GPtrArray *calls, u32 ranks)
 static void add_ranks(struct summary *summary, const GPtrArray *ranks)
 {
     g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
-    struct groups *rank_sites = groups__new(sizeof(struct site), NULL);
+    g_autoptr(groups_t) rank_sites = groups__new(sizeof(struct site));
 
-    for (guint i = 0; i < ranks->len; i++) {
-        const struct rank *rank = ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, ranks) {
         summary->hosts += g_hash_table_add(hosts, (gpointer)rank->host);
         add_times(summary, rank);
         add_overhead(summary, rank);
@@ -266,17 +260,6 @@ static void add_ranks(struct summary *summary, const GPtrArray *ranks)
         add_handles(summary, rank);
         add_problems(summary, rank);
     }
-    groups__free(rank_sites);
-}
-
-static void clear_leak(void *item)
-{
-    g_array_unref(((struct leak_summary *)item)->ranks);
-}
-
-static void clear_finding(void *item)
-{
-    g_array_unref(((struct finding_summary *)item)->ranks);
 }
 
 static bool skips_calls(const struct record *record)
@@ -299,12 +282,12 @@ struct summary *summary__new(const struct record *record)
         .complete = record__is_complete(record),
         .skips_calls = skips_calls(record),
         .missing_ranks = record__missing_ranks(record),
-        .functions = groups__new(sizeof(struct function_summary), NULL),
-        .sites = groups__new(sizeof(struct call_summary), NULL),
-        .handles = groups__new(sizeof(struct handle_summary), NULL),
-        .leaks = groups__new(sizeof(struct leak_summary), clear_leak),
-        .findings = groups__new(sizeof(struct finding_summary), clear_finding),
-        .losses = groups__new(sizeof(struct loss), NULL),
+        .functions = groups__new(sizeof(struct function_summary)),
+        .sites = groups__new(sizeof(struct call_summary)),
+        .handles = groups__new(sizeof(struct handle_summary)),
+        .leaks = groups__new(sizeof(struct leak_summary)),
+        .findings = groups__new(sizeof(struct finding_summary)),
+        .losses = groups__new(sizeof(struct loss)),
         .top_flows = g_array_new(FALSE, FALSE, sizeof(struct flow)),
     };
     add_ranks(summary, record->ranks);
@@ -345,12 +328,22 @@ double summary__imbalance(const struct summary *summary)
     return 1 - (double)spread__mean(outside) / (double)outside->max;
 }
 
-bool summary__lost_handles(const struct summary *summary)
+bool summary__has_lost(const struct summary *summary, const char *kind)
 {
-    const GPtrArray *losses = groups__items(summary->losses);
-
-    for (guint i = 0; i < losses->len; i++)
-        if (g_strcmp0(((struct loss *)losses->pdata[i])->kind, "handles") == 0)
+    FOR_EACH (struct loss, loss, groups__items(summary->losses))
+        if (g_strcmp0(loss->kind, kind) == 0)
             return true;
     return false;
+}
+
+GPtrArray *summary__choose_calls(const struct groups *groups, bool terse, guint limit)
+{
+    const GPtrArray *all = groups__items(groups);
+    GPtrArray *chosen = g_ptr_array_new();
+
+    for (int outside = 0; outside <= 1 && !(terse && chosen->len > 0); outside++)
+        for (guint i = 0; i < all->len && chosen->len < limit; i++)
+            if (call_summary__is_outside_wall_time(all->pdata[i]) == outside)
+                g_ptr_array_add(chosen, all->pdata[i]);
+    return chosen;
 }

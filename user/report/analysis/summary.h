@@ -45,7 +45,7 @@ struct handle_summary {
 struct leak_summary {
     struct leak leak;
     bool proven;         /* the ranks reached finalize; else the handles are only still live */
-    double growth_per_s; /* over the time that the ranks were watched */
+    double growth_per_s; /* over the time that the ranks were traced */
     GArray *ranks;       /* struct rank_range */
 };
 
@@ -82,7 +82,7 @@ struct summary {
     struct groups *leaks;     /* struct leak_summary: proven first, then by count or growth */
     struct groups *findings;  /* struct finding_summary: errors first, then by count */
     struct groups *losses;    /* struct loss */
-    GArray *top_flows;        /* struct pair, most bytes first */
+    GArray *top_flows;        /* struct flow, most bytes first */
 };
 
 struct summary *summary__new(const struct record *record);
@@ -94,8 +94,11 @@ double summary__share(const struct summary *summary, double ns);
 bool summary__is_distorted(const struct summary *summary);
 /* One less the ratio of the mean to the longest time outside MPI. */
 double summary__imbalance(const struct summary *summary);
-/* Whether some handles could not be followed, so that leaks may be missing. */
-bool summary__lost_handles(const struct summary *summary);
+/* Whether any rank has a loss of this kind; with "handles", leaks may be missing. */
+bool summary__has_lost(const struct summary *summary, const char *kind);
 
 /* Refills groups of struct site with the rank's sites, one per place, most time first. */
 void summary__merge_sites(const struct rank *rank, struct groups *sites);
+
+/* A new array of calls to show: Init and Finalize last, and in a terse report only if alone. */
+GPtrArray *summary__choose_calls(const struct groups *groups, bool terse, guint limit);

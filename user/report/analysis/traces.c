@@ -11,8 +11,8 @@ GPtrArray *traces__files(const struct record *record)
     g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
     GPtrArray *files = g_ptr_array_new();
 
-    for (guint i = 0; i < record->ranks->len; i++) {
-        struct rank_trace *timeline = &((struct rank *)record->ranks->pdata[i])->timeline;
+    FOR_EACH (struct rank, rank, record->ranks) {
+        struct rank_trace *timeline = &rank->timeline;
 
         if (timeline->file && g_hash_table_add(ids, (gpointer)timeline->id))
             g_ptr_array_add(files, timeline);
@@ -49,7 +49,7 @@ u64 traces__count_events(const struct record *record)
 {
     u64 events = 0;
 
-    for (guint i = 0; i < record->ranks->len; i++)
-        events = capped_sum(events, ((struct rank *)record->ranks->pdata[i])->timeline.events);
+    FOR_EACH (struct rank, rank, record->ranks)
+        events = capped_sum(events, rank->timeline.events);
     return events;
 }

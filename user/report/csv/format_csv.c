@@ -29,20 +29,16 @@ static void write_calls(struct csv *csv, const struct rank *rank)
 
 static void write_sites(struct csv *csv, const struct rank *rank)
 {
-    struct groups *merged = groups__new(sizeof(struct site), NULL);
-    const GPtrArray *sites = groups__items(merged);
+    g_autoptr(groups_t) merged = groups__new(sizeof(struct site));
 
     summary__merge_sites(rank, merged);
-    for (guint i = 0; i < sites->len; i++) {
-        const struct site *site = sites->pdata[i];
-
+    FOR_EACH (const struct site, site, groups__items(merged)) {
         csv__rank(csv, rank->rank);
         csv__text(csv, site->call);
         csv__place(csv, site->stack);
         csv__figures(csv, &site->figures);
         csv__end_row(csv);
     }
-    groups__free(merged);
 }
 
 static void write_rank(struct csv *csv, const struct rank *rank)
@@ -137,8 +133,7 @@ static void write_epochs(struct csv *csv, const struct rank *rank)
         csv__u64(csv, epoch);
         csv__u64_or_empty(csv, start_unix_ns, rank->start_unix_ns > 0);
         csv__u64(csv, series__at(series->wall_ns, epoch));
-        csv__u64(csv, capped_sum(series__at(series->mpi_ns, epoch),
-                                 series__at(series->mpi_sampled_ns, epoch)));
+        csv__u64(csv, series__mpi_ns(series, epoch));
         csv__bool(csv, series__is_estimated(series, epoch));
         csv__u64(csv, series__at(series->mpi_sampled_error_ns, epoch));
         csv__u64_or_empty(csv, memory_bytes, memory_bytes > 0);
@@ -236,8 +231,8 @@ static void warn_of_gaps(const struct record *record)
     g_autoptr(GArray) missing = record__missing_ranks(record);
     bool lost = false;
 
-    for (guint i = 0; i < record->ranks->len; i++)
-        FOR_EACH_ELEMENT (struct loss, loss, ((const struct rank *)record->ranks->pdata[i])->losses)
+    FOR_EACH (struct rank, rank, record->ranks)
+        FOR_EACH_ELEMENT (struct loss, loss, rank->losses)
             lost |= loss->count > 0;
     if (missing->len)
         log__warning("the table lacks some of the job's ranks; the text report says which");

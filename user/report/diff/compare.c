@@ -19,7 +19,7 @@ static int compare_changes(gconstpointer left, gconstpointer right)
         first = a->time_ns[SIDE_A].value + a->time_ns[SIDE_B].value;
         second = b->time_ns[SIDE_A].value + b->time_ns[SIDE_B].value;
     }
-    return ((first < second) - (first > second)) ?: g_strcmp0(a->name, b->name);
+    return (DESCENDING(first, second)) ?: g_strcmp0(a->name, b->name);
 }
 
 static bool is_over(const struct threshold *threshold, const struct change *change)
@@ -38,9 +38,7 @@ static bool is_over(const struct threshold *threshold, const struct change *chan
 static void judge(struct diff *diff, GPtrArray *changes)
 {
     g_ptr_array_sort(changes, compare_changes);
-    for (guint i = 0; i < changes->len; i++) {
-        struct change *change = changes->pdata[i];
-
+    FOR_EACH (struct change, change, changes) {
         change->over_threshold = is_over(&diff->threshold, change);
         diff->over_threshold += change->over_threshold;
     }

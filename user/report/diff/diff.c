@@ -5,22 +5,23 @@ const char *const scope_names[SCOPE_COUNT] = {
     [SCOPE_SITES] = "sites", [SCOPE_REGIONS] = "regions",
 };
 
-double amounts__certain_change(const struct amount flow[SIDE_COUNT])
+double amounts__certain_change(const struct amount amounts[SIDE_COUNT])
 {
-    const struct amount *a = &flow[SIDE_A], *b = &flow[SIDE_B];
+    const struct amount *a = &amounts[SIDE_A], *b = &amounts[SIDE_B];
 
     if (b->low > a->high)
         return b->low - a->high;
     return b->high < a->low ? b->high - a->low : 0;
 }
 
-enum verdict amounts__verdict(const struct amount flow[SIDE_COUNT])
+enum verdict amounts__verdict(const struct amount amounts[SIDE_COUNT])
 {
-    double change = amounts__certain_change(flow);
+    double change = amounts__certain_change(amounts);
 
     if (change != 0)
         return change > 0 ? VERDICT_MORE : VERDICT_LESS;
-    return flow[SIDE_A].low == flow[SIDE_A].high && flow[SIDE_B].low == flow[SIDE_B].high
+    return amounts[SIDE_A].low == amounts[SIDE_A].high &&
+                   amounts[SIDE_B].low == amounts[SIDE_B].high
                ? VERDICT_SAME
                : VERDICT_UNCLEAR;
 }

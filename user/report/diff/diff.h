@@ -70,9 +70,9 @@ void diff__write_text(FILE *stream, const struct diff *diff);
 void diff__write_json(FILE *stream, const struct diff *diff);
 
 /* These take the amounts of both sides. */
-enum verdict amounts__verdict(const struct amount flow[SIDE_COUNT]);
+enum verdict amounts__verdict(const struct amount amounts[SIDE_COUNT]);
 /* The part of B less A that no uncertainty can explain. */
-double amounts__certain_change(const struct amount flow[SIDE_COUNT]);
+double amounts__certain_change(const struct amount amounts[SIDE_COUNT]);
 
 bool change__has_moved(const struct change *change);
 
@@ -81,9 +81,9 @@ bool change__has_moved(const struct change *change);
 struct change *diff__add(struct diff *diff, enum scope scope, const char *name);
 void diff__compare_figures(struct diff *diff);
 
-struct site_pair {
+struct site_match {
     const struct call_summary *sites[SIDE_COUNT]; /* NULL where a run has no such site */
 };
 
-/* A new array of struct site_pair that holds every site of both runs once. */
+/* A new array of struct site_match that holds every site of both runs once. */
 GArray *diff__match_sites(const struct diff *diff);

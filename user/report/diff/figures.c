@@ -3,7 +3,7 @@
 
 #include "report/diff/diff.h"
 
-struct function_pair {
+struct function_match {
     const char *name, *class_name;
     const struct call_summary *sums[SIDE_COUNT];
 };
@@ -13,7 +13,7 @@ struct region_sum {
     bool seen, partial, calls_partial;
 };
 
-struct region_pair {
+struct region_match {
     const char *path;
     struct region_sum sums[SIDE_COUNT];
 };
@@ -27,18 +27,8 @@ static struct amount per_rank(const struct summary *run, double total, double er
                            is_lower_bound ? INFINITY : (total + error) / ranks};
 }
 
-static bool has_lost(const struct summary *run, const char *kind)
-{
-    const GPtrArray *losses = groups__items(run->losses);
-
-    for (guint i = 0; i < losses->len; i++)
-        if (g_strcmp0(((const struct loss *)losses->pdata[i])->kind, kind) == 0)
-            return true;
-    return false;
-}
-
 /* An entry is a function, a class, or "CLASS except FUNCTION...". */
-static bool is_unprobed(const struct record *record, const struct function_pair *function)
+static bool is_unprobed(const struct record *record, const struct function_match *function)
 {
     for (guint i = 0; i < record->unprobed->len; i++) {
         g_auto(GStrv) words = g_strsplit(record->unprobed->pdata[i] ?: "", " ", -1);
@@ -67,7 +57,7 @@ static struct call_summary unseen(const struct summary *run, const struct call_s
     return nothing;
 }
 
-static void add_call(struct diff *diff, enum scope scope, const struct function_pair *function,
+static void add_call(struct diff *diff, enum scope scope, const struct function_match *function,
                      const struct call_summary *const sums[SIDE_COUNT])
 {
     struct change *change = diff__add(diff, scope, function->name);
@@ -77,7 +67,7 @@ static void add_call(struct diff *diff, enum scope scope, const struct function_
         struct call_summary sum = sums[side] ? *sums[side] : unseen(run, function->sums[side]);
         const struct figures *figures = &sum.figures;
         bool estimated = figures__is_estimated(figures);
-        bool gaps = has_lost(run, scope == SCOPE_SITES ? "call_sites" : "functions") ||
+        bool gaps = summary__has_lost(run, scope == SCOPE_SITES ? "call_sites" : "functions") ||
                     (!function->sums[side] && is_unprobed(run->record, function));
 
         change->seen[side] = sums[side] != NULL;
@@ -92,9 +82,9 @@ static void add_call(struct diff *diff, enum scope scope, const struct function_
     }
 }
 
-static struct function_pair *function_named(struct groups *functions, const char *name)
+static struct function_match *function_named(struct groups *functions, const char *name)
 {
-    struct function_pair *function = groups__get(functions, (struct group_key){.names = {name}});
+    struct function_match *function = groups__get(functions, (struct group_key){.names = {name}});
 
     function->name = name;
     return function;
@@ -104,45 +94,37 @@ static void gather_functions(struct groups *functions, const struct summary *run
 {
     const GPtrArray *sums = groups__items(run->functions), *ranks = run->record->ranks;
 
-    for (guint i = 0; i < sums->len; i++) {
-        const struct call_summary *sum = sums->pdata[i];
-
+    FOR_EACH (const struct call_summary, sum, sums)
         function_named(functions, sum->name)->sums[side] = sum;
-    }
-    for (guint i = 0; i < ranks->len; i++)
-        FOR_EACH_ELEMENT (struct call, call, ((const struct rank *)ranks->pdata[i])->calls)
+    FOR_EACH (struct rank, rank, ranks)
+        FOR_EACH_ELEMENT (struct call, call, rank->calls)
             function_named(functions, call->name)->class_name = call->class_name;
 }
 
 static void compare_calls(struct diff *diff)
 {
-    struct groups *functions = groups__new(sizeof(struct function_pair), NULL);
-    const GPtrArray *items = groups__items(functions);
-    g_autoptr(GArray) pairs = diff__match_sites(diff);
+    g_autoptr(groups_t) functions = groups__new(sizeof(struct function_match));
+    g_autoptr(GArray) matches = diff__match_sites(diff);
 
     for (int side = 0; side < SIDE_COUNT; side++)
         gather_functions(functions, diff->runs[side], side);
-    for (guint i = 0; i < items->len; i++) {
-        const struct function_pair *function = items->pdata[i];
-
+    FOR_EACH (const struct function_match, function, groups__items(functions))
         add_call(diff, SCOPE_FUNCTIONS, function, function->sums);
-    }
-    FOR_EACH_ELEMENT (struct site_pair, flow, pairs) {
-        const struct call_summary *site = flow->sites[SIDE_A] ?: flow->sites[SIDE_B];
+    FOR_EACH_ELEMENT (struct site_match, match, matches) {
+        const struct call_summary *site = match->sites[SIDE_A] ?: match->sites[SIDE_B];
 
-        add_call(diff, SCOPE_SITES, function_named(functions, site->name), flow->sites);
+        add_call(diff, SCOPE_SITES, function_named(functions, site->name), match->sites);
     }
-    groups__free(functions);
 }
 
 static void gather_regions(struct groups *regions, const struct rank *rank, enum side side)
 {
     FOR_EACH_ELEMENT (struct region, region, rank->regions) {
-        struct region_pair *flow =
+        struct region_match *match =
             groups__get(regions, (struct group_key){.names = {region->path}});
-        struct region_sum *sum = &flow->sums[side];
+        struct region_sum *sum = &match->sums[side];
 
-        flow->path = region->path;
+        match->path = region->path;
         sum->seen = true;
         sum->entries += (double)region->entries;
         sum->wall_ns += (double)region->wall_ns;
@@ -152,14 +134,14 @@ static void gather_regions(struct groups *regions, const struct rank *rank, enum
     }
 }
 
-static void add_region(struct diff *diff, const struct region_pair *flow)
+static void add_region(struct diff *diff, const struct region_match *match)
 {
-    struct change *change = diff__add(diff, SCOPE_REGIONS, flow->path);
+    struct change *change = diff__add(diff, SCOPE_REGIONS, match->path);
 
     for (int side = 0; side < SIDE_COUNT; side++) {
         const struct summary *run = diff->runs[side];
-        const struct region_sum *sum = &flow->sums[side];
-        bool gaps = sum->partial || has_lost(run, "regions");
+        const struct region_sum *sum = &match->sums[side];
+        bool gaps = sum->partial || summary__has_lost(run, "regions");
 
         change->seen[side] = sum->seen;
         change->time_ns[side] = per_rank(run, sum->wall_ns, 0, gaps);
@@ -170,8 +152,8 @@ static void add_region(struct diff *diff, const struct region_pair *flow)
 
 static void compare_regions(struct diff *diff)
 {
-    struct groups *regions = groups__new(sizeof(struct region_pair), NULL);
-    const GPtrArray *pairs = groups__items(regions);
+    g_autoptr(groups_t) regions = groups__new(sizeof(struct region_match));
+    const GPtrArray *matches = groups__items(regions);
 
     for (int side = 0; side < SIDE_COUNT; side++) {
         const GPtrArray *ranks = diff->runs[side]->record->ranks;
@@ -179,9 +161,8 @@ static void compare_regions(struct diff *diff)
         for (guint i = 0; i < ranks->len; i++)
             gather_regions(regions, ranks->pdata[i], side);
     }
-    for (guint i = 0; i < pairs->len; i++)
-        add_region(diff, pairs->pdata[i]);
-    groups__free(regions);
+    for (guint i = 0; i < matches->len; i++)
+        add_region(diff, matches->pdata[i]);
 }
 
 void diff__compare_figures(struct diff *diff)

@@ -14,34 +14,31 @@ static const char *const verdict_names[] = {
     [VERDICT_LESS] = "less",
 };
 
-static void write_amounts(GString *json, const char *key, const struct amount flow[SIDE_COUNT])
+static void write_amounts(GString *json, const char *key, const struct amount amounts[SIDE_COUNT])
 {
-    bool are_values = isfinite(flow[SIDE_A].high) && isfinite(flow[SIDE_B].high);
-    double change = are_values ? flow[SIDE_B].value - flow[SIDE_A].value : NAN;
+    bool are_values = isfinite(amounts[SIDE_A].high) && isfinite(amounts[SIDE_B].high);
+    double change = are_values ? amounts[SIDE_B].value - amounts[SIDE_A].value : NAN;
 
     json__open(json, key, '{');
     for (int side = 0; side < SIDE_COUNT; side++) {
         json__open(json, side_keys[side], '{');
-        json__double(json, "value", isfinite(flow[side].high) ? flow[side].value : NAN);
-        json__double(json, "low", flow[side].low);
-        json__double(json, "high", flow[side].high);
+        json__double(json, "value", isfinite(amounts[side].high) ? amounts[side].value : NAN);
+        json__double(json, "low", amounts[side].low);
+        json__double(json, "high", amounts[side].high);
         json__close(json, '}');
     }
-    json__string(json, "verdict", verdict_names[amounts__verdict(flow)]);
+    json__string(json, "verdict", verdict_names[amounts__verdict(amounts)]);
     json__double(json, "change", change);
-    json__double(json, "relative_change", change / flow[SIDE_A].value);
-    json__double(json, "certain_change", amounts__certain_change(flow));
+    json__double(json, "relative_change", change / amounts[SIDE_A].value);
+    json__double(json, "certain_change", amounts__certain_change(amounts));
     json__close(json, '}');
 }
 
 static void write_places(GString *json, const struct change *change)
 {
     for (int side = 0; side < SIDE_COUNT; side++) {
-        if (!change->seen[side]) {
-            json__null(json, side_keys[side]);
+        if (!json__open_or_null(json, side_keys[side], !!change->seen[side]))
             continue;
-        }
-        json__open(json, side_keys[side], '{');
         json_parts__place(json, change->stack[side]);
         json__close(json, '}');
     }
@@ -96,11 +93,8 @@ static void write_run(GString *json, const char *key, const struct summary *run)
 
 static void write_threshold(GString *json, const struct diff *diff)
 {
-    if (diff->threshold.percent == 0) {
-        json__null(json, "threshold");
+    if (!json__open_or_null(json, "threshold", diff->threshold.percent != 0))
         return;
-    }
-    json__open(json, "threshold", '{');
     json__double(json, "percent", diff->threshold.percent);
     json__u64(json, "floor_ns", diff->threshold.floor_ns);
     json__u64(json, "exceeded", diff->over_threshold);
@@ -120,10 +114,7 @@ void diff__write_json(FILE *stream, const struct diff *diff)
     for (int scope = 0; scope < SCOPE_COUNT; scope++)
         write_scope(json, scope_names[scope], scope, diff->changes[scope]);
     write_threshold(json, diff);
-    json__open(json, "notes", '[');
-    for (guint i = 0; i < diff->notes->len; i++)
-        json__string(json, NULL, diff->notes->pdata[i]);
-    json__close(json, ']');
+    json__strings(json, "notes", diff->notes);
     json__close(json, '}');
     fprintf(stream, "%s\n", json->str);
 }

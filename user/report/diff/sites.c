@@ -9,7 +9,7 @@ enum trait {
 };
 
 /*
- * Each pass groups the sites that are left by these traits, and pairs a group off in source order
+ * Each pass groups the sites that are left by these traits, and matches a group in source order
  * if both runs have equally many in it. Lines come late, since after an edit one call may stand on
  * the line that another had.
  */
@@ -98,8 +98,8 @@ static void add_to_group(struct groups *groups, struct call_summary *site, enum 
     g_ptr_array_add(group->sites[side], site);
 }
 
-/* Uses the group up: its sites go to the pairs, or else back among those left. */
-static void pair_off(struct group *group, GArray *pairs, GPtrArray *left[SIDE_COUNT])
+/* Uses the group up: its sites go to the matches, or else back among those left. */
+static void match_in_order(struct group *group, GArray *matches, GPtrArray *left[SIDE_COUNT])
 {
     GPtrArray *a = group->sites[SIDE_A], *b = group->sites[SIDE_B];
 
@@ -107,7 +107,7 @@ static void pair_off(struct group *group, GArray *pairs, GPtrArray *left[SIDE_CO
         g_ptr_array_sort(a, compare_sites);
         g_ptr_array_sort(b, compare_sites);
         for (guint i = 0; i < a->len; i++)
-            g_array_append_vals(pairs, &(struct site_pair){{a->pdata[i], b->pdata[i]}}, 1);
+            g_array_append_vals(matches, &(struct site_match){{a->pdata[i], b->pdata[i]}}, 1);
     } else {
         g_ptr_array_extend(left[SIDE_A], a, NULL, NULL);
         g_ptr_array_extend(left[SIDE_B], b, NULL, NULL);
@@ -116,9 +116,9 @@ static void pair_off(struct group *group, GArray *pairs, GPtrArray *left[SIDE_CO
     g_ptr_array_unref(b);
 }
 
-static void match(GArray *pairs, GPtrArray *left[SIDE_COUNT], unsigned traits)
+static void match(GArray *matches, GPtrArray *left[SIDE_COUNT], unsigned traits)
 {
-    struct groups *groups = groups__new(sizeof(struct group), NULL);
+    g_autoptr(groups_t) groups = groups__new(sizeof(struct group));
     const GPtrArray *items = groups__items(groups);
 
     for (int side = 0; side < SIDE_COUNT; side++) {
@@ -127,27 +127,26 @@ static void match(GArray *pairs, GPtrArray *left[SIDE_COUNT], unsigned traits)
         g_ptr_array_set_size(left[side], 0);
     }
     for (guint i = 0; i < items->len; i++)
-        pair_off(items->pdata[i], pairs, left);
-    groups__free(groups);
+        match_in_order(items->pdata[i], matches, left);
 }
 
 GArray *diff__match_sites(const struct diff *diff)
 {
-    GArray *pairs = g_array_new(FALSE, FALSE, sizeof(struct site_pair));
+    GArray *matches = g_array_new(FALSE, FALSE, sizeof(struct site_match));
     GPtrArray *left[SIDE_COUNT] = {g_ptr_array_new(), g_ptr_array_new()};
 
     for (int side = 0; side < SIDE_COUNT; side++)
         g_ptr_array_extend(left[side], groups__items(diff->runs[side]->sites), NULL, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(passes); i++)
-        match(pairs, left, passes[i]);
+        match(matches, left, passes[i]);
     for (int side = 0; side < SIDE_COUNT; side++) {
         for (guint i = 0; i < left[side]->len; i++) {
-            struct site_pair alone = {0};
+            struct site_match alone = {0};
 
             alone.sites[side] = left[side]->pdata[i];
-            g_array_append_val(pairs, alone);
+            g_array_append_val(matches, alone);
         }
         g_ptr_array_unref(left[side]);
     }
-    return pairs;
+    return matches;
 }

@@ -83,12 +83,12 @@ static char *label_of(const struct change *change)
     return g_strdup_printf("%s at %s", describe__or_unknown(change->name), place);
 }
 
-static void mention(GString *remark, const char *what, const struct amount flow[SIDE_COUNT],
+static void mention(GString *remark, const char *what, const struct amount amounts[SIDE_COUNT],
                     unit_writer *unit)
 {
-    if (amounts__certain_change(flow) != 0)
-        g_string_append_printf(remark, "; %s %s → %s", what, show(&flow[SIDE_A], unit).text,
-                               show(&flow[SIDE_B], unit).text);
+    if (amounts__certain_change(amounts) != 0)
+        g_string_append_printf(remark, "; %s %s → %s", what, show(&amounts[SIDE_A], unit).text,
+                               show(&amounts[SIDE_B], unit).text);
 }
 
 static void add_remark(struct table *table, const struct change *change)
@@ -107,7 +107,7 @@ static void add_remark(struct table *table, const struct change *change)
         g_string_append_printf(remark, "; was at %s", place);
     }
     if (remark->len)
-        table__add_remark(table, remark->str + strlen("; "));
+        table__add_remark(table, "%s", remark->str + strlen("; "));
 }
 
 static void add_row(struct table *table, const struct change *change)
@@ -154,11 +154,11 @@ static void print_runs(struct page *page, const struct diff *diff)
     page__heading(page, STYLE_STRONG, "From run A to run B");
     for (int side = 0; side < SIDE_COUNT; side++) {
         const struct record *record = diff->runs[side]->record;
-        g_autofree char *ranks = describe__counted(record->ranks->len, "rank");
         g_autofree char *command =
             page__shorten(describe__or_unknown(record->command), PAGE_FIELD_COLUMNS);
 
-        page__field(page, side == SIDE_A ? "A" : "B", STYLE_PLAIN, "%s, job %s: %s", ranks,
+        page__field(page, side == SIDE_A ? "A" : "B", STYLE_PLAIN, "%s, job %s: %s",
+                    describe__counted(record->ranks->len, "rank").text,
                     describe__or_unknown(record->job_id), command);
     }
     for (guint i = 0; i < diff->notes->len; i++)
@@ -180,12 +180,9 @@ static void print_threshold(struct page *page, const struct diff *diff)
     if (diff->ended_early)
         page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "A is complete, and B is not.");
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
-        for (guint i = 0; i < diff->changes[scope]->len; i++) {
-            const struct change *change = diff->changes[scope]->pdata[i];
-
+        FOR_EACH (const struct change, change, diff->changes[scope])
             if (change->over_threshold)
                 add_row(table, change);
-        }
     }
     if (diff->over_threshold)
         table__print(table, page);

@@ -1,5 +1,6 @@
 /* The page's tables of functions, call sites, and what they waited for. */
 #include "report/html/parts.h"
+#include "report/layout/describe.h"
 
 #define CALL_COLUMNS "%Share|Calls|Min|Mean|Max|Max on rank|Sent|Received"
 #define CALL_NOTE "Times are per rank. Calls and bytes are summed over ranks."
@@ -34,19 +35,11 @@ static void write_site(GString *json, const void *item, const struct summary *su
     write_figures(json, site, summary);
 }
 
-static int compare_outside(gconstpointer left, gconstpointer right)
-{
-    return call_summary__is_outside_wall_time(*(void *const *)left) -
-           call_summary__is_outside_wall_time(*(void *const *)right);
-}
-
 static void write_calls(GString *json, const struct summary *summary,
                         const struct html_table *table, const struct groups *calls)
 {
-    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    g_autoptr(GPtrArray) sorted = summary__choose_calls(calls, false, G_MAXUINT);
 
-    g_ptr_array_extend(sorted, groups__items(calls), NULL, NULL);
-    g_ptr_array_sort(sorted, compare_outside);
     html__table(json, summary, table, sorted);
 }
 
@@ -95,22 +88,17 @@ static void write_collective(GString *json, const void *item, const struct summa
     html__cell(json, cells.latest);
 }
 
-/* The tables' writers get the summary alone, so the mark travels with each row. */
-struct marked {
-    const void *item;
-    enum mark mark;
-};
-
 static void write_awaited(GString *json, const void *row, const struct summary *summary)
 {
-    const struct marked *marked = row;
-    const struct awaited *sum = &((const struct awaited_summary *)marked->item)->sum;
-    struct awaited_cells cells = cells__of_awaited(marked->item, marked->mark);
+    const struct awaited_summary *awaited = row;
+    const struct awaited *sum = &awaited->sum;
+    enum mark mark = mark__at_least_if(awaited->is_lower_bound);
+    struct awaited_cells cells = cells__of_awaited(awaited);
     double share = summary__share(summary, (double)sum->time_ns + (double)sum->shared_ns);
 
     html__text(json, NULL, sum->call);
     html__place(json, NULL, sum->stack);
-    html__cell(json, cell__share(sum->shared_ns ? MARK_ESTIMATE : marked->mark, share));
+    html__cell(json, cell__share(sum->shared_ns ? MARK_ESTIMATE : mark, share));
     html__cell(json, cells.count);
     html__cell(json, cells.alone);
     html__cell(json, cells.shared);
@@ -119,30 +107,15 @@ static void write_awaited(GString *json, const void *row, const struct summary *
 
 static void write_comm(GString *json, const void *row, const struct summary *summary)
 {
-    const struct marked *marked = row;
-    const struct comm_summary *comm = marked->item;
+    const struct comm_summary *comm = row;
+    enum mark mark = mark__at_least_if(comm->is_lower_bound);
     u64 time_ns = comm_summary__time_ns(comm);
 
     write_comm_label(json, comm);
-    html__ranks(json, comm->ranks);
-    html__cell(json, cell__share(marked->mark, summary__share(summary, (double)time_ns)));
-    html__cell(json, cell__count(marked->mark, comm->comm.calls));
-    html__cell(json, cell__time(marked->mark, time_ns));
-}
-
-static void write_marked(GString *json, const struct summary *summary,
-                         const struct html_table *table, const struct groups *groups,
-                         bool is_lower_bound)
-{
-    const GPtrArray *items = groups__items(groups);
-    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
-
-    for (guint i = 0; i < items->len; i++) {
-        struct marked row = {items->pdata[i], mark__at_least_if(is_lower_bound)};
-
-        g_ptr_array_add(rows, g_memdup2(&row, sizeof(row)));
-    }
-    html__table(json, summary, table, rows);
+    html__text(json, NULL, describe__ranks(comm->ranks).text);
+    html__cell(json, cell__share(mark, summary__share(summary, (double)time_ns)));
+    html__cell(json, cell__count(mark, comm->comm.calls));
+    html__cell(json, cell__time(mark, time_ns));
 }
 
 void html__waiting_tables(GString *json, const struct summary *summary)
@@ -176,6 +149,6 @@ void html__waiting_tables(GString *json, const struct summary *summary)
     };
 
     html__table(json, summary, &collectives, groups__items(analysis->collectives));
-    write_marked(json, summary, &awaited, analysis->awaited, analysis->is_lower_bound);
-    write_marked(json, summary, &comms, analysis->comms, analysis->is_lower_bound);
+    html__table(json, summary, &awaited, groups__items(analysis->awaited));
+    html__table(json, summary, &comms, groups__items(analysis->comms));
 }

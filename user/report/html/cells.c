@@ -35,36 +35,6 @@ void html__place(GString *json, const char *key, const struct stack *stack)
     json__close(json, '}');
 }
 
-void html__figure(GString *json, const char *mark, struct quantity text, double value)
-{
-    char marked[sizeof(text.text) + sizeof("≥")];
-
-    if (!isfinite(value)) {
-        json__null(json, NULL);
-        return;
-    }
-    g_snprintf(marked, sizeof(marked), "%s%s", mark, text.text);
-    json__open(json, NULL, '[');
-    json__string(json, NULL, marked);
-    json__double(json, NULL, value);
-    json__close(json, ']');
-}
-
-void html__time(GString *json, const char *mark, u64 ns)
-{
-    html__figure(json, mark, units__time(ns), (double)ns);
-}
-
-void html__count(GString *json, const char *mark, u64 count)
-{
-    html__figure(json, mark, units__count(count), (double)count);
-}
-
-void html__bytes(GString *json, const char *mark, u64 bytes)
-{
-    html__figure(json, mark, units__bytes(bytes), (double)bytes);
-}
-
 void html__cell(GString *json, struct cell cell)
 {
     if (isnan(cell.value)) {
@@ -72,21 +42,14 @@ void html__cell(GString *json, struct cell cell)
         return;
     }
     json__open(json, NULL, '[');
-    json__string(json, NULL, strcmp(cell.text, CELL_NONE) ? cell.text : "–");
+    json__string(json, NULL, strcmp(cell.text, CELL_NONE.text) ? cell.text : "–");
     json__double(json, NULL, cell.value);
     json__close(json, ']');
 }
 
 void html__rank(GString *json, s32 rank)
 {
-    html__figure(json, "", describe__rank(rank), rank < 0 ? NAN : (double)rank);
-}
-
-void html__ranks(GString *json, const GArray *ranges)
-{
-    g_autofree char *ranks = describe__ranks(ranges);
-
-    html__text(json, NULL, ranks);
+    html__cell(json, rank < 0 ? CELL_UNKNOWN : cell__rank(rank));
 }
 
 void html__table(GString *json, const struct summary *summary, const struct html_table *table,

@@ -16,14 +16,9 @@ void html__text(GString *json, const char *key, const char *text);
 /* The place of the innermost frame, with the stack behind it. */
 void html__place(GString *json, const char *key, const struct stack *stack);
 
-/* The mark is "", "~" or "≥". An unknown cell is json__null, as is a value that is not finite. */
-void html__figure(GString *json, const char *mark, struct quantity text, double value);
-void html__time(GString *json, const char *mark, u64 ns);
-void html__count(GString *json, const char *mark, u64 count);
-void html__bytes(GString *json, const char *mark, u64 bytes);
+/* An unknown cell becomes null. */
 void html__cell(GString *json, struct cell cell);
 void html__rank(GString *json, s32 rank);
-void html__ranks(GString *json, const GArray *ranges);
 
 struct html_table {
     const char *section; /* the id of an element in page.html */

@@ -1,5 +1,6 @@
 /* The data of the charts, at a resolution that does not grow with the job. */
 #include "record/window.h"
+#include "report/analysis/epoch_sum.h"
 #include "report/analysis/matrix.h"
 #include "report/analysis/sizes.h"
 #include "report/html/parts.h"
@@ -8,9 +9,7 @@
 #define MAX_BLOCKS 128
 
 struct bin {
-    double own_ns, mpi_ns, io_ns;
-    bool estimated, handles_known;
-    u64 memory_bytes, handles; /* the most of any rank */
+    struct epoch_sum sum;
     double block_own_ns[MAX_BLOCKS], block_mpi_ns[MAX_BLOCKS];
 };
 
@@ -23,23 +22,11 @@ struct timeline {
 static void add_epoch(struct bin *bin, u32 block, const struct rank *rank, guint epoch)
 {
     const struct series *series = &rank->series;
-    double own_ns = (double)series__own_ns(series, epoch);
-    double mpi_ns = (double)series__at(series->mpi_ns, epoch) +
-                    (double)series__at(series->mpi_sampled_ns, epoch);
-    u64 handles = 0;
 
-    bin->own_ns += own_ns;
-    bin->mpi_ns += mpi_ns;
-    bin->io_ns += (double)series__io_ns(series, epoch);
-    bin->estimated |= series__is_estimated(series, epoch);
-    bin->memory_bytes = MAX(bin->memory_bytes, series__at(series->memory_bytes, epoch));
-    FOR_EACH_ELEMENT (struct handle_series, kind, series->handles)
-        handles = capped_sum(handles, series__at(kind->live, epoch));
-    bin->handles = MAX(bin->handles, handles);
-    bin->handles_known |= series->handles->len > 0;
+    epoch_sum__add(&bin->sum, series, epoch);
     if (block < MAX_BLOCKS) {
-        bin->block_own_ns[block] += own_ns;
-        bin->block_mpi_ns[block] += mpi_ns;
+        bin->block_own_ns[block] += (double)series__own_ns(series, epoch);
+        bin->block_mpi_ns[block] += (double)series__mpi_ns(series, epoch);
     }
 }
 
@@ -73,9 +60,7 @@ static void choose_scale(struct timeline *timeline, const struct record *record)
                                   ? record->window.origin_unix_ns + record->window.from_ns
                                   : window__origin_unix_ns(record);
     timeline->ranks = MAX(record->size, 1);
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct rank *rank = record->ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, record->ranks) {
         timeline->ranks = MAX(timeline->ranks, (u32)MAX(rank->rank, 0) + 1);
         if (series__length(&rank->series)) {
             epoch_ns = MAX(epoch_ns, rank->series.epoch_ns);
@@ -88,15 +73,16 @@ static void choose_scale(struct timeline *timeline, const struct record *record)
 
 static void write_bin(GString *json, const struct timeline *timeline, const struct bin *bin)
 {
+    const struct epoch_sum *sum = &bin->sum;
     /* An estimate from few samples can exceed the time that there was. */
-    double mpi_ns = MIN(bin->mpi_ns, bin->own_ns), io_ns = MIN(bin->io_ns, mpi_ns);
+    double mpi_ns = MIN(sum->mpi_ns, sum->own_ns), io_ns = MIN(sum->io_ns, mpi_ns);
 
     json__open(json, NULL, '{');
-    json__double(json, "mpi", (mpi_ns - io_ns) / bin->own_ns);
-    json__double(json, "io", io_ns / bin->own_ns);
-    json__bool(json, "estimated", bin->estimated);
-    json__u64_or_null(json, "memory", bin->memory_bytes, bin->memory_bytes > 0);
-    json__u64_or_null(json, "handles", bin->handles, bin->handles_known);
+    json__double(json, "mpi", (mpi_ns - io_ns) / sum->own_ns);
+    json__double(json, "io", io_ns / sum->own_ns);
+    json__bool(json, "estimated", sum->estimated);
+    json__u64_or_null(json, "memory", sum->memory_bytes, sum->memory_bytes > 0);
+    json__u64_or_null(json, "handles", sum->handles, sum->handles_known);
     json__open(json, "permille", '[');
     for (u32 block = 0; block * timeline->ranks_per_block < timeline->ranks; block++) {
         double own_ns = bin->block_own_ns[block];
@@ -114,8 +100,8 @@ void html__timeline(GString *json, const struct summary *summary)
     struct timeline *timeline = g_new0(struct timeline, 1);
 
     choose_scale(timeline, record);
-    for (guint i = 0; i < record->ranks->len; i++)
-        add_rank(timeline, record->ranks->pdata[i]);
+    FOR_EACH (struct rank, rank, record->ranks)
+        add_rank(timeline, rank);
     json__open(json, "timeline", '{');
     json__u64(json, "from_ns", record->window.from_ns);
     json__u64(json, "bin_ns", timeline->bin_ns);

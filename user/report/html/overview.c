@@ -1,5 +1,4 @@
 /* The top of the page: the job, the verdict, the key figures and the advice. */
-#include <math.h>
 
 #include "report/advice/advice.h"
 #include "report/analysis/efficiency.h"
@@ -95,39 +94,35 @@ static void write_job(GString *json, const struct summary *summary)
     }
 }
 
-static void write_tile(GString *json, const char *label, const char *mark, struct quantity text,
-                       double value)
+static void write_tile(GString *json, const char *label, struct cell cell)
 {
     json__open(json, NULL, '[');
     json__string(json, NULL, label);
-    html__figure(json, mark, text, value);
+    html__cell(json, cell);
     json__close(json, ']');
 }
 
 static void write_tiles(GString *json, const struct summary *summary)
 {
     struct efficiency efficiency = efficiency__of(summary);
-    const char *mark = efficiency.estimated ? "~" : "";
+    enum mark mark = efficiency.estimated ? MARK_ESTIMATE : MARK_EXACT;
 
     json__open(json, "tiles", '[');
-    write_tile(json, "Wall time", "", units__time(summary->wall_ns.max),
-               summary->wall_ns.ranks ? 0 : NAN);
+    write_tile(json, "Wall time",
+               cell__time(mark__if_known(summary->wall_ns.ranks), summary->wall_ns.max));
     if (!summary->record->serial) {
-        write_tile(json, "Parallel efficiency", mark, units__percent(efficiency.parallel),
-                   efficiency.parallel);
-        write_tile(json, "Load balance", mark, units__percent(efficiency.load_balance),
-                   efficiency.load_balance);
-        write_tile(json, "Communication efficiency", mark, units__percent(efficiency.communication),
-                   efficiency.communication);
+        write_tile(json, "Parallel efficiency", cell__share(mark, efficiency.parallel));
+        write_tile(json, "Load balance", cell__share(mark, efficiency.load_balance));
+        write_tile(json, "Communication efficiency", cell__share(mark, efficiency.communication));
     }
-    write_tile(json, "Peak memory of a rank", "", units__bytes(summary->memory_bytes.max),
-               summary->memory_bytes.ranks ? 0 : NAN);
+    write_tile(json, "Peak memory of a rank",
+               cell__bytes(mark__if_known(summary->memory_bytes.ranks), summary->memory_bytes.max));
     json__close(json, ']');
 }
 
 static void write_advice(GString *json, const struct summary *summary, const struct advice *advice)
 {
-    g_autofree char *stake = advice__stake_phrase(advice, summary);
+    g_autofree char *stake = advice__describe_stake(advice, summary);
 
     json__open(json, NULL, '{');
     html__text(json, "title", advice->title);
@@ -138,7 +133,7 @@ static void write_advice(GString *json, const struct summary *summary, const str
     json__close(json, ']');
     json__open(json, "lines", '[');
     FOR_EACH_ELEMENT (struct advice_line, line, advice->lines) {
-        g_autofree char *lead = advice__line_phrase(advice, line, summary);
+        g_autofree char *lead = advice__describe_line(advice, line, summary);
 
         json__open(json, NULL, '{');
         html__text(json, "lead", lead);

@@ -1,25 +1,23 @@
 /* The page's tables of handles, leaks and findings. */
 #include "report/html/parts.h"
+#include "report/layout/describe.h"
 #include "report/layout/finding_text.h"
 
 static void write_handles(GString *json, const void *item, const struct summary *summary)
 {
     const struct handle_summary *use = item;
     const u64 counts[] = {use->made, use->freed, use->live, use->peak};
+    enum mark mark = mark__at_least_if(summary__has_lost(summary, "handles"));
 
     html__text(json, NULL, use->kind);
-    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
-        if (use->untracked)
-            json__null(json, NULL);
-        else
-            html__count(json, summary__lost_handles(summary) ? "≥" : "", counts[i]);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
+        html__cell(json, cell__count(use->untracked ? MARK_UNKNOWN : mark, counts[i]));
 }
 
 static void write_leak(GString *json, const void *item, const struct summary *summary)
 {
     const struct leak_summary *sum = item;
-    const char *mark = summary__lost_handles(summary) ? "≥" : "";
+    enum mark mark = mark__at_least_if(summary__has_lost(summary, "handles"));
     g_autofree char *state = g_strconcat(sum->proven ? "leaked" : "still live",
                                          sum->leak.uncertain ? ", line uncertain" : "", NULL);
 
@@ -27,13 +25,10 @@ static void write_leak(GString *json, const void *item, const struct summary *su
     html__text(json, NULL, state);
     html__text(json, NULL, sum->leak.call);
     html__place(json, NULL, sum->leak.stack);
-    html__ranks(json, sum->ranks);
-    html__count(json, mark, sum->leak.count);
-    html__count(json, mark, MAX(sum->leak.made, sum->leak.count));
-    if (sum->leak.bytes)
-        html__bytes(json, mark, sum->leak.bytes);
-    else
-        html__figure(json, "", (struct quantity){"–"}, -1);
+    html__text(json, NULL, describe__ranks(sum->ranks).text);
+    html__cell(json, cell__count(mark, sum->leak.count));
+    html__cell(json, cell__count(mark, MAX(sum->leak.made, sum->leak.count)));
+    html__cell(json, sum->leak.bytes ? cell__bytes(mark, sum->leak.bytes) : CELL_NONE);
 }
 
 static void write_finding(GString *json, const void *item,
@@ -52,9 +47,8 @@ static void write_finding(GString *json, const void *item,
     if (finding->origin_call || finding->origin_stack)
         html__place(json, "origin", finding->origin_stack);
     json__key(json, "count");
-    html__count(json, "", finding->count);
-    json__key(json, "ranks");
-    html__ranks(json, sum->ranks);
+    html__cell(json, cell__count(MARK_EXACT, finding->count));
+    html__text(json, "ranks", describe__ranks(sum->ranks).text);
     json__close(json, '}');
 }
 

@@ -9,7 +9,7 @@ static void write_rank(GString *json, const void *item, const struct summary *su
     html__rank(json, rank->rank);
     html__text(json, NULL, rank->host);
     html__text(json, NULL, used->cpus);
-    html__time(json, "", rank->wall_ns);
+    html__cell(json, cell__time(MARK_EXACT, rank->wall_ns));
     if (summary->record->serial)
         json__null(json, NULL);
     else
@@ -17,11 +17,11 @@ static void write_rank(GString *json, const void *item, const struct summary *su
                                      rank__mpi_share(rank)));
     if (!used->known)
         return; /* the cells that a row lacks are unknown */
-    html__time(json, "", used->user_ns);
-    html__time(json, "", used->system_ns);
-    html__bytes(json, "", used->peak_memory_bytes);
-    html__bytes(json, "", used->read_bytes);
-    html__bytes(json, "", used->written_bytes);
+    html__cell(json, cell__time(MARK_EXACT, used->user_ns));
+    html__cell(json, cell__time(MARK_EXACT, used->system_ns));
+    html__cell(json, cell__bytes(MARK_EXACT, used->peak_memory_bytes));
+    html__cell(json, cell__bytes(MARK_EXACT, used->read_bytes));
+    html__cell(json, cell__bytes(MARK_EXACT, used->written_bytes));
 }
 
 void html__rank_tables(GString *json, const struct summary *summary)

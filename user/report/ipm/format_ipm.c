@@ -67,15 +67,14 @@ static int compare_rows(gconstpointer left, gconstpointer right)
 {
     const struct function_row *a = *(void *const *)left, *b = *(void *const *)right;
 
-    return ((a->seconds < b->seconds) - (a->seconds > b->seconds)) ?: g_strcmp0(a->name, b->name);
+    return (DESCENDING(a->seconds, b->seconds)) ?: g_strcmp0(a->name, b->name);
 }
 
 static struct block sum_ranks(const struct record *record, const GPtrArray *names, guint position)
 {
-    struct block block = {.functions = groups__new(sizeof(struct function_row), NULL)};
+    struct block block = {.functions = groups__new(sizeof(struct function_row))};
 
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct rank *rank = record->ranks->pdata[i];
+    FOR_EACH (const struct rank, rank, record->ranks) {
         struct region region = ipm_view__region(rank, names, position);
 
         add_region(&block, &region);
@@ -111,11 +110,8 @@ static void print_row(FILE *stream, const char *label, const struct column *colu
 
 static void print_functions(FILE *stream, const struct block *block)
 {
-    const GPtrArray *rows = groups__items(block->functions);
-
     fprintf(stream, "#\n#%35s%15s%15s\n", "[time]", "[count]", "<%wall>");
-    for (guint i = 0; i < rows->len; i++) {
-        const struct function_row *row = rows->pdata[i];
+    FOR_EACH (const struct function_row, row, groups__items(block->functions)) {
         g_autofree char *name = text__printable(describe__or_unknown(row->name));
 
         if (row->count || row->seconds > 0)

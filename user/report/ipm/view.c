@@ -10,8 +10,8 @@ GPtrArray *ipm_view__region_names(const struct record *record)
     GPtrArray *names = g_ptr_array_new();
 
     g_ptr_array_add(names, IPM_NO_REGION);
-    for (guint i = 0; i < record->ranks->len; i++) {
-        FOR_EACH_ELEMENT (struct region, region, ((struct rank *)record->ranks->pdata[i])->regions)
+    FOR_EACH (struct rank, rank, record->ranks) {
+        FOR_EACH_ELEMENT (struct region, region, rank->regions)
             if (!region->depth && region->name && g_hash_table_add(seen, (gpointer)region->name))
                 g_ptr_array_add(names, (gpointer)region->name);
     }

@@ -35,10 +35,7 @@ static void write_advice(GString *json, const struct summary *summary, const str
     write_time(json, "time_at_stake_ns", advice->stake_ns, summary);
     json__double(json, "share", summary__share(summary, advice->stake_ns));
     json__bool(json, "estimated", advice->estimated);
-    json__open(json, "evidence", '[');
-    for (guint i = 0; i < advice->evidence->len; i++)
-        json__string(json, NULL, advice->evidence->pdata[i]);
-    json__close(json, ']');
+    json__strings(json, "evidence", advice->evidence);
     write_lines(json, summary, advice->lines);
     json_parts__ranks(json, "ranks", advice->ranks);
     json__string(json, "remedy", advice->remedy);

@@ -31,9 +31,7 @@ static void write_matrix(GString *json, const struct record *record)
     json__u64(json, "messages", matrix->total.messages);
     json__u64(json, "bytes", matrix->total.bytes);
     json__open(json, "cells", '[');
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct rank *rank = record->ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, record->ranks) {
         FOR_EACH_ELEMENT (struct peer, peer, rank->peers) {
             json__open(json, NULL, '[');
             json__u64_or_null(json, NULL, rank->rank, rank->rank >= 0);
@@ -169,7 +167,7 @@ void json_analysis__write(GString *json, const struct summary *summary)
 
 void json_analysis__rank(GString *json, const struct rank *rank)
 {
-    struct groups *senders = groups__new(sizeof(struct blame), NULL);
+    g_autoptr(groups_t) senders = groups__new(sizeof(struct blame));
 
     json__open(json, "communicators", '[');
     FOR_EACH_ELEMENT (struct communicator, comm, rank->communicators) {
@@ -181,5 +179,4 @@ void json_analysis__rank(GString *json, const struct rank *rank)
     FOR_EACH_ELEMENT (struct awaited, awaited, rank->awaited)
         analysis__blame_sender(senders, awaited);
     write_list(json, "waited_for", senders, write_sender);
-    groups__free(senders);
 }

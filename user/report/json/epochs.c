@@ -11,8 +11,7 @@ static void write_calls(GString *json, const struct series *series, guint epoch)
         call_series__figures(call, epoch, epoch + 1, &figures);
         if (!figures__any(&figures))
             continue;
-        json__key(json, call->name);
-        json__open(json, NULL, '{');
+        json__open_named(json, call->name);
         json__u64(json, "count", figures.count);
         json__u64(json, "time_ns", figures__total_ns(&figures));
         json__u64_or_null(json, "bytes_sent", figures.bytes_sent, !figures.unsized);
@@ -65,9 +64,7 @@ void json_epochs__series(GString *json, const struct rank *rank)
         json__open(json, NULL, '{');
         json__u64(json, "start_unix_ns", start_unix_ns);
         json__u64(json, "wall_ns", series__at(series->wall_ns, epoch));
-        json__u64(json, "mpi_ns",
-                  capped_sum(series__at(series->mpi_ns, epoch),
-                             series__at(series->mpi_sampled_ns, epoch)));
+        json__u64(json, "mpi_ns", series__mpi_ns(series, epoch));
         json__bool(json, "estimated", series__is_estimated(series, epoch));
         json__u64(json, "mpi_error_ns", series__at(series->mpi_sampled_error_ns, epoch));
         write_classes(json, series, classes, epoch);
@@ -81,11 +78,8 @@ void json_epochs__series(GString *json, const struct rank *rank)
 
 void json_epochs__window(GString *json, const struct window *window)
 {
-    if (!window->is_set) {
-        json__null(json, "window");
+    if (!json__open_or_null(json, "window", window->is_set))
         return;
-    }
-    json__open(json, "window", '{');
     json__u64(json, "from_ns", window->from_ns);
     json__u64(json, "to_ns", window->to_ns);
     json__close(json, '}');
@@ -93,14 +87,10 @@ void json_epochs__window(GString *json, const struct window *window)
 
 static void write_network(GString *json, const struct node *node)
 {
-    if (!node->network_known) {
-        json__null(json, "network");
+    if (!json__open_or_null(json, "network", node->network_known))
         return;
-    }
-    json__open(json, "network", '{');
     FOR_EACH_ELEMENT (struct interface, interface, node->interfaces) {
-        json__key(json, interface->name);
-        json__open(json, NULL, '{');
+        json__open_named(json, interface->name);
         json__u64(json, "bytes_sent", interface->sent_bytes);
         json__u64(json, "bytes_received", interface->received_bytes);
         json__close(json, '}');

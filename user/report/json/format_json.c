@@ -1,4 +1,6 @@
 /* Written a rank at a time, so that memory does not grow with the size of the report. */
+#include <math.h>
+
 #include "base/json_writer.h"
 #include "record/schema.h"
 #include "report/analysis/buffer_coverage.h"
@@ -15,14 +17,10 @@ static void write_missing_nodes(GString *json, const struct record *record)
     s64 count = record__count_missing_nodes(record);
 
     json__u64_or_null(json, "missing_node_count", count, count >= 0);
-    if (!names && count) {
+    if (!names && count)
         json__null(json, "missing_nodes");
-        return;
-    }
-    json__open(json, "missing_nodes", '[');
-    for (guint i = 0; names && i < names->len; i++)
-        json__string(json, NULL, names->pdata[i]);
-    json__close(json, ']');
+    else
+        json__strings(json, "missing_nodes", names);
 }
 
 static void write_job(GString *json, const struct summary *summary)
@@ -61,7 +59,7 @@ static void drain(GString *json, FILE *stream)
 static void write_ranks(GString *json, const struct record *record, FILE *stream)
 {
     const GPtrArray *ranks = record->ranks;
-    struct groups *scratch = groups__new(sizeof(struct site), NULL);
+    g_autoptr(groups_t) scratch = groups__new(sizeof(struct site));
 
     json__open(json, "ranks", '[');
     for (guint i = 0; i < ranks->len && !ferror(stream); i++) {
@@ -73,7 +71,6 @@ static void write_ranks(GString *json, const struct record *record, FILE *stream
         drain(json, stream);
     }
     json__close(json, ']');
-    groups__free(scratch);
 }
 
 static void write_leak(GString *json, const struct leak_summary *sum)
@@ -103,13 +100,10 @@ static void write_finding(GString *json, const struct finding_summary *sum)
     json__string(json, "call", finding->call);
     json__u64(json, "count", finding->count);
     json_parts__place(json, finding->stack);
-    if (finding->origin_call || finding->origin_stack) {
-        json__open(json, "origin", '{');
+    if (json__open_or_null(json, "origin", finding->origin_call || finding->origin_stack)) {
         json__string(json, "call", finding->origin_call);
         json_parts__place(json, finding->origin_stack);
         json__close(json, '}');
-    } else {
-        json__null(json, "origin");
     }
     json_parts__ranks(json, "ranks", sum->ranks);
     json__close(json, '}');
@@ -125,7 +119,7 @@ static void write_problems(GString *json, const struct summary *summary)
         write_leak(json, leaks->pdata[i]);
     json__close(json, ']');
     json__bool(json, "leaks_listed", summary->record->leaks_listed);
-    json__bool(json, "leaks_partial", summary__lost_handles(summary));
+    json__bool(json, "leaks_partial", summary__has_lost(summary, "handles"));
 
     json__open(json, "findings", '[');
     for (guint i = 0; i < findings->len; i++)
@@ -141,37 +135,22 @@ static void write_problems(GString *json, const struct summary *summary)
 static void write_losses(GString *json, const GPtrArray *losses)
 {
     json__open(json, "lost", '{');
-    for (guint i = 0; i < losses->len; i++) {
-        const struct loss *loss = losses->pdata[i];
-
+    FOR_EACH (const struct loss, loss, losses) {
         json__key(json, loss->kind);
         json__u64(json, NULL, loss->count);
     }
     json__close(json, '}');
 }
 
-static void write_texts(GString *json, const char *key, const GPtrArray *texts)
-{
-    json__open(json, key, '[');
-    for (guint i = 0; i < texts->len; i++)
-        json__string(json, NULL, texts->pdata[i]);
-    json__close(json, ']');
-}
-
 static void write_overhead(GString *json, const struct summary *summary)
 {
     const struct record *record = summary->record;
 
-    if (record->window.is_set) {
-        json__null(json, "overhead");
+    if (!json__open_or_null(json, "overhead", !record->window.is_set))
         return;
-    }
-    json__open(json, "overhead", '{');
     json__string(json, "mode", record->mode);
-    if (g_strcmp0(record->mode, "budget") == 0)
-        json__double(json, "budget_percent", record->budget_percent);
-    else
-        json__null(json, "budget_percent");
+    json__double(json, "budget_percent",
+                 g_strcmp0(record->mode, "budget") ? NAN : record->budget_percent);
     json__u64_or_null(json, "probe_cost_ns", record->probe_cost_ns, record->probe_cost_ns > 0);
     json_parts__overhead(json, &summary->overhead);
     json__double(json, "share", summary__share(summary, (double)summary->overhead.cost_ns));
@@ -182,11 +161,8 @@ static void write_traces(GString *json, const struct record *record)
 {
     g_autoptr(GPtrArray) files = traces__files(record);
 
-    if (!files->len) {
-        json__null(json, "trace");
+    if (!json__open_or_null(json, "trace", files->len))
         return;
-    }
-    json__open(json, "trace", '{');
     json__u64(json, "events", traces__count_events(record));
     json__open(json, "files", '[');
     for (guint i = 0; i < files->len; i++)
@@ -200,11 +176,8 @@ static void write_buffers(GString *json, const struct record *record)
     struct coverage_total total = buffer_coverage__total(record);
     const struct buffer_coverage *sum = &total.sum;
 
-    if (!total.ranks) {
-        json__null(json, "buffers");
+    if (!json__open_or_null(json, "buffers", total.ranks))
         return;
-    }
-    json__open(json, "buffers", '{');
     json__u64(json, "ranks", total.ranks);
     FOR_EACH_FIELD (field, &buffer_coverage_schema)
         if (field->type == FIELD_U64)
@@ -231,8 +204,8 @@ void format__json(FILE *stream, const struct summary *summary,
     write_buffers(json, summary->record);
     write_traces(json, summary->record);
     write_losses(json, groups__items(summary->losses));
-    write_texts(json, "notes", summary->record->notes);
-    write_texts(json, "unprobed", summary->record->unprobed);
+    json__strings(json, "notes", summary->record->notes);
+    json__strings(json, "unprobed", summary->record->unprobed);
     write_overhead(json, summary);
     json__close(json, '}');
     fprintf(stream, "%s\n", json->str);

@@ -78,8 +78,7 @@ void json_parts__calls(GString *json, const GArray *calls)
 {
     json__open(json, "calls", '{');
     FOR_EACH_ELEMENT (struct call, call, calls) {
-        json__key(json, call->name);
-        json__open(json, NULL, '{');
+        json__open_named(json, call->name);
         json__string(json, "class", call->class_name);
         json_parts__figures(json, &call->figures);
         json_parts__histogram(json, "latency_histogram", call->latency_ns);
@@ -107,8 +106,5 @@ void json_parts__overhead(GString *json, const struct overhead *overhead)
     json__u64(json, "probe_hits", overhead->probe_hits);
     json__u64(json, "samples", overhead->samples);
     json__u64(json, "cost_ns", overhead->cost_ns);
-    if (overhead->delay_ns)
-        json__u64(json, "delay_ns", overhead->delay_ns);
-    else
-        json__null(json, "delay_ns");
+    json__u64_or_null(json, "delay_ns", overhead->delay_ns, overhead->delay_ns);
 }

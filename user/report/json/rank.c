@@ -1,14 +1,11 @@
 /* A rank in the JSON report. */
 #include "base/json_writer.h"
-#include "report/analysis/marks.h"
 #include "report/json/members.h"
 
 static void write_sites(GString *json, const GPtrArray *sites)
 {
     json__open(json, "sites", '[');
-    for (guint i = 0; i < sites->len; i++) {
-        const struct site *site = sites->pdata[i];
-
+    FOR_EACH (const struct site, site, sites) {
         json__open(json, NULL, '{');
         json__string(json, "call", site->call);
         json_parts__place(json, site->stack);
@@ -44,11 +41,8 @@ static void write_peers(GString *json, GArray *peers)
 
 static void write_open_call(GString *json, const struct open_call *call)
 {
-    if (!call->name) {
-        json__null(json, "open_call");
+    if (!json__open_or_null(json, "open_call", call->name))
         return;
-    }
-    json__open(json, "open_call", '{');
     json__string(json, "name", call->name);
     json_parts__rank_or_tag(json, "peer", call->peer);
     json_parts__rank_or_tag(json, "tag", call->tag);
@@ -62,8 +56,7 @@ static void write_handles(GString *json, const GArray *handles)
 {
     json__open(json, "handles", '{');
     FOR_EACH_ELEMENT (struct handle_use, use, handles) {
-        json__key(json, use->kind);
-        json__open(json, NULL, '{');
+        json__open_named(json, use->kind);
         json__bool(json, "tracked", use->tracked);
         json__u64_or_null(json, "made", use->made, use->tracked);
         json__u64_or_null(json, "freed", use->freed, use->tracked);
@@ -82,11 +75,8 @@ static void write_resources(GString *json, const struct rank *rank)
 {
     const struct resources *resources = &rank->resources;
 
-    if (!resources->known) {
-        json__null(json, "resources");
+    if (!json__open_or_null(json, "resources", resources->known))
         return;
-    }
-    json__open(json, "resources", '{');
     json__u64(json, "user_ns", resources->user_ns);
     json__u64(json, "system_ns", resources->system_ns);
     json__u64(json, "peak_memory_bytes", resources->peak_memory_bytes);
@@ -122,11 +112,8 @@ static void write_life(GString *json, const struct rank *rank)
 
 static void write_queues(GString *json, const struct rank *rank)
 {
-    if (!rank->queue_samples.count && !rank->queues->len) {
-        json__null(json, "queues");
+    if (!json__open_or_null(json, "queues", rank->queue_samples.count || rank->queues->len))
         return;
-    }
-    json__open(json, "queues", '{');
     json__u64(json, "samples", rank->queue_samples.count);
     json__open(json, "longest", '[');
     FOR_EACH_ELEMENT (struct queue, queue, rank->queues) {

@@ -3,32 +3,24 @@
 #include "report/analysis/rates.h"
 #include "report/json/members.h"
 
-static void open_named(GString *json, const char *name)
-{
-    json__key(json, name ? name : "");
-    json__open(json, NULL, '{');
-}
-
 static void write_counter(GString *json, const struct counter *counter, const struct region *region)
 {
     struct counter_marks marks = marks__of_counter(counter, region && region->partial);
     bool known = marks.total != MARK_UNKNOWN;
+    double counted_share = counter->scaled ? counter->counted_share : 1;
 
-    open_named(json, counter->name);
+    json__open_named(json, counter->name);
     json__u64_or_null(json, "total", counter->total, known);
     json__u64_or_null(json, "in_mpi", counter->in_mpi, known);
     json__bool(json, "total_is_lower_bound", marks.total == MARK_AT_LEAST);
     json__bool(json, "in_mpi_is_lower_bound", marks.in_mpi == MARK_AT_LEAST);
     json__bool(json, "scaled", counter->scaled);
-    if (known)
-        json__double(json, "counted_share", counter->scaled ? counter->counted_share : 1);
-    else
-        json__null(json, "counted_share");
+    json__double(json, "counted_share", known ? counted_share : NAN);
     json__string(json, "unavailable", counter->unavailable);
     if (!region) {
         json__open(json, "calls", '{');
         FOR_EACH_ELEMENT (struct counter_share, share, counter->calls) {
-            json__key(json, share->call ? share->call : "");
+            json__key(json, share->call);
             json__u64(json, NULL, share->value);
         }
         json__close(json, '}');
@@ -52,7 +44,7 @@ static void write_counters(GString *json, const GArray *counters, u64 wall_ns,
 
         if (!rate.wanted)
             continue;
-        open_named(json, rate.key);
+        json__open_named(json, rate.key);
         json__double(json, "value", rate.value);
         json__bool(json, "scaled", rate.scaled);
         json__bool(json, "estimated", rate.estimated);
@@ -63,7 +55,7 @@ static void write_counters(GString *json, const GArray *counters, u64 wall_ns,
 
 static void write_region(GString *json, const struct region *region)
 {
-    open_named(json, region->path);
+    json__open_named(json, region->path);
     json__u64(json, "entries", region->entries);
     json__u64(json, "wall_ns", region->wall_ns);
     json__u64(json, "mpi_ns", region->mpi_ns);
@@ -80,7 +72,7 @@ static void write_region(GString *json, const struct region *region)
 
 static void write_tag(GString *json, const struct tag *tag)
 {
-    open_named(json, tag->name);
+    json__open_named(json, tag->name);
     json__u64(json, "count", tag->count);
     json__u64(json, "first_ns", tag->first_ns);
     json__u64(json, "last_ns", tag->last_ns);

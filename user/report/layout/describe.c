@@ -13,28 +13,24 @@ const char *describe__or_unknown(const char *text)
     return text ? text : "n/a";
 }
 
-char *describe__counted(u64 count, const char *noun)
+struct quantity describe__counted(u64 count, const char *noun)
 {
-    return g_strdup_printf("%s %s%s", units__count(count).text, noun, count == 1 ? "" : "s");
-}
+    struct quantity result;
 
-struct quantity describe__rank(s32 rank)
-{
-    struct quantity result = {"?"};
-
-    if (rank >= 0)
-        snprintf(result.text, sizeof(result.text), "%d", rank);
+    g_snprintf(result.text, sizeof(result.text), "%s %s%s", units__count(count).text, noun,
+               count == 1 ? "" : "s");
     return result;
 }
 
-char *describe__ranks(const GArray *ranges)
+struct rank_list describe__ranks(const GArray *ranges)
 {
+    struct rank_list result = {"an unknown rank"};
     g_autoptr(GString) list = g_string_new(NULL);
     u64 total = 0, listed = 0;
     guint shown = 0;
 
     if (ranges->len == 0)
-        return g_strdup("an unknown rank");
+        return result;
     FOR_EACH_ELEMENT (struct rank_range, range, ranges) {
         total += range->last - range->first + 1;
         if (shown == RANGES_SHOWN)
@@ -46,7 +42,8 @@ char *describe__ranks(const GArray *ranges)
     }
     if (total > listed)
         g_string_append_printf(list, " and %s more", units__count(total - listed).text);
-    return g_strdup_printf("rank%s %s", total == 1 ? "" : "s", list->str);
+    g_snprintf(result.text, sizeof(result.text), "rank%s %s", total == 1 ? "" : "s", list->str);
+    return result;
 }
 
 /* Folds the template arguments and parameters of a long C++ name: "Grid<…>::swap(…)". */

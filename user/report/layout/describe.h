@@ -1,16 +1,19 @@
-/* Short phrases for people. Each char * is a new string, and is not yet printable. */
+/* Short descriptions for people. Each char * is a new string, and is not yet printable. */
 #pragma once
 
-#include "base/units.h"
 #include "record/record.h"
+#include "report/layout/cell.h"
+
+/* Returned by value, like struct quantity. */
+struct rank_list {
+    char text[256];
+};
 
 const char *describe__or_unknown(const char *text);
 /* "1 rank", "1,024 ranks". */
-char *describe__counted(u64 count, const char *noun);
-/* "3", or "?" if it is unknown. */
-struct quantity describe__rank(s32 rank);
+struct quantity describe__counted(u64 count, const char *noun);
 /* "rank 3", "ranks 0-7, 12"; a long list ends in "and 40 more". */
-char *describe__ranks(const GArray *ranges);
+struct rank_list describe__ranks(const GArray *ranges);
 /* "solve.c:12 in relax", or else "libx.so+0x1a2b". NULL is an unknown place. */
 char *describe__place(const struct frame *frame);
 /* The same, with as much of the file's directory as fits the width. */

@@ -92,8 +92,8 @@ void page__line(struct page *page, enum style style, const char *printable)
     add_line(page, style, printable, strchr(printable, '\0'));
 }
 
-static void emit_paragraph(GString *json, const char *label, bool is_heading, enum style style,
-                           const char *printable)
+static void write_paragraph(GString *json, const char *label, bool is_heading, enum style style,
+                            const char *printable)
 {
     json__open(json, NULL, '{');
     json__string(json, is_heading ? "heading" : "text", printable);
@@ -110,7 +110,7 @@ static void G_GNUC_PRINTF(5, 0) wrap(struct page *page, const char *label, int i
     const char *start = text;
 
     if (page->json) {
-        emit_paragraph(page->json, label, indent == 0, style, text);
+        write_paragraph(page->json, label, indent == 0, style, text);
         return;
     }
     do {

@@ -1,6 +1,7 @@
 #include "report/layout/table.h"
 
 #include "base/json_writer.h"
+#include "base/loops.h"
 #include "base/text.h"
 
 #define GAP PAGE_INDENT /* before each column, the first too */
@@ -22,6 +23,7 @@ struct table {
     guint column_count;
     struct column *columns;
     GPtrArray *cells; /* printable, the titles first */
+    GArray *values;   /* a double for each cell; NAN for text */
     GArray *remarks;
 };
 
@@ -38,6 +40,7 @@ struct table *table__new(const char *titles)
     table->column_count = g_strv_length(parts);
     table->columns = g_new0(struct column, table->column_count);
     table->cells = g_ptr_array_new_with_free_func(g_free);
+    table->values = g_array_new(FALSE, FALSE, sizeof(double));
     table->remarks = g_array_new(FALSE, FALSE, sizeof(struct remark));
     g_array_set_clear_func(table->remarks, clear_remark);
     for (guint i = 0; i < table->column_count; i++) {
@@ -53,18 +56,31 @@ struct table *table__new(const char *titles)
 void table__free(struct table *table)
 {
     g_ptr_array_unref(table->cells);
+    g_array_unref(table->values);
     g_array_unref(table->remarks);
     g_free(table->columns);
     g_free(table);
 }
 
-void table__add(struct table *table, const char *text)
+static void add(struct table *table, const char *text, double value)
 {
     struct column *column = &table->columns[table->cells->len % table->column_count];
     char *cell = text__printable(text ? text : "n/a");
 
     column->width = MAX(column->width, MIN(page__width(cell), PAGE_COLUMNS));
     g_ptr_array_add(table->cells, cell);
+    g_array_append_val(table->values, value);
+}
+
+void table__add(struct table *table, const char *text)
+{
+    add(table, text, NAN);
+}
+
+void table__add_cells(struct table *table, const struct cell *cells, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        add(table, cells[i].text, cells[i].value);
 }
 
 void table__addf(struct table *table, const char *format, ...)
@@ -77,16 +93,15 @@ void table__addf(struct table *table, const char *format, ...)
     table__add(table, text);
 }
 
-void table__add_remark(struct table *table, const char *text)
+void table__add_remark(struct table *table, const char *format, ...)
 {
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
     struct remark remark = {table->cells->len, page__shorten(text, PAGE_COLUMNS - REMARK_INDENT)};
-
+    va_end(arguments);
     g_array_append_val(table->remarks, remark);
-}
-
-bool table__is_empty(const struct table *table)
-{
-    return table->cells->len == table->column_count;
 }
 
 /* Narrows the widest name, a column at a time. */
@@ -123,21 +138,20 @@ static void print_row(struct page *page, enum style style, char **cells,
     page__line(page, style, line->str);
 }
 
-static void emit_table(const struct table *table, GString *json)
+static void write_table(const struct table *table, GString *json)
 {
     json__open(json, NULL, '{');
     json__open(json, "is_text", '[');
     for (guint i = 0; i < table->column_count; i++)
         json__bool(json, NULL, table->columns[i].is_left);
     json__close(json, ']');
-    json__open(json, "cells", '[');
-    for (guint i = 0; i < table->cells->len; i++)
-        json__string(json, NULL, table->cells->pdata[i]);
+    json__strings(json, "cells", table->cells);
+    json__open(json, "values", '[');
+    FOR_EACH_ELEMENT (double, value, table->values)
+        json__double(json, NULL, *value);
     json__close(json, ']');
     json__open(json, "remarks", '[');
-    for (guint i = 0; i < table->remarks->len; i++) {
-        const struct remark *remark = &g_array_index(table->remarks, struct remark, i);
-
+    FOR_EACH_ELEMENT (const struct remark, remark, table->remarks) {
         json__open(json, NULL, '[');
         json__u64(json, NULL, remark->after_cell);
         json__string(json, NULL, remark->text);
@@ -150,7 +164,7 @@ static void emit_table(const struct table *table, GString *json)
 void table__print(const struct table *table, struct page *page)
 {
     if (page->json) {
-        emit_table(table, page->json);
+        write_table(table, page->json);
         return;
     }
 
@@ -174,4 +188,12 @@ void table__print(const struct table *table, struct page *page)
         }
     }
     g_free(columns);
+}
+
+void table__print_under(const struct table *table, struct page *page, const char *heading)
+{
+    if (table->cells->len == table->column_count)
+        return;
+    page__heading(page, STYLE_STRONG, "%s", heading);
+    table__print(table, page);
 }

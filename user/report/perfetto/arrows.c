@@ -1,7 +1,5 @@
 #include "report/perfetto/arrows.h"
 
-#include "report/analysis/summary.h"
-
 /* A viewer ties an arrow to the slice around its time, which rounding must not move it out of. */
 #define INSET_NS 2
 

@@ -25,11 +25,8 @@ static u64 find_origin(const struct record *record, const GPtrArray *files)
 {
     struct earliest earliest = {.unix_ns = G_MAXUINT64};
 
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct rank *rank = record->ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, record->ranks)
         earliest.unix_ns = MIN(earliest.unix_ns, rank->start_unix_ns ?: G_MAXUINT64);
-    }
     for (guint i = 0; i < files->len; i++) {
         earliest.offset_ns = ((struct rank_trace *)files->pdata[i])->clock_offset_ns;
         trace_file__read(files->pdata[i], note_start, &earliest, NULL);

@@ -26,8 +26,7 @@ static void write_regions(GString *json, const struct rank *rank)
 {
     json__open(json, "regions", '{');
     FOR_EACH_ELEMENT (struct region, region, rank->regions) {
-        json__key(json, region->path);
-        json__open(json, NULL, '{');
+        json__open_named(json, region->path);
         json__u64(json, "entries", region->entries);
         json__u64(json, "wall_ns", region->wall_ns);
         json__bool(json, "is_lower_bound", region->partial);
@@ -59,9 +58,7 @@ static void write_epochs(struct perfetto *out, const struct rank *rank, u32 trac
     for (guint epoch = 0; epoch < series__length(series); epoch++) {
         event.duration_ns = series__at(series->wall_ns, epoch);
         perfetto__begin(out, &event);
-        json__u64(out->json, "mpi_ns",
-                  capped_sum(series__at(series->mpi_ns, epoch),
-                             series__at(series->mpi_sampled_ns, epoch)));
+        json__u64(out->json, "mpi_ns", series__mpi_ns(series, epoch));
         json__bool(out->json, "estimated", series__is_estimated(series, epoch));
         perfetto__end(out);
         event.unix_ns += event.duration_ns;

@@ -26,7 +26,7 @@ struct perfetto_event {
     u64 id;          /* of an arrow or a gap */
 };
 
-/* Between these, the caller may emit arguments. */
+/* Between these, the caller may write arguments. */
 void perfetto__begin(struct perfetto *out, const struct perfetto_event *event);
 void perfetto__end(struct perfetto *out);
 void perfetto__name_thread(struct perfetto *out, u32 track, u32 tid, const char *name);

@@ -2,7 +2,6 @@
 #include "base/log.h"
 #include "bpf/shared/breakdown_types.h"
 #include "record/trace_file.h"
-#include "report/analysis/summary.h"
 #include "report/perfetto/arrows.h"
 #include "report/perfetto/perfetto.h"
 
@@ -22,7 +21,7 @@ struct track {
 };
 
 struct reading {
-    GHashTable *tracks; /* by serial */
+    GHashTable *tracks; /* by tracee_id */
     struct arrows *arrows;
 };
 

@@ -9,13 +9,13 @@
 static void print_advice(struct page *page, const struct summary *summary, guint number,
                          const struct advice *advice, bool terse)
 {
-    g_autofree char *stake = advice__stake_phrase(advice, summary);
+    g_autofree char *stake = advice__describe_stake(advice, summary);
 
     page__paragraph(page, PAGE_INDENT, STYLE_WARNING, "%u. %s%s%s%s", number, advice->title,
                     stake ? " (" : "", stake ?: "", stake ? ")" : "");
     for (guint i = 0; i < MIN(advice->lines->len, terse ? 1 : G_MAXUINT); i++) {
         const struct advice_line *line = &g_array_index(advice->lines, struct advice_line, i);
-        g_autofree char *lead = advice__line_phrase(advice, line, summary);
+        g_autofree char *lead = advice__describe_line(advice, line, summary);
         g_autofree char *place = describe__place(line->stack ? line->stack->frames : NULL);
 
         page__paragraph(page, DETAIL_INDENT, STYLE_PLAIN, "%s at %s", lead, place);

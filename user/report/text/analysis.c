@@ -29,42 +29,28 @@ void section__efficiency(struct page *page, const struct summary *summary, bool 
                     units__percent(efficiency.communication).text);
 }
 
-static void add_time(struct table *table, const char *mark, u64 ns)
-{
-    table__addf(table, "%s%s", ns ? mark : "", ns ? units__time(ns).text : "-");
-}
-
-static void print_table(struct page *page, const char *heading, const struct table *table)
-{
-    if (table__is_empty(table))
-        return;
-    page__heading(page, STYLE_STRONG, "%s", heading);
-    table__print(table, page);
-}
-
 static void print_comms(struct page *page, const struct analysis *analysis)
 {
     const GPtrArray *comms = groups__items(analysis->comms);
     g_autoptr(table_t) table = table__new("<Communicator|Time|Calls|Size|Made|<Members");
-    const char *mark = analysis->is_lower_bound ? "≥" : "";
+    enum mark mark = mark__at_least_if(analysis->is_lower_bound);
     guint shown = MIN(comms->len, ROWS_FULL);
 
     for (guint i = 0; i < shown; i++) {
         const struct comm_summary *sum = comms->pdata[i];
         g_autofree char *label = comm_summary__label(sum);
-        g_autofree char *ranks = describe__ranks(sum->ranks);
 
         table__add(table, label);
-        add_time(table, mark, comm_summary__time_ns(sum));
-        table__addf(table, "%s%s", mark, units__count(sum->comm.calls).text);
+        TABLE_ADD_CELLS(table, cells__time_or_none(mark, comm_summary__time_ns(sum)),
+                        cell__count(mark, sum->comm.calls));
         if (sum->comm.remote_size)
             table__addf(table, "%u+%u", sum->comm.size, sum->comm.remote_size);
         else
             table__add(table, sum->comm.size ? units__count(sum->comm.size).text : NULL);
         table__add(table, sum->comm.made_by ? units__count(sum->comm.instances).text : "-");
-        table__add(table, ranks);
+        table__add(table, describe__ranks(sum->ranks).text);
     }
-    print_table(page, "Communicators", table);
+    table__print_under(table, page, "Communicators");
     page__say_more(page, comms->len, shown, false);
 }
 
@@ -75,10 +61,7 @@ static void add_collective_row(struct table *table, const struct collective_summ
 
     table__add(table, summary->sum.call);
     table__add(table, label);
-    table__add(table, cells.time.text);
-    table__add(table, cells.wait.text);
-    table__add(table, cells.transfer.text);
-    table__add(table, cells.latest.text);
+    TABLE_ADD_CELLS(table, cells.time, cells.wait, cells.transfer, cells.latest);
 }
 
 static void print_collectives(struct page *page, const struct summary *summary,
@@ -96,7 +79,7 @@ static void print_collectives(struct page *page, const struct summary *summary,
             break;
         add_collective_row(table, sum);
     }
-    print_table(page, "Blocking collectives: waiting for the last rank", table);
+    table__print_under(table, page, "Blocking collectives: waiting for the last rank");
     if (!terse)
         page__say_more(page, collectives->len, shown, false);
 }
@@ -111,18 +94,14 @@ static void print_awaited(struct page *page, const struct analysis *analysis)
     for (guint i = 0; i < shown; i++) {
         const struct awaited_summary *summary = awaited->pdata[i];
         const struct awaited *sum = &summary->sum;
-        struct awaited_cells cells =
-            cells__of_awaited(summary, mark__at_least_if(analysis->is_lower_bound));
+        struct awaited_cells cells = cells__of_awaited(summary);
         g_autofree char *place = describe__place(sum->stack ? sum->stack->frames : NULL);
 
         table__add(table, sum->call);
         table__add(table, place);
-        table__add(table, cells.count.text);
-        table__add(table, cells.alone.text);
-        table__add(table, cells.shared.text);
-        table__add(table, cells.latest.text);
+        TABLE_ADD_CELLS(table, cells.count, cells.alone, cells.shared, cells.latest);
     }
-    print_table(page, "Waits by the operation they complete", table);
+    table__print_under(table, page, "Waits by the operation they complete");
     page__say_more(page, awaited->len, shown, false);
     if (unattributed)
         page__paragraph(page, PAGE_INDENT, STYLE_FAINT, "%s", unattributed);
@@ -139,11 +118,12 @@ static void print_senders(struct page *page, const struct summary *summary,
 
         if (terse && !(summary__share(summary, (double)sender->time_ns) >= NOTABLE_SHARE))
             break;
-        table__add(table, describe__rank(sender->rank).text);
-        add_time(table, analysis->is_lower_bound ? "≥" : "", sender->time_ns);
-        add_time(table, "~", sender->shared_ns);
+        TABLE_ADD_CELLS(
+            table, cell__rank(sender->rank),
+            cells__time_or_none(mark__at_least_if(analysis->is_lower_bound), sender->time_ns),
+            cells__time_or_none(MARK_ESTIMATE, sender->shared_ns));
     }
-    print_table(page, "Time that receivers spent on each sender", table);
+    table__print_under(table, page, "Time that receivers spent on each sender");
 }
 
 void section__analysis(struct page *page, const struct summary *summary, bool terse)
@@ -203,7 +183,7 @@ void section__matrix(struct page *page, const struct summary *summary, bool ters
 {
     g_autofree struct matrix *matrix = matrix__new(summary->record, MATRIX_BLOCKS);
 
-    if (!matrix->pairs)
+    if (!matrix->flows)
         return;
     page__heading(page, STYLE_STRONG, "Bytes from rank to rank%s",
                   matrix->is_lower_bound ? " (lower bounds)" : "");

@@ -1,6 +1,5 @@
 /* The section on what --check-buffers covered. */
 #include "report/analysis/buffer_coverage.h"
-#include "base/json_writer.h"
 #include "report/layout/describe.h"
 #include "report/text/sections.h"
 
@@ -41,18 +40,17 @@ void section__buffers(struct page *page, const struct summary *summary, bool ter
 {
     struct coverage_total total = buffer_coverage__total(summary->record);
     const struct buffer_coverage *sum = &total.sum;
-    g_autofree char *buffers = describe__counted(sum->buffers, "buffer");
-    g_autofree char *ranks = describe__counted(total.ranks, "rank");
-    g_autofree char *troubled = describe__counted(total.ranks_with_problem, "rank");
 
     if (!total.ranks)
         return;
-    page__heading(page, STYLE_STRONG, "Buffer checks (%s in flight on %s, %s in all)", buffers,
-                  ranks, units__bytes(sum->bytes).text);
+    page__heading(page, STYLE_STRONG, "Buffer checks (%s in flight on %s, %s in all)",
+                  describe__counted(sum->buffers, "buffer").text,
+                  describe__counted(total.ranks, "rank").text, units__bytes(sum->bytes).text);
     print_shares(page, sum);
     if (sum->watchpoint_problem)
         page__paragraph(page, PAGE_INDENT, STYLE_WARNING, "Watchpoints were lacking on %s: %s.",
-                        troubled, sum->watchpoint_problem);
+                        describe__counted(total.ranks_with_problem, "rank").text,
+                        sum->watchpoint_problem);
     if (sum->partial_watches)
         page__paragraph(page, PAGE_INDENT, STYLE_WARNING,
                         "Watches set by the program that the hardware could not cover in full: %s.",

@@ -16,24 +16,7 @@ static void add_times(struct table *table, const struct summary *summary,
 {
     struct call_cells cells = cells__of_call(call, summary);
 
-    table__add(table, cells.share.text);
-    table__add(table, cells.calls.text);
-    table__add(table, cells.min.text);
-    table__add(table, cells.mean.text);
-    table__add(table, cells.max.text);
-}
-
-/* In the order to show them: Init and Finalize last, and in a terse report only if alone. */
-static GPtrArray *choose_calls(const struct groups *groups, bool terse, guint limit)
-{
-    const GPtrArray *all = groups__items(groups);
-    GPtrArray *chosen = g_ptr_array_new();
-
-    for (int outside = 0; outside <= 1 && !(terse && chosen->len > 0); outside++)
-        for (guint i = 0; i < all->len && chosen->len < limit; i++)
-            if (call_summary__is_outside_wall_time(all->pdata[i]) == outside)
-                g_ptr_array_add(chosen, all->pdata[i]);
-    return chosen;
+    TABLE_ADD_CELLS(table, cells.share, cells.calls, cells.min, cells.mean, cells.max);
 }
 
 static void print_times(struct page *page, const char *title, const struct table *table,
@@ -50,15 +33,13 @@ static void print_times(struct page *page, const char *title, const struct table
 void section__functions(struct page *page, const struct summary *summary, bool terse)
 {
     g_autoptr(GPtrArray) calls =
-        choose_calls(summary->functions, terse, terse ? FUNCTIONS_TERSE : G_MAXUINT);
+        summary__choose_calls(summary->functions, terse, terse ? FUNCTIONS_TERSE : G_MAXUINT);
     g_autoptr(table_t) table = table__new("<Function|" TIME_TITLES "|Max on rank");
 
-    for (guint i = 0; i < calls->len; i++) {
-        const struct call_summary *call = calls->pdata[i];
-
+    FOR_EACH (const struct call_summary, call, calls) {
         table__add(table, call->name);
         add_times(table, summary, call);
-        table__add(table, describe__rank(call->time_ns.max_rank).text);
+        table__add(table, cell__rank(call->time_ns.max_rank).text);
     }
     if (calls->len > 0)
         print_times(page, "Functions", table, calls->len, groups__items(summary->functions)->len);
@@ -68,20 +49,18 @@ static void add_callers(struct table *table, const struct stack *stack)
 {
     for (u32 i = 1; stack && i < stack->depth; i++) {
         g_autofree char *place = describe__place(&stack->frames[i]);
-        g_autofree char *line = g_strconcat("from ", place, NULL);
 
-        table__add_remark(table, line);
+        table__add_remark(table, "from %s", place);
     }
 }
 
 void section__sites(struct page *page, const struct summary *summary, bool terse)
 {
     g_autoptr(GPtrArray) sites =
-        choose_calls(summary->sites, terse, terse ? SITES_TERSE : SITES_FULL);
+        summary__choose_calls(summary->sites, terse, terse ? SITES_TERSE : SITES_FULL);
     g_autoptr(table_t) table = table__new("<Function|<Place|" TIME_TITLES);
 
-    for (guint i = 0; i < sites->len; i++) {
-        const struct call_summary *site = sites->pdata[i];
+    FOR_EACH (const struct call_summary, site, sites) {
         g_autofree char *place = describe__place(site->stack ? site->stack->frames : NULL);
 
         table__add(table, site->name);
@@ -96,12 +75,11 @@ void section__sites(struct page *page, const struct summary *summary, bool terse
 
 void section__latencies(struct page *page, const struct summary *summary, bool terse)
 {
-    g_autoptr(GPtrArray) functions = choose_calls(summary->functions, terse, G_MAXUINT);
+    g_autoptr(GPtrArray) functions = summary__choose_calls(summary->functions, terse, G_MAXUINT);
     g_autoptr(table_t) table =
         table__new("<Function|Fastest|Slowest|=Histogram, a bar per doubling");
 
-    for (guint i = 0; i < functions->len; i++) {
-        const struct function_summary *function = functions->pdata[i];
+    FOR_EACH (const struct function_summary, function, functions) {
         const struct figures *figures = &function->call.figures;
         g_autofree char *histogram = describe__histogram(function->latency_ns, units__time);
         bool partial = marks__of_call(figures).latencies != MARK_EXACT;
@@ -109,41 +87,29 @@ void section__latencies(struct page *page, const struct summary *summary, bool t
         if (!figures__has_latency(figures) || call_summary__is_outside_wall_time(&function->call))
             continue;
         table__add(table, function->call.name);
-        table__addf(table, "%s%s", partial ? "≤" : "", units__time(figures->min_ns).text);
-        table__addf(table, "%s%s", partial ? "≥" : "", units__time(figures->max_ns).text);
+        TABLE_ADD_CELLS(table, cell__time(partial ? MARK_AT_MOST : MARK_EXACT, figures->min_ns),
+                        cell__time(mark__at_least_if(partial), figures->max_ns));
         table__add(table, histogram);
     }
-    if (table__is_empty(table))
-        return;
-    page__heading(page, STYLE_STRONG, "Time per call");
-    table__print(table, page);
+    table__print_under(table, page, "Time per call");
 }
 
 static void explain_unseen_bytes(struct table *table, const struct figures *figures)
 {
-    if (figures->hidden_receives > 0) {
-        g_autofree char *receives = describe__counted(figures->hidden_receives, "receive");
-        g_autofree char *text =
-            g_strdup_printf("an ignored status hid the size of %s, with room for %s", receives,
-                            units__bytes(figures->hidden_capacity_bytes).text);
-
-        table__add_remark(table, text);
-    }
-    if (figures->unsized > 0) {
-        g_autofree char *calls = describe__counted(figures->unsized, "call");
-        g_autofree char *text = g_strdup_printf("the size of %s could not be worked out", calls);
-
-        table__add_remark(table, text);
-    }
+    if (figures->hidden_receives > 0)
+        table__add_remark(table, "an ignored status hid the size of %s, with room for %s",
+                          describe__counted(figures->hidden_receives, "receive").text,
+                          units__bytes(figures->hidden_capacity_bytes).text);
+    if (figures->unsized > 0)
+        table__add_remark(table, "the size of %s could not be worked out",
+                          describe__counted(figures->unsized, "call").text);
 }
 
 void section__messages(struct page *page, const struct summary *summary, bool terse G_GNUC_UNUSED)
 {
-    const GPtrArray *functions = groups__items(summary->functions);
     g_autoptr(table_t) table = table__new("<Function|Sent|Received|=Sizes, a bar per doubling");
 
-    for (guint i = 0; i < functions->len; i++) {
-        const struct function_summary *function = functions->pdata[i];
+    FOR_EACH (const struct function_summary, function, groups__items(summary->functions)) {
         const struct figures *figures = &function->call.figures;
         g_autofree char *histogram = describe__histogram(function->message_bytes, units__bytes);
         g_autofree char *note = sizes__note(function);
@@ -153,15 +119,11 @@ void section__messages(struct page *page, const struct summary *summary, bool te
               figures->unsized || *histogram))
             continue;
         table__add(table, function->call.name);
-        table__add(table, cells.sent.text);
-        table__add(table, cells.received.text);
+        TABLE_ADD_CELLS(table, cells.sent, cells.received);
         table__add(table, sizes__are_telling(function) ? histogram : "");
         explain_unseen_bytes(table, figures);
         if (note)
-            table__add_remark(table, note);
+            table__add_remark(table, "%s", note);
     }
-    if (table__is_empty(table))
-        return;
-    page__heading(page, STYLE_STRONG, "Bytes (all ranks)");
-    table__print(table, page);
+    table__print_under(table, page, "Bytes (all ranks)");
 }

@@ -23,20 +23,18 @@ static void print_untimed(struct page *page, const GPtrArray *functions)
         untimed =
             capped_sum(untimed, ((struct call_summary *)functions->pdata[i])->figures.untimed);
 
-    g_autofree char *calls = describe__counted(untimed, "call");
-
     if (untimed > 0)
         page__field(page, "Untimed", STYLE_PLAIN,
-                    "%s counted but never seen to return; ≥ means at least", calls);
+                    "%s counted but never seen to return; ≥ means at least",
+                    describe__counted(untimed, "call").text);
 }
 
 static void print_suppressed(struct page *page, const struct record *record)
 {
-    g_autofree char *leaks = describe__counted(record->suppressed_leaks, "leak");
-    g_autofree char *findings = describe__counted(record->suppressed_findings, "finding");
-
     if (record->suppressed_leaks || record->suppressed_findings)
-        page__field(page, "Suppressed", STYLE_PLAIN, "%s, %s", leaks, findings);
+        page__field(page, "Suppressed", STYLE_PLAIN, "%s, %s",
+                    describe__counted(record->suppressed_leaks, "leak").text,
+                    describe__counted(record->suppressed_findings, "finding").text);
 }
 
 static void print_unprobed(struct page *page, const GPtrArray *names, bool terse)
@@ -58,8 +56,6 @@ static void print_overhead(struct page *page, const struct summary *summary, boo
 {
     const struct record *record = summary->record;
     const struct overhead *overhead = &summary->overhead;
-    g_autofree char *hits = describe__counted(overhead->probe_hits, "probe hit");
-    g_autofree char *samples = describe__counted(overhead->samples, "sample");
     g_autoptr(GString) text = g_string_new(NULL);
 
     if (overhead->cost_ns == 0 && (overhead->probe_hits || overhead->samples))
@@ -77,14 +73,16 @@ static void print_overhead(struct page *page, const struct summary *summary, boo
                                units__time(overhead->delay_ns).text);
     page__field(page, "Overhead", STYLE_PLAIN, "%s", text->str);
     if (!terse)
-        page__field(page, "", STYLE_PLAIN, "%s and %s; a probed call costs %s", hits, samples,
+        page__field(page, "", STYLE_PLAIN, "%s and %s; a probed call costs %s",
+                    describe__counted(overhead->probe_hits, "probe hit").text,
+                    describe__counted(overhead->samples, "sample").text,
                     record->probe_cost_ns ? units__time(record->probe_cost_ns).text : "n/a");
 }
 
 static bool was_trace_off(const struct record *record)
 {
-    for (guint i = 0; i < record->ranks->len; i++)
-        if (((const struct rank *)record->ranks->pdata[i])->trace_was_off)
+    FOR_EACH (struct rank, rank, record->ranks)
+        if (rank->trace_was_off)
             return true;
     return false;
 }

@@ -1,45 +1,15 @@
 #include "report/text/cells.h"
 
-#include <math.h>
-
 #include "base/clock.h"
 
-static const struct cell unknown = {"n/a", NAN}, none = {CELL_NONE, -1};
-
-static struct cell marked(enum mark mark, struct quantity text, double value)
+struct cell cells__time_or_none(enum mark mark, u64 ns)
 {
-    struct cell cell = {.value = value};
-
-    if (mark == MARK_UNKNOWN || !isfinite(value))
-        return unknown;
-    g_snprintf(cell.text, sizeof(cell.text), "%s%s", mark__sign(mark), text.text);
-    return cell;
-}
-
-struct cell cell__time(enum mark mark, u64 ns)
-{
-    return marked(mark, units__time(ns), (double)ns);
-}
-
-struct cell cell__count(enum mark mark, u64 count)
-{
-    return marked(mark, units__count(count), (double)count);
-}
-
-struct cell cell__share(enum mark mark, double share)
-{
-    return marked(mark, mark == MARK_AT_LEAST ? units__least_percent(share) : units__percent(share),
-                  round(share * 1e6) / 1e6);
-}
-
-static struct cell time_or_none(enum mark mark, u64 ns)
-{
-    return ns || mark == MARK_UNKNOWN ? cell__time(mark, ns) : none;
+    return ns || mark == MARK_UNKNOWN ? cell__time(mark, ns) : CELL_NONE;
 }
 
 static struct cell bytes_or_none(enum mark mark, u64 bytes)
 {
-    return bytes || mark == MARK_UNKNOWN ? marked(mark, units__bytes(bytes), (double)bytes) : none;
+    return bytes || mark == MARK_UNKNOWN ? cell__bytes(mark, bytes) : CELL_NONE;
 }
 
 struct call_cells cells__of_call(const struct call_summary *call, const struct summary *summary)
@@ -59,7 +29,7 @@ struct call_cells cells__of_call(const struct call_summary *call, const struct s
     };
 
     if (call_summary__is_outside_wall_time(call))
-        cells.share = none;
+        cells.share = CELL_NONE;
     if (marks.time == MARK_ESTIMATE)
         g_strlcpy(cells.mean.text, units__estimated_time(mean_ns, mean_error_ns).text,
                   sizeof(cells.mean.text));
@@ -80,10 +50,10 @@ struct collective_cells cells__of_collective(const struct collective_summary *co
     const struct collective *sum = &collective->sum;
     struct collective_marks marks = marks__of_collective(collective);
     struct collective_cells cells = {
-        .time = time_or_none(marks.time, sum->time_ns),
+        .time = cells__time_or_none(marks.time, sum->time_ns),
         .wait = cell__time(marks.wait, sum->wait_ns),
-        .transfer = time_or_none(marks.transfer, collective__transfer_ns(sum)),
-        .latest = marks.wait == MARK_UNKNOWN ? unknown : none,
+        .transfer = cells__time_or_none(marks.transfer, collective__transfer_ns(sum)),
+        .latest = marks.wait == MARK_UNKNOWN ? CELL_UNKNOWN : CELL_NONE,
     };
 
     if (marks.wait != MARK_UNKNOWN && collective->late->len)
@@ -92,16 +62,17 @@ struct collective_cells cells__of_collective(const struct collective_summary *co
     return cells;
 }
 
-struct awaited_cells cells__of_awaited(const struct awaited_summary *awaited, enum mark mark)
+struct awaited_cells cells__of_awaited(const struct awaited_summary *awaited)
 {
     const struct awaited *sum = &awaited->sum;
+    enum mark mark = mark__at_least_if(awaited->is_lower_bound);
     const GPtrArray *senders = groups__items(awaited->senders);
     const struct blame *latest = senders->len ? senders->pdata[0] : NULL;
     struct awaited_cells cells = {
         .count = cell__count(mark, sum->count),
-        .alone = time_or_none(mark, sum->time_ns),
-        .shared = time_or_none(MARK_ESTIMATE, sum->shared_ns),
-        .latest = sum->receives ? unknown : none,
+        .alone = cells__time_or_none(mark, sum->time_ns),
+        .shared = cells__time_or_none(MARK_ESTIMATE, sum->shared_ns),
+        .latest = sum->receives ? CELL_UNKNOWN : CELL_NONE,
     };
 
     /* Any one of the operations may have caused all of a shared wait. */

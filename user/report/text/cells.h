@@ -4,17 +4,6 @@
 #include "base/units.h"
 #include "report/analysis/marks.h"
 
-#define CELL_NONE "-" /* none was seen, or it does not apply */
-
-struct cell {
-    char text[64];
-    double value; /* to sort by; NAN if it is unknown */
-};
-
-struct cell cell__time(enum mark mark, u64 ns);
-struct cell cell__count(enum mark mark, u64 count);
-struct cell cell__share(enum mark mark, double share);
-
 struct call_cells {
     struct cell share, calls, min, mean, max, sent, received;
 };
@@ -31,7 +20,9 @@ struct awaited_cells {
     struct cell count, alone, shared, latest;
 };
 
-struct awaited_cells cells__of_awaited(const struct awaited_summary *awaited, enum mark mark);
+struct awaited_cells cells__of_awaited(const struct awaited_summary *awaited);
 
 /* A new sentence on the waits that no row holds; NULL if they are not worth one. */
 char *cells__unattributed_note(const struct analysis *analysis);
+
+struct cell cells__time_or_none(enum mark mark, u64 ns);

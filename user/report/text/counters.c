@@ -4,35 +4,29 @@
 
 #include "report/analysis/marks.h"
 #include "report/analysis/rates.h"
-#include "report/layout/describe.h"
 #include "report/text/sections.h"
 
 #define FUNCTIONS_SHOWN 5
 
-static struct quantity amount(const struct counter *counter, u64 value)
+static struct cell cell_of(const struct counter *sum, enum mark mark, u64 value)
 {
-    bool is_time =
-        !g_strcmp0(counter->name, "task-clock") || !g_strcmp0(counter->name, "cpu-clock");
+    bool is_time = !g_strcmp0(sum->name, "task-clock") || !g_strcmp0(sum->name, "cpu-clock");
+    struct cell cell =
+        (is_time ? cell__time : cell__count)(sum->scaled ? MARK_ESTIMATE : MARK_EXACT, value);
+    struct quantity text;
 
-    return is_time ? units__time(value) : units__count(value);
-}
-
-static void add_cell(struct table *table, const struct counter *sum, enum mark mark, u64 value)
-{
-    if (mark == MARK_UNKNOWN)
-        table__add(table, NULL);
-    else
-        table__addf(table, "%s%s%s", mark__sign(mark), sum->scaled ? "~" : "",
-                    amount(sum, value).text);
+    /* A scaled count can be a bound as well, and then has both marks. */
+    g_strlcpy(text.text, cell.text, sizeof(text.text));
+    return cell__new(mark, text, cell.value);
 }
 
 void text_counters__add_cells(struct table *table, const struct counter *sum, bool is_lower_bound)
 {
     struct counter_marks marks = marks__of_counter(sum, is_lower_bound);
 
-    add_cell(table, sum, marks.total, sum->total);
-    add_cell(table, sum, marks.in_mpi, sum->in_mpi);
-    add_cell(table, sum, marks.outside, sum->total - MIN(sum->in_mpi, sum->total));
+    TABLE_ADD_CELLS(table, cell_of(sum, marks.total, sum->total),
+                    cell_of(sum, marks.in_mpi, sum->in_mpi),
+                    cell_of(sum, marks.outside, sum->total - MIN(sum->in_mpi, sum->total)));
 }
 
 char *text_counters__rates(const GArray *sums, u64 wall_ns)
@@ -56,21 +50,21 @@ char *text_counters__rates(const GArray *sums, u64 wall_ns)
 
 static void add_row(struct table *table, const struct counter *sum)
 {
-    g_autofree char *scaling = g_strdup_printf("scaled up: it was counted for %s of the time",
-                                               units__percent(sum->counted_share).text);
 
     table__add(table, sum->name);
     text_counters__add_cells(table, sum, false);
-    if (sum->unavailable || sum->scaled)
-        table__add_remark(table, sum->unavailable ?: scaling);
+    if (sum->unavailable)
+        table__add_remark(table, "%s", sum->unavailable);
+    else if (sum->scaled)
+        table__add_remark(table, "scaled up: it was counted for %s of the time",
+                          units__percent(sum->counted_share).text);
 }
 
 static int compare_shares(gconstpointer left, gconstpointer right)
 {
     const struct counter_share *a = *(void *const *)left, *b = *(void *const *)right;
 
-    return a->value != b->value ? (a->value < b->value) - (a->value > b->value)
-                                : g_strcmp0(a->call, b->call);
+    return a->value != b->value ? DESCENDING(a->value, b->value) : g_strcmp0(a->call, b->call);
 }
 
 static void add_shares(struct groups *groups, const struct rank *rank, const char *name)
@@ -90,7 +84,7 @@ static void add_shares(struct groups *groups, const struct rank *rank, const cha
 static void add_function_rows(struct table *table, const GPtrArray *ranks,
                               const struct counter *sum)
 {
-    struct groups *groups = groups__new(sizeof(struct counter_share), NULL);
+    g_autoptr(groups_t) groups = groups__new(sizeof(struct counter_share));
     GPtrArray *shares = groups__items(groups);
 
     for (guint i = 0; i < ranks->len && !sum->unavailable; i++)
@@ -102,15 +96,11 @@ static void add_function_rows(struct table *table, const GPtrArray *ranks,
 
         table__add(table, i ? "" : sum->name);
         table__add(table, share->call);
-        add_cell(table, sum, marks__of_counter(sum, false).in_mpi, share->value);
-        if (sum->lost_readings)
-            table__addf(table, "~%s", units__percent(fraction).text);
-        else if (sum->partial)
-            table__addf(table, "≥%s", units__least_percent(fraction).text);
-        else
-            table__add(table, units__percent(fraction).text);
+        TABLE_ADD_CELLS(
+            table, cell_of(sum, marks__of_counter(sum, false).in_mpi, share->value),
+            cell__share(sum->lost_readings ? MARK_ESTIMATE : mark__at_least_if(sum->partial),
+                        fraction));
     }
-    groups__free(groups);
 }
 
 void section__counters(struct page *page, const struct summary *summary, bool terse)
@@ -120,8 +110,8 @@ void section__counters(struct page *page, const struct summary *summary, bool te
     g_autoptr(table_t) totals = table__new("<Counter|Total|In MPI|Outside MPI");
     g_autoptr(table_t) functions = table__new("<Counter|<Function|Count|Of total");
 
-    for (guint i = 0; i < ranks->len; i++)
-        rates__add_counters(sums, ((const struct rank *)ranks->pdata[i])->counters);
+    FOR_EACH (struct rank, rank, ranks)
+        rates__add_counters(sums, rank->counters);
     if (!sums->len)
         return;
     FOR_EACH_ELEMENT (struct counter, sum, sums) {
@@ -136,8 +126,5 @@ void section__counters(struct page *page, const struct summary *summary, bool te
     table__print(totals, page);
     if (*rates)
         page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s", rates);
-    if (table__is_empty(functions))
-        return;
-    page__heading(page, STYLE_STRONG, "Counters by function (the largest shares)");
-    table__print(functions, page);
+    table__print_under(functions, page, "Counters by function (the largest shares)");
 }

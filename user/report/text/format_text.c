@@ -1,4 +1,3 @@
-#include "base/units.h"
 #include "report/layout/formats.h"
 #include "report/text/sections.h"
 

@@ -23,22 +23,17 @@ static void print_job(struct page *page, const struct summary *summary)
 {
     const struct record *record = summary->record;
     g_autofree char *id = page__shorten(describe__or_unknown(record->job_id), NAME_COLUMNS);
-    g_autofree char *ranks = describe__counted(MAX(record->size, record->ranks->len), "rank");
-    g_autofree char *hosts = describe__counted(summary->hosts, "host");
     g_autoptr(GString) text = g_string_new(NULL);
 
     if (summary->missing_ranks->len > 0)
         g_string_printf(text, "%s of ", units__count(record->ranks->len).text);
-    g_string_append_printf(text, "%s on %s", ranks, hosts);
+    g_string_append_printf(text, "%s on %s",
+                           describe__counted(MAX(record->size, record->ranks->len), "rank").text,
+                           describe__counted(summary->hosts, "host").text);
     if (record->library)
         g_string_append_printf(text, ", %s", record->library);
     print_title(page, record);
     page__field(page, "Job", STYLE_PLAIN, "%s, %s", id, text->str);
-}
-
-static void clear_ending(void *ending)
-{
-    g_array_unref(((struct ending *)ending)->ranks);
 }
 
 static bool ended_well(const struct rank *rank)
@@ -55,27 +50,25 @@ static const char *relation_to_finalize(const struct rank *rank)
 static void append_ending(GString *text, const struct ending *ending)
 {
     const struct rank *rank = ending->example;
-    g_autofree char *ranks = describe__ranks(ending->ranks);
+    struct rank_list ranks = describe__ranks(ending->ranks);
     const char *when = relation_to_finalize(rank);
 
     if (rank->end == END_RUNNING)
-        g_string_append_printf(text, "; %s still running when the record was made", ranks);
+        g_string_append_printf(text, "; %s still running when the record was made", ranks.text);
     else if (rank->end == END_EXITED)
-        g_string_append_printf(text, "; %s exited with status %d %s MPI_Finalize", ranks,
+        g_string_append_printf(text, "; %s exited with status %d %s MPI_Finalize", ranks.text,
                                rank->end_code, when);
     else
-        g_string_append_printf(text, "; %s killed by signal %d (%s) %s MPI_Finalize", ranks,
+        g_string_append_printf(text, "; %s killed by signal %d (%s) %s MPI_Finalize", ranks.text,
                                rank->end_code, g_strsignal(rank->end_code), when);
 }
 
 static void append_endings(GString *text, const GPtrArray *ranks)
 {
-    struct groups *groups = groups__new(sizeof(struct ending), clear_ending);
+    g_autoptr(groups_t) groups = groups__new(sizeof(struct ending));
     const GPtrArray *endings = groups__items(groups);
 
-    for (guint i = 0; i < ranks->len; i++) {
-        const struct rank *rank = ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, ranks) {
         if (ended_well(rank))
             continue;
 
@@ -84,30 +77,24 @@ static void append_endings(GString *text, const GPtrArray *ranks)
         struct ending *ending = groups__get(groups, key);
 
         if (!ending->example)
-            *ending = (struct ending){rank, rank_ranges__new()};
+            *ending = (struct ending){rank, groups__new_array(groups, sizeof(struct rank_range))};
         rank_ranges__add(ending->ranks, rank->rank);
     }
     for (guint i = 0; i < MIN(endings->len, ENDINGS_SHOWN); i++)
         append_ending(text, endings->pdata[i]);
     if (endings->len > ENDINGS_SHOWN)
         g_string_append(text, "; and more");
-    groups__free(groups);
 }
 
 static void append_late_ranks(GString *text, const GPtrArray *ranks)
 {
     g_autoptr(GArray) late = rank_ranges__new();
 
-    for (guint i = 0; i < ranks->len; i++) {
-        const struct rank *rank = ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, ranks)
         if (!rank->saw_init)
             rank_ranges__add(late, rank->rank);
-    }
 
-    g_autofree char *names = describe__ranks(late);
-
-    g_string_append_printf(text, "; attached to %s after MPI_Init", names);
+    g_string_append_printf(text, "; attached to %s after MPI_Init", describe__ranks(late).text);
 }
 
 static void append_missing_nodes(GString *text, const struct record *record)
@@ -115,10 +102,10 @@ static void append_missing_nodes(GString *text, const struct record *record)
     const guint most_shown = 16;
     g_autoptr(GPtrArray) names = record__missing_nodes(record);
     s64 count = record__count_missing_nodes(record);
-    g_autofree char *nodes = describe__counted(MAX(count, 0), "node");
 
     if (count > 0)
-        g_string_append_printf(text, "; no record from %s", nodes);
+        g_string_append_printf(text, "; no record from %s",
+                               describe__counted(MAX(count, 0), "node").text);
     for (guint i = 0; names && i < MIN(names->len, most_shown); i++)
         g_string_append_printf(text, "%s %s", i ? "," : ":", (char *)names->pdata[i]);
     if (names && names->len > most_shown)
@@ -135,9 +122,8 @@ static void print_status(struct page *page, const struct summary *summary)
     else if (record->size == 0)
         g_string_append(reasons, "; the size of the job is unknown");
     if (summary->missing_ranks->len > 0) {
-        g_autofree char *missing = describe__ranks(summary->missing_ranks);
-
-        g_string_append_printf(reasons, "; %s missing", missing);
+        g_string_append_printf(reasons, "; %s missing",
+                               describe__ranks(summary->missing_ranks).text);
         append_missing_nodes(reasons, record);
     }
     if (summary->attached_late)
@@ -159,8 +145,8 @@ static void print_spread(struct page *page, const char *label, const char *figur
         return;
     }
     page__field(page, label, STYLE_PLAIN, "%s; min %s%s (rank %s), max %s%s (rank %s)", figure,
-                mark, unit(spread->min).text, describe__rank(spread->min_rank).text, mark,
-                unit(spread->max).text, describe__rank(spread->max_rank).text);
+                mark, unit(spread->min).text, cell__rank(spread->min_rank).text, mark,
+                unit(spread->max).text, cell__rank(spread->max_rank).text);
 }
 
 static void print_wall_time(struct page *page, const struct spread *wall_ns)
@@ -171,13 +157,12 @@ static void print_wall_time(struct page *page, const struct spread *wall_ns)
         page__field(page, "Wall time", STYLE_PLAIN, "%s", longest.text);
     else
         page__field(page, "Wall time", STYLE_PLAIN, "%s; min %s (rank %s)", longest.text,
-                    shortest.text, describe__rank(wall_ns->min_rank).text);
+                    shortest.text, cell__rank(wall_ns->min_rank).text);
 }
 
 static void print_mpi_time(struct page *page, const struct summary *summary, const char *mark)
 {
     u64 mean_ns = spread__mean(&summary->mpi_ns);
-    g_autofree char *progress_ranks = describe__counted(summary->progress_ns.ranks, "rank");
     struct quantity mean =
         summary->estimated ? units__estimated_time(mean_ns, spread__mean(&summary->mpi_error_ns))
                            : units__time(mean_ns);
@@ -193,7 +178,8 @@ static void print_mpi_time(struct page *page, const struct summary *summary, con
                     summary->most_mpi_threads);
     if (summary->progress_ns.ranks)
         page__field(page, "", STYLE_FAINT, "without a progress thread's %s, on %s",
-                    units__time(spread__mean(&summary->progress_ns)).text, progress_ranks);
+                    units__time(spread__mean(&summary->progress_ns)).text,
+                    describe__counted(summary->progress_ns.ranks, "rank").text);
 }
 
 static void print_tracing(struct page *page, const struct summary *summary)
@@ -216,7 +202,7 @@ static void print_imbalance(struct page *page, const struct summary *summary, co
                     "%s%s; time outside MPI: mean %s%s, max %s%s (rank %s)", mark,
                     units__percent(summary__imbalance(summary)).text, mark,
                     units__time(spread__mean(outside)).text, mark, units__time(outside->max).text,
-                    describe__rank(outside->max_rank).text);
+                    cell__rank(outside->max_rank).text);
 }
 
 static void print_memory(struct page *page, const struct spread *memory, guint ranks)

@@ -8,34 +8,25 @@
 #define DETAIL_INDENT (3 * PAGE_INDENT)
 #define PLACE_COLUMNS (PAGE_COLUMNS - DETAIL_INDENT - strlen("from "))
 
-static void add_handle_row(struct table *table, const struct handle_summary *use, const char *mark)
+static void add_handle_row(struct table *table, const struct handle_summary *use, enum mark mark)
 {
-    const u64 counts[] = {use->made, use->freed, use->live, use->peak};
     g_autofree char *histogram = describe__histogram(use->lifetime_ns, units__time);
 
     table__add(table, use->kind);
-    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
-        if (use->untracked)
-            table__add(table, NULL);
-        else
-            table__addf(table, "%s%s", mark, units__count(counts[i]).text);
-    }
+    TABLE_ADD_CELLS(table, cell__count(mark, use->made), cell__count(mark, use->freed),
+                    cell__count(mark, use->live), cell__count(mark, use->peak));
     table__add(table, use->untracked ? "not tracked" : histogram);
 }
 
 static void print_live_handles(struct page *page, const struct summary *summary, const char *mark)
 {
-    const GPtrArray *kinds = groups__items(summary->handles);
     g_autoptr(GString) list = g_string_new(NULL);
 
-    for (guint i = 0; i < kinds->len; i++) {
-        const struct handle_summary *use = kinds->pdata[i];
-
+    FOR_EACH (const struct handle_summary, use, groups__items(summary->handles))
         if (!use->untracked && use->live > 0)
             g_string_append_printf(list, "%s%s %s%s", list->len ? ", " : "",
                                    describe__or_unknown(use->kind), mark,
                                    units__count(use->live).text);
-    }
     if (list->len > 0)
         page__heading(page, STYLE_PLAIN,
                       "Handles still live: %s (--leaks lists where they were made)", list->str);
@@ -43,21 +34,19 @@ static void print_live_handles(struct page *page, const struct summary *summary,
 
 void section__handles(struct page *page, const struct summary *summary, bool terse)
 {
-    const GPtrArray *kinds = groups__items(summary->handles);
-    const char *mark = summary__lost_handles(summary) ? "≥" : "";
+    enum mark mark = mark__at_least_if(summary__has_lost(summary, "handles"));
 
     if (terse && !summary->record->leaks_listed)
-        print_live_handles(page, summary, mark);
-    if (terse || kinds->len == 0)
+        print_live_handles(page, summary, mark__sign(mark));
+    if (terse)
         return;
 
     g_autoptr(table_t) table =
         table__new("<Kind|Made|Freed|Live|Peak|=Lifetime, a bar per doubling");
 
-    for (guint i = 0; i < kinds->len; i++)
-        add_handle_row(table, kinds->pdata[i], mark);
-    page__heading(page, STYLE_STRONG, "Handles (all ranks; the peak is of one rank)");
-    table__print(table, page);
+    FOR_EACH (struct handle_summary, use, groups__items(summary->handles))
+        add_handle_row(table, use, use->untracked ? MARK_UNKNOWN : mark);
+    table__print_under(table, page, "Handles (all ranks; the peak is of one rank)");
 }
 
 static void print_stack(struct page *page, const struct stack *stack)
@@ -74,8 +63,7 @@ static void print_leak(struct page *page, const struct leak_summary *sum,
                        const struct summary *summary)
 {
     const struct leak *leak = &sum->leak;
-    const char *mark = summary__lost_handles(summary) ? "≥" : "";
-    g_autofree char *ranks = describe__ranks(sum->ranks);
+    const char *mark = summary__has_lost(summary, "handles") ? "≥" : "";
     g_autoptr(GString) text = g_string_new(NULL);
 
     if (leak->bytes > 0)
@@ -87,7 +75,7 @@ static void print_leak(struct page *page, const struct leak_summary *sum,
                                sum->growth_per_s);
     page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s%s × %s made by %s on %s%s", mark,
                     units__count(leak->count).text, describe__or_unknown(leak->kind),
-                    describe__or_unknown(leak->call), ranks, text->str);
+                    describe__or_unknown(leak->call), describe__ranks(sum->ranks).text, text->str);
     print_stack(page, leak->stack);
     if (leak->uncertain)
         page__paragraph(page, DETAIL_INDENT, STYLE_FAINT,
@@ -106,19 +94,15 @@ static void print_leak_heading(struct page *page, bool proven)
 void section__leak_limits(struct page *page, const struct summary *summary,
                           bool terse G_GNUC_UNUSED)
 {
-    const GPtrArray *kinds = groups__items(summary->handles);
     g_autoptr(GString) untracked = g_string_new(NULL);
 
-    for (guint i = 0; i < kinds->len; i++) {
-        const struct handle_summary *use = kinds->pdata[i];
-
+    FOR_EACH (const struct handle_summary, use, groups__items(summary->handles))
         if (use->untracked)
             g_string_append_printf(untracked, "%s%s", untracked->len ? ", " : "",
                                    describe__or_unknown(use->kind));
-    }
     if (untracked->len > 0)
         page__paragraph(page, PAGE_INDENT, STYLE_WARNING, "Not tracked: %s.", untracked->str);
-    if (summary__lost_handles(summary))
+    if (summary__has_lost(summary, "handles"))
         page__paragraph(page, PAGE_INDENT, STYLE_WARNING,
                         "The list is partial: some handles could not be followed.");
     if (summary->attached_late)
@@ -131,7 +115,7 @@ static bool saw_every_handle(const struct summary *summary)
     FOR_EACH (struct handle_summary, use, groups__items(summary->handles))
         if (use->untracked)
             return false;
-    return !summary__lost_handles(summary);
+    return !summary__has_lost(summary, "handles");
 }
 
 void section__leaks(struct page *page, const struct summary *summary, bool terse)
@@ -162,11 +146,11 @@ static void print_finding(struct page *page, const struct finding_summary *sum)
 {
     const struct finding *finding = &sum->finding;
     const char *sentence = finding_text__finding(finding->kind);
-    g_autofree char *ranks = describe__ranks(sum->ranks);
 
     page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s × %s%s%s on %s",
                     units__count(finding->count).text, describe__or_unknown(finding->kind),
-                    finding->call ? " in " : "", finding->call ? finding->call : "", ranks);
+                    finding->call ? " in " : "", finding->call ? finding->call : "",
+                    describe__ranks(sum->ranks).text);
     if (sentence)
         page__paragraph(page, DETAIL_INDENT, STYLE_FAINT, "%s", sentence);
     print_stack(page, finding->stack);

@@ -1,5 +1,4 @@
 /* The section on the sampled message queues. */
-#include "base/json_writer.h"
 #include "report/layout/describe.h"
 #include "report/layout/table.h"
 #include "report/text/sections.h"
@@ -13,36 +12,28 @@ struct row {
     const struct queue *queue;
 };
 
-static bool comes_before(const struct queue *left, const struct queue *right)
+static int compare_rows(gconstpointer left, gconstpointer right)
 {
-    return left->most_unexpected != right->most_unexpected
-               ? left->most_unexpected > right->most_unexpected
-               : left->most_posted > right->most_posted;
+    const struct queue *a = ((const struct row *)left)->queue,
+                       *b = ((const struct row *)right)->queue;
+
+    return DESCENDING(a->most_unexpected, b->most_unexpected)
+               ?: DESCENDING(a->most_posted, b->most_posted);
 }
 
 /* Returns how many there are in all. */
 static guint find_longest(const struct record *record, bool floods_only, GArray *rows)
 {
-    guint total = 0;
+    FOR_EACH (struct rank, rank, record->ranks)
+        FOR_EACH_ELEMENT (struct queue, queue, rank->queues)
+            if (floods_only ? queue->most_unexpected >= FLOOD_MESSAGES
+                            : MAX(queue->most_unexpected, queue->most_posted) >= NOTABLE_LENGTH)
+                g_array_append_vals(rows, &(struct row){rank->rank, queue}, 1);
 
-    for (guint i = 0; i < record->ranks->len; i++) {
-        const struct rank *rank = record->ranks->pdata[i];
+    guint total = rows->len;
 
-        FOR_EACH_ELEMENT (struct queue, queue, rank->queues) {
-            struct row row = {rank->rank, queue};
-            guint position = rows->len;
-
-            if (floods_only ? queue->most_unexpected < FLOOD_MESSAGES
-                            : MAX(queue->most_unexpected, queue->most_posted) < NOTABLE_LENGTH)
-                continue;
-            total++;
-            while (position &&
-                   comes_before(queue, g_array_index(rows, struct row, position - 1).queue))
-                position--;
-            g_array_insert_val(rows, position, row);
-            g_array_set_size(rows, MIN(rows->len, MAX_ROWS));
-        }
-    }
+    g_array_sort(rows, compare_rows);
+    g_array_set_size(rows, MIN(total, MAX_ROWS));
     return total;
 }
 
@@ -51,12 +42,13 @@ static void print_table(struct page *page, const GArray *rows)
     g_autoptr(table_t) table = table__new("Rank|Peer|<Communicator|Unexpected|Posted");
 
     FOR_EACH_ELEMENT (struct row, row, rows) {
-        table__add(table, describe__rank(row->rank).text);
-        table__add(table,
-                   row->queue->peer == RANK_ANY ? "any" : describe__rank(row->queue->peer).text);
+        s32 peer = row->queue->peer;
+
+        TABLE_ADD_CELLS(table, cell__rank(row->rank),
+                        peer == RANK_ANY ? (struct cell){"any", peer} : cell__rank(peer));
         table__add(table, describe__or_unknown(row->queue->comm));
-        table__addf(table, "≥%s", units__count(row->queue->most_unexpected).text);
-        table__addf(table, "≥%s", units__count(row->queue->most_posted).text);
+        TABLE_ADD_CELLS(table, cell__count(MARK_AT_LEAST, row->queue->most_unexpected),
+                        cell__count(MARK_AT_LEAST, row->queue->most_posted));
     }
     table__print(table, page);
 }
@@ -78,7 +70,7 @@ void section__queues(struct page *page, const struct summary *summary, bool ters
             "Rank %s is flooded by rank %s: at least %s messages in %s waited for their "
             "receives at once. Post the receives earlier, or slow the sender with "
             "MPI_Ssend.",
-            describe__rank(worst->rank).text, describe__rank(worst->queue->peer).text,
+            cell__rank(worst->rank).text, cell__rank(worst->queue->peer).text,
             units__count(worst->queue->most_unexpected).text,
             describe__or_unknown(worst->queue->comm));
     if (!terse)

@@ -15,11 +15,6 @@ struct waiting {
     const struct rank *examples[EXAMPLES_SHOWN];
 };
 
-static void clear_waiting(void *waiting)
-{
-    g_array_unref(((struct waiting *)waiting)->ranks);
-}
-
 static void add_waiting(struct groups *groups, const struct rank *rank)
 {
     const struct open_call *call = &rank->open_call;
@@ -27,7 +22,7 @@ static void add_waiting(struct groups *groups, const struct rank *rank)
         groups__get(groups, (struct group_key){.names = {call->name}, .stacks = {call->stack}});
 
     if (!waiting->ranks)
-        waiting->ranks = rank_ranges__new();
+        waiting->ranks = groups__new_array(groups, sizeof(struct rank_range));
     rank_ranges__add(waiting->ranks, rank->rank);
     if (waiting->count < EXAMPLES_SHOWN)
         waiting->examples[waiting->count] = rank;
@@ -48,19 +43,18 @@ static void print_example(struct page *page, const struct rank *rank)
     else if (call->tag == TAG_ANY)
         g_string_append(text, ", any tag");
     page__paragraph(page, 3 * PAGE_INDENT, STYLE_PLAIN, "rank %s: for %s%s%s",
-                    describe__rank(rank->rank).text, call->began_before_attach ? "at least " : "",
+                    cell__rank(rank->rank).text, call->began_before_attach ? "at least " : "",
                     units__time(call->elapsed_ns).text, text->str);
 }
 
 static void print_waiting(struct page *page, const struct waiting *waiting)
 {
     const struct open_call *call = &waiting->examples[0]->open_call;
-    g_autofree char *ranks = describe__ranks(waiting->ranks);
     g_autofree char *place = describe__place(call->stack ? call->stack->frames : NULL);
     g_autofree char *short_place = page__shorten(place, PAGE_COLUMNS / 2);
 
-    page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s in %s at %s", ranks, call->name,
-                    short_place);
+    page__paragraph(page, PAGE_INDENT, STYLE_PLAIN, "%s in %s at %s",
+                    describe__ranks(waiting->ranks).text, call->name, short_place);
     for (guint i = 0; i < MIN(waiting->count, EXAMPLES_SHOWN); i++)
         print_example(page, waiting->examples[i]);
 }
@@ -76,7 +70,7 @@ static int compare_waiting(gconstpointer left, gconstpointer right)
 void section__open_calls(struct page *page, const struct summary *summary, bool terse)
 {
     const GPtrArray *ranks = summary->record->ranks;
-    struct groups *groups = groups__new(sizeof(struct waiting), clear_waiting);
+    g_autoptr(groups_t) groups = groups__new(sizeof(struct waiting));
     GPtrArray *places = groups__items(groups);
 
     for (guint i = 0; i < ranks->len; i++)
@@ -91,7 +85,6 @@ void section__open_calls(struct page *page, const struct summary *summary, bool 
     for (guint i = 0; i < shown; i++)
         print_waiting(page, places->pdata[i]);
     page__say_more(page, places->len, shown, terse);
-    groups__free(groups);
 }
 
 void section__peers(struct page *page, const struct summary *summary, bool terse G_GNUC_UNUSED)
@@ -99,24 +92,20 @@ void section__peers(struct page *page, const struct summary *summary, bool terse
     g_autoptr(table_t) table = table__new("From|To|Messages|Bytes");
 
     FOR_EACH_ELEMENT (struct flow, flow, summary->top_flows) {
-        const char *mark = flow->is_lower_bound ? "≥" : "";
+        enum mark mark = mark__at_least_if(flow->is_lower_bound);
 
-        table__add(table, describe__rank(flow->sender).text);
-        table__add(table, describe__rank(flow->receiver.rank).text);
-        table__addf(table, "%s%s", mark, units__count(flow->receiver.messages).text);
-        table__addf(table, "%s%s", mark, units__bytes(flow->receiver.bytes).text);
+        TABLE_ADD_CELLS(table, cell__rank(flow->sender), cell__rank(flow->receiver.rank),
+                        cell__count(mark, flow->receiver.messages),
+                        cell__bytes(mark, flow->receiver.bytes));
     }
-    if (table__is_empty(table))
-        return;
-    page__heading(page, STYLE_STRONG, "Top peers (point-to-point)");
-    table__print(table, page);
+    table__print_under(table, page, "Top peers (point-to-point)");
 }
 
 static void add_rank_row(struct table *table, const struct rank *rank)
 {
     const struct resources *used = &rank->resources;
 
-    table__add(table, describe__rank(rank->rank).text);
+    table__add(table, cell__rank(rank->rank).text);
     table__add(table, rank->host);
     table__addf(table, "%u", rank->pid);
     table__add(table, units__time(rank->wall_ns).text);
@@ -134,11 +123,8 @@ void section__ranks(struct page *page, const struct summary *summary, bool terse
     g_autoptr(table_t) table = table__new("Rank|<Host|PID|Wall|In MPI|User|System|Memory|<CPUs");
     guint shown = MIN(ranks->len, RANKS_SHOWN);
 
-    if (shown == 0)
-        return;
     for (guint i = 0; i < shown; i++)
         add_rank_row(table, ranks->pdata[i]);
-    page__heading(page, STYLE_STRONG, "Ranks");
-    table__print(table, page);
+    table__print_under(table, page, "Ranks");
     page__say_more(page, ranks->len, shown, terse);
 }

@@ -1,6 +1,5 @@
 /* The sections on the regions and tags that the program named. */
 #include "report/analysis/rates.h"
-#include "report/layout/describe.h"
 #include "report/text/counters.h"
 #include "report/text/sections.h"
 
@@ -14,18 +13,13 @@ struct region_sum {
     u64 most_wall_ns;
 };
 
-static void clear_sum(void *sum)
-{
-    g_array_unref(((struct region_sum *)sum)->region.counters);
-}
-
 static void add_region(struct groups *groups, const struct region *region)
 {
     struct region_sum *sum = groups__get(groups, (struct group_key){.names = {region->path}});
     struct region *total = &sum->region;
 
     if (!sum->ranks++)
-        total->counters = g_array_new(FALSE, FALSE, sizeof(struct counter));
+        total->counters = groups__new_array(groups, sizeof(struct counter));
     total->path = region->path;
     total->entries = capped_sum(total->entries, region->entries);
     total->wall_ns = capped_sum(total->wall_ns, region->wall_ns);
@@ -40,15 +34,13 @@ static void add_region(struct groups *groups, const struct region *region)
 static void add_region_row(struct table *table, const struct region_sum *sum)
 {
     const struct region *region = &sum->region;
-    const char *least = region->partial ? "≥" : "";
+    enum mark mark = mark__at_least_if(region->partial);
 
     table__add(table, region->path);
-    table__add(table, units__count(sum->ranks).text);
-    table__addf(table, "%s%s", least, units__count(region->entries).text);
-    table__addf(table, "%s%s", least, units__time(region->wall_ns / sum->ranks).text);
-    table__addf(table, "%s%s", least, units__time(sum->most_wall_ns).text);
-    table__addf(table, "%s%s", region->calls_partial ? "≥" : least,
-                units__time(region->mpi_ns / sum->ranks).text);
+    TABLE_ADD_CELLS(
+        table, cell__count(MARK_EXACT, sum->ranks), cell__count(mark, region->entries),
+        cell__time(mark, region->wall_ns / sum->ranks), cell__time(mark, sum->most_wall_ns),
+        cell__time(region->calls_partial ? MARK_AT_LEAST : mark, region->mpi_ns / sum->ranks));
     if (region->unclosed)
         table__add_remark(table, "unclosed: it was still open when its rank or the tracing ended");
 }
@@ -67,7 +59,7 @@ static void add_counter_rows(struct table *table, const struct region_sum *sum)
         path = "";
     }
     if (*rates)
-        table__add_remark(table, rates);
+        table__add_remark(table, "%s", rates);
 }
 
 /* The most time first, so that a short list has the regions that matter. */
@@ -75,21 +67,20 @@ static int compare_walls(gconstpointer left, gconstpointer right)
 {
     const struct region_sum *a = *(void *const *)left, *b = *(void *const *)right;
 
-    return (a->most_wall_ns < b->most_wall_ns) - (a->most_wall_ns > b->most_wall_ns);
+    return DESCENDING(a->most_wall_ns, b->most_wall_ns);
 }
 
 void section__regions(struct page *page, const struct summary *summary, bool terse)
 {
     const GPtrArray *ranks = summary->record->ranks;
-    struct groups *groups = groups__new(sizeof(struct region_sum), clear_sum);
+    g_autoptr(groups_t) groups = groups__new(sizeof(struct region_sum));
     GPtrArray *sums = groups__items(groups);
     g_autoptr(table_t) times = table__new("<Region|Ranks|Entries|Mean wall|Longest|Mean in MPI");
     g_autoptr(table_t) counters = table__new("<Region|<Counter|Total|In MPI|Outside MPI");
 
-    for (guint i = 0; i < ranks->len; i++) {
-        FOR_EACH_ELEMENT (struct region, region, ((const struct rank *)ranks->pdata[i])->regions)
+    FOR_EACH (struct rank, rank, ranks)
+        FOR_EACH_ELEMENT (struct region, region, rank->regions)
             add_region(groups, region);
-    }
 
     guint shown = MIN(sums->len, terse ? ROWS_TERSE : ROWS_FULL);
 
@@ -99,17 +90,11 @@ void section__regions(struct page *page, const struct summary *summary, bool ter
         add_region_row(times, sums->pdata[i]);
         add_counter_rows(counters, sums->pdata[i]);
     }
-    if (shown) {
-        page__heading(page, STYLE_STRONG,
-                      "Regions (entries of all ranks; each includes those within it)");
-        table__print(times, page);
-        page__say_more(page, sums->len, shown, terse);
-    }
-    if (!terse && !table__is_empty(counters)) {
-        page__heading(page, STYLE_STRONG, "Counters by region");
-        table__print(counters, page);
-    }
-    groups__free(groups);
+    table__print_under(times, page,
+                       "Regions (entries of all ranks; each includes those within it)");
+    page__say_more(page, sums->len, shown, terse);
+    if (!terse)
+        table__print_under(counters, page, "Counters by region");
 }
 
 static void add_tag(struct groups *groups, const struct tag *tag)
@@ -125,15 +110,13 @@ static void add_tag(struct groups *groups, const struct tag *tag)
 
 void section__tags(struct page *page, const struct summary *summary, bool terse)
 {
-    const GPtrArray *ranks = summary->record->ranks;
-    struct groups *groups = groups__new(sizeof(struct tag), NULL);
+    g_autoptr(groups_t) groups = groups__new(sizeof(struct tag));
     const GPtrArray *sums = groups__items(groups);
     g_autoptr(table_t) table = table__new("<Tag|Count|First at|Last at");
 
-    for (guint i = 0; i < ranks->len; i++) {
-        FOR_EACH_ELEMENT (struct tag, tag, ((const struct rank *)ranks->pdata[i])->tags)
+    FOR_EACH (struct rank, rank, summary->record->ranks)
+        FOR_EACH_ELEMENT (struct tag, tag, rank->tags)
             add_tag(groups, tag);
-    }
 
     guint shown = MIN(sums->len, terse ? ROWS_TERSE : ROWS_FULL);
 
@@ -141,14 +124,10 @@ void section__tags(struct page *page, const struct summary *summary, bool terse)
         const struct tag *tag = sums->pdata[i];
 
         table__add(table, tag->name);
-        table__addf(table, "%s%s", tag->partial ? "≥" : "", units__count(tag->count).text);
-        table__add(table, units__time(tag->first_ns).text);
-        table__addf(table, "%s%s", tag->partial ? "≥" : "", units__time(tag->last_ns).text);
+        TABLE_ADD_CELLS(table, cell__count(mark__at_least_if(tag->partial), tag->count),
+                        cell__time(MARK_EXACT, tag->first_ns),
+                        cell__time(mark__at_least_if(tag->partial), tag->last_ns));
     }
-    if (shown) {
-        page__heading(page, STYLE_STRONG, "Tags");
-        table__print(table, page);
-        page__say_more(page, sums->len, shown, terse);
-    }
-    groups__free(groups);
+    table__print_under(table, page, "Tags");
+    page__say_more(page, sums->len, shown, terse);
 }

@@ -12,17 +12,13 @@ void section__sharing(struct page *page, const struct summary *summary, bool ter
     g_autoptr(GPtrArray) nodes = nodes__new(summary->record);
     guint count = 0;
 
-    for (guint i = 0; i < nodes->len; i++) {
-        const struct node *node = nodes->pdata[i];
-
+    FOR_EACH (const struct node, node, nodes) {
         if (!node->sharing->len || count++ >= NODES_WARNED_OF)
             continue;
 
-        g_autofree char *ranks = describe__ranks(node->sharing);
-
         page__field(page, count == 1 ? "Shared CPUs" : "", STYLE_WARNING,
-                    "%s on %s: too few CPUs, or bindings that overlap", ranks,
-                    describe__or_unknown(node->host));
+                    "%s on %s: too few CPUs, or bindings that overlap",
+                    describe__ranks(node->sharing).text, describe__or_unknown(node->host));
     }
     if (count > NODES_WARNED_OF)
         page__field(page, "", STYLE_WARNING, "and on %s more hosts",
@@ -33,22 +29,19 @@ static void add_resource_row(struct table *table, const struct rank *rank)
 {
     const struct resources *used = &rank->resources;
 
-    table__add(table, describe__rank(rank->rank).text);
-    table__add(table, units__time(capped_sum(used->user_ns, used->system_ns)).text);
-    table__add(table,
-               rank->scheduling.known ? units__time(rank->scheduling.runnable_ns).text : NULL);
-    table__add(table, units__count(used->peak_threads).text);
-    table__add(table, units__count(used->minor_faults).text);
-    table__add(table, units__count(used->major_faults).text);
-    table__add(table, units__count(used->voluntary_switches).text);
-    table__add(table, units__count(used->involuntary_switches).text);
-    table__add(table, units__bytes(used->read_bytes).text);
-    table__add(table, units__bytes(used->written_bytes).text);
+    TABLE_ADD_CELLS(
+        table, cell__rank(rank->rank),
+        cell__time(MARK_EXACT, capped_sum(used->user_ns, used->system_ns)),
+        cell__time(mark__if_known(rank->scheduling.known), rank->scheduling.runnable_ns),
+        cell__count(MARK_EXACT, used->peak_threads), cell__count(MARK_EXACT, used->minor_faults),
+        cell__count(MARK_EXACT, used->major_faults),
+        cell__count(MARK_EXACT, used->voluntary_switches),
+        cell__count(MARK_EXACT, used->involuntary_switches),
+        cell__bytes(MARK_EXACT, used->read_bytes), cell__bytes(MARK_EXACT, used->written_bytes));
 }
 
 void section__resources(struct page *page, const struct summary *summary, bool terse)
 {
-    const GPtrArray *ranks = summary->record->ranks;
     g_autoptr(table_t) table = table__new(
         "Rank|CPU time|CPU wait|Threads|Minor faults|Major|Waits|Preempted|Read|Written");
     guint count = 0;
@@ -56,16 +49,10 @@ void section__resources(struct page *page, const struct summary *summary, bool t
     /* They are all that a serial run has to show. */
     if (terse && !summary->record->serial)
         return;
-    for (guint i = 0; i < ranks->len; i++) {
-        const struct rank *rank = ranks->pdata[i];
-
+    FOR_EACH (const struct rank, rank, summary->record->ranks)
         if (rank->resources.known && count++ < ROWS_SHOWN)
             add_resource_row(table, rank);
-    }
-    if (!count)
-        return;
-    page__heading(page, STYLE_STRONG, "Resources");
-    table__print(table, page);
+    table__print_under(table, page, "Resources");
     page__say_more(page, count, ROWS_SHOWN, false);
 }
 
@@ -75,21 +62,16 @@ void section__network(struct page *page, const struct summary *summary, bool ter
     g_autoptr(table_t) table = table__new("<Host|<Interface|Sent|Received");
     guint count = 0;
 
-    for (guint i = 0; i < nodes->len; i++) {
-        const struct node *node = nodes->pdata[i];
-
+    FOR_EACH (const struct node, node, nodes) {
         FOR_EACH_ELEMENT (struct interface, interface, node->interfaces) {
             if (count++ >= ROWS_SHOWN)
                 continue;
             table__add(table, node->host);
             table__add(table, interface->name);
-            table__add(table, units__bytes(interface->sent_bytes).text);
-            table__add(table, units__bytes(interface->received_bytes).text);
+            TABLE_ADD_CELLS(table, cell__bytes(MARK_EXACT, interface->sent_bytes),
+                            cell__bytes(MARK_EXACT, interface->received_bytes));
         }
     }
-    if (!count)
-        return;
-    page__heading(page, STYLE_STRONG, "Network (all processes of the node, without RDMA)");
-    table__print(table, page);
+    table__print_under(table, page, "Network (all processes of the node, without RDMA)");
     page__say_more(page, count, ROWS_SHOWN, terse);
 }

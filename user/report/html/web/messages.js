@@ -57,8 +57,8 @@ function matrixMap(matrix, member, unit) {
   };
   const describe = (to, from) => {
     const [size, messages] = cells.get(from * blocks + to) || [0, 0];
-    const pair = [from, to].map((block) => blockName(block, perBlock, ranks)).join(" to ");
-    return `${pair}: ${mark}${bytes(size)} in ${mark}${counted(messages, "message")}`;
+    const ends = [from, to].map((block) => blockName(block, perBlock, ranks)).join(" to ");
+    return `${ends}: ${mark}${bytes(size)} in ${mark}${counted(messages, "message")}`;
   };
   return heatMap({
     label: "Rank to rank",

@@ -1,16 +1,16 @@
 // Lays out sections of the text report: headings, paragraphs and tables of worded figures.
 
-function cellOf(text, column) {
+function cellOf(text, value, column) {
   if (column.isText) return text;
-  return text === "n/a" ? null : [text, sortValue(text)];
+  return value === null ? null : [text, value];
 }
 
-function textTable(title, { is_text: isText, cells, remarks }) {
+function textTable(title, { is_text: isText, cells, values, remarks }) {
   const width = isText.length;
   const columns = isText.map((each, index) => ({ title: cells[index], isText: each }));
   const rows = [];
   for (let first = width; first < cells.length; first += width) {
-    const row = columns.map((column, index) => cellOf(cells[first + index], column));
+    const row = columns.map((column, i) => cellOf(cells[first + i], values[first + i], column));
     // Text leaves out a repeated name, which a sorted row cannot do without.
     if (row[0] === "" && rows.length) row[0] = rows[rows.length - 1][0];
     const own = remarks.filter(([after]) => after === first + width);

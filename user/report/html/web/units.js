@@ -21,13 +21,6 @@ function inBestUnit(value, units) {
   return `${scaled.toFixed(decimals)} ${name}`;
 }
 
-// The value of a worded figure such as "≥1.50 KiB", to sort by.
-function sortValue(text) {
-  const [, digits, name] = /([\d,.]+) ?(\S*)/.exec(text) || ["", "-1", ""];
-  const [, size] = [...TIME_UNITS, ...BYTE_UNITS].find(([each]) => each === name) || ["", 1];
-  return Number(digits.replace(/,/g, "")) * size;
-}
-
 function time(ns) {
   return inBestUnit(ns, TIME_UNITS);
 }

@@ -1,5 +1,4 @@
-/* Where a function keeps its values at one of its calls, worked out over every path to that call.
- */
+/* Where a function keeps its values at one of its instructions. */
 #pragma once
 
 #include <glib.h>
@@ -50,8 +49,6 @@ static inline bool value__same(struct value a, struct value b)
 {
     return a.kind && a.kind == b.kind && a.number == b.number;
 }
-
-/* The rest is between value_flow.c and the processor's file. */
 
 struct code;
 /* Applies the first instruction. Returns false if it cannot. */

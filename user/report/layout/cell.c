@@ -1,0 +1,49 @@
+#include "report/layout/cell.h"
+
+const char *mark__sign(enum mark mark)
+{
+    static const char *const signs[] = {"", "~", "≥", "≤", ""};
+
+    return signs[mark];
+}
+
+struct cell cell__new(enum mark mark, struct quantity text, double value)
+{
+    struct cell cell = {.value = value};
+
+    if (mark == MARK_UNKNOWN || !isfinite(value))
+        return CELL_UNKNOWN;
+    g_snprintf(cell.text, sizeof(cell.text), "%s%s", mark__sign(mark), text.text);
+    return cell;
+}
+
+struct cell cell__time(enum mark mark, u64 ns)
+{
+    return cell__new(mark, units__time(ns), (double)ns);
+}
+
+struct cell cell__count(enum mark mark, u64 count)
+{
+    return cell__new(mark, units__count(count), (double)count);
+}
+
+struct cell cell__share(enum mark mark, double share)
+{
+    return cell__new(mark,
+                     mark == MARK_AT_LEAST ? units__least_percent(share) : units__percent(share),
+                     round(share * 1e6) / 1e6);
+}
+
+struct cell cell__bytes(enum mark mark, u64 bytes)
+{
+    return cell__new(mark, units__bytes(bytes), (double)bytes);
+}
+
+struct cell cell__rank(s32 rank)
+{
+    struct cell cell = {"?", rank};
+
+    if (rank >= 0)
+        g_snprintf(cell.text, sizeof(cell.text), "%d", rank);
+    return cell;
+}
