@@ -1,10 +1,13 @@
 #include "report/analysis/nodes.h"
 
+#include "report/analysis/groups.h"
+
 #define MAX_CPUS 8192 /* the most that Linux can be built for */
 #define BUSY_SHARE 0.25
 
 /* The ranks of a node that have one affinity list. */
 struct binding {
+    const char *cpus;
     guint ranks;
     bool busy;
     bool crowded;     /* they are more than the CPUs */
@@ -19,11 +22,11 @@ static bool is_busy(const struct rank *rank)
 }
 
 /* Walks a list such as "0-3,8". Each CPU's owner is the last busy binding that was seen on it. */
-static void place(struct binding *binding, const char *list, GPtrArray *owners)
+static void place(struct binding *binding, GPtrArray *owners)
 {
     guint64 cpus = 0, next = 0;
 
-    for (char *rest = (char *)list; g_ascii_isdigit(*rest); rest += *rest == ',') {
+    for (char *rest = (char *)binding->cpus; g_ascii_isdigit(*rest); rest += *rest == ',') {
         guint64 first = g_ascii_strtoull(rest, &rest, 10);
         guint64 last = *rest == '-' ? g_ascii_strtoull(rest + 1, &rest, 10) : first;
 
@@ -43,28 +46,28 @@ static void place(struct binding *binding, const char *list, GPtrArray *owners)
     binding->crowded = cpus && binding->ranks > cpus;
 }
 
+static struct binding *binding_of(struct groups *bindings, const struct rank *rank)
+{
+    return groups__get(bindings, (struct group_key){.names = {rank->resources.cpus}});
+}
+
 static void find_sharing(struct node *node)
 {
-    g_autoptr(GHashTable) bindings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(groups_t) bindings = groups__new(sizeof(struct binding));
     g_autoptr(GPtrArray) owners = g_ptr_array_new();
-    struct binding *binding;
-    GHashTableIter each;
-    gpointer list;
 
-    FOR_EACH (const struct rank, rank, node->ranks) {
-        binding = g_hash_table_lookup(bindings, rank->resources.cpus);
-        if (!binding) {
-            binding = g_new0(struct binding, 1);
-            g_hash_table_insert(bindings, (gpointer)rank->resources.cpus, binding);
-        }
+    FOR_EACH (struct rank, rank, node->ranks) {
+        struct binding *binding = binding_of(bindings, rank);
+
+        binding->cpus = rank->resources.cpus ?: "";
         binding->ranks++;
         binding->busy |= is_busy(rank);
     }
-    g_hash_table_iter_init(&each, bindings);
-    while (g_hash_table_iter_next(&each, &list, (gpointer *)&binding))
-        place(binding, list ?: "", owners);
-    FOR_EACH (const struct rank, rank, node->ranks) {
-        binding = g_hash_table_lookup(bindings, rank->resources.cpus);
+    FOR_EACH (struct binding, binding, groups__items(bindings))
+        place(binding, owners);
+    FOR_EACH (struct rank, rank, node->ranks) {
+        const struct binding *binding = binding_of(bindings, rank);
+
         if (binding->crowded || (binding->overlapping && is_busy(rank)))
             rank_ranges__add(node->sharing, rank->rank);
     }
@@ -72,25 +75,20 @@ static void find_sharing(struct node *node)
 
 static void add_up_network(struct node *node)
 {
-    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL); /* by name; plus 1 */
+    g_autoptr(groups_t) sums = groups__new(sizeof(struct interface));
 
     FOR_EACH (struct rank, rank, node->ranks) {
-        const struct network *network = &rank->network;
+        node->network_known |= rank->network.known;
+        FOR_EACH_ELEMENT (struct interface, part, rank->network.interfaces) {
+            struct interface *sum = groups__get(sums, (struct group_key){.names = {part->name}});
 
-        node->network_known |= network->known;
-        FOR_EACH_ELEMENT (struct interface, part, network->interfaces) {
-            guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, part->name));
-            struct interface *sum;
-
-            if (!position) {
-                position = g_array_set_size(node->interfaces, node->interfaces->len + 1)->len;
-                g_hash_table_insert(positions, (gpointer)part->name, GUINT_TO_POINTER(position));
-            }
-            sum = &g_array_index(node->interfaces, struct interface, position - 1);
-            *sum = (struct interface){part->name, capped_sum(sum->sent_bytes, part->sent_bytes),
-                                      capped_sum(sum->received_bytes, part->received_bytes)};
+            sum->name = part->name;
+            CAPPED_ADD(sum, part, sent_bytes);
+            CAPPED_ADD(sum, part, received_bytes);
         }
     }
+    FOR_EACH (struct interface, sum, groups__items(sums))
+        g_array_append_val(node->interfaces, *sum);
 }
 
 static void free_node(gpointer data)
