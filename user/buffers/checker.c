@@ -56,9 +56,9 @@ struct checker *checker__new(const struct checker_setup *setup)
     struct checker *checker = g_new0(struct checker, 1);
 
     checker->setup = *setup;
-    checker->subject = (struct subject){setup->pid, &setup->process->layout};
+    checker->mpi = (struct mpi_process){setup->pid, &setup->process->layout};
     checker->filter = &setup->process->buffers;
-    checker->types = datatypes__new(&checker->subject);
+    checker->types = datatypes__new(&checker->mpi);
     checker->allocations = g_hash_table_new(NULL, NULL);
     checker->operations = g_hash_table_new(NULL, NULL);
     for (int index = 0; index < INDEX_COUNT; index++)
@@ -129,7 +129,7 @@ static void remember_allocation(struct checker *checker, const struct call_note 
     u64 address;
 
     if (g_hash_table_size(checker->allocations) < MAX_ALLOCATIONS &&
-        memory__read(checker->subject.pid, call->args[3], &address, sizeof(address)))
+        memory__read(checker->mpi.pid, call->args[3], &address, sizeof(address)))
         g_hash_table_insert(checker->allocations, GSIZE_TO_POINTER(address),
                             GSIZE_TO_POINTER(call->args[1]));
 }
@@ -143,7 +143,7 @@ static void take_return(struct checker *checker, const struct call_note *call)
     else if (ends_operations(rule))
         operations__synchronize(checker, call);
     else if (constructs_type(rule))
-        constructors__learn(checker->types, &checker->subject, call);
+        constructors__learn(checker->types, &checker->mpi, call);
     else if (rule->freed_kind == HANDLE_DATATYPE)
         datatypes__forget(checker->types, call->freed);
     else if (rule->made_kind == HANDLE_MEMORY)
@@ -204,6 +204,6 @@ struct buffer_coverage checker__coverage(const struct checker *checker)
 {
     struct buffer_coverage coverage = checker->coverage;
 
-    coverage.checked = (checker->subject.layout->readable & READABLE_TYPES) != 0;
+    coverage.checked = (checker->mpi.layout->readable & READABLE_TYPES) != 0;
     return coverage;
 }

@@ -8,7 +8,7 @@
 
 struct construction {
     struct datatypes *types;
-    const struct subject *subject;
+    const struct mpi_process *mpi;
     const u64 *args;    /* by position */
     size_t count_bytes; /* 4, or 8 in the large-count forms */
     unsigned form;
@@ -37,7 +37,7 @@ static s64 count_at(const struct construction *made, int position)
 
 static s64 *array_at(const struct construction *made, int position, s64 count, size_t width)
 {
-    return memory__read_numbers(made->subject->pid, made->args[position], count, width);
+    return memory__read_numbers(made->mpi->pid, made->args[position], count, width);
 }
 
 /* Makes the map unknown if the type's is not certain. */
@@ -89,7 +89,7 @@ static void indexed(struct construction *made)
     g_autofree s64 *places =
         array_at(made, 3, count, made->form & IN_BYTES ? sizeof(s64) : made->count_bytes);
     g_autofree s64 *handles =
-        array_at(made, 4, made->form & MANY_TYPES ? count : 0, made->subject->layout->handle_bytes);
+        array_at(made, 4, made->form & MANY_TYPES ? count : 0, made->mpi->layout->handle_bytes);
 
     if (!lengths || !places || !handles) {
         footprint__give_up(made->map);
@@ -137,7 +137,7 @@ static void map_array(struct construction *made, const struct dimension *dimensi
 {
     const struct datatype *old = old_type(made, made->args[order_position + 1]);
     bool last_is_fastest =
-        (s32)made->args[order_position] == array_constants[made->subject->layout->family].order_c;
+        (s32)made->args[order_position] == array_constants[made->mpi->layout->family].order_c;
     struct footprint *part = NULL;
 
     if (!old)
@@ -172,7 +172,7 @@ static void subarray(struct construction *made)
 
 static void darray(struct construction *made)
 {
-    const struct array_constants *constants = &array_constants[made->subject->layout->family];
+    const struct array_constants *constants = &array_constants[made->mpi->layout->family];
     s64 rank = (s32)made->args[2], count = (s32)made->args[3];
     g_autofree s64 *sizes = array_at(made, 4, count, made->count_bytes);
     g_autofree s64 *ways = array_at(made, 5, count, sizeof(s32));
@@ -248,21 +248,21 @@ static bool agrees(const struct footprint *map, const struct type_bounds *bounds
            (map->low == bounds->low || map->high == bounds->high);
 }
 
-void constructors__learn(struct datatypes *types, const struct subject *subject,
+void constructors__learn(struct datatypes *types, const struct mpi_process *mpi,
                          const struct call_note *call)
 {
     const struct call_rule *rule = &call_table[call->note.function].rule;
-    u64 handle = subject__read_handle(subject, call->args[rule->position[ROLE_MADE]]);
+    u64 handle = mpi_process__read_handle(mpi, call->args[rule->position[ROLE_MADE]]);
     struct construction construction = {
         .types = types,
-        .subject = subject,
+        .mpi = mpi,
         .args = call->args,
         .count_bytes = rule->flags & CALL_LARGE_COUNT ? sizeof(s64) : sizeof(s32),
     };
     struct type_bounds bounds;
 
     datatypes__forget(types, handle);
-    if (datatypes__is_full(types) || !subject__read_type(subject, handle, &bounds) ||
+    if (datatypes__is_full(types) || !mpi_process__read_type(mpi, handle, &bounds) ||
         bounds.predefined)
         return;
     construction.map = footprint__new();

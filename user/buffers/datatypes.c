@@ -3,7 +3,7 @@
 #define MAX_DATATYPES 65536
 
 struct datatypes {
-    const struct subject *subject;
+    const struct mpi_process *mpi;
     GHashTable *by_handle;
 };
 
@@ -15,11 +15,11 @@ static void free_type(gpointer data)
     g_free(type);
 }
 
-struct datatypes *datatypes__new(const struct subject *subject)
+struct datatypes *datatypes__new(const struct mpi_process *mpi)
 {
     struct datatypes *types = g_new(struct datatypes, 1);
 
-    *types = (struct datatypes){subject, g_hash_table_new_full(NULL, NULL, NULL, free_type)};
+    *types = (struct datatypes){mpi, g_hash_table_new_full(NULL, NULL, NULL, free_type)};
     return types;
 }
 
@@ -62,10 +62,10 @@ const struct datatype *datatypes__find(struct datatypes *types, u64 handle)
     struct datatype *type;
     struct type_bounds bounds;
 
-    handle = subject__handle(types->subject, handle);
+    handle = mpi_process__handle(types->mpi, handle);
     type = g_hash_table_lookup(types->by_handle, GSIZE_TO_POINTER(handle));
     if (type || g_hash_table_size(types->by_handle) >= 2 * MAX_DATATYPES ||
-        !subject__read_type(types->subject, handle, &bounds))
+        !mpi_process__read_type(types->mpi, handle, &bounds))
         return type;
 
     struct footprint *map = footprint__new();

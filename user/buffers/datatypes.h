@@ -17,7 +17,7 @@ struct datatype {
 
 struct datatypes;
 
-struct datatypes *datatypes__new(const struct subject *subject);
+struct datatypes *datatypes__new(const struct mpi_process *mpi);
 void datatypes__free(struct datatypes *types);
 
 /* NULL if the handle is no datatype. Valid until a datatype is learnt or forgotten. */

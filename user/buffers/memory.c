@@ -45,31 +45,30 @@ s64 *memory__read_numbers(pid_t pid, u64 address, s64 count, size_t width)
     return numbers;
 }
 
-u64 subject__read_handle(const struct subject *subject, u64 variable)
+u64 mpi_process__read_handle(const struct mpi_process *mpi, u64 variable)
 {
     u64 handle = 0;
 
-    return memory__read(subject->pid, variable, &handle, subject->layout->handle_bytes) ? handle
-                                                                                        : 0;
+    return memory__read(mpi->pid, variable, &handle, mpi->layout->handle_bytes) ? handle : 0;
 }
 
-bool subject__is_shared_request(const struct subject *subject, u64 request)
+bool mpi_process__is_shared_request(const struct mpi_process *mpi, u64 request)
 {
-    object_owner = subject->pid;
-    return object_request_is_shared(subject->layout, request);
+    object_owner = mpi->pid;
+    return object_request_is_shared(mpi->layout, request);
 }
 
-bool subject__is_predefined(const struct subject *subject, enum handle_kind kind, u64 handle)
+bool mpi_process__is_predefined(const struct mpi_process *mpi, enum handle_kind kind, u64 handle)
 {
-    object_owner = subject->pid;
-    return object_is_predefined(subject->layout, kind, handle);
+    object_owner = mpi->pid;
+    return object_is_predefined(mpi->layout, kind, handle);
 }
 
 /* In both libraries the bounds follow the size. */
-static bool read_derived_bounds(const struct subject *subject, u64 handle,
+static bool read_derived_bounds(const struct mpi_process *mpi, u64 handle,
                                 struct type_bounds *bounds)
 {
-    if (subject->layout->family == FAMILY_OPEN_MPI) {
+    if (mpi->layout->family == FAMILY_OPEN_MPI) {
         struct {
             struct openmpi_type head;
             s64 true_lb, true_ub, lb, ub;
@@ -87,7 +86,7 @@ static bool read_derived_bounds(const struct subject *subject, u64 handle,
         s64 size, extent, ub, lb, true_ub, true_lb;
     } type;
 
-    if (target_read(&type, sizeof(type), mpich_type_address(subject->layout, handle)))
+    if (target_read(&type, sizeof(type), mpich_type_address(mpi->layout, handle)))
         return false;
     bounds->low = type.true_lb;
     bounds->high = type.true_ub;
@@ -95,14 +94,14 @@ static bool read_derived_bounds(const struct subject *subject, u64 handle,
            bounds->extent == type.extent;
 }
 
-bool subject__read_type(const struct subject *subject, u64 handle, struct type_bounds *bounds)
+bool mpi_process__read_type(const struct mpi_process *mpi, u64 handle, struct type_bounds *bounds)
 {
     u64 size;
 
-    object_owner = subject->pid;
-    if (object_type_size(subject->layout, handle, &size))
+    object_owner = mpi->pid;
+    if (object_type_size(mpi->layout, handle, &size))
         return false;
     *bounds = (struct type_bounds){.size = (s64)size};
-    bounds->predefined = subject__is_predefined(subject, HANDLE_DATATYPE, handle);
-    return bounds->predefined || read_derived_bounds(subject, handle, bounds);
+    bounds->predefined = mpi_process__is_predefined(mpi, HANDLE_DATATYPE, handle);
+    return bounds->predefined || read_derived_bounds(mpi, handle, bounds);
 }

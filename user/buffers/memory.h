@@ -15,21 +15,21 @@ bool memory__read(pid_t pid, u64 address, void *buffer, size_t size);
 s64 *memory__read_numbers(pid_t pid, u64 address, s64 count, size_t width);
 
 /* A process and its MPI library. */
-struct subject {
+struct mpi_process {
     pid_t pid;
     const struct mpi_layout *layout;
 };
 
 /* The upper half of a register that holds an int is junk. */
-static inline u64 subject__handle(const struct subject *subject, u64 value)
+static inline u64 mpi_process__handle(const struct mpi_process *mpi, u64 value)
 {
-    return subject->layout->handle_bytes == sizeof(u32) ? (u32)value : value;
+    return mpi->layout->handle_bytes == sizeof(u32) ? (u32)value : value;
 }
 
 /* Returns 0, which is no handle, if the variable cannot be read. */
-u64 subject__read_handle(const struct subject *subject, u64 variable);
-bool subject__is_shared_request(const struct subject *subject, u64 request);
-bool subject__is_predefined(const struct subject *subject, enum handle_kind kind, u64 handle);
+u64 mpi_process__read_handle(const struct mpi_process *mpi, u64 variable);
+bool mpi_process__is_shared_request(const struct mpi_process *mpi, u64 request);
+bool mpi_process__is_predefined(const struct mpi_process *mpi, enum handle_kind kind, u64 handle);
 
 /* What the library says of a datatype. */
 struct type_bounds {
@@ -38,4 +38,4 @@ struct type_bounds {
     bool predefined;
 };
 
-bool subject__read_type(const struct subject *subject, u64 handle, struct type_bounds *bounds);
+bool mpi_process__read_type(const struct mpi_process *mpi, u64 handle, struct type_bounds *bounds);

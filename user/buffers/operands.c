@@ -11,7 +11,7 @@ enum side {
 #define NO_BLOCK (-1)
 
 struct reading {
-    const struct subject *subject;
+    const struct mpi_process *mpi;
     const struct mpi_layout *layout;
     struct datatypes *types;
     const struct call_note *call;
@@ -57,7 +57,7 @@ static s64 uniform_count(const struct reading *reading, enum side side)
 /* An empty array if the call has no such argument. */
 static s64 *array(const struct reading *reading, unsigned role, s64 count, size_t width)
 {
-    return memory__read_numbers(reading->subject->pid, argument(reading, role),
+    return memory__read_numbers(reading->mpi->pid, argument(reading, role),
                                 has(reading, role) ? count : 0, width);
 }
 
@@ -141,10 +141,10 @@ static void read_direct(struct reading *reading)
         has(reading, ROLE_RECV_BUF) && !is_null_peer(reading, is_rma ? ROLE_DEST : ROLE_SOURCE);
 
     if (rule->freed_kind == HANDLE_MESSAGE &&
-        subject__is_predefined(reading->subject, HANDLE_MESSAGE, reading->call->freed))
+        mpi_process__is_predefined(reading->mpi, HANDLE_MESSAGE, reading->call->freed))
         receives = false;
     if (has(reading, ROLE_OP) &&
-        subject__handle(reading->subject, argument(reading, ROLE_OP)) == reading->layout->op_no_op)
+        mpi_process__handle(reading->mpi, argument(reading, ROLE_OP)) == reading->layout->op_no_op)
         sends = false;
     if (receives && rule->position[ROLE_SEND_BUF] == rule->position[ROLE_RECV_BUF])
         sends = false;
@@ -297,7 +297,7 @@ static void read_local(struct reading *reading, const struct local_user *user)
     }
 
     g_autofree s64 *position =
-        memory__read_numbers(reading->subject->pid, args[user->position], 1, count_bytes(reading));
+        memory__read_numbers(reading->mpi->pid, args[user->position], 1, count_bytes(reading));
 
     if (position)
         footprint__add(reading->result.memory[other_use],
@@ -305,13 +305,12 @@ static void read_local(struct reading *reading, const struct local_user *user)
                        (s64)reading->result.bytes[user->typed_use]);
 }
 
-struct operands operands__of(const struct subject *subject, struct datatypes *types,
+struct operands operands__of(const struct mpi_process *mpi, struct datatypes *types,
                              const struct call_note *call)
 {
     const struct call_rule *rule = &call_table[call->note.function].rule;
-    struct reading reading = {subject, subject->layout,
-                              types,   call,
-                              rule,    {.memory = {footprint__new(), footprint__new()}}};
+    struct reading reading = {mpi,  mpi->layout, types,
+                              call, rule,        {.memory = {footprint__new(), footprint__new()}}};
     bool neighbourly = rule->transfer >= TRANSFER_NEIGHBOR_ALLGATHER;
 
     if (rule->transfer == TRANSFER_NONE) {

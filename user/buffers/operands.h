@@ -16,5 +16,5 @@ struct operands {
 
 /* Whether the function works on buffers although it transfers nothing, as MPI_Pack does. */
 bool operands__is_local_user(unsigned function);
-struct operands operands__of(const struct subject *subject, struct datatypes *types,
+struct operands operands__of(const struct mpi_process *mpi, struct datatypes *types,
                              const struct call_note *call);

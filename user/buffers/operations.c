@@ -99,7 +99,7 @@ void operations__check_call(struct checker *checker, const struct call_note *cal
     if (!checker->pending_count)
         return;
 
-    struct operands operands = operands__of(&checker->subject, checker->types, call);
+    struct operands operands = operands__of(&checker->mpi, checker->types, call);
 
     for (int use = 0; use < USE_COUNT; use++) {
         if (operands.memory[use]->unknown)
@@ -147,15 +147,15 @@ static void list_by_handles(struct checker *checker, struct operation *operation
     u64 variable = call->args[rule->position[ROLE_NEW_REQUEST]];
     u64 request = call->request;
 
-    if (request != checker->subject.layout->null_handle[HANDLE_REQUEST])
+    if (request != checker->mpi.layout->null_handle[HANDLE_REQUEST])
         list(checker, operation, BY_REQUEST, request);
-    if (request && subject__is_shared_request(&checker->subject, request)) {
+    if (request && mpi_process__is_shared_request(&checker->mpi, request)) {
         list(checker, operation, BY_VARIABLE, variable);
         operation->variable_owner = owner_frames__find(checker, &call->note, variable);
     }
     if (rule->transfer == TRANSFER_RMA)
         list(checker, operation, BY_WINDOW,
-             subject__handle(&checker->subject, call->args[rule->position[ROLE_WIN]]));
+             mpi_process__handle(&checker->mpi, call->args[rule->position[ROLE_WIN]]));
     else if (rule->action == ACTION_SPLIT_BEGIN)
         list(checker, operation, BY_WINDOW, call->args[rule->position[ROLE_FILE]]);
     operation->target = (s32)call->args[rule->position[ROLE_DEST]];
@@ -163,7 +163,7 @@ static void list_by_handles(struct checker *checker, struct operation *operation
 
 void operations__post(struct checker *checker, const struct call_note *call)
 {
-    struct operands operands = operands__of(&checker->subject, checker->types, call);
+    struct operands operands = operands__of(&checker->mpi, checker->types, call);
     struct operation *operation = g_new0(struct operation, 1);
     bool has_room = g_hash_table_size(checker->operations) < MAX_OPERATIONS;
 
@@ -217,7 +217,7 @@ void operations__act_on_request(struct checker *checker, const struct request_no
 
     if (call_table[request->note.function].rule.action != ACTION_START) {
         /* There are two if another thread was given the handle before this note was sent. */
-        if (subject__is_shared_request(&checker->subject, request->request))
+        if (mpi_process__is_shared_request(&checker->mpi, request->request))
             complete_shared(checker, request);
         else
             complete_listed(checker, queue, &request->note);
@@ -232,7 +232,7 @@ void operations__act_on_request(struct checker *checker, const struct request_no
 void operations__synchronize(struct checker *checker, const struct call_note *call)
 {
     const struct call_rule *rule = &call_table[call->note.function].rule;
-    u64 window = subject__handle(&checker->subject, call->args[rule->position[ROLE_WIN]]);
+    u64 window = mpi_process__handle(&checker->mpi, call->args[rule->position[ROLE_WIN]]);
     u64 key = rule->freed_kind ? call->freed : window | call->args[rule->position[ROLE_FILE]];
     const GQueue *queue = listed_under(checker, BY_WINDOW, key);
 

@@ -19,7 +19,7 @@ static struct owner_frame *walk_to(struct checker *checker, const struct note *n
         };
 
         if (address >= owner.low && address < owner.high && owner.slot &&
-            memory__read(checker->subject.pid, owner.slot, &owner.return_address, sizeof(u64)))
+            memory__read(checker->mpi.pid, owner.slot, &owner.return_address, sizeof(u64)))
             return g_memdup2(&owner, sizeof(owner));
     }
     return NULL;

@@ -61,7 +61,7 @@ static void remember_contents(struct checker *checker, struct buffer *buffer)
     u64 room = COPY_BUDGET_BYTES - MIN(kept_bytes, COPY_BUDGET_BYTES);
 
     buffer->contents =
-        contents__new(checker->subject.pid, buffer->memory, MAX(room / 2, ALWAYS_COPIED_BYTES),
+        contents__new(checker->mpi.pid, buffer->memory, MAX(room / 2, ALWAYS_COPIED_BYTES),
                       buffer->site->changed_offset);
     if (buffer->contents) {
         kept_bytes += contents__kept_bytes(buffer->contents);
@@ -158,7 +158,7 @@ void pending__compare(struct checker *checker, struct buffer *buffer, const stru
 
     if (!buffer->contents)
         return;
-    result = contents__compare(buffer->contents, checker->subject.pid, buffer->memory, &offset);
+    result = contents__compare(buffer->contents, checker->mpi.pid, buffer->memory, &offset);
     if (result == CONTENTS_UNREADABLE || !checker__is_in_step(checker))
         return;
     checker->coverage.compared_buffers++;

@@ -16,7 +16,7 @@ static bool has_returned(const struct checker *checker, const struct owner_frame
         return true;
     if (owner->tid == note->tid && position < bytes && bytes - position >= sizeof(found))
         memcpy(&found, stack + position, sizeof(found));
-    else if (!memory__read(checker->subject.pid, owner->slot, &found, sizeof(found)))
+    else if (!memory__read(checker->mpi.pid, owner->slot, &found, sizeof(found)))
         return false;
     return found != owner->return_address;
 }

@@ -65,7 +65,7 @@ struct operation {
 
 struct checker {
     struct checker_setup setup;
-    struct subject subject;
+    struct mpi_process mpi;
     struct buffer_filter *filter;
     u32 gaps;
     struct datatypes *types;

@@ -228,7 +228,7 @@ static bool take_due(struct watches *watches, u32 tid, struct mpitrace_watch_inf
 /* A thread that has stopped waiting may have reused the memory. */
 static bool write_back(const struct asker *asker, const void *address, void *data, size_t bytes)
 {
-    int memory_fd = process__open_memory(asker->checker->subject.pid);
+    int memory_fd = process__open_memory(asker->checker->mpi.pid);
     bool written = __atomic_load_n(&asker->view->waiting_for, __ATOMIC_ACQUIRE) == asker->ticket &&
                    pwrite(memory_fd, data, bytes, (off_t)address) == (ssize_t)bytes;
 
@@ -316,7 +316,7 @@ void watches__answer(struct checker *checker, const struct thread_view *view, u3
     struct mpitrace_question question;
 
     if (!checker->filter->on || view->waiting_for != ticket ||
-        !memory__read(checker->subject.pid, address, &question, sizeof(question)))
+        !memory__read(checker->mpi.pid, address, &question, sizeof(question)))
         return;
     question.answer = answer(&asker, &question);
     write_back(&asker, (const void *)address, &question, sizeof(question));

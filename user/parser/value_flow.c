@@ -1,7 +1,6 @@
 /* A forward analysis that keeps, where paths meet, only what holds on all of them. */
-#include "parser/value_state.h"
-
 #include "parser/code.h"
+#include "parser/value_state.h"
 
 #define MAX_FLOW_BYTES (128 << 10)
 #define MAX_BLOCKS 4096

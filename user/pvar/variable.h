@@ -29,6 +29,7 @@ struct pvar_enumerator {
     char *name;
 };
 
+/* Of our own variables, as opposed to the library's. */
 #define OWN_FRAMEWORK "mpitrace"
 
 struct pvar;
