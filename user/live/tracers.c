@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "monitor/protocol.h"
 #include "socket/client.h"
 
 struct tracer {

@@ -1,7 +1,18 @@
 /* What `mpitrace run` asks of a monitor, in the messages of socket/message.h. */
 #pragma once
 
+#include <stdlib.h>
+
 #include "pvar/protocol.h"
+
+#define DEFAULT_MONITOR_SOCKET "/run/mpitrace/monitor.sock"
+
+static inline const char *monitor_socket_path(void)
+{
+    const char *path = getenv(SOCKET_VARIABLE);
+
+    return path && *path ? path : DEFAULT_MONITOR_SOCKET;
+}
 
 /*
  * marker, whether exact, budget in millionths of a percent or 0 for the default, whether leaks.

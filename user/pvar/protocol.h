@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <stdlib.h>
-
 /* Names a monitor's socket, in a caller's environment. */
 #define SOCKET_VARIABLE "MPITRACE_SOCKET"
 
@@ -50,12 +48,3 @@ enum pvar_flag {
     PVAR_CONTINUOUS = 1 << 1,
     PVAR_ATOMIC = 1 << 2,
 };
-
-#define DEFAULT_MONITOR_SOCKET "/run/mpitrace/monitor.sock"
-
-static inline const char *monitor_socket_path(void)
-{
-    const char *path = getenv(SOCKET_VARIABLE);
-
-    return path && *path ? path : DEFAULT_MONITOR_SOCKET;
-}
