@@ -80,8 +80,10 @@ static u8 condition_of(const ZydisDecodedInstruction *decoded)
 /* Those of the kernel's is_prefix_bad(). */
 static bool has_refused_prefix(const ZydisDecodedInstruction *decoded)
 {
+    static const u8 refused[] = {0x26, 0x2e, 0x36, 0x3e, 0xf0};
+
     for (unsigned i = 0; i < decoded->raw.prefix_count; i++)
-        if (memchr("\x26\x2e\x36\x3e\xf0", decoded->raw.prefixes[i].value, 5))
+        if (memchr(refused, decoded->raw.prefixes[i].value, sizeof(refused)))
             return true;
     return false;
 }
