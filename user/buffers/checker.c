@@ -1,5 +1,7 @@
-#include "buffers/state.h"
+#include "buffers/checker.h"
 
+#include "buffers/constructors.h"
+#include "buffers/state.h"
 #include "buffers/watches.h"
 #include "mpi/calls.h"
 
@@ -54,15 +56,15 @@ struct checker *checker__new(const struct checker_setup *setup)
     struct checker *checker = g_new0(struct checker, 1);
 
     checker->setup = *setup;
-    checker->subject = (struct subject){setup->pid, &setup->process->layout};
+    checker->mpi = (struct mpi_process){setup->pid, &setup->process->layout};
     checker->filter = &setup->process->buffers;
-    checker->types = datatypes__new(&checker->subject);
+    checker->types = datatypes__new(&checker->mpi);
     checker->allocations = g_hash_table_new(NULL, NULL);
     checker->operations = g_hash_table_new(NULL, NULL);
     for (int index = 0; index < INDEX_COUNT; index++)
         checker->indexes[index] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (int use = 0; use < USE_COUNT; use++)
-        checker->habits[use] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        checker->post_sites[use] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     checker->by_priority = g_sequence_new(NULL);
     checker->owners = g_ptr_array_new_with_free_func(g_free);
     checker->accesses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -89,7 +91,7 @@ void checker__free(struct checker *checker)
     for (int index = 0; index < INDEX_COUNT; index++)
         g_hash_table_unref(checker->indexes[index]);
     for (int use = 0; use < USE_COUNT; use++) {
-        g_hash_table_unref(checker->habits[use]);
+        g_hash_table_unref(checker->post_sites[use]);
         for (int class = 0; class < SPAN_CLASSES; class ++)
             g_clear_pointer(&checker->by_address[use][class], g_sequence_free);
     }
@@ -99,33 +101,6 @@ void checker__free(struct checker *checker)
     watches__free(checker->watches);
     g_hash_table_unref(checker->faults);
     g_free(checker);
-}
-
-void checker__lose(struct checker *checker, enum loss_kind kind)
-{
-    __atomic_fetch_add(&checker->setup.process->losses[kind], 1, __ATOMIC_RELAXED);
-}
-
-bool checker__is_in_step(const struct checker *checker)
-{
-    return checker->gaps == __atomic_load_n(&checker->filter->gaps, __ATOMIC_ACQUIRE) +
-                                (u32)checker->setup.process->losses[LOSS_REQUEST_ARRAYS];
-}
-
-void checker__report(struct checker *checker, struct buffer *buffer, struct fault *fault)
-{
-    fault->origin = buffer->operation->posted;
-    buffer->habit->faulted = true;
-
-    guint hash = fault__hash(fault);
-
-    for (unsigned i = 0; i < MIN(buffer->fault_count, REMEMBERED_FAULTS); i++) {
-        if (buffer->faults[i] == hash)
-            return;
-    }
-    buffer->faults[buffer->fault_count++ % REMEMBERED_FAULTS] = hash;
-    if (checker__is_in_step(checker) && !faults__count(checker->faults, fault))
-        checker__lose(checker, LOSS_FINDINGS);
 }
 
 static void check_free_mem(struct checker *checker, const struct call_note *call)
@@ -154,7 +129,7 @@ static void remember_allocation(struct checker *checker, const struct call_note 
     u64 address;
 
     if (g_hash_table_size(checker->allocations) < MAX_ALLOCATIONS &&
-        memory__read(checker->subject.pid, call->args[3], &address, sizeof(address)))
+        memory__read(checker->mpi.pid, call->args[3], &address, sizeof(address)))
         g_hash_table_insert(checker->allocations, GSIZE_TO_POINTER(address),
                             GSIZE_TO_POINTER(call->args[1]));
 }
@@ -168,7 +143,7 @@ static void take_return(struct checker *checker, const struct call_note *call)
     else if (ends_operations(rule))
         operations__synchronize(checker, call);
     else if (constructs_type(rule))
-        datatypes__learn(checker->types, call);
+        constructors__learn(checker->types, &checker->mpi, call);
     else if (rule->freed_kind == HANDLE_DATATYPE)
         datatypes__forget(checker->types, call->freed);
     else if (rule->made_kind == HANDLE_MEMORY)
@@ -229,6 +204,6 @@ struct buffer_coverage checker__coverage(const struct checker *checker)
 {
     struct buffer_coverage coverage = checker->coverage;
 
-    coverage.checked = (checker->subject.layout->readable & READABLE_TYPES) != 0;
+    coverage.checked = (checker->mpi.layout->readable & READABLE_TYPES) != 0;
     return coverage;
 }

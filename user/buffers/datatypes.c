@@ -1,11 +1,9 @@
 #include "buffers/datatypes.h"
 
-#include "mpi/calls.h"
-
 #define MAX_DATATYPES 65536
 
 struct datatypes {
-    const struct subject *subject;
+    const struct mpi_process *mpi;
     GHashTable *by_handle;
 };
 
@@ -17,11 +15,11 @@ static void free_type(gpointer data)
     g_free(type);
 }
 
-struct datatypes *datatypes__new(const struct subject *subject)
+struct datatypes *datatypes__new(const struct mpi_process *mpi)
 {
     struct datatypes *types = g_new(struct datatypes, 1);
 
-    *types = (struct datatypes){subject, g_hash_table_new_full(NULL, NULL, NULL, free_type)};
+    *types = (struct datatypes){mpi, g_hash_table_new_full(NULL, NULL, NULL, free_type)};
     return types;
 }
 
@@ -31,8 +29,13 @@ void datatypes__free(struct datatypes *types)
     g_free(types);
 }
 
-static struct datatype *keep(struct datatypes *types, u64 handle, const struct type_bounds *bounds,
-                             struct footprint *map)
+bool datatypes__is_full(const struct datatypes *types)
+{
+    return g_hash_table_size(types->by_handle) >= MAX_DATATYPES;
+}
+
+struct datatype *datatypes__keep(struct datatypes *types, u64 handle,
+                                 const struct type_bounds *bounds, struct footprint *map)
 {
     struct datatype *type = g_new0(struct datatype, 1);
 
@@ -59,10 +62,10 @@ const struct datatype *datatypes__find(struct datatypes *types, u64 handle)
     struct datatype *type;
     struct type_bounds bounds;
 
-    handle = subject__handle(types->subject, handle);
+    handle = mpi_process__handle(types->mpi, handle);
     type = g_hash_table_lookup(types->by_handle, GSIZE_TO_POINTER(handle));
     if (type || g_hash_table_size(types->by_handle) >= 2 * MAX_DATATYPES ||
-        !subject__read_type(types->subject, handle, &bounds))
+        !mpi_process__read_type(types->mpi, handle, &bounds))
         return type;
 
     struct footprint *map = footprint__new();
@@ -73,41 +76,9 @@ const struct datatype *datatypes__find(struct datatypes *types, u64 handle)
         footprint__add(map, bounds.low, bounds.size);
     else
         footprint__give_up(map);
-    type = keep(types, handle, &bounds, map);
+    type = datatypes__keep(types, handle, &bounds, map);
     type->only_for_receives = !bounds.predefined && bounds.size;
     return type;
-}
-
-/* Guards against a constructor that was misread, and a library that keeps its bounds elsewhere. */
-static bool agrees(const struct footprint *map, const struct type_bounds *bounds)
-{
-    return !map->unknown && map->bytes && map->low >= bounds->low && map->high <= bounds->high &&
-           (map->low == bounds->low || map->high == bounds->high);
-}
-
-void datatypes__learn(struct datatypes *types, const struct call_note *call)
-{
-    const struct call_rule *rule = &call_table[call->note.function].rule;
-    u64 handle = subject__read_handle(types->subject, call->args[rule->position[ROLE_MADE]]);
-    struct construction construction = {
-        .types = types,
-        .subject = types->subject,
-        .args = call->args,
-        .count_bytes = rule->flags & CALL_LARGE_COUNT ? sizeof(s64) : sizeof(s32),
-    };
-    struct type_bounds bounds;
-
-    datatypes__forget(types, handle);
-    if (g_hash_table_size(types->by_handle) >= MAX_DATATYPES ||
-        !subject__read_type(types->subject, handle, &bounds) || bounds.predefined)
-        return;
-    construction.map = footprint__new();
-    constructors__apply(&construction, call->note.function);
-    footprint__seal(construction.map);
-    if (agrees(construction.map, &bounds))
-        keep(types, handle, &bounds, construction.map);
-    else
-        footprint__free(construction.map);
 }
 
 void datatypes__forget(struct datatypes *types, u64 handle)

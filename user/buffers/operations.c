@@ -1,5 +1,7 @@
 /* Follows each nonblocking operation from the call that posts it to the one that completes it. */
+#include "base/loops.h"
 #include "buffers/state.h"
+#include "buffers/watchpoint_policy.h"
 #include "mpi/calls.h"
 
 #define MAX_OPERATIONS 16384
@@ -39,7 +41,7 @@ static void discard(struct checker *checker, struct operation *operation)
         pending__remove(checker, &operation->buffers[use]);
         footprint__free(operation->buffers[use].memory);
     }
-    stack_lifetime__release(checker, operation->variable_home);
+    owner_frames__release(checker, operation->variable_owner);
     if (checker->newest == operation)
         checker->newest = NULL;
     g_hash_table_remove(checker->operations, operation);
@@ -70,8 +72,7 @@ static void check_against(struct checker *checker, const struct footprint *memor
     struct block span = {memory->low, memory->high - memory->low};
     g_autoptr(GPtrArray) near = pending__near(checker, pending_use, span);
 
-    for (guint i = 0; i < near->len; i++) {
-        struct buffer *buffer = near->pdata[i];
+    FOR_EACH (struct buffer, buffer, near) {
         struct fault fault = {.kind = FAULT_OVERLAP, .call = {note->function, note->place}};
         enum overlap overlap = footprint__overlap(memory, buffer->memory);
 
@@ -98,7 +99,7 @@ void operations__check_call(struct checker *checker, const struct call_note *cal
     if (!checker->pending_count)
         return;
 
-    struct operands operands = operands__of(&checker->subject, checker->types, call);
+    struct operands operands = operands__of(&checker->mpi, checker->types, call);
 
     for (int use = 0; use < USE_COUNT; use++) {
         if (operands.memory[use]->unknown)
@@ -146,15 +147,15 @@ static void list_by_handles(struct checker *checker, struct operation *operation
     u64 variable = call->args[rule->position[ROLE_NEW_REQUEST]];
     u64 request = call->request;
 
-    if (request != checker->subject.layout->null_handle[HANDLE_REQUEST])
+    if (request != checker->mpi.layout->null_handle[HANDLE_REQUEST])
         list(checker, operation, BY_REQUEST, request);
-    if (request && subject__is_shared_request(&checker->subject, request)) {
+    if (request && mpi_process__is_shared_request(&checker->mpi, request)) {
         list(checker, operation, BY_VARIABLE, variable);
-        operation->variable_home = stack_lifetime__find(checker, &call->note, variable);
+        operation->variable_owner = owner_frames__find(checker, &call->note, variable);
     }
     if (rule->transfer == TRANSFER_RMA)
         list(checker, operation, BY_WINDOW,
-             subject__handle(&checker->subject, call->args[rule->position[ROLE_WIN]]));
+             mpi_process__handle(&checker->mpi, call->args[rule->position[ROLE_WIN]]));
     else if (rule->action == ACTION_SPLIT_BEGIN)
         list(checker, operation, BY_WINDOW, call->args[rule->position[ROLE_FILE]]);
     operation->target = (s32)call->args[rule->position[ROLE_DEST]];
@@ -162,7 +163,7 @@ static void list_by_handles(struct checker *checker, struct operation *operation
 
 void operations__post(struct checker *checker, const struct call_note *call)
 {
-    struct operands operands = operands__of(&checker->subject, checker->types, call);
+    struct operands operands = operands__of(&checker->mpi, checker->types, call);
     struct operation *operation = g_new0(struct operation, 1);
     bool has_room = g_hash_table_size(checker->operations) < MAX_OPERATIONS;
 
@@ -202,7 +203,7 @@ static void complete_shared(struct checker *checker, const struct request_note *
     const struct operation *latest = queue ? queue->tail->data : NULL;
     bool is_certain = latest && queue->length == 1 &&
                       latest->keys[BY_REQUEST] == request->request &&
-                      !(latest->variable_home && latest->variable_home->gone);
+                      !(latest->variable_owner && latest->variable_owner->gone);
 
     complete_listed(checker,
                     is_certain ? queue : listed_under(checker, BY_REQUEST, request->request),
@@ -216,7 +217,7 @@ void operations__act_on_request(struct checker *checker, const struct request_no
 
     if (call_table[request->note.function].rule.action != ACTION_START) {
         /* There are two if another thread was given the handle before this note was sent. */
-        if (subject__is_shared_request(&checker->subject, request->request))
+        if (mpi_process__is_shared_request(&checker->mpi, request->request))
             complete_shared(checker, request);
         else
             complete_listed(checker, queue, &request->note);
@@ -231,7 +232,7 @@ void operations__act_on_request(struct checker *checker, const struct request_no
 void operations__synchronize(struct checker *checker, const struct call_note *call)
 {
     const struct call_rule *rule = &call_table[call->note.function].rule;
-    u64 window = subject__handle(&checker->subject, call->args[rule->position[ROLE_WIN]]);
+    u64 window = mpi_process__handle(&checker->mpi, call->args[rule->position[ROLE_WIN]]);
     u64 key = rule->freed_kind ? call->freed : window | call->args[rule->position[ROLE_FILE]];
     const GQueue *queue = listed_under(checker, BY_WINDOW, key);
 

@@ -1,39 +1,17 @@
-#include "base/json_writer.h"
 #include "live/where.h"
+#include "report/json/parts.h"
 
-G_STATIC_ASSERT(RANK_ANY == TAG_ANY);
-
-static void emit_rank_or_tag(GString *json, const char *key, s32 value)
+static void write_comm(GString *json, const struct comm_view *comm)
 {
-    if (value == RANK_ANY)
-        json__string(json, key, "any");
-    else
-        json__u64_or_null(json, key, value, value >= 0);
-}
-
-static void emit_ranges(GString *json, const char *key, const GArray *ranges)
-{
-    json__open(json, key, '[');
-    FOR_EACH_ELEMENT (struct rank_range, range, ranges)
-        for (u32 rank = range->first; rank <= range->last; rank++)
-            json__u64(json, NULL, rank);
-    json__close(json, ']');
-}
-
-static void emit_comm(GString *json, const struct comm_view *comm)
-{
-    if (!comm->size) {
-        json__null(json, "communicator");
+    if (!json__open_or_null(json, "communicator", comm->size))
         return;
-    }
-    json__open(json, "communicator", '{');
     json__string(json, "name", *comm->name ? comm->name : NULL);
     json__u64(json, "size", comm->size);
     json__close(json, '}');
 }
 
-static void emit_call(GString *json, const struct rank_status *rank,
-                      const struct sighted_call *call)
+static void write_call(GString *json, const struct rank_status *rank,
+                       const struct thread_call *call)
 {
     json__open(json, NULL, '{');
     json__string(json, "name", call->name);
@@ -44,7 +22,7 @@ static void emit_call(GString *json, const struct rank_status *rank,
     json__u64(json, "elapsed_ns", call->elapsed_ns);
     json__bool(json, "elapsed_is_lower_bound", call->at_least && call->probed && rank->steady);
     json__bool(json, "elapsed_is_estimate", call->at_least && !(call->probed && rank->steady));
-    emit_comm(json, &call->comm);
+    write_comm(json, &call->comm);
     json__open(json, "awaits", '[');
     FOR_EACH_ELEMENT (struct operation, operation, rank->awaited) {
         if (operation->tid != call->tid)
@@ -54,19 +32,19 @@ static void emit_call(GString *json, const struct rank_status *rank,
                      operation->sends                                          ? "send"
                      : operation->comm.size || operation->peer != RANK_UNKNOWN ? "receive"
                                                                                : NULL);
-        emit_rank_or_tag(json, "peer", operation->peer);
-        emit_rank_or_tag(json, "tag", operation->tag);
-        emit_comm(json, &operation->comm);
+        json_parts__rank_or_tag(json, "peer", operation->peer);
+        json_parts__rank_or_tag(json, "tag", operation->tag);
+        write_comm(json, &operation->comm);
         json__close(json, '}');
     }
     json__close(json, ']');
     json__close(json, '}');
 }
 
-static void emit_diagnosis(GString *json, const struct diagnosis *diagnosis)
+static void write_diagnosis(GString *json, const struct diagnosis *diagnosis)
 {
     json__bool(json, "deadlock", diagnosis->is_deadlock);
-    emit_ranges(json, "waiting_on_each_other", diagnosis->stuck);
+    json_parts__ranks(json, "waiting_on_each_other", diagnosis->stuck);
     json__open(json, "cycle", '[');
     FOR_EACH_ELEMENT (s32, rank, diagnosis->cycle)
         json__s32(json, NULL, *rank);
@@ -75,9 +53,9 @@ static void emit_diagnosis(GString *json, const struct diagnosis *diagnosis)
     FOR_EACH_ELEMENT (struct absence, absence, diagnosis->absences) {
         json__open(json, NULL, '{');
         json__string(json, "name", absence->call->name);
-        emit_comm(json, &absence->call->comm);
-        emit_ranges(json, "present", absence->present);
-        emit_ranges(json, "missing", absence->missing);
+        write_comm(json, &absence->call->comm);
+        json_parts__ranks(json, "present", absence->present);
+        json_parts__ranks(json, "missing", absence->missing);
         json__u64(json, "unseen", absence->unseen);
         json__close(json, '}');
     }
@@ -93,18 +71,16 @@ void where__write_json(GString *json, const GPtrArray *ranks, const struct diagn
     json__string(json, "user", first->user);
     json__string(json, "command", first->command);
     json__u64_or_null(json, "size", first->state.size, first->state.size > 0);
-    emit_diagnosis(json, diagnosis);
+    write_diagnosis(json, diagnosis);
     json__open(json, "ranks", '[');
-    for (guint i = 0; i < ranks->len; i++) {
-        const struct rank_status *rank = ranks->pdata[i];
-
+    FOR_EACH (const struct rank_status, rank, ranks) {
         json__open(json, NULL, '{');
-        emit_rank_or_tag(json, "rank", rank->state.rank);
+        json_parts__rank_or_tag(json, "rank", rank->state.rank);
         json__u64(json, "pid", rank->state.pid);
         json__bool(json, "making_calls", rank->active);
         json__open(json, "calls", '[');
-        FOR_EACH_ELEMENT (struct sighted_call, call, rank->calls)
-            emit_call(json, rank, call);
+        FOR_EACH_ELEMENT (struct thread_call, call, rank->calls)
+            write_call(json, rank, call);
         json__close(json, ']');
         json__close(json, '}');
     }

@@ -9,6 +9,7 @@
 #include <glib.h>
 
 #include "base/frame.h"
+#include "base/loops.h"
 #include "record/breakdown.h"
 #include "record/series.h"
 #include "record/timeline.h"
@@ -39,33 +40,6 @@ struct stack {
 };
 
 const struct stack *stack__intern(const struct frame *frames, u32 depth);
-
-struct figures {
-    u64 count;
-    u64 time_ns; /* measured by probes; an open call's time so far is included */
-    u64 min_ns;  /* over the calls that returned; both 0 if none did */
-    u64 max_ns;
-    u64 untimed; /* calls whose return was never seen: counted, with no time or bytes */
-    u64 bytes_sent;
-    u64 bytes_received;        /* of the receives whose size was seen */
-    u64 hidden_receives;       /* receives whose size an ignored status hid */
-    u64 hidden_capacity_bytes; /* what those had room for */
-    u64 unsized;               /* calls whose bytes could not be worked out */
-    /* Probes were off for a time, so count and bytes are lower bounds. */
-    bool partial;
-    u64 sampled_ns;       /* time estimated from samples, on top of time_ns */
-    u64 sampled_error_ns; /* half the width of its 95% interval */
-};
-
-/* A sum that stops at the largest value rather than wrap around. */
-static inline u64 capped_sum(u64 a, u64 b)
-{
-    return a + b < a ? G_MAXUINT64 : a + b;
-}
-
-/* Errors add up in full, since samples of one job are not independent. */
-void figures__add(struct figures *sum, const struct figures *part);
-bool figures__has_latency(const struct figures *figures);
 
 struct call {
     const char *name;
@@ -214,7 +188,7 @@ struct region {
     u64 mpi_ns;
     u64 user_ns, system_ns;
     bool unclosed;      /* it was still open when its thread or the measurement ended */
-    bool partial;       /* it went unwatched for a time, so every figure is a lower bound */
+    bool partial;       /* it went unprobed for a time, so every figure is a lower bound */
     bool calls_partial; /* some calls were not probed, so mpi_ns is a lower bound */
     GArray *calls;      /* struct call, without histograms */
     GArray *counters;   /* struct counter */
@@ -225,7 +199,7 @@ struct tag {
     const char *name;
     u64 count;
     u64 first_ns, last_ns; /* since the rank's wall_ns began */
-    bool partial;          /* it went unwatched for a time */
+    bool partial;          /* it went unprobed for a time */
 };
 
 /* The longest that samples found Open MPI's two queues for one peer. */
@@ -341,6 +315,7 @@ struct rank *rank__new(void);
 void rank__free(struct rank *rank);
 /* Adds to the rank's loss of this kind; a count of 0 adds nothing. */
 void rank__add_loss(struct rank *rank, const char *kind, u64 count);
+bool rank__has_lost(const struct rank *rank, const char *kind);
 /* Marks the counters of the rank and its regions, if its losses say that they lack counts. */
 void rank__mark_counters(struct rank *rank);
 /* The wall time without tracing: the whole of which time in MPI is a share. */

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "bpf/shared/types.h"
+#include "record/figures.h"
 
 /*
  * As in struct figures. A call counts in the epoch in which it began, its time is spread over the
@@ -59,6 +60,12 @@ static inline u64 series__own_ns(const struct series *series, guint epoch)
     return wall_ns - MIN(series__at(series->tracing_ns, epoch), wall_ns);
 }
 
+/* Measured and sampled time together. */
+static inline u64 series__mpi_ns(const struct series *series, guint epoch)
+{
+    return capped_sum(series__at(series->mpi_ns, epoch), series__at(series->mpi_sampled_ns, epoch));
+}
+
 static inline bool series__is_estimated(const struct series *series, guint epoch)
 {
     return series__at(series->mpi_sampled_ns, epoch) ||
@@ -81,7 +88,6 @@ void series__add(GArray *column, guint epoch, u64 amount);
 
 /* The members that add up from epoch to epoch, numbered alike in both structs. */
 #define CALL_SUM_COUNT 9
-struct figures;
 GArray *call_series__sum(const struct call_series *call, unsigned sum);
 u64 *figures__sum(const struct figures *figures, unsigned sum);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/units.h"
+#include "report/analysis/analysis.h"
 #include "report/analysis/summary.h"
 
 /* A source line where the problem shows. */
@@ -31,7 +32,29 @@ GPtrArray *advice__new(const struct summary *summary);
 /* Wall time on an average rank, given a finite stake or a part of it. */
 u64 advice__per_rank_ns(double ns, const struct summary *summary);
 /* "~1.20 s per rank, 12.0% of the run", as a new string; NULL if no time is at stake. */
-char *advice__stake_phrase(const struct advice *advice, const struct summary *summary);
+char *advice__describe_stake(const struct advice *advice, const struct summary *summary);
 /* What goes before the place: "MPI_Recv", or "~1.20 s of it in MPI_Recv", as a new string. */
-char *advice__line_phrase(const struct advice *advice, const struct advice_line *line,
-                          const struct summary *summary);
+char *advice__describe_line(const struct advice *advice, const struct advice_line *line,
+                            const struct summary *summary);
+
+void advice__add_evidence(struct advice *advice, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Whether so much time, summed over ranks, is worth an item. */
+bool advice__matters(double ns, const struct summary *summary);
+
+/* Adds the line's time to the stake, so that a rule's lines and its stake cannot disagree. */
+void advice__add_line(struct advice *advice, struct advice_line line);
+/* For a rule whose harm is not a time. */
+void advice__point_at(struct advice *advice, const char *call, const struct stack *stack);
+/* Sets a stake that is known apart from its lines, and scales them down if they hold more. */
+void advice__fit_lines(struct advice *advice, double stake_ns);
+
+struct late_rank {
+    s32 rank;
+    double ns, share; /* of all the waiting */
+    bool stands_out;
+};
+
+/* The rank with the most time_ns among groups of struct blame, out of total_ns of waiting. */
+struct late_rank advice__find_late_rank(const struct groups *blames, double total_ns,
+                                        const struct summary *summary);

@@ -4,6 +4,7 @@
 
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #define ELLIPSIS "…"
 
@@ -91,8 +92,8 @@ void page__line(struct page *page, enum style style, const char *printable)
     add_line(page, style, printable, strchr(printable, '\0'));
 }
 
-static void emit_paragraph(GString *json, const char *label, bool is_heading, enum style style,
-                           const char *printable)
+static void write_paragraph(GString *json, const char *label, bool is_heading, enum style style,
+                            const char *printable)
 {
     json__open(json, NULL, '{');
     json__string(json, is_heading ? "heading" : "text", printable);
@@ -109,7 +110,7 @@ static void G_GNUC_PRINTF(5, 0) wrap(struct page *page, const char *label, int i
     const char *start = text;
 
     if (page->json) {
-        emit_paragraph(page->json, label, indent == 0, style, text);
+        write_paragraph(page->json, label, indent == 0, style, text);
         return;
     }
     do {
@@ -152,4 +153,12 @@ void page__field(struct page *page, const char *label, enum style style, const c
     va_start(arguments, format);
     wrap(page, indented, PAGE_COLUMNS - PAGE_FIELD_COLUMNS, style, format, arguments);
     va_end(arguments);
+}
+
+void page__say_more(struct page *page, guint total, guint shown, bool terse)
+{
+    if (total > shown)
+        page__paragraph(page, PAGE_INDENT, STYLE_FAINT, "and %s more in %s",
+                        units__count(total - shown).text,
+                        terse ? "the full report" : "--format json");
 }
