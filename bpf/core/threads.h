@@ -241,7 +241,7 @@ INLINE struct thread *enrol_thread(struct task_struct *task, u32 pid)
         for (int level = 0; level < MAX_NESTING; level++)
             thread->frames[level].known_type = 0;
         view->function = 0;
-        view->outside_ns = view->mpi_ns = view->inside_since_ns = view->unpaid_ns = 0;
+        view->outside_ns = view->mpi_ns = view->calls = view->inside_since_ns = view->unpaid_ns = 0;
         view->departures &= ~1U;
         view->tracee_id = process->tracee_id;
     }

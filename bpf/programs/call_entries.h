@@ -84,6 +84,9 @@ INLINE void publish_call(struct thread *thread, struct process *process, struct 
     READ_ONCE(view->function) = frame->cookie.function;
     if (!is_in_wall_time(process, frame))
         return;
+    ADD(process->outer_calls, 1);
+    if (++view->calls > process->busiest_thread_calls)
+        process->busiest_thread_calls = view->calls;
     if (ADD(process->threads_inside, 1))
         ADD(process->overlap_ns, -frame->start_ns);
     READ_ONCE(view->inside_since_ns) = frame->start_ns;

@@ -163,6 +163,7 @@ struct process {
     u64 overlap_ns; /* the part of that beside another thread, less the starts of open overlaps */
     u64 threads_inside;    /* a probed MPI call, now */
     u64 busiest_worker_ns; /* the most mpi_ns of a thread that has ended, other than the first */
+    u64 outer_calls, busiest_thread_calls;
     u64 hit_count, sample_count;
     u64 trust_requests_after_ns; /* older requests may have been reused unseen */
     u64 shared_requests_live, shared_requests_unmatched;
@@ -225,7 +226,7 @@ struct thread_view {
     struct user_registers registers;
     u32 waiting_for; /* the ticket, while it is held; else 0 */
     u32 unpaid_ns;   /* probe cost that its last calls were too short to have taken off */
-    u64 mpi_ns;
+    u64 mpi_ns, calls;
     u64 inside_since_ns; /* while it counts in threads_inside; else 0 */
 };
 

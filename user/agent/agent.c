@@ -25,10 +25,11 @@
 struct agent_settings agent_settings = {.magic = AGENT_SETTINGS_MAGIC};
 
 struct iovec agent_image;
+bool agent_is_in_rank;
 
 /* The loader's lock, or there being one thread, protects these. */
 static unsigned long long loads_seen;
-static bool has_announced, has_given_up;
+static bool has_begun, has_given_up;
 
 static bool names_mpi(const char *names, size_t bytes)
 {
@@ -162,6 +163,7 @@ static bool is_trusted(int gate)
  */
 static bool await_hang_up(struct pollfd *gate)
 {
+    char news = GATE_BUSY;
     long ready;
 
     do {
@@ -170,7 +172,8 @@ static bool await_hang_up(struct pollfd *gate)
         /* The system call itself counts the time down. */
         while ((ready = syscall(SYS_ppoll, gate, 1, &left, NULL, 0)) < 0 && errno == EINTR)
             continue;
-    } while (ready > 0 && syscall(SYS_read, gate->fd, &(char){0}, 1) > 0);
+    } while (ready > 0 && syscall(SYS_read, gate->fd, &news, 1) > 0);
+    agent_is_in_rank |= news == GATE_IS_RANK;
     return ready != 0;
 }
 
@@ -190,38 +193,11 @@ static void wait_at_gate(void)
         syscall(SYS_sendto, gate.fd, &now, sizeof(now), MSG_NOSIGNAL, NULL, 0);
         has_given_up = !await_hang_up(&gate);
     }
-    has_announced = true;
+    /* As the holder does when it ends, so that no later program waits in vain. */
+    if (has_given_up && injection__sees_holder(&agent_settings))
+        syscall(SYS_fchmodat, AT_FDCWD, agent_settings.path, 0444);
     syscall(SYS_close, gate.fd);
 }
-
-/*
- * The start-up code that compilers put in every program and library calls this, if it exists,
- * before that file's constructors. It is meant for profilers.
- */
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-__attribute__((visibility("default"))) void __gmon_start__(void)
-{
-    int error = errno;
-
-    if (!has_given_up && has_loaded_code_of_interest())
-        wait_at_gate();
-    errno = error;
-}
-
-/* It has the library without loading it, and may be the one to call MPI_Init. */
-static void announce_child(void)
-{
-    int error = errno;
-
-    if (has_announced && !has_given_up)
-        wait_at_gate();
-    errno = error;
-}
-
-/* What pthread_atfork calls; that is in a static part of glibc. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-__attribute__((weak)) int __register_atfork(void (*before)(void), void (*in_parent)(void),
-                                            void (*in_child)(void), void *library);
 
 static void map_own_file(const char *path)
 {
@@ -234,17 +210,36 @@ static void map_own_file(const char *path)
     syscall(SYS_close, fd);
 }
 
-__attribute__((constructor)) static void begin(void)
+/* Waits until the C library has set up the environment. */
+static void begin(void)
 {
-    int error = errno;
     Dl_info self;
 
-    if (dladdr(&agent_settings, &self)) {
+    has_begun = environ != NULL;
+    if (has_begun && dladdr(&agent_settings, &self)) {
         map_own_file(self.dli_fname);
-        injection__undo(&agent_settings, self.dli_fname, environ);
+        injection__undo(&agent_settings, self.dli_fname, &environ);
     }
+}
+
+/*
+ * The start-up code that compilers put in every program and library calls this, if it exists,
+ * before that file's constructors. It is meant for profilers.
+ */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+__attribute__((visibility("default"))) void __gmon_start__(void)
+    __attribute__((alias("examine_process")));
+
+/* A program that is built for gprof has a function of that name of its own. */
+__attribute__((constructor)) static void examine_process(void)
+{
+    int error = errno;
+
+    if (!has_begun)
+        begin();
+    /* A filter of the program's own may punish the calls that the wait takes. */
+    if (!has_given_up && has_loaded_code_of_interest() &&
+        injection__count_seccomp_filters() <= agent_settings.seccomp_filters)
+        wait_at_gate();
     errno = error;
-    if (__register_atfork)
-        __register_atfork(NULL, NULL, announce_child, NULL);
-    __gmon_start__();
 }

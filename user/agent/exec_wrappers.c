@@ -1,4 +1,7 @@
-/* The C library's ways to run a program, each with the agent passed on. */
+/*
+ * The C library's ways to run a program, each with the agent passed on. A rank does not pass it on:
+ * its children are seldom ranks, and their start is part of the job's own time.
+ */
 #include <dlfcn.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -63,7 +66,7 @@ static int run(const char *program, bool searches_path, char *const *environment
                                            searches_path,
                                            environment,
                                            start};
-    return injection__start(&call.request);
+    return agent_is_in_rank ? start(&call.request, environment) : injection__start(&call.request);
 }
 
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
@@ -183,8 +186,8 @@ static int run_shell(struct shell shell)
     find_next();
     shell.request =
         (struct launch_request){&agent_settings, NULL, 0, "/bin/sh", false, environ, start_shell};
-    return shell.command && environ ? injection__start(&shell.request)
-                                    : start_plain_shell(&shell, shell.command);
+    return shell.command && environ && !agent_is_in_rank ? injection__start(&shell.request)
+                                                         : start_plain_shell(&shell, shell.command);
 }
 
 EXPORTED int system(const char *command)

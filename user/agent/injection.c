@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <linux/capability.h>
+#include <linux/prctl.h>
+#include <linux/securebits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -132,12 +135,20 @@ static int start_with(const struct launch_request *request, const char *agent_pa
 }
 
 /* The holder takes the right to execute away a moment before it closes the file. */
-static bool leads_to(const char *path, uint64_t inode)
+static bool leads_to(const char *path, uint64_t inode, uid_t owner)
 {
     struct stat file;
 
     return is_executable(path) && !syscall(SYS_newfstatat, AT_FDCWD, path, &file, 0) &&
-           file.st_ino == inode;
+           file.st_ino == inode && file.st_uid == owner;
+}
+
+/* Root may look into the holder now, and yet lose that right by the exec. */
+bool injection__sees_holder(const struct agent_settings *agent)
+{
+    return leads_to(agent->path, agent->inode, agent->owner) &&
+           (syscall(SYS_geteuid) || (syscall(SYS_prctl, PR_CAPBSET_READ, CAP_SYS_PTRACE) > 0 &&
+                                     !(syscall(SYS_prctl, PR_GET_SECUREBITS) & SECBIT_NOROOT)));
 }
 
 /* For a process that cannot see the holder, as in a container. Returns a descriptor, or -1. */
@@ -155,7 +166,7 @@ static int make_copy(const struct launch_request *request, char *path, size_t pa
         copy = (int)syscall(SYS_fcntl, fd, F_DUPFD, LOWEST_COPY_FD);
     syscall(SYS_close, fd);
     snprintf(path, path_bytes, "/proc/%ld/fd/%d", syscall(SYS_getpid), copy);
-    if (copy < 0 || (!syscall(SYS_fstat, copy, &file) && leads_to(path, file.st_ino)))
+    if (copy < 0 || (!syscall(SYS_fstat, copy, &file) && leads_to(path, file.st_ino, file.st_uid)))
         return copy;
     syscall(SYS_close, copy);
     return -1;
@@ -168,7 +179,7 @@ int injection__start(const struct launch_request *request)
     bool takes = program && (request->searches_path && !strchr(program, '/')
                                  ? found_program_takes_agent(program)
                                  : takes_agent(program, 0));
-    bool sees_holder = takes && leads_to(request->agent->path, request->agent->inode);
+    bool sees_holder = takes && injection__sees_holder(request->agent);
     char path[sizeof(request->agent->path)];
 
     if (takes && !sees_holder)
@@ -182,9 +193,13 @@ int injection__start(const struct launch_request *request)
     return result;
 }
 
-static bool retract(char **environment, const char *prefix, const char *item)
+/*
+ * The auxiliary vector follows the environment's end, which must therefore stay where it is. So the
+ * entries move up, and a program that finds the old start sees one of them twice.
+ */
+static bool retract(char ***environment, const char *prefix, const char *item)
 {
-    char **entry = environment + find(environment, prefix);
+    char **first = *environment, **entry = first + find(first, prefix);
     char *value = *entry ? *entry + strlen(prefix) : "";
     size_t length = strlen(value), item_length = strlen(item);
 
@@ -195,16 +210,34 @@ static bool retract(char **environment, const char *prefix, const char *item)
         return true;
     }
     memset(*entry, 0, strlen(*entry));
-    for (; *entry; entry++)
-        entry[0] = entry[1];
+    memmove(first + 1, first, (entry - first) * sizeof(*first));
+    ++*environment;
     return true;
 }
 
-void injection__undo(const struct agent_settings *agent, const char *loaded_as, char **environment)
+void injection__undo(const struct agent_settings *agent, const char *loaded_as, char ***environment)
 {
-    if (!environment || !retract(environment, PRELOAD, loaded_as))
+    char **start = *environment;
+
+    if (!start || !retract(environment, PRELOAD, loaded_as))
         return;
     retract(environment, ASAN, ASAN_OPTION);
+    for (; start < *environment && **environment; start++)
+        *start = **environment;
     if (strcmp(loaded_as, agent->path) != 0)
         syscall(SYS_close, strtol(strrchr(loaded_as, '/') + 1, NULL, 10));
+}
+
+int injection__count_seccomp_filters(void)
+{
+    static const char key[] = "\nSeccomp_filters:";
+    char status[4096] = "";
+    int fd = elf_file__open("/proc/thread-self/status");
+
+    syscall(SYS_read, fd, status, sizeof(status) - 1);
+    syscall(SYS_close, fd);
+
+    const char *line = strstr(status, key);
+
+    return line ? (int)strtol(line + strlen(key), NULL, 10) : 0;
 }

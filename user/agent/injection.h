@@ -3,7 +3,7 @@
  *
  * Launchers copy their environment to other nodes, and the loader complains of a preloaded file
  * that it cannot use. So LD_PRELOAD names the agent only from an exec, after a look at the program,
- * until the agent's constructor. All this is safe between fork and exec.
+ * until the agent first runs. All this is safe between fork and exec.
  */
 #pragma once
 
@@ -26,4 +26,8 @@ struct launch_request {
 /* Returns what start does, which gets the environment with or without the agent. */
 int injection__start(const struct launch_request *request);
 /* Takes out what injection__start has added. */
-void injection__undo(const struct agent_settings *agent, const char *loaded_as, char **environment);
+void injection__undo(const struct agent_settings *agent, const char *loaded_as,
+                     char ***environment);
+/* Whether the agent's path leads to the agent, for this process and after an exec. */
+bool injection__sees_holder(const struct agent_settings *agent);
+int injection__count_seccomp_filters(void);

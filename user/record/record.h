@@ -69,6 +69,7 @@ struct open_call {
     s32 tag;
     u64 elapsed_ns;
     bool began_before_attach; /* so elapsed_ns is a lower bound */
+    bool may_repeat; /* only samples saw it, which cannot tell one call from several in a row */
 };
 
 /* The handles of one kind. */

@@ -99,7 +99,7 @@ static SCHEMA(open_call,
     VALUE(open_call, peer),
     VALUE(open_call, tag),
     VALUE(open_call, elapsed_ns),
-    VALUE(open_call, began_before_attach));
+    VALUE(open_call, began_before_attach), VALUE(open_call, may_repeat));
 
 static SCHEMA(handle_use,
     VALUE(handle_use, kind),

@@ -40,6 +40,26 @@ def test_the_environment_is_as_untraced(tmp_path, variables):
     assert (sorted(lines), "ld.so" in job.stderr) == (sorted(plain.stdout.splitlines()), False)
 
 
+@pytest.mark.parametrize("kind", ["auxv", "seccomp"])
+def test_a_particular_program_is_unharmed(tmp_path, kind):
+    subprocess.run(["gcc", PROGRAMS / "harm/particular.c", "-o", tmp_path / "app"], check=True)
+    assert trace(tmp_path, ["./app", kind]).stdout == "well\n"
+
+
+def test_root_that_gives_up_its_capabilities(tmp_path):
+    result = trace(tmp_path, ["setpriv", "--bounding-set=-all", "/bin/echo", "fine"])
+    assert (result.stdout, "ld.so" in result.stderr) == ("fine\n", False)
+
+
+def test_a_plug_in_that_does_not_wait_has_lower_bounds(tmp_path):
+    """Without the compiler's start-up code, nothing calls the agent."""
+    plugin = MPICH.build("kernels/late.c", "-DPLUGIN", "-shared", "-fPIC", "-nostartfiles")
+    program = MPICH.build("kernels/late.c", "-DPROGRAM", "-DLOADER")
+    report = trace(tmp_path, [program, plugin], MPICH.environment()).report
+    assert report["ranks"][0]["calls"]["MPI_Barrier"]["count_is_lower_bound"]
+    assert any("first calls may be missing" in note for note in report["notes"])
+
+
 def test_address_sanitizer(tmp_path):
     program = MPICH.build("life/brief.c", "-fsanitize=address", "-no-pie")
     env = MPICH.environment(UCX_MEM_EVENTS="no")

@@ -39,10 +39,14 @@ static u64 busiest_worker_ns(const struct tracee *tracee, u64 now_ns)
     return most_ns;
 }
 
+/* Threads pay for their probes side by side, so the rank loses what its busiest thread does. */
 u64 mpi_time__tracing_ns(struct tracee *tracee)
 {
-    return less(governor__call_cost_ns(tracee), tracee->inspection.cost_before_ns) /
-           MAX(tracee->process->peak_mpi_threads, 1);
+    const struct process *process = tracee->process;
+    u64 cost_ns = less(governor__call_cost_ns(tracee), tracee->inspection.cost_before_ns);
+    double part = (double)process->busiest_thread_calls / (double)MAX(process->outer_calls, 1);
+
+    return process->peak_mpi_threads > 1 ? (u64)((double)cost_ns * MIN(part, 1)) : cost_ns;
 }
 
 struct mpi_time mpi_time__of(const struct tracee *tracee, u64 summed_ns, u64 now_ns)

@@ -173,6 +173,7 @@ static void take_sampled_open_call(struct rank_builder *builder)
             .tag = TAG_NONE,
             .elapsed_ns = MAX(builder->last_ns, call.since_ns) - call.since_ns,
             .began_before_attach = call.began_before_attach,
+            .may_repeat = builder->tracee->coverage.was_off[call.site->function],
         };
 }
 

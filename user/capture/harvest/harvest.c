@@ -69,7 +69,8 @@ static struct rank_builder *new_builder(struct tracee *tracee)
     const struct process *process = tracee->process;
     struct rank_builder *builder = g_new0(struct rank_builder, 1);
     struct rank *rank = rank__new();
-    u64 start_ns = process->start_ns;
+    u64 start_ns = process->start_ns, cost_ns = governor__cost_ns(tracee);
+    u64 cost_before_ns = MIN(tracee->inspection.cost_before_ns, cost_ns);
 
     builder->tracee = tracee;
     builder->rank = rank;
@@ -92,8 +93,8 @@ static struct rank_builder *new_builder(struct tracee *tracee)
     rank->saw_finalize = process->saw_finalize;
     rank->trace_was_off = process->marks.was_paused;
     rank->overhead =
-        (struct overhead){process->hit_count, process->sample_count, governor__cost_ns(tracee),
-                          tracee->session->start_delay_ns + process->delay_ns};
+        (struct overhead){process->hit_count, process->sample_count, cost_ns - cost_before_ns,
+                          tracee->session->start_delay_ns + process->delay_ns + cost_before_ns};
     describe_end(tracee, rank);
     queues__harvest(tracee, rank);
     for (int kind = 0; kind < LOSS_KIND_COUNT; kind++)

@@ -4,6 +4,7 @@
 #include <glib-unix.h>
 #include <sys/socket.h>
 
+#include "agent/settings.h"
 #include "base/clock.h"
 #include "capture/kernel/kernel.h"
 
@@ -17,7 +18,7 @@ struct gate {
     GQueue callers; /* their sockets */
     guint most_callers;
     u64 reassured_ns;
-    void (*admit)(pid_t pid, u64 since_ns, void *context);
+    bool (*admit)(pid_t pid, u64 since_ns, void *context);
     void *context;
 };
 
@@ -45,6 +46,11 @@ static u64 waiting_since_ns(int caller)
     return MIN((u64)since.tv_sec * SECOND_NS + since.tv_nsec, now_ns);
 }
 
+static void tell(int caller, char news)
+{
+    send(caller, &news, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 /* A caller gives up on a tracer that is silent, but not on one that is busy with those before it.
  */
 static void reassure(struct gate *gate)
@@ -53,7 +59,7 @@ static void reassure(struct gate *gate)
         return;
     gate->reassured_ns = clock__now_ns();
     for (const GList *item = gate->callers.head; item; item = item->next)
-        send(GPOINTER_TO_INT(item->data), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+        tell(GPOINTER_TO_INT(item->data), GATE_BUSY);
 }
 
 static gboolean admit_next(gpointer data)
@@ -63,8 +69,9 @@ static gboolean admit_next(gpointer data)
     struct ucred peer;
 
     reassure(gate);
-    if (!getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) && peer.pid)
-        gate->admit(peer.pid, waiting_since_ns(caller), gate->context);
+    if (!getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) &&
+        peer.pid && gate->admit(peer.pid, waiting_since_ns(caller), gate->context))
+        tell(caller, GATE_IS_RANK);
     close(caller);
     if (!gate->callers.length)
         gate->turn = 0;
@@ -84,7 +91,7 @@ static gboolean on_caller(int listener, GIOCondition condition G_GNUC_UNUSED, gp
     return G_SOURCE_CONTINUE;
 }
 
-struct gate *gate__open(const char *marker, void (*admit)(pid_t pid, u64 since_ns, void *context),
+struct gate *gate__open(const char *marker, bool (*admit)(pid_t pid, u64 since_ns, void *context),
                         void *context)
 {
     struct sockaddr_un address = gate__address(marker);

@@ -9,7 +9,8 @@
 struct gate;
 
 struct sockaddr_un gate__address(const char *marker);
-/* The process goes on when admit returns. NULL, with errno set, on failure. */
-struct gate *gate__open(const char *marker, void (*admit)(pid_t pid, u64 since_ns, void *context),
+/* The process goes on when admit has returned whether it is a rank. NULL, with errno set, on
+ * failure. */
+struct gate *gate__open(const char *marker, bool (*admit)(pid_t pid, u64 since_ns, void *context),
                         void *context);
 void gate__close(struct gate *gate);

@@ -102,6 +102,8 @@ static bool write_agent(int fd, struct agent_settings *settings)
     if (getrlimit(RLIMIT_FSIZE, &most) || most.rlim_cur < (rlim_t)bytes || fstat(fd, &file))
         return false;
     settings->inode = file.st_ino;
+    settings->owner = file.st_uid;
+    settings->seccomp_filters = injection__count_seccomp_filters();
     return write(fd, embedded_agent, bytes) == bytes &&
            pwrite(fd, settings, sizeof(*settings), place - embedded_agent) == sizeof(*settings);
 }

@@ -17,6 +17,7 @@
 
 /* Beyond what it needs at once, a process that keeps mapping code gets this share of the time. */
 #define RESCAN_SHARE 10
+#define GATE_GRACE_NS SECOND_NS
 #define INIT_POLL_NS MILLISECOND_NS
 
 static void note_failure(struct tracee *tracee, GError **error)
@@ -139,6 +140,25 @@ void inspect__rescan(struct tracee *tracee)
     rescan(tracee);
     tracee->process->code_pages = code_pages;
     tracee->inspection.next_rescan_ns = began_ns + (clock__now_ns() - began_ns) * RESCAN_SHARE;
+}
+
+void inspect__rescan_waiting(struct tracee *tracee)
+{
+    tracee->inspection.new_code_waits = true;
+    inspect__rescan(tracee);
+    tracee->inspection.new_code_waits = false;
+}
+
+void inspect__note_mapping(struct tracee *tracee)
+{
+    if (tracee->process->refuses_holds)
+        record__add_note(tracee->job->record,
+                         "A rank loaded libraries so often that the budget did not let it wait for "
+                         "the tracer. Calls from them of functions not yet probed may be missing.");
+    /* If the code matters, the agent will bring the process to the gate before it has run. */
+    if (tracee->has_agent && !tracee->process->needs_rescan)
+        tracee->inspection.next_rescan_ns = clock__now_ns() + GATE_GRACE_NS;
+    tracee->process->needs_rescan = true;
 }
 
 u64 inspect__tick(struct tracee *tracee, u64 now_ns)

@@ -109,7 +109,7 @@ bool coverage__widen(struct tracee *tracee, GError **error)
 
         added = added && add_entry_points(tracee, module, bypassing, fresh, error);
     }
-    if (tracee->process->start_ns && !tracee->from_start)
+    if (tracee->process->start_ns && !tracee->inspection.new_code_waits)
         mark_late(tracee, fresh);
     probe_toggle__follow(tracee);
     return added;

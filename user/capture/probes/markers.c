@@ -100,7 +100,8 @@ static void probe_module(struct tracee *tracee, struct module *module)
     }
     if (function_for(options, MPITRACE_OP_REGION))
         add_stand_ins(module, markers, governed);
-    if (governed->len && tracee->library && tracee->process->start_ns && !tracee->from_start)
+    if (governed->len && tracee->library && tracee->process->start_ns &&
+        !tracee->inspection.new_code_waits)
         record__add_note(tracee->job->record,
                          "%s was loaded after MPI_Init, so regions that it began before the next "
                          "MPI call may be missing.",

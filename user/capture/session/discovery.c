@@ -38,6 +38,7 @@ struct discovery {
     u64 paid_until_ns[2];   /* by whether the name is likely */
     guint scan_timer;
     u64 files_examined, scans;
+    u64 delayed_until_ns;
 };
 
 static bool is_wanted(const struct session *session, pid_t pid)
@@ -98,12 +99,22 @@ void discovery__consider(struct session *session, pid_t pid, bool is_waiting)
     else if (tracee && (library = find_true_library(tracee)))
         serial__replace(tracee, library, is_waiting);
     else if (tracee && is_waiting && !tracee->process->refuses_holds)
-        inspect__rescan(tracee);
+        inspect__rescan_waiting(tracee);
     else if (!tracee && is_wanted(session, pid) && !is_fork_of_rank(session, pid))
         adopt(session, pid, is_waiting);
 }
 
-static void admit(pid_t pid, u64 since_ns, void *context)
+/* Of processes that are not traced, such as a script's, in whatever order they wait. */
+static void add_launch_delay(struct session *session, u64 since_ns)
+{
+    u64 now_ns = clock__now_ns();
+
+    if (!session->saw_rank && !session->find_overrides)
+        session->start_delay_ns += now_ns - MAX(since_ns, session->discovery->delayed_until_ns);
+    session->discovery->delayed_until_ns = now_ns;
+}
+
+static bool admit(pid_t pid, u64 since_ns, void *context)
 {
     struct session *session = context;
     struct tracee *tracee;
@@ -112,14 +123,17 @@ static void admit(pid_t pid, u64 since_ns, void *context)
     events__drain(session);
     discovery__consider(session, pid, true);
     tracee = tracee__find(session, pid);
+    since_ns = MAX(since_ns, session->created_ns);
+    if (!tracee && slots__is_in_job(session, pid))
+        add_launch_delay(session, since_ns);
     if (!tracee)
-        return;
+        return false;
 
     struct process *process = tracee->process;
-    u64 wait_ns = clock__now_ns() - MAX(since_ns, session->created_ns);
 
-    __atomic_fetch_add(process->start_ns ? &process->held_ns : &process->delay_ns, wait_ns,
-                       __ATOMIC_RELAXED);
+    __atomic_fetch_add(process->start_ns ? &process->held_ns : &process->delay_ns,
+                       clock__now_ns() - since_ns, __ATOMIC_RELAXED);
+    return tracee->library && tracee->identity.size > 0;
 }
 
 struct gate *discovery__open_gate(struct session *session, const char *marker)
@@ -224,7 +238,7 @@ static void on_mapped(pid_t pid, const struct maps_line *line, u64 version, void
     if (!(tracee && tracee->library) && would_announce(discovery, pid, line))
         return;
     if (tracee) {
-        tracee->process->needs_rescan = true;
+        inspect__note_mapping(tracee);
         g_source_set_ready_time(session->ticker, 0);
     }
     if ((tracee && tracee->library && !tracee__library_may_be_tool(tracee)) ||

@@ -65,6 +65,7 @@ struct coverage {
 struct inspection {
     struct module_set examined; /* for bindings and pairs */
     u64 next_rescan_ns;
+    bool new_code_waits;        /* during this rescan, so that none of it has run */
     bool discovered;            /* the layout of MPI's objects */
     const char *layout_problem; /* why some of those cannot be read; else NULL */
     /* As its measured time began. */

@@ -22,7 +22,7 @@ static const struct {
     {"load_imbalance", rule__load_imbalance, ALL_OF_IT},
     {"late_sender", rule__late_sender, ALL_OF_IT},
     {"late_receiver", rule__late_receiver, ALL_OF_IT},
-    {"small_messages", rule__small_messages, ITS_ERROR},
+    {"small_messages", rule__small_messages, ALL_OF_IT},
     {"busy_polling", rule__busy_polling, ITS_ERROR},
     {"small_io", rule__small_io, ITS_ERROR},
     {"shared_cores", rule__shared_cores, NONE_OF_IT},

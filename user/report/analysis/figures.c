@@ -66,6 +66,11 @@ double rank__mpi_share(const struct rank *rank)
     return (double)rank__mpi_ns(rank) / (double)rank__own_ns(rank);
 }
 
+bool rank__was_joined_late(const struct rank *rank)
+{
+    return !rank->saw_init && rank->wall_ns;
+}
+
 bool rank__died_in_finalize(const struct rank *rank)
 {
     return rank__began_finalize(rank) && !rank->saw_finalize && rank->end != END_RUNNING;

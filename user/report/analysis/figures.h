@@ -21,6 +21,8 @@ double rank__starved_ns(const struct rank *rank);
 /* Not finite if no time passed. */
 double rank__mpi_share(const struct rank *rank);
 
+/* One that ended in MPI_Init has not been seen to return from it either, but has no wall time. */
+bool rank__was_joined_late(const struct rank *rank);
 bool rank__died_in_finalize(const struct rank *rank);
 /* Whether it is past its last chance to free handles, so that those still live have leaked. */
 bool rank__proves_leaks(const struct rank *rank);

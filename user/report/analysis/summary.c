@@ -33,7 +33,7 @@ bool call_summary__is_outside_wall_time(const struct call_summary *call)
 static void add_times(struct summary *summary, const struct rank *rank)
 {
     summary->estimated |= rank__is_estimated(rank);
-    summary->attached_late |= !rank->saw_init;
+    summary->attached_late |= rank__was_joined_late(rank);
     summary->most_mpi_threads = MAX(summary->most_mpi_threads, rank->mpi_threads);
     spread__add(&summary->own_ns, rank, rank__own_ns(rank));
     spread__add(&summary->tracing_ns, rank, rank->tracing_ns);
@@ -57,9 +57,9 @@ static void add_overhead(struct summary *summary, const struct rank *rank)
     sum->delay_ns = MAX(sum->delay_ns, rank->overhead.delay_ns);
     if (rank__own_ns(rank) > 0)
         summary->worst_overhead_share =
-            MAX(summary->worst_overhead_share, (double)rank->overhead.cost_ns /
-                                                   MAX(rank->mpi_threads, 1) /
-                                                   (double)rank__own_ns(rank));
+            MAX(summary->worst_overhead_share,
+                (double)MAX(rank->tracing_ns, rank->overhead.cost_ns / MAX(rank->mpi_threads, 1)) /
+                    (double)rank__own_ns(rank));
 }
 
 static void add_figures(struct call_summary *sum, const struct rank *rank,

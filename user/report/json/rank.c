@@ -49,6 +49,7 @@ static void write_open_call(GString *json, const struct open_call *call)
     json_parts__place(json, call->stack);
     json__u64(json, "elapsed_ns", call->elapsed_ns);
     json__bool(json, "elapsed_is_lower_bound", call->began_before_attach);
+    json__bool(json, "may_repeat", call->may_repeat);
     json__close(json, '}');
 }
 

@@ -91,7 +91,7 @@ static void append_late_ranks(GString *text, const GPtrArray *ranks)
     g_autoptr(GArray) late = rank_ranges__new();
 
     FOR_EACH (const struct rank, rank, ranks)
-        if (!rank->saw_init)
+        if (rank__was_joined_late(rank))
             rank_ranges__add(late, rank->rank);
 
     g_string_append_printf(text, "; attached to %s after MPI_Init", describe__ranks(late).text);
@@ -191,6 +191,10 @@ static void print_tracing(struct page *page, const struct summary *summary)
                     "~%s per rank, ~%s of the wall time; left out of all other times and shares",
                     units__time(spread__mean(&summary->tracing_ns)).text,
                     units__percent(share).text);
+    if (share >= NOTABLE_TRACING_SHARE && summary__is_distorted(summary) &&
+        summary->wall_ns.ranks > 1)
+        page__field(page, "", STYLE_WARNING,
+                    "ranks also wait for each other's probes, which is in their time in MPI");
 }
 
 static void print_imbalance(struct page *page, const struct summary *summary, const char *mark)

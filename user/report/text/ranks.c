@@ -34,6 +34,8 @@ static void print_example(struct page *page, const struct rank *rank)
     const struct open_call *call = &rank->open_call;
     g_autoptr(GString) text = g_string_new(NULL);
 
+    if (call->may_repeat)
+        g_string_append(text, ", or in several such calls in a row");
     if (call->peer >= 0)
         g_string_append_printf(text, ", peer %d", call->peer);
     else if (call->peer == RANK_ANY)
