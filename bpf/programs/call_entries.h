@@ -166,7 +166,7 @@ int on_entry(struct pt_regs *regs)
     frame->return_address = thread->stack_top[0];
     frame->fp = callers_fp(process, frame, REGS_FP(regs));
     /* There is a rescan at the end of MPI_Init, and the tracer is busiest at its start. */
-    if (!thread->depth && frame->rule.class != CLASS_INIT)
+    if (!thread->depth && (frame->rule.class != CLASS_INIT || process->start_ns))
         await_rescan(thread, process, EVENT_RESCAN);
     frame->region = region_of_call(thread, process, frame);
     copy_register_arguments(&frame->args[1], regs);

@@ -4,7 +4,7 @@
 
 static void write_true_status(struct message *reply, struct input *input)
 {
-    g_autoptr(GPtrArray) statuses = sightings__new();
+    g_autoptr(GPtrArray) statuses = rank_status__new_list();
     struct rank_status *status = rank_status__new();
     GArray *arrays[] = {status->calls, status->awaited, status->pending, status->members};
 
@@ -17,7 +17,7 @@ static void write_true_status(struct message *reply, struct input *input)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(GPtrArray) statuses = sightings__new();
+    g_autoptr(GPtrArray) statuses = rank_status__new_list();
     struct input input = {data, size};
     SCOPED_MESSAGE(reply);
 
@@ -32,6 +32,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     while (message__has_more(&reply) && !reply.broken)
         g_ptr_array_add(statuses, rank_status__read(&reply));
     g_assert(reply.cursor <= reply.length);
-    sightings__sort(statuses);
+    rank_status__sort(statuses);
     return 0;
 }

@@ -2,8 +2,6 @@
 
 #include <pwd.h>
 
-#include "pvar/figures.h"
-
 #define MAX_FUNCTION_LABELS 32
 #define OTHER_FUNCTIONS "other"
 #define LAUNCH_DIGITS 8

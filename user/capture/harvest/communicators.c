@@ -1,5 +1,4 @@
 /* The figures per communicator, collective and awaited operation. */
-#include "capture/collect/breakdown.h"
 
 #include "capture/harvest/parts.h"
 #include "capture/state/places.h"

@@ -6,7 +6,6 @@
 #include "base/progress.h"
 #include "base/units.h"
 #include "capture/budget/governor.h"
-#include "capture/collect/breakdown.h"
 #include "capture/collect/buffer_check.h"
 #include "capture/collect/network.h"
 #include "capture/collect/open_calls.h"

@@ -11,7 +11,6 @@
 #include "base/log.h"
 #include "capture/links/closer.h"
 #include "capture/links/features.h"
-#include "capture/links/links.h"
 
 #define TICK_NS (4 * MILLISECOND_NS)
 

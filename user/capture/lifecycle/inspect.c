@@ -1,7 +1,6 @@
 #include "capture/lifecycle/inspect.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "capture/budget/governor.h"
 #include "capture/collect/buffer_check.h"
 #include "capture/lifecycle/translators.h"

@@ -18,7 +18,7 @@ enum feature {
     FEATURE_MAP_LOOPS,
     FEATURE_TASK_REGISTERS,
     FEATURE_ATTACH_COOKIES,
-    /* If any of these is missing, the basic programs are loaded: see bpf/basic/. */
+    /* If any of these is missing, the basic programs are loaded: see docs/kernels.md. */
     FEATURE_LOOPS,
     FIRST_OPTIONAL_FEATURE = FEATURE_LOOPS,
     FEATURE_SLEEPABLE_UPROBES,

@@ -1,4 +1,4 @@
-/* What the tracer does for the basic programs, whose probes cannot wait: see bpf/basic/. */
+/* What the tracer does for the basic programs, whose probes cannot wait: see docs/kernels.md. */
 #pragma once
 
 #include "capture/state/state.h"

@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "capture/lifecycle/recent_files.h"
-#include "elf/maps.h"
 #include "mpi/library.h"
 #include "os/procfs.h"
 

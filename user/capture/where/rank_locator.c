@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "capture/sample/sampling.h"
 #include "capture/state/places.h"
-#include "capture/state/state.h"
 #include "capture/where/pending_operations.h"
 #include "mpi/calls.h"
 #include "os/procfs.h"

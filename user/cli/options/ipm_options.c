@@ -2,7 +2,6 @@
 #include "base/log.h"
 #include "cli/options/ipm_variables.h"
 #include "cli/options/option_status.h"
-#include "mpi/calls.h"
 
 #define NOOP_NAMES_SHOWN 8
 
