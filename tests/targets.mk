@@ -79,8 +79,8 @@ lint: lint-layers $(TIDIED)
 ANALYZER_EFFORT := -Xclang -analyzer-config -Xclang max-nodes=32000
 TIDY_FLAGS = $(USER_FLAGS)
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS) -O2
-$(BUILD)/tidy/tests/programs/%: TIDY_FLAGS = -Wall -Wextra -Itests/programs -isystem $(BUILD)/include \
-	$(patsubst -I%,-isystem %,$(shell mpicc.openmpi --showme:compile))
+$(BUILD)/tidy/tests/programs/%: TIDY_FLAGS = -Wall -Wextra -Itests/programs -iquote . \
+	-isystem $(BUILD)/include $(patsubst -I%,-isystem %,$(shell mpicc.openmpi --showme:compile))
 
 $(BUILD)/tidy/%: % .clang-tidy $(filter %.h,$(ALL_C)) | all
 	@mkdir -p $(@D)

@@ -86,6 +86,7 @@ VERIFIED_ONCE int settle_transfer(struct process *process, const struct frame *f
     state->flags &= ~HANDLE_ACTIVE;
     if (state->start_ns < process->trust_requests_after_ns)
         return 0;
+    status = usable_status(state, status);
     if (settings.breakdown)
         attribute_wait(process, frame, state, status);
     if (frame->rule.action != ACTION_SPLIT_END)
@@ -153,8 +154,6 @@ VERIFIED_ONCE int act_on_request(struct process *process, const struct frame *fr
         note_request(process, frame, request, variable);
     key = request_key(process, request, variable);
     state = find_handle(process, frame, &key, variable);
-    if (state && (state->flags & HANDLE_STALE_STATUS))
-        status = 0;
     if (settings.trace.on)
         trace_request(process, frame, state, status);
     switch (frame->rule.action) {

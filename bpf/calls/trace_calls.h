@@ -213,6 +213,11 @@ INLINE bool is_same_comm(const struct trace_event *event, const struct handle_st
     return event->id == state->comm_id || event->id == COMM_ID_WORLD;
 }
 
+INLINE u64 usable_status(const struct handle_state *state, u64 status)
+{
+    return state->flags & HANDLE_STALE_STATUS ? 0 : status;
+}
+
 VERIFIED_ONCE int trace_arrival(struct process *process, const struct frame *frame,
                                 struct trace_event *event, const struct handle_state *state,
                                 u64 status)
@@ -230,8 +235,8 @@ VERIFIED_ONCE int trace_arrival(struct process *process, const struct frame *fra
     event->number = state->message_number;
     describe_bytes(event, 0, state->bytes_received, state->flags);
     /* The status of MPI_Isendrecv covers two operations, so its source is not relied on. */
-    news = apply_status(process, event, status, state->flags & HANDLE_SENDS ? 0 : comm,
-                        state->flags & HANDLE_CANCELLED);
+    news = apply_status(process, event, usable_status(state, status),
+                        state->flags & HANDLE_SENDS ? 0 : comm, state->flags & HANDLE_CANCELLED);
     peer = event->peer;
     tag = event->tag;
     event->peer = state->peer;

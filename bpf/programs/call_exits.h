@@ -61,8 +61,9 @@ INLINE u32 error_code(const struct frame *frame, u64 result)
     return frame->rule.flags & CALL_NO_ERROR_CODE ? 0 : result;
 }
 
-INLINE u64 result_at(const struct pt_regs *regs, union probe_cookie exit, u64 sp)
+OWN_STACK u64 result_at(const struct pt_regs *regs, u64 cookie, u64 sp)
 {
+    union probe_cookie exit = {.value = cookie};
     u64 result = exit.detail;
 
     if (exit.result_kind == RESULT_IN_REGISTER)
@@ -143,31 +144,39 @@ INLINE bool ends_call(struct thread *thread, struct process *process, union prob
            unwind_to_exit(thread, process, exit.value, sp);
 }
 
+/* Reads both, or the compiler would choose between addresses, which the verifier refuses. */
+INLINE u64 frame_base(const struct pt_regs *regs, bool is_fp)
+{
+    u64 fp = READ_ONCE(REGS_FP(regs)), sp = READ_ONCE(REGS_SP(regs));
+
+    return is_fp ? fp : sp;
+}
+
 /* For a hit that ends no call. */
-INLINE int pass_by(struct thread *thread, struct process *process, union probe_cookie exit)
+INLINE struct thread *pass_by(struct thread *thread, struct process *process,
+                              union probe_cookie exit)
 {
     charge(process, exit.function, process->costs.trap_ns);
     discount(thread, process->costs.trap_ns + exit.single_stepped * process->costs.step_ns);
-    return 0;
+    return NULL;
 }
 
-SEC("uprobe" SLEEPABLE)
-int on_exit_point(struct pt_regs *regs)
+/* Pops the frame of the call that ends here, with its result. Returns NULL if none does. */
+OWN_STACK struct thread *close_call(struct pt_regs *regs)
 {
     union probe_cookie exit = {.value = bpf_get_attach_cookie(regs)};
     bool is_taken = condition_holds(regs, exit.condition);
     u64 now_ns = is_taken ? bpf_ktime_get_ns() : 0;
-    u64 sp = (exit.from_fp ? REGS_FP(regs) : REGS_SP(regs)) + exit.frame_bytes;
+    u64 sp = frame_base(regs, exit.from_fp) + exit.frame_bytes;
     struct thread *thread = thread_of(bpf_get_current_task_btf());
     struct process *process;
     struct frame *frame;
-    u32 error;
 
     if (is_taken && (!thread || !thread->depth) && join_init(exit.function, sp, REGS_LINK(regs)))
         thread = thread_of(bpf_get_current_task_btf());
     process = thread ? process_of(thread) : NULL;
     if (!process || process->frozen)
-        return 0;
+        return NULL;
     if (exit.single_stepped)
         charge(process, exit.function, process->costs.step_ns);
     if (!is_taken || !ends_call(thread, process, exit, sp))
@@ -178,15 +187,25 @@ int on_exit_point(struct pt_regs *regs)
     /* Else samples must find the rest of its time, and it is taken to succeed. */
     if (exit.leaves) {
         process->has_unseen_exits = frame->untimed = true;
-        if (has_outputs(frame))
-            return drop_frame(thread, process);
+        if (has_outputs(frame)) {
+            drop_frame(thread, process);
+            return NULL;
+        }
     }
     frame->end_ns = now_ns;
     pop_frame(thread, process, frame);
     discount(thread, exit.single_stepped * process->costs.step_ns);
+    frame->args[RESULT_POSITION] = exit.leaves ? 0 : result_at(regs, exit.value, sp);
+    return thread;
+}
+
+/* Returns its error code. Apart, since the deepest chain of calls follows, through the requests. */
+OWN_STACK u32 measure_call(struct thread *thread, struct process *process, struct frame *frame)
+{
+    u32 error;
+
     if (BASIC && frame->stack_lost)
         walk_again(thread, process, frame);
-    frame->args[RESULT_POSITION] = exit.leaves ? 0 : result_at(regs, exit, sp);
     error = error_code(frame, frame->args[RESULT_POSITION]);
     if (!error && !frame->internal) {
         if (frame->rule.action && frame->rule.action <= ACTION_PCONTROL)
@@ -198,6 +217,21 @@ int on_exit_point(struct pt_regs *regs)
         breakdown_on_return(process, frame);
     if (settings.trace.on && !frame->internal)
         trace_call(process, frame, error ? TRACE_FAILED : 0);
+    return error;
+}
+
+SEC("uprobe" SLEEPABLE)
+int on_exit_point(struct pt_regs *regs)
+{
+    struct thread *thread = close_call(regs);
+    struct process *process = thread ? process_in(thread->slot) : NULL;
+    struct frame *frame;
+    u32 error;
+
+    if (!process)
+        return 0;
+    frame = frame_in_hand(thread);
+    error = measure_call(thread, process, frame);
     track_objects(process, frame, error);
     if (!frame->internal)
         account_returned_call(process, frame);

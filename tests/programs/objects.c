@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../../bpf/shared/call_rule.h"
+#include "bpf/shared/call_rule.h"
 
 /* A handle of any type as a number, without sign extension. */
 #define BITS(handle) (sizeof(handle) == 4 ? (u64)(u32)(size_t)(handle) : (u64)(size_t)(handle))

@@ -12,8 +12,8 @@ from support.tracing import TIMEOUT_S, Traced
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 
 
-def wait_until(condition, what):
-    deadline = time.monotonic() + TIMEOUT_S / 2
+def wait_until(condition, what, seconds=TIMEOUT_S / 2):
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
         time.sleep(0.01)

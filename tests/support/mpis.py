@@ -49,7 +49,7 @@ class Mpi:
             folder.mkdir(parents=True, exist_ok=True)
             language = LANGUAGES[source.suffix]
             strict = [] if language == "fortran" else ["-Wall", "-Wextra", "-Werror", "-pthread"]
-            includes = [f"-I{PROGRAMS}", f"-I{BUILD}/include"]
+            includes = [f"-I{PROGRAMS}", f"-I{BUILD}/include", f"-iquote{ROOT}"]
             command = [self.compilers[language], "-O2", "-g", *strict, *includes, source, *flags]
             subprocess.run(
                 [*command, "-o", program], check=True, cwd=folder, env=self.environment()

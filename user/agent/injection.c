@@ -203,7 +203,7 @@ static bool retract(char ***environment, const char *prefix, const char *item)
     char *value = *entry ? *entry + strlen(prefix) : "";
     size_t length = strlen(value), item_length = strlen(item);
 
-    if (length < item_length || strcmp(value + length - item_length, item) != 0)
+    if (!*entry || length < item_length || strcmp(value + length - item_length, item) != 0)
         return false;
     if (length > item_length) {
         memset(value + length - item_length - 1, 0, item_length + 1);

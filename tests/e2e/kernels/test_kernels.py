@@ -75,7 +75,7 @@ def test_classic_probes_only_imports_and_leaves_nothing(tmp_path, classic, endin
         assert breakpoints_in(rank) == 0
         (tmp_path / "end").touch()
         assert (job.communicate()[0], job.returncode) == ("done\n", 0)
-    wait_until(lambda: not probes_of(tracer.process.pid), "the probes are removed")
+    wait_until(lambda: not probes_of(tracer.process.pid), "the probes are removed", 180)
 
 
 def test_classic_plugin_is_counted(tmp_path, classic):

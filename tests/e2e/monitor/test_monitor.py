@@ -6,10 +6,11 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
 
 from support.live import ready_ranks, wait_until
 from support.mpis import MPITRACE, OPEN_MPI, PROGRAMS
-from support.nodes import ALICE, BOB, bpf_facts, descriptors, map_entries
+from support.nodes import ALICE, BOB, bpf_facts, cluster, descriptors, map_entries
 from support.scenarios.monitor import check_finds_jobs_and_tells_them_apart, counts, finish
 from support.tracing import json_report
 
@@ -25,6 +26,12 @@ MPI.Init()
 runpy.run_path(sys.argv[1])
 MPI.Finalize()
 """
+
+
+@pytest.fixture
+def node():
+    with cluster() as make_node:
+        yield make_node()
 
 
 def vendor_program(node, name="libmpivendor.so"):

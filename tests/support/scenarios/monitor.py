@@ -2,18 +2,10 @@
 
 import json
 
-import pytest
-
 from support.live import ready_ranks
 from support.mpis import MPITRACE
-from support.nodes import ALICE, BOB, cluster
+from support.nodes import ALICE, BOB
 from support.tracing import TIMEOUT_S
-
-
-@pytest.fixture
-def node():
-    with cluster() as make_node:
-        yield make_node()
 
 
 def counts(report, function="MPI_Sendrecv"):
