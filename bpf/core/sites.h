@@ -141,3 +141,14 @@ INLINE void locate_call(struct thread *thread, struct process *process, struct f
         frame_at(thread, frame->level - 1)->cookie.function == frame->cookie.function)
         frame->internal = true;
 }
+
+VERIFIED_ONCE int walk_again(struct thread *thread, struct process *process, struct frame *frame)
+{
+    if (!thread || !process || !frame)
+        return 0;
+    if (BASIC)
+        ADD(process->losses[LOSS_STACKS], -1);
+    locate_call(thread, process, frame);
+    thread->stack_lost = false;
+    return 0;
+}

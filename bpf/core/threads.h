@@ -28,7 +28,7 @@ struct frame {
     u8 on_view;
     u8 untimed;    /* its start or its end was not seen */
     u8 alone;      /* in a collective of one rank */
-    u8 stack_lost; /* the thread's, on entry */
+    u8 stack_lost; /* so it is walked at the exit */
     u16 probe_pc;  /* its low bits */
     u16 view;
     u32 request_count;

@@ -33,13 +33,3 @@ INLINE void ask_on_entry(struct thread *thread, struct process *process, struct 
     frame->stack_lost = thread->stack_lost;
     thread->stack_lost = false;
 }
-
-VERIFIED_ONCE int walk_again(struct thread *thread, struct process *process, struct frame *frame)
-{
-    if (!thread || !process || !frame)
-        return 0;
-    ADD(process->losses[LOSS_STACKS], -1);
-    locate_call(thread, process, frame);
-    thread->stack_lost = false;
-    return 0;
-}

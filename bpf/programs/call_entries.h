@@ -106,7 +106,7 @@ INLINE struct frame *push_frame(struct thread *thread, const struct call_rule *r
     frame->inside_mpi = inside_mpi;
     frame->level = thread->depth;
     frame->view = thread->view;
-    frame->on_view = frame->untimed = false;
+    frame->on_view = frame->untimed = frame->stack_lost = false;
     frame->request_count = frame->handles_made = 0;
     if (settings.breakdown)
         frame->comm_id = frame->sequence = frame->completed = frame->alone = 0;
@@ -123,6 +123,15 @@ INLINE u64 callers_fp(const struct process *process, const struct frame *frame, 
         (settings.stack_depth > 1 || settings.check_buffers || process->has_wrappers))
         target_read(&fp, sizeof(fp), frame->sp + frame->cookie.detail);
     return fp;
+}
+
+/* A walk may hold the thread, and here that would block the attach for the ranks that start next.
+ */
+INLINE void locate_at_exit(const struct process *process, struct frame *frame)
+{
+    frame->place = place_of_code(process, frame->return_address);
+    frame->internal = role_of_code(process, frame->return_address) == CODE_LIBRARY;
+    frame->stack_lost = true;
 }
 
 SEC("uprobe" SLEEPABLE)
@@ -172,7 +181,10 @@ int on_entry(struct pt_regs *regs)
     copy_register_arguments(&frame->args[1], regs);
     __builtin_memcpy(&frame->args[1 + REGISTER_ARGUMENTS], &thread->stack_top[1],
                      (MAX_ARGUMENTS - REGISTER_ARGUMENTS) * sizeof(u64));
-    locate_call(thread, process, frame);
+    if (!BASIC && frame->rule.action == ACTION_INIT && !thread->depth)
+        locate_at_exit(process, frame);
+    else
+        locate_call(thread, process, frame);
     if (frame->rule.class == CLASS_P2P && HAS(frame, ROLE_COMM))
         find_partners(process, frame);
     if (frame->rule.freed_kind || takes_requests(frame))

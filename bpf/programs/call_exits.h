@@ -93,7 +93,7 @@ VERIFIED_ONCE int join_init(u32 function, u64 sp, u64 link)
     frame->cookie = (union probe_cookie){.function = function};
     frame->sp = sp;
     frame->place = frame->return_address = link;
-    frame->internal = frame->stack_lost = false;
+    frame->internal = false;
     frame->region = frame->probe_ns = 0;
     frame->start_ns = process->probed_ns;
     frame->untimed = true;
@@ -204,7 +204,7 @@ OWN_STACK u32 measure_call(struct thread *thread, struct process *process, struc
 {
     u32 error;
 
-    if (BASIC && frame->stack_lost)
+    if (frame->stack_lost)
         walk_again(thread, process, frame);
     error = error_code(frame, frame->args[RESULT_POSITION]);
     if (!error && !frame->internal) {
