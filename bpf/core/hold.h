@@ -9,7 +9,7 @@
 #include "bpf/core/threads.h"
 
 #define CLOCK_READS_PER_ROUND 64
-#define ROUNDS_PER_RECHECK 4096
+#define ROUNDS_PER_YIELD 64
 
 #define HOLDS_LOCK_PROBES bpf_core_field_exists(((struct uprobe_consumer *)0)->next)
 
@@ -19,7 +19,6 @@ int hold(struct thread *thread, enum event_kind kind, u64 address, u64 value);
 struct waiting {
     struct thread_view *view;
     u64 began_ns;
-    u64 flags, preemptions; /* the thread's, after the last round */
     u64 stack;
 };
 
@@ -34,32 +33,19 @@ INLINE bool may_block_tracer(const struct waiting *waiting, u64 now_ns)
 
 /*
  * BPF has no call to yield the CPU, but the page walk behind this helper does so. It takes the
- * process's memory lock, for which every attach to the library waits. So it is made only when a
- * flag has come up, as the scheduler's does, and never on a kernel that takes the CPU by itself.
+ * process's memory lock, for which every attach to the library waits, so it is not made each round.
  */
-INLINE void yield_if_asked(struct waiting *waiting)
+INLINE void yield(const struct waiting *waiting)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-    u64 flags = BPF_CORE_READ(task, thread_info.flags);
     u8 byte;
 
-    if (BPF_CORE_READ(task, nivcsw) != waiting->preemptions)
-        tracer.kernel_preempts = true;
-    if ((flags & ~waiting->flags) && !tracer.kernel_preempts) {
-        bpf_copy_from_user_task(&byte, 1, (void *)waiting->stack, task, 0);
-        flags = BPF_CORE_READ(task, thread_info.flags);
-        waiting->preemptions = BPF_CORE_READ(task, nivcsw);
-    }
-    waiting->flags = flags;
+    bpf_copy_from_user_task(&byte, 1, (void *)waiting->stack, bpf_get_current_task_btf(), 0);
 }
 
 static long wait_once(u32 round, struct waiting *waiting)
 {
     u64 now_ns = 0;
 
-    /* In case the scheduler's flag came up just after a yield, and was taken for an old one. */
-    if (round % ROUNDS_PER_RECHECK == 0)
-        waiting->flags = 0;
     for (int i = 0; i < CLOCK_READS_PER_ROUND; i++)
         now_ns = bpf_ktime_get_ns();
     if (READ_ONCE(waiting->view->released) == waiting->view->held || READ_ONCE(tracer.gone) ||
@@ -69,7 +55,8 @@ static long wait_once(u32 round, struct waiting *waiting)
         tracer.unresponsive = true;
         return STOP;
     }
-    yield_if_asked(waiting);
+    if (round % ROUNDS_PER_YIELD == 0)
+        yield(waiting);
     return GO_ON;
 }
 
@@ -97,7 +84,7 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     event->pid = pid_of(task);
     event->ticket = waiting.view->waiting_for = ++waiting.view->held;
     waiting.began_ns = bpf_ktime_get_ns();
-    preemptions = waiting.preemptions = BPF_CORE_READ(task, nivcsw);
+    preemptions = BPF_CORE_READ(task, nivcsw);
     bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
     repeat(MAX_REPEATS, wait_once, &waiting);
     waiting.view->waiting_for = 0;

@@ -387,7 +387,6 @@ struct tracer_state {
     u64 lost_events;
     u64 attaching_since_ns; /* when the tracer began to attach a probe or link; else 0 */
     u32 holds_lock_probes;  /* nothing can be attached where a thread is held */
-    u32 kernel_preempts;    /* a held thread, so it need not yield */
     u64 hold_limit_ns;      /* the longest that a job ever waits for the tracer */
 };
 

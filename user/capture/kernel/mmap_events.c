@@ -11,18 +11,19 @@
 #define PAGES_PER_CPU 16
 
 /*
- * The rings are polled, since waking the tracer would cost each process that maps a file an
- * interrupt. A job starts amid other programs, so there is less hurry while none does.
+ * Waking the tracer costs the process that maps a file an interrupt, so the rings are polled while
+ * records come. The first record after a lull wakes it through a second set of rings, the bells.
+ * Those are emptied only in a lull, and ring no more once they are full.
  */
 #define BUSY_POLL_MS 3
-#define IDLE_POLL_MS 25
-#define BUSY_FOR_NS (500 * MILLISECOND_NS)
+#define BUSY_FOR_NS (50 * MILLISECOND_NS)
+#define IDLE_POLL_MS 1000 /* for a record that came just as the bells were emptied */
 
 struct mmap_events {
     struct mmap_events_client client;
     int map;
-    struct perf_buffer *rings;
-    guint source, timer;
+    struct perf_buffer *rings, *bells;
+    guint rings_source, bells_source, timer;
     u64 busy_until_ns;
 };
 
@@ -60,24 +61,49 @@ static enum bpf_perf_event_ret on_record(void *data, int cpu G_GNUC_UNUSED,
     return LIBBPF_PERF_EVENT_CONT;
 }
 
+static enum bpf_perf_event_ret discard(void *data G_GNUC_UNUSED, int cpu G_GNUC_UNUSED,
+                                       struct perf_event_header *header G_GNUC_UNUSED)
+{
+    return LIBBPF_PERF_EVENT_CONT;
+}
+
 static gboolean on_half_full(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
                              gpointer rings)
 {
-    perf_buffer__poll(rings, 0);
+    perf_buffer__consume(rings);
     return G_SOURCE_CONTINUE;
+}
+
+static gboolean poll_rings(gpointer data);
+
+static gboolean on_bell(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, gpointer data)
+{
+    struct mmap_events *events = data;
+
+    events->bells_source = 0;
+    g_source_remove(events->timer);
+    events->timer = g_timeout_add(1, poll_rings, events);
+    return G_SOURCE_REMOVE;
 }
 
 static gboolean poll_rings(gpointer data)
 {
     struct mmap_events *events = data;
+    bool is_idle = clock__now_ns() > events->busy_until_ns;
 
+    if (is_idle)
+        perf_buffer__consume(events->bells);
+    if (is_idle && !events->bells_source)
+        events->bells_source =
+            g_unix_fd_add(perf_buffer__epoll_fd(events->bells), G_IO_IN, on_bell, events);
     perf_buffer__consume(events->rings);
-    events->timer = g_timeout_add(
-        clock__now_ns() < events->busy_until_ns ? BUSY_POLL_MS : IDLE_POLL_MS, poll_rings, events);
+    is_idle = clock__now_ns() > events->busy_until_ns && events->bells_source;
+    events->timer = g_timeout_add(is_idle ? IDLE_POLL_MS : BUSY_POLL_MS, poll_rings, events);
     return G_SOURCE_REMOVE;
 }
 
-struct mmap_events *mmap_events__start(const struct mmap_events_client *client)
+static struct perf_buffer *open_rings(struct mmap_events *events, size_t pages, u32 wakeup_bytes,
+                                      perf_buffer_event_fn handle)
 {
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
@@ -85,27 +111,33 @@ struct mmap_events *mmap_events__start(const struct mmap_events_client *client)
         .config = PERF_COUNT_SW_DUMMY,
         .mmap = true,
         .mmap2 = true,
-        .comm = client->replaced != NULL,
+        .comm = events->client.replaced != NULL,
         .comm_exec = true,
         .watermark = true,
-        .wakeup_watermark = PAGES_PER_CPU * getpagesize() / 2,
+        .wakeup_watermark = wakeup_bytes,
     };
+
+    return perf_buffer__new_raw(events->map, pages, &attributes, handle, events, NULL);
+}
+
+struct mmap_events *mmap_events__start(const struct mmap_events_client *client)
+{
     struct mmap_events *events = g_new0(struct mmap_events, 1);
 
     events->client = *client;
     /* No program uses it, but libbpf's reader wants one. */
     events->map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "mmap_events", sizeof(int),
                                  sizeof(int), libbpf_num_possible_cpus(), NULL);
-    events->rings =
-        perf_buffer__new_raw(events->map, PAGES_PER_CPU, &attributes, on_record, events, NULL);
-    if (!events->rings) {
+    events->rings = open_rings(events, PAGES_PER_CPU, PAGES_PER_CPU * getpagesize() / 2, on_record);
+    events->bells = events->rings ? open_rings(events, 1, 1, discard) : NULL;
+    if (!events->bells) {
         int error = errno;
 
         mmap_events__stop(events);
         errno = error;
         return NULL;
     }
-    events->source =
+    events->rings_source =
         g_unix_fd_add(perf_buffer__epoll_fd(events->rings), G_IO_IN, on_half_full, events->rings);
     events->timer = g_timeout_add(BUSY_POLL_MS, poll_rings, events);
     return events;
@@ -113,9 +145,11 @@ struct mmap_events *mmap_events__start(const struct mmap_events_client *client)
 
 void mmap_events__stop(struct mmap_events *events)
 {
-    g_clear_handle_id(&events->source, g_source_remove);
+    g_clear_handle_id(&events->rings_source, g_source_remove);
+    g_clear_handle_id(&events->bells_source, g_source_remove);
     g_clear_handle_id(&events->timer, g_source_remove);
     perf_buffer__free(events->rings);
+    perf_buffer__free(events->bells);
     close(events->map);
     g_free(events);
 }
