@@ -16,7 +16,7 @@ LINE_RULES = {
     "region": rf'<region label="{WORD}"{ATTRIBUTES} >',
     "func": rf'<func name="{WORD}" count="\d+" bytes="\d+"{ATTRIBUTES} > {NUMBER} </func>',
     "hent": rf"<hent{ATTRIBUTES} >{NUMBER} {NUMBER} {NUMBER}</hent>",
-    "counter": rf'<counter name="{WORD}" > \d+ </counter>(<!-- estimated -->)?',
+    "counter": rf'<counter name="{WORD}" > \d+ </counter>(<!-- (estimated|lower bound) -->)?',
 }
 
 

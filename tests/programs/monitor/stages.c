@@ -1,7 +1,8 @@
 /*
  * In each stage, sends as many messages as its first argument says to the next rank, with rank + 1
  * ints in each. Every further argument names a file that the next stage waits for. The world is
- * used backwards, so that a rank's number there is not its world rank.
+ * used backwards, so that a rank's number there is not its world rank. MPI_Init waits for the file
+ * that INIT_AFTER names, if any.
  */
 #include <mpi.h>
 #include <stdlib.h>
@@ -15,7 +16,10 @@ int main(int argc, char **argv)
     int rank, size, out[MAX_RANKS] = {0}, in[MAX_RANKS];
     MPI_Comm reversed;
     MPI_Status status;
+    const char *init_after = getenv("INIT_AFTER");
 
+    if (init_after)
+        await_file(init_after);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);

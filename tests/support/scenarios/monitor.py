@@ -21,18 +21,21 @@ def check_finds_jobs_and_tells_them_apart(node, mpi):
     program = node.share(mpi.build("monitor/stages.c"))
     places = {name: node.workplace(name, user) for name, user in (("a", ALICE), ("b", BOB))}
 
-    def start(ranks, rounds, user, place, prefix=(), **variables):
-        command = [*prefix, *mpi.launch(ranks, program, rounds, "go")]
-        job = node.start(command, user, places[place], env=mpi.environment(**variables))
-        ready_ranks(places[place], ranks)
-        return job
+    def start(ranks, rounds, user, place, **variables):
+        command = mpi.launch(ranks, program, rounds, "go")
+        return node.start(command, user, places[place], env=mpi.environment(**variables))
 
     early = start(2, 3, ALICE, "a", PBS_JOBID="17.head")
+    ready_ranks(places["a"], 2)
     monitor = node.monitor("--listen", "0")
     monitor.await_health("processes", 2)
     monitor.await_health("scanning", 0)
     # Another user's claim to the same id.
-    late = start(5, 4, BOB, "b", PBS_JOBID="17.head")
+    late = start(5, 4, BOB, "b", PBS_JOBID="17.head", INIT_AFTER="found")
+    # No process waits for the monitor, so on a busy machine one could outrun its probes.
+    monitor.await_health("processes", 7)
+    (places["b"] / "found").touch()
+    ready_ranks(places["b"], 5)
     assert (monitor.health("jobs"), monitor.health("probed_libraries")) == (2, 1)
     for place, job in (("a", early), ("b", late)):
         (places[place] / "go").touch()
