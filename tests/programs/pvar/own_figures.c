@@ -192,7 +192,8 @@ int main(int argc, char **argv)
     OK(mpitrace_pvar_session_free(&one));
     CHECK(value_of(one, 1), MPITRACE_PVAR_ERR_INVALID_SESSION);
     OK(mpitrace_pvar_close(&self));
-    puts("all answers were right");
+    /* One write, since MPICH leaves stdout unbuffered and the ranks share it. */
+    fputs("all answers were right\n", stdout);
     MPI_Finalize();
     return 0;
 }
