@@ -191,6 +191,7 @@ struct region {
     bool unclosed;      /* it was still open when its thread or the measurement ended */
     bool partial;       /* it went unprobed for a time, so every figure is a lower bound */
     bool calls_partial; /* some calls were not probed, so mpi_ns is a lower bound */
+    bool mpi_estimated; /* mpi_ns includes estimated time */
     GArray *calls;      /* struct call, without histograms */
     GArray *counters;   /* struct counter */
 };
@@ -242,6 +243,7 @@ struct rank {
     bool began_finalize; /* read it through rank__began_finalize */
     bool saw_finalize;   /* return */
     bool trace_was_off;  /* by the program's wish, so calls and their time are missing */
+    bool by_agent;       /* the agent recorded it; else probes did */
     enum rank_end end;
     s32 end_code; /* the exit status or the signal */
     struct open_call open_call;
