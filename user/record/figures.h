@@ -7,8 +7,8 @@
 
 struct figures {
     u64 count;
-    u64 time_ns; /* measured by probes; an open call's time so far is included */
-    u64 min_ns;  /* over the calls that returned; both 0 if none did */
+    u64 time_ns; /* measured; an open call's time so far is included */
+    u64 min_ns;  /* over the timed calls that returned; both 0 if none did */
     u64 max_ns;
     u64 untimed; /* calls whose return was never seen: counted, with no time or bytes */
     u64 bytes_sent;
@@ -16,9 +16,10 @@ struct figures {
     u64 hidden_receives;       /* receives whose size an ignored status hid */
     u64 hidden_capacity_bytes; /* what those had room for */
     u64 unsized;               /* calls whose bytes could not be worked out */
-    /* Probes were off for a time, so count and bytes are lower bounds. */
+    /* Some calls went uncounted, so count and bytes are lower bounds. */
     bool partial;
-    u64 sampled_ns;       /* time estimated from samples, on top of time_ns */
+    /* Estimated, on top of time_ns: of the uncounted calls if partial, else of unclocked ones. */
+    u64 sampled_ns;
     u64 sampled_error_ns; /* half the width of its 95% interval */
 };
 

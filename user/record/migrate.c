@@ -19,6 +19,27 @@ static void average_over_threads(struct rank *rank)
     divide(rank->series.mpi_sampled_error_ns, threads);
 }
 
+static void mark_if_sampled(struct figures *figures)
+{
+    figures->partial |= figures->sampled_ns > 0;
+}
+
+/* In version 1, sampled time always stands for calls that were not counted. */
+static void mark_uncounted_calls(struct rank *rank)
+{
+    FOR_EACH_ELEMENT (struct call, call, rank->calls)
+        mark_if_sampled(&call->figures);
+    FOR_EACH_ELEMENT (struct site, site, rank->sites)
+        mark_if_sampled(&site->figures);
+    FOR_EACH_ELEMENT (struct region, region, rank->regions)
+        FOR_EACH_ELEMENT (struct call, call, region->calls)
+            mark_if_sampled(&call->figures);
+    FOR_EACH_ELEMENT (struct call_series, call, rank->series.calls)
+        for (guint epoch = 0; epoch < call->sampled_ns->len; epoch++)
+            series__add(call->partial, epoch,
+                        series__at(call->sampled_ns, epoch) && !series__at(call->partial, epoch));
+}
+
 /* Version 1 has another name for this key. */
 void migrate__rank_line(json_t *line)
 {
@@ -30,6 +51,8 @@ void migrate__rank_line(json_t *line)
 
 void migrate__rank(struct rank *rank, u64 version)
 {
-    if (version < 2)
+    if (version < 2) {
         average_over_threads(rank);
+        mark_uncounted_calls(rank);
+    }
 }

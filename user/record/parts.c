@@ -137,6 +137,7 @@ static void add_region(void *into, void *from)
     ADD(user_ns);
     ADD(system_ns);
     sum->unclosed = part->unclosed;
+    sum->mpi_estimated |= part->mpi_estimated;
     add_by_key(sum->calls, part->calls, sizeof(char *), add_call);
 }
 
@@ -214,6 +215,7 @@ static void add_part(struct rank *sum, struct rank *part)
     sum->began_finalize = part->began_finalize;
     sum->saw_finalize = part->saw_finalize;
     sum->trace_was_off |= part->trace_was_off;
+    sum->by_agent &= part->by_agent;
     sum->end = part->end;
     sum->end_code = part->end_code;
     sum->open_call = part->open_call;

@@ -20,7 +20,7 @@ struct call_series {
     GArray *count, *time_ns, *untimed;
     GArray *bytes_sent, *bytes_received;
     GArray *hidden_receives, *hidden_capacity_bytes, *unsized;
-    GArray *partial; /* not 0 where probes were off for a time */
+    GArray *partial; /* not 0 where some calls went uncounted */
     GArray *sampled_ns, *sampled_error_ns;
 };
 

@@ -118,6 +118,7 @@ static struct rank *cut_rank(const struct rank *whole, u64 origin_ns, struct spa
     rank->began_finalize = rank__began_finalize(whole);
     rank->saw_finalize = whole->saw_finalize;
     rank->trace_was_off = whole->trace_was_off;
+    rank->by_agent = whole->by_agent;
     rank->end = whole->end;
     rank->end_code = whole->end_code;
     rank->start_unix_ns = span.end ? origin_ns + span.from_ns : 0;

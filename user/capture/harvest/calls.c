@@ -202,6 +202,7 @@ static void take_estimates(struct rank_builder *builder)
             .sampled_error_ns = sampler__error_ns(tracee, &site->estimate, threads_ns),
         };
 
+        figures.partial = figures.sampled_ns > 0;
         add_site(builder, site->function, stack_of(builder, site), figures);
         by_function[site->function].time_ns += figures.sampled_ns;
         by_function[site->function].variance += site->estimate.variance;
@@ -215,6 +216,7 @@ static void take_estimates(struct rank_builder *builder)
         if (by_function[function].time_ns || listed) {
             struct figures *figures = &call_for(builder, function)->figures;
 
+            figures->partial = true;
             figures->sampled_ns = by_function[function].time_ns;
             figures->sampled_error_ns =
                 sampler__error_ns(tracee, &by_function[function], threads_ns);

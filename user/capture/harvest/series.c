@@ -84,7 +84,7 @@ static void cut_call(const struct cutter *cutter, unsigned function, const struc
     }
     for (guint epoch = 0; epoch <= cutter->readings; epoch++) {
         u64 sampled_ns = series__at(series->sampled_ns, epoch);
-        bool partial = call->figures.partial && overlaps(cutter, epoch, span);
+        bool partial = call->figures.partial && (sampled_ns || overlaps(cutter, epoch, span));
 
         series__add(series->partial, epoch, partial);
         if (partial || sampled_ns)
