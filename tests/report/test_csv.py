@@ -22,6 +22,7 @@ def lines(path, table):
 def test_calls_are_the_default_with_unknowns_empty_and_estimates_marked(record):
     send = call("MPI_Send", 2, 30, min_ns=10, max_ns=20, bytes_sent=2**62)
     receive = call("MPI_Recv", 1, 0, untimed=1, hidden_receives=1, sampled_ns=7, sampled_error_ns=2)
+    receive["partial"] = True
     path = record(rank(0, calls=[send]), rank(1, calls=[receive]))
     assert mpitrace("report", "--format", "CSV", path, text=False).stdout == (
         b"rank,call,class,count,count_is_lower_bound,time_ns,estimated,time_error_ns,min_ns,max_ns,"
@@ -60,7 +61,7 @@ def test_the_other_tables(record):
         f"0,n1,1000,,true,true,exited,0,,100,{10 * SECOND},5,false,0,1,,,,,,"
     ]
     assert lines(path, "peers") == ["0,,2,16,false"]
-    assert lines(path, "regions") == ["0,a/b,1,3,9,0,0,0,false,false,true"]
+    assert lines(path, "regions") == ["0,a/b,1,3,9,0,0,0,false,false,true,false,0"]
     assert lines(path, "counters") == [
         "0,cycles,8,2,false,true,0.25,,false",
         "0,branches,,,false,false,,no PMU,false",

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support.records import SECOND, call, frame, rank, write_record
+from support.records import SECOND, agent_rank, call, frame, rank, write_record
 from support.schema import PUBLISHED, schema_errors
 from support.tracing import json_report, mpitrace
 
@@ -27,6 +27,7 @@ def busy_rank(number, text="name"):
     """Has something in every part of a rank, and this text wherever a job can choose one."""
     counters = [{"name": text, "total": 9, "calls": [{"call": "MPI_Send", "value": 1}]}]
     send = call("MPI_Send", 3, SECOND, bytes_sent=24, sampled_ns=SECOND, sampled_error_ns=9)
+    send["partial"] = True
     over_time = {"calls": [call("MPI_Send", [1, 2], [5, 5])], "mpi_ns": [5, 5]}
     barrier = {"call": "MPI_Barrier", "count": 1, "time_ns": 9, "split_count": 1, "caused_ns": 5}
     problem = {"call": "MPI_Isend", "stack": 0, "count": 1}
@@ -72,6 +73,7 @@ KINDS = {
     "incomplete": ([rank(1, saw_finalize=False, end="signalled", end_code=9)], {"size": 4}),
     "unknown rank": ([rank(-1, saw_init=False, saw_finalize=False, end="running")], {"size": 0}),
     "busy": busy_job(),
+    "agent": ([agent_rank(0), agent_rank(1)], {"frames": [frame("app.c", 1)] * 3}),
     "window": busy_job(),
     "hostile": busy_job({"base64": base64.b64encode(HOSTILE).decode()}),
 }

@@ -9,7 +9,7 @@ from selenium.webdriver.support.select import Select
 
 from support.browser import chromium, open_page, prefer_scheme, write_page
 from support.mpis import ROOT
-from support.records import SECOND, call, frame, rank
+from support.records import SECOND, agent_rank, call, frame, rank
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'&amp;@@data@@=1+1\x1b[31m\u202e"
 SHOWN = "</script><!--<img src=x onerror=alert(1)>\"'&amp;@@data@@=1+1\\x1b[31m\\u202e"
@@ -68,6 +68,17 @@ def sample(show, tmp_path):
     copy = tmp_path / "sample.mpitrace"
     shutil.copy(ROOT / "tests/records/version-1.mpitrace", copy)
     return show(copy)
+
+
+def test_with_the_agent_counts_are_exact_and_times_estimates(show, record):
+    page = show(record(agent_rank(0), agent_rank(1), frames=[frame("app.c", 1)] * 3))
+    send = "MPI_Send|~40.0%|200,000|~4.00 s|~4.00 s ±0.10|~4.00 s|0|1.53 MiB|–"
+    assert page.rows("Functions")[0] == send.split("|")
+    assert page.rows("Communicators")[0][2:] == ["~70.0%", "600,000", "~14.0 s"]
+    assert page.rows("Collectives")[0][2:5] == ["~10.0%", "200,000", "~2.00 s"]
+    assert page.rows("Operations waited for")[0][2:5] == ["~20.0%", "200,000", "~4.00 s"]
+    notes = " ".join(page.texts(".note"))
+    assert "only 6,000 of 600,000 calls were timed" in notes and "were not seen" not in notes
 
 
 def test_the_verdict_and_the_advice_come_first(sample):

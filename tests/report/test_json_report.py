@@ -37,6 +37,7 @@ def test_exact_call(record):
         "time_is_lower_bound": False,
         "sent_is_lower_bound": False,
         "received_is_lower_bound": False,
+        "latency_histogram_is_partial": False,
         "size_histogram_is_partial": False,
         "latency_histogram": [
             {"from": 64, "to": 128, "count": 1},

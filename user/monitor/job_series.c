@@ -87,8 +87,8 @@ struct job_series {
     GArray *cells[G_N_ELEMENTS(rows)];
     struct {
         u64 shown[HISTOGRAM_BUCKETS], gathered[HISTOGRAM_BUCKETS];
+        bool some_calls_missed;
     } buckets[G_N_ELEMENTS(spreads)];
-    bool some_calls_missed;
 };
 
 static bool is_counter(const struct row *row)
@@ -222,10 +222,14 @@ void job_series__add(struct job_series *job, struct subject *rank)
     for (guint i = 0; i < figures->calls->len; i++) {
         const struct call *call = &g_array_index(figures->calls, struct call, i);
 
-        job->some_calls_missed |= call->figures.partial;
-        for (size_t j = 0; j < G_N_ELEMENTS(spreads); j++)
+        for (size_t j = 0; j < G_N_ELEMENTS(spreads); j++) {
+            bool needs_clock = spreads[j].offset == offsetof(struct call, latency_ns);
+
+            job->buckets[j].some_calls_missed |=
+                call->figures.partial || (needs_clock && call->figures.sampled_ns);
             histogram__add_to(G_STRUCT_MEMBER(struct histogram *, call, spreads[j].offset),
                               job->buckets[j].gathered);
+        }
     }
 }
 
@@ -294,7 +298,7 @@ static void write_spread(const struct job_series *job, size_t index, struct expo
     }
     exposition__add(page, &spread->metric, "_bucket", unbounded, (double)count);
     exposition__add(page, &spread->metric, "_count", job->labels, (double)count);
-    if (job->some_calls_missed)
+    if (job->buckets[index].some_calls_missed)
         mark_inexact(page, &spread->metric, job->labels, QUALITY_LOWER_BOUND);
 }
 

@@ -90,11 +90,10 @@ static struct pvar_value mpi_share(const struct figure_input *input)
 
 static struct pvar_value current_call(const struct figure_input *input)
 {
-    const struct open_call *open = &input->rank->open_call;
-    const struct call *call =
-        open->name ? subject__find_item(input->rank->calls, open->name) : NULL;
-    bool sure =
-        call ? !call->figures.partial : !is_sampled(input->rank) && !input->rank->trace_was_off;
+    const struct rank *rank = input->rank;
+    const struct open_call *open = &rank->open_call;
+    bool sees_every_call = (rank->by_agent || !is_sampled(rank)) && !rank->trace_was_off;
+    bool sure = open->name ? !open->may_repeat : sees_every_call;
 
     return whole(open->name ? calls__find(open->name) ?: FIRST_UNLISTED_ID : 0,
                  sure ? QUALITY_EXACT : QUALITY_ESTIMATE);
@@ -180,11 +179,18 @@ static struct pvar_value in_region(const struct figure_input *input)
     return whole(input->field, bound_if(((const struct region *)input->item)->partial));
 }
 
+static bool misses_calls(const struct region *region)
+{
+    return region->partial || region->calls_partial;
+}
+
 static struct pvar_value region_mpi_time(const struct figure_input *input)
 {
     const struct region *region = input->item;
 
-    return whole(input->field, bound_if(region->partial || region->calls_partial));
+    if (misses_calls(region))
+        return whole(input->field, QUALITY_LOWER_BOUND);
+    return region->mpi_estimated ? estimated(input) : exact(input);
 }
 
 static struct pvar_value region_calls(const struct figure_input *input)
@@ -194,7 +200,7 @@ static struct pvar_value region_calls(const struct figure_input *input)
 
     for (guint i = 0; calls && i < calls->len; i++)
         count += g_array_index(calls, struct call, i).figures.count;
-    return whole(count, region_mpi_time(input).quality);
+    return whole(count, bound_if(misses_calls(input->item)));
 }
 
 static struct pvar_value event_count(const struct figure_input *input)

@@ -140,7 +140,7 @@ static struct groups *find_room(const struct summary *summary, s32 late_rank)
             double floor_ns = (double)site->figures.count * (double)*min_ns;
 
             add_to_line(lines, site->call, site->stack,
-                        MAX((double)site->figures.time_ns - floor_ns, 0));
+                        MAX((double)figures__counted_ns(&site->figures) - floor_ns, 0));
         }
     }
     return lines;
@@ -208,7 +208,8 @@ static const char *find_cause(const struct summary *summary, struct late_rank la
             *(awaited->receives ? &receive_ns : &send_ns) +=
                 (double)awaited->time_ns + (double)awaited->shared_ns;
         FOR_EACH_ELEMENT (struct call, call, rank->calls)
-            send_ns += advice__is_blocking_send(call->name) ? (double)call->figures.time_ns : 0;
+            if (advice__is_blocking_send(call->name))
+                send_ns += (double)figures__counted_ns(&call->figures);
     }
     if (MAX(receive_ns, send_ns) >= enough_ns)
         return receive_ns >= send_ns ? "late_sender" : "late_receiver";

@@ -48,9 +48,9 @@ static void add_small_message_lines(struct advice *advice, const struct advice_i
 
         const double *wait_ns =
             groups__get(waits, (struct group_key){.names = {site->name}, .stacks = {site->stack}});
-        double with_sampled = site->time_ns.total / (double)MAX(site->figures.time_ns, 1);
+        double with_uncounted = site->time_ns.total / MAX(site->counted_ns, 1);
         double ends = call__sends(site->name) + call__receives(site->name);
-        double most_ns = (double)site->figures.count * with_sampled * ends * MOST_MESSAGE_COST_NS;
+        double most_ns = (double)site->figures.count * with_uncounted * ends * MOST_MESSAGE_COST_NS;
 
         advice__add_line(
             advice, (struct advice_line){site->name, site->stack, *wait_ns > site->time_ns.total,
@@ -113,12 +113,12 @@ bool rule__busy_polling(struct advice *advice, const struct advice_input *input)
     }
 
     double share = summary__share(summary, poll_ns);
-    const char *mark = summary->estimated ? "≥" : "";
+    const char *mark = summary->misses_calls ? "≥" : "";
 
     advice->estimated = figures__is_estimated(&polls);
     if (polls.count >= LEAST_CALLS && polls.count / LEAST_POLLS_PER_CALL >= other_calls)
         advice__add_evidence(advice, "%s%s tests and probes, against %s%s other MPI calls.",
-                             advice->estimated ? "≥" : "", units__count(polls.count).text, mark,
+                             polls.partial ? "≥" : "", units__count(polls.count).text, mark,
                              units__count(other_calls).text);
     else if (polls.count == 0 && share >= LEAST_UNCOUNTED_POLLING_SHARE)
         advice__add_evidence(advice, "~%s of the time is in tests and probes, which never block.",
@@ -184,9 +184,8 @@ bool rule__small_io(struct advice *advice, const struct advice_input *input)
         return false;
     advice->title = g_strdup("Files are read or written in small pieces");
     advice->estimated = figures__is_estimated(&all);
-    advice__add_evidence(advice, "%s%s calls move under %s on average.",
-                         advice->estimated ? "≥" : "", units__count(all.count).text,
-                         units__bytes(SMALL_IO_BYTES).text);
+    advice__add_evidence(advice, "%s%s calls move under %s on average.", all.partial ? "≥" : "",
+                         units__count(all.count).text, units__bytes(SMALL_IO_BYTES).text);
     advice->remedy = "Gather the pieces in a buffer, or describe them with MPI_File_set_view and "
                      "move them in one collective call such as MPI_File_write_all.";
     return true;

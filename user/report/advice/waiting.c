@@ -67,11 +67,11 @@ static double unexplained_share(struct transfers *transfers, const struct advice
 
 static void describe_transfers(struct advice *advice, const struct summary *summary,
                                const struct transfers *transfers, const char *subject,
-                               bool is_lower_bound)
+                               enum mark mark)
 {
     advice->estimated = true;
     advice__add_evidence(
-        advice, "%s take %s%s per rank; %s would explain ~%s.", subject, is_lower_bound ? "≥" : "",
+        advice, "%s take %s%s per rank; %s would explain ~%s.", subject, mark__sign(mark),
         units__time(advice__per_rank_ns(transfers->time_ns, summary)).text, transfers->medium->name,
         units__time(advice__per_rank_ns(transfers->explained_ns, summary)).text);
 }
@@ -156,8 +156,7 @@ bool rule__late_sender(struct advice *advice, const struct advice_input *input)
     }
     if (!advice->lines->len)
         return false;
-    describe_transfers(advice, input->summary, &transfers, "Receives",
-                       input->analysis->is_lower_bound);
+    describe_transfers(advice, input->summary, &transfers, "Receives", input->analysis->marks.time);
     advice->remedy = "Send as soon as the data is ready, or post the receive with MPI_Irecv and "
                      "do other work before the wait.";
     if (sender.stands_out)
@@ -186,13 +185,12 @@ bool rule__late_receiver(struct advice *advice, const struct advice_input *input
     const struct summary *summary = input->summary;
     struct transfers transfers = transfers__of(summary);
 
-    /* Sampled time is left out, as nothing tells how many messages it stands for. */
+    /* Uncounted calls' time is left out, as nothing tells how many messages it stands for. */
     FOR_EACH (struct call_summary, site, groups__items(summary->sites))
         if (advice__is_blocking_send(site->name))
-            add_send(
-                advice, &transfers,
-                (struct advice_line){site->name, site->stack, false, (double)site->figures.time_ns},
-                site->figures.count);
+            add_send(advice, &transfers,
+                     (struct advice_line){site->name, site->stack, false, site->counted_ns},
+                     site->figures.count);
     /* So is shared time: a send that is waited for along with receives has mostly ended long
      * before. */
     FOR_EACH (struct awaited_summary, place, groups__items(input->analysis->awaited))
@@ -205,7 +203,8 @@ bool rule__late_receiver(struct advice *advice, const struct advice_input *input
     if (!advice->lines->len)
         return false;
     advice->title = g_strdup("Late receivers: sends wait for their messages to be taken");
-    describe_transfers(advice, summary, &transfers, "Sends", summary->estimated);
+    describe_transfers(advice, summary, &transfers, "Sends",
+                       mark__of_time(summary->misses_calls, summary->estimated));
     advice->remedy =
         "A large or synchronous send waits for its receiver. Post the receive earlier, "
         "or send with MPI_Isend and do other work before the wait.";

@@ -21,6 +21,19 @@ void analysis__blame_sender(struct groups *blames, const struct awaited *awaited
         add_blame(blames, (struct blame){awaited->source, awaited->time_ns, awaited->shared_ns});
 }
 
+/* A large-count function is kept under its plain form. */
+static bool is_partly_timed(const struct rank *rank, const char *collective)
+{
+    FOR_EACH_ELEMENT (struct call, call, rank->calls) {
+        if (!figures__is_partly_timed(&call->figures) || !call->name || !collective ||
+            !g_str_has_prefix(call->name, collective))
+            continue;
+        if (call->name == collective || !strcmp(call->name + strlen(collective), "_c"))
+            return true;
+    }
+    return false;
+}
+
 static void add_collective(struct analysis *analysis, const struct comm_summary *comm,
                            const struct rank *rank, const struct collective *collective)
 {
@@ -41,6 +54,7 @@ static void add_collective(struct analysis *analysis, const struct comm_summary 
     CAPPED_ADD(&summary->sum, collective, wait_ns);
     CAPPED_ADD(&summary->sum, collective, caused_ns);
     summary->sum.partial |= collective->partial;
+    summary->estimated |= is_partly_timed(rank, collective->call);
     if (blame.time_ns && blame.rank >= 0)
         g_array_append_val(summary->late, blame);
     add_blame(analysis->late_ranks, blame);
@@ -122,8 +136,19 @@ static void add_rank(struct analysis *analysis, const struct rank *rank)
             wait_ns -= MIN(wait_ns, capped_sum(awaited->time_ns, awaited->shared_ns));
     }
     analysis->unattributed_wait_ns = capped_sum(analysis->unattributed_wait_ns, wait_ns);
-    analysis->is_lower_bound |= rank__is_estimated(rank) || rank->communicators_partial ||
-                                has_losses(rank) || lacks_breakdown(rank);
+}
+
+static struct breakdown_marks find_marks(const struct record *record)
+{
+    bool some_missed = false, estimated = false;
+
+    FOR_EACH (struct rank, rank, record->ranks) {
+        some_missed |= rank__misses_calls(rank) || rank->communicators_partial ||
+                       has_losses(rank) || lacks_breakdown(rank);
+        estimated |= rank__is_estimated(rank);
+    }
+    return (struct breakdown_marks){mark__at_least_if(some_missed),
+                                    mark__of_time(some_missed, estimated)};
 }
 
 static int compare_blames(gconstpointer left, gconstpointer right)
@@ -184,10 +209,11 @@ struct analysis *analysis__new(const struct record *record)
     FOR_EACH (struct rank, rank, record->ranks)
         add_rank(analysis, rank);
     sort(analysis);
+    analysis->marks = find_marks(record);
     FOR_EACH (struct comm_summary, comm, groups__items(analysis->comms))
-        comm->is_lower_bound = analysis->is_lower_bound;
+        comm->marks = analysis->marks;
     FOR_EACH (struct awaited_summary, awaited, groups__items(analysis->awaited))
-        awaited->is_lower_bound = analysis->is_lower_bound;
+        awaited->marks = analysis->marks;
     return analysis;
 }
 

@@ -3,6 +3,12 @@
 #pragma once
 
 #include "report/analysis/summary.h"
+#include "report/layout/cell.h"
+
+/* Of the communicators, the awaited operations and their senders. */
+struct breakdown_marks {
+    enum mark count, time;
+};
 
 /* Time that other ranks spent waiting for this one. */
 struct blame {
@@ -15,21 +21,22 @@ struct comm_summary {
     struct communicator comm; /* the sums; its collectives are NULL */
     GArray *ranks;            /* struct rank_range, of those in the record */
     u32 rank_count;
-    const char *host;    /* NULL if its ranks are on several */
-    bool one_clock;      /* all its ranks are in the record, and on one node */
-    bool is_lower_bound; /* as in struct analysis */
+    const char *host; /* NULL if its ranks are on several */
+    bool one_clock;   /* all its ranks are in the record, and on one node */
+    struct breakdown_marks marks;
 };
 
 struct collective_summary {
     const struct comm_summary *comm;
     struct collective sum; /* wait_ns is a lower bound unless the communicator has one clock */
+    bool estimated;        /* its time_ns */
     GArray *late;          /* struct blame, most time first */
 };
 
 struct awaited_summary {
     struct awaited sum;     /* without a source */
     struct groups *senders; /* struct blame, most time first */
-    bool is_lower_bound;    /* as in struct analysis */
+    struct breakdown_marks marks;
 };
 
 struct analysis {
@@ -39,7 +46,7 @@ struct analysis {
     struct groups *late_ranks;  /* struct blame, over all collectives; most time first */
     struct groups *senders;     /* struct blame, over all receives; most time first */
     u64 unattributed_wait_ns;   /* of waits and tests that completed no known request */
-    bool is_lower_bound;        /* some calls were not probed, or not attributed */
+    struct breakdown_marks marks;
 };
 
 /* It points into the record. */

@@ -5,9 +5,28 @@ u64 figures__total_ns(const struct figures *figures)
     return capped_sum(figures->time_ns, figures->sampled_ns);
 }
 
+u64 figures__counted_ns(const struct figures *figures)
+{
+    return figures->partial ? figures->time_ns : figures__total_ns(figures);
+}
+
 bool figures__is_estimated(const struct figures *figures)
 {
     return figures->partial || figures->sampled_ns > 0;
+}
+
+bool figures__is_partly_timed(const struct figures *figures)
+{
+    return !figures->partial && figures->sampled_ns > 0;
+}
+
+u64 region__mpi_error_ns(const struct region *region)
+{
+    u64 error_ns = 0;
+
+    FOR_EACH_ELEMENT (struct call, call, region->calls)
+        error_ns = capped_sum(error_ns, call->figures.sampled_error_ns);
+    return region->mpi_estimated ? error_ns : 0;
 }
 
 u64 rank__mpi_ns(const struct rank *rank)
@@ -21,6 +40,16 @@ bool rank__is_estimated(const struct rank *rank)
         if (figures__is_estimated(&call->figures))
             return true;
     return rank->mpi_sampled_ns > 0 || rank->mpi_sampled_error_ns > 0 || rank->trace_was_off;
+}
+
+bool rank__misses_calls(const struct rank *rank)
+{
+    FOR_EACH_ELEMENT (struct call, call, rank->calls)
+        if (call->figures.partial)
+            return true;
+    /* A function that was never probed, and that no sample met, is not among the calls. */
+    return rank->trace_was_off ||
+           (!rank->by_agent && (rank->mpi_sampled_ns > 0 || rank->mpi_sampled_error_ns > 0));
 }
 
 static bool may_send_to_peers(const struct call *call)
@@ -38,8 +67,7 @@ bool rank__has_partial_peers(const struct rank *rank)
     FOR_EACH_ELEMENT (struct call, call, rank->calls) {
         const struct figures *figures = &call->figures;
 
-        if (may_send_to_peers(call) &&
-            (figures__is_estimated(figures) || figures->unsized || figures->untimed))
+        if (may_send_to_peers(call) && (figures->partial || figures->unsized || figures->untimed))
             return true;
     }
     return rank->trace_was_off;

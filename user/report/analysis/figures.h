@@ -9,10 +9,20 @@
 
 /* Measured and sampled time together. */
 u64 figures__total_ns(const struct figures *figures);
+/* The part of that which the counted calls took. */
+u64 figures__counted_ns(const struct figures *figures);
+/* Whether the time is an estimate, which says nothing of the count. */
 bool figures__is_estimated(const struct figures *figures);
+/* Whether every call was counted, but only some were timed. */
+bool figures__is_partly_timed(const struct figures *figures);
+
+/* Half the width of the 95% interval of its mpi_ns. */
+u64 region__mpi_error_ns(const struct region *region);
 
 u64 rank__mpi_ns(const struct rank *rank);
+/* Whether its time in MPI is an estimate, as it always is if it misses calls. */
 bool rank__is_estimated(const struct rank *rank);
+bool rank__misses_calls(const struct rank *rank);
 /* Whether messages or bytes may be missing from the rank's peers. */
 bool rank__has_partial_peers(const struct rank *rank);
 u64 rank__outside_mpi_ns(const struct rank *rank);

@@ -10,17 +10,17 @@ static enum mark of_bytes(u64 seen, bool some_missed)
 
 struct call_marks marks__of_call(const struct figures *figures)
 {
-    bool sampled = figures__is_estimated(figures), missed = sampled || figures->untimed;
+    bool estimated = figures__is_estimated(figures), missed = figures->partial || figures->untimed;
     bool sent_is_whole = !figures->unsized;
     bool received_is_whole = sent_is_whole && !figures->hidden_receives;
 
     return (struct call_marks){
-        .count = mark__at_least_if(sampled),
-        .time = sampled ? MARK_ESTIMATE : mark__at_least_if(missed),
+        .count = mark__at_least_if(figures->partial),
+        .time = estimated ? MARK_ESTIMATE : mark__at_least_if(missed),
         .sent = of_bytes(figures->bytes_sent, missed || !sent_is_whole),
         .received = of_bytes(figures->bytes_received, missed || !received_is_whole),
         .sizes = mark__at_least_if(missed || !received_is_whole),
-        .latencies = mark__at_least_if(missed),
+        .latencies = mark__at_least_if(missed || estimated),
         .sent_is_whole = sent_is_whole,
         .received_is_whole = received_is_whole,
     };
@@ -51,7 +51,7 @@ static bool needs_every_rank(const char *call)
 struct collective_marks marks__of_collective(const struct collective_summary *collective)
 {
     const struct collective *sum = &collective->sum;
-    enum mark time = mark__at_least_if(sum->partial);
+    enum mark time = mark__of_time(sum->partial, collective->estimated);
     enum mark split = mark__at_least_if(sum->partial || sum->split_count < sum->count);
 
     if (!sum->split_count)

@@ -33,6 +33,7 @@ bool call_summary__is_outside_wall_time(const struct call_summary *call)
 static void add_times(struct summary *summary, const struct rank *rank)
 {
     summary->estimated |= rank__is_estimated(rank);
+    summary->misses_calls |= rank__misses_calls(rank);
     summary->attached_late |= rank__was_joined_late(rank);
     summary->most_mpi_threads = MAX(summary->most_mpi_threads, rank->mpi_threads);
     spread__add(&summary->own_ns, rank, rank__own_ns(rank));
@@ -67,6 +68,7 @@ static void add_figures(struct call_summary *sum, const struct rank *rank,
 {
     figures__add(&sum->figures, figures);
     spread__add(&sum->time_ns, rank, figures__total_ns(figures));
+    sum->counted_ns += (double)figures__counted_ns(figures);
 }
 
 static void add_functions(struct summary *summary, const struct rank *rank)

@@ -22,6 +22,7 @@ struct call_summary {
     const struct stack *stack;
     struct figures figures;
     struct spread time_ns;
+    double counted_ns; /* as figures__counted_ns, but right for ranks that differ in partial */
 };
 
 /* MPI_Init and MPI_Finalize: wall time runs from the return of the one to the entry of the other.
@@ -63,7 +64,8 @@ struct flow {
 struct summary {
     const struct record *record;
     bool complete;
-    bool estimated;
+    bool estimated;    /* some rank's time */
+    bool misses_calls; /* some rank does */
     bool attached_late;
     bool skips_calls; /* calls that can wait were left unprobed, so their time looks like work */
     GArray *missing_ranks; /* struct rank_range */

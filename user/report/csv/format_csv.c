@@ -97,6 +97,8 @@ static void write_regions(struct csv *csv, const struct rank *rank)
         csv__bool(csv, region->unclosed);
         csv__bool(csv, region->partial);
         csv__bool(csv, region->partial || region->calls_partial);
+        csv__bool(csv, region->mpi_estimated);
+        csv__u64(csv, region__mpi_error_ns(region));
         csv__end_row(csv);
     }
 }
@@ -191,7 +193,7 @@ static const struct csv_table tables[] = {
     {"peers", write_peers, false, "rank,peer,messages,bytes,is_lower_bound"},
     {"regions", write_regions, false,
      "rank,region,depth,entries,wall_ns,mpi_ns,user_ns,system_ns,unclosed,partial,"
-     "mpi_is_lower_bound"},
+     "mpi_is_lower_bound,mpi_estimated,mpi_error_ns"},
     {"counters", write_counters, false,
      "rank,counter,total,in_mpi,in_mpi_is_lower_bound,scaled,counted_share,unavailable,"
      "total_is_lower_bound"},

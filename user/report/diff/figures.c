@@ -9,7 +9,7 @@ struct function_match {
 };
 
 struct region_sum {
-    double entries, wall_ns, mpi_ns;
+    double entries, wall_ns, mpi_ns, mpi_error_ns;
     bool seen, partial, calls_partial;
 };
 
@@ -47,10 +47,10 @@ static struct call_summary unseen(const struct summary *run, const struct call_s
 {
     struct call_summary nothing = {0};
 
-    if (function) {
-        nothing.figures.partial = figures__is_estimated(&function->figures);
+    if (function && function->figures.partial) {
+        nothing.figures.partial = true;
         nothing.figures.sampled_error_ns = function->figures.sampled_error_ns;
-    } else if (g_strcmp0(run->record->mode, "sample") == 0) {
+    } else if (!function && g_strcmp0(run->record->mode, "sample") == 0) {
         nothing.figures.partial = true;
         nothing.figures.sampled_error_ns = run->mpi_error_ns.max;
     }
@@ -66,7 +66,6 @@ static void add_call(struct diff *diff, enum scope scope, const struct function_
         const struct summary *run = diff->runs[side];
         struct call_summary sum = sums[side] ? *sums[side] : unseen(run, function->sums[side]);
         const struct figures *figures = &sum.figures;
-        bool estimated = figures__is_estimated(figures);
         bool gaps = summary__has_lost(run, scope == SCOPE_SITES ? "call_sites" : "functions") ||
                     (!function->sums[side] && is_unprobed(run->record, function));
 
@@ -74,11 +73,11 @@ static void add_call(struct diff *diff, enum scope scope, const struct function_
         change->stack[side] = sum.stack;
         /* Where probes came off, samples make up for the untimed calls. */
         change->time_ns[side] = per_rank(run, sum.time_ns.total, (double)figures->sampled_error_ns,
-                                         gaps || (figures->untimed && !estimated));
-        change->count[side] = per_rank(run, (double)figures->count, 0, gaps || estimated);
+                                         gaps || (figures->untimed && !figures->partial));
+        change->count[side] = per_rank(run, (double)figures->count, 0, gaps || figures->partial);
         change->bytes_sent[side] =
             per_rank(run, (double)figures->bytes_sent, 0,
-                     gaps || estimated || figures->unsized || figures->untimed);
+                     gaps || figures->partial || figures->unsized || figures->untimed);
     }
 }
 
@@ -129,6 +128,7 @@ static void gather_regions(struct groups *regions, const struct rank *rank, enum
         sum->entries += (double)region->entries;
         sum->wall_ns += (double)region->wall_ns;
         sum->mpi_ns += (double)region->mpi_ns;
+        sum->mpi_error_ns += (double)region__mpi_error_ns(region);
         sum->partial |= region->partial;
         sum->calls_partial |= region->calls_partial;
     }
@@ -146,7 +146,8 @@ static void add_region(struct diff *diff, const struct region_match *match)
         change->seen[side] = sum->seen;
         change->time_ns[side] = per_rank(run, sum->wall_ns, 0, gaps);
         change->count[side] = per_rank(run, sum->entries, 0, gaps);
-        change->mpi_ns[side] = per_rank(run, sum->mpi_ns, 0, gaps || sum->calls_partial);
+        change->mpi_ns[side] =
+            per_rank(run, sum->mpi_ns, sum->mpi_error_ns, gaps || sum->calls_partial);
     }
 }
 

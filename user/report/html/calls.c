@@ -81,7 +81,7 @@ static void write_collective(GString *json, const void *item, const struct summa
     html__text(json, NULL, sum->call);
     write_comm_label(json, collective->comm);
     html__cell(json, cell__share(mark, summary__share(summary, (double)sum->time_ns)));
-    html__cell(json, cell__count(mark, sum->count));
+    html__cell(json, cell__count(mark__at_least_if(sum->partial), sum->count));
     html__cell(json, cells.time);
     html__cell(json, cells.wait);
     html__cell(json, cells.transfer);
@@ -92,7 +92,7 @@ static void write_awaited(GString *json, const void *row, const struct summary *
 {
     const struct awaited_summary *awaited = row;
     const struct awaited *sum = &awaited->sum;
-    enum mark mark = mark__at_least_if(awaited->is_lower_bound);
+    enum mark mark = awaited->marks.time;
     struct awaited_cells cells = cells__of_awaited(awaited);
     double share = summary__share(summary, (double)sum->time_ns + (double)sum->shared_ns);
 
@@ -108,13 +108,13 @@ static void write_awaited(GString *json, const void *row, const struct summary *
 static void write_comm(GString *json, const void *row, const struct summary *summary)
 {
     const struct comm_summary *comm = row;
-    enum mark mark = mark__at_least_if(comm->is_lower_bound);
+    enum mark mark = comm->marks.time;
     u64 time_ns = comm_summary__time_ns(comm);
 
     write_comm_label(json, comm);
     html__text(json, NULL, describe__ranks(comm->ranks).text);
     html__cell(json, cell__share(mark, summary__share(summary, (double)time_ns)));
-    html__cell(json, cell__count(mark, comm->comm.calls));
+    html__cell(json, cell__count(comm->marks.count, comm->comm.calls));
     html__cell(json, cell__time(mark, time_ns));
 }
 

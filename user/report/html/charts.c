@@ -167,9 +167,12 @@ static void write_all_functions(GString *json, const GPtrArray *functions)
         figures__add(&all, &function->call.figures);
         sizes__add_once(&sizes, function);
     }
+
+    g_autofree char *timed = cells__latency_note(&all, latency_ns);
+
     json__open(json, NULL, '{');
     json__string(json, "name", "All functions");
-    write_histogram(json, "latency", latency_ns, marks__of_call(&all).latencies, NULL);
+    write_histogram(json, "latency", latency_ns, marks__of_call(&all).latencies, timed);
     write_histogram(json, "size", sizes.buckets, sizes.mark,
                     "a message counts at its sender alone");
     json__close(json, '}');
@@ -185,12 +188,13 @@ void html__histograms(GString *json, const struct summary *summary)
         const struct function_summary *function = functions->pdata[i];
         struct call_marks marks = marks__of_call(&function->call.figures);
         g_autofree char *note = sizes__note(function);
+        g_autofree char *timed = cells__latency_note(&function->call.figures, function->latency_ns);
 
         if (call_summary__is_outside_wall_time(&function->call))
             continue;
         json__open(json, NULL, '{');
         html__text(json, "name", function->call.name ?: "n/a");
-        write_histogram(json, "latency", function->latency_ns, marks.latencies, NULL);
+        write_histogram(json, "latency", function->latency_ns, marks.latencies, timed);
         write_histogram(json, "size", sizes__are_telling(function) ? function->message_bytes : NULL,
                         marks.sizes, note);
         json__close(json, '}');

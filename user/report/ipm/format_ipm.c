@@ -27,7 +27,7 @@ struct block {
     struct column wall, mpi, mpi_percent, calls, memory;
     struct groups *functions;
     double gflop;
-    bool partial, gflop_scaled, gflop_estimated;
+    bool partial, estimated, gflop_scaled, gflop_estimated;
 };
 
 static void add_value(struct column *column, double value)
@@ -61,6 +61,7 @@ static void add_region(struct block *block, const struct region *region)
     if (region->wall_ns)
         add_value(&block->mpi_percent, 100.0 * (double)region->mpi_ns / (double)region->wall_ns);
     block->partial |= region->partial || region->calls_partial;
+    block->estimated |= region->mpi_estimated;
 }
 
 static int compare_rows(gconstpointer left, gconstpointer right)
@@ -134,6 +135,8 @@ static void print_block(FILE *stream, const struct block *block, enum report_det
         print_functions(stream, block);
     if (block->partial)
         fputs("#\n# note      : times are estimates and counts are lower bounds\n", stream);
+    else if (block->estimated)
+        fputs("#\n# note      : times are estimates and counts are exact\n", stream);
 }
 
 static struct quantity local_time(u64 unix_ns)

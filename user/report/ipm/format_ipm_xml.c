@@ -140,7 +140,8 @@ static void write_times(FILE *stream, const struct region *region)
     fprintf(stream, "wtime=\"%.6e\" utime=\"%.6e\" stime=\"%.6e\" mtime=\"%.6e\"%s",
             wall_seconds(region->wall_ns), ipm_view__seconds((double)region->user_ns),
             ipm_view__seconds((double)region->system_ns), mpi_seconds(region->mpi_ns),
-            region->partial || region->calls_partial ? " estimated=\"1\"" : "");
+            region->partial || region->calls_partial || region->mpi_estimated ? " estimated=\"1\""
+                                                                              : "");
 }
 
 /* Readers need a number in every attribute, so "unknown" lists those whose 0 means nothing. */
@@ -205,9 +206,11 @@ static void write_region(const struct ipm_log *log, const struct region *region,
         bool lacks_bytes = figures->unsized || (figures->hidden_receives && !figures->bytes_sent);
 
         if (figures->count || figures__total_ns(figures))
-            fprintf(stream, "<func name=\"%s\" count=\"%llu\" bytes=\"%llu\"%s%s > %.6e </func>\n",
+            fprintf(stream,
+                    "<func name=\"%s\" count=\"%llu\" bytes=\"%llu\"%s%s%s > %.6e </func>\n",
                     word(call->name).text, figures->count, ipm_hash__bytes(figures),
                     figures__is_estimated(figures) ? " estimated=\"1\"" : "",
+                    figures__is_partly_timed(figures) ? " count_is_exact=\"1\"" : "",
                     lacks_bytes ? " bytes_are_lower_bound=\"1\"" : "",
                     ipm_view__seconds((double)figures__total_ns(figures)));
     }

@@ -26,7 +26,8 @@ static struct region whole_run(const struct rank *rank)
         .mpi_ns = rank__mpi_ns(rank),
         .user_ns = rank->resources.user_ns,
         .system_ns = rank->resources.system_ns,
-        .calls_partial = rank__is_estimated(rank),
+        .calls_partial = rank__misses_calls(rank),
+        .mpi_estimated = rank__is_estimated(rank),
         .calls = rank->calls,
         .counters = rank->counters,
     };
@@ -61,6 +62,7 @@ static void subtract_calls(GArray *calls, const GArray *parts)
                 continue;
             SUBTRACT(&call->figures, &part->figures, count);
             SUBTRACT(&call->figures, &part->figures, time_ns);
+            SUBTRACT(&call->figures, &part->figures, sampled_ns);
             SUBTRACT(&call->figures, &part->figures, bytes_sent);
             SUBTRACT(&call->figures, &part->figures, bytes_received);
             call->message_bytes = NULL;

@@ -121,6 +121,7 @@ static void write_collective(GString *json, const void *item)
     json__bool(json, "is_lower_bound", marks.wait == MARK_AT_LEAST || marks.wait == MARK_UNKNOWN);
     json__bool(json, "estimated", marks.wait == MARK_ESTIMATE);
     json__bool(json, "time_is_lower_bound", marks.time == MARK_AT_LEAST);
+    json__bool(json, "time_is_estimate", marks.time == MARK_ESTIMATE);
     json__open(json, "late_ranks", '[');
     FOR_EACH_ELEMENT (struct blame, blame, summary->late) {
         json__open(json, NULL, '{');
@@ -161,7 +162,8 @@ void json_analysis__write(GString *json, const struct summary *summary)
     write_list(json, "waits", analysis->awaited, write_awaited);
     write_list(json, "late_senders", analysis->senders, write_sender);
     json__u64(json, "unattributed_wait_ns", analysis->unattributed_wait_ns);
-    json__bool(json, "times_are_lower_bounds", analysis->is_lower_bound);
+    json__bool(json, "times_are_lower_bounds", analysis->marks.time == MARK_AT_LEAST);
+    json__bool(json, "times_are_estimates", analysis->marks.time == MARK_ESTIMATE);
     json__close(json, '}');
 }
 

@@ -19,6 +19,7 @@ static void write_calls(GString *json, const struct series *series, guint epoch)
                           !figures.unsized && !figures.hidden_receives);
         json__bool(json, "estimated", figures__is_estimated(&figures));
         json__u64(json, "time_error_ns", figures.sampled_error_ns);
+        json__bool(json, "count_is_lower_bound", figures.partial);
         json__close(json, '}');
     }
     json__close(json, '}');

@@ -78,13 +78,15 @@ void json_parts__calls(GString *json, const GArray *calls)
 {
     json__open(json, "calls", '{');
     FOR_EACH_ELEMENT (struct call, call, calls) {
+        struct call_marks marks = marks__of_call(&call->figures);
+
         json__open_named(json, call->name);
         json__string(json, "class", call->class_name);
         json_parts__figures(json, &call->figures);
         json_parts__histogram(json, "latency_histogram", call->latency_ns);
+        json__bool(json, "latency_histogram_is_partial", marks.latencies != MARK_EXACT);
         json_parts__histogram(json, "size_histogram", call->message_bytes);
-        json__bool(json, "size_histogram_is_partial",
-                   marks__of_call(&call->figures).sizes != MARK_EXACT);
+        json__bool(json, "size_histogram_is_partial", marks.sizes != MARK_EXACT);
         json__close(json, '}');
     }
     json__close(json, '}');

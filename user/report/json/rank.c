@@ -138,6 +138,7 @@ static void write_basics(GString *json, const struct rank *rank)
     json__u64(json, "pid", rank->pid);
     json__string(json, "program", rank->program);
     json__string(json, "command", rank->command);
+    json__string(json, "recorder", rank->by_agent ? "agent" : "probes");
     write_life(json, rank);
     json_parts__calls(json, rank->calls);
     json_epochs__series(json, rank);

@@ -65,6 +65,8 @@ static void write_region(GString *json, const struct region *region)
     json__bool(json, "unclosed", region->unclosed);
     json__bool(json, "partial", region->partial);
     json__bool(json, "mpi_is_lower_bound", region->partial || region->calls_partial);
+    json__bool(json, "mpi_estimated", region->mpi_estimated);
+    json__u64(json, "mpi_error_ns", region__mpi_error_ns(region));
     json_parts__calls(json, region->calls);
     write_counters(json, region->counters, region->wall_ns, region);
     json__close(json, '}');

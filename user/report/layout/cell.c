@@ -22,6 +22,11 @@ struct cell cell__time(enum mark mark, u64 ns)
     return cell__new(mark, units__time(ns), (double)ns);
 }
 
+struct cell cell__estimated_time(u64 ns, u64 error_ns)
+{
+    return cell__new(MARK_EXACT, units__estimated_time(ns, error_ns), (double)ns);
+}
+
 struct cell cell__count(enum mark mark, u64 count)
 {
     return cell__new(mark, units__count(count), (double)count);

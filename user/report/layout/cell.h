@@ -21,6 +21,12 @@ static inline enum mark mark__at_least_if(bool some_missed)
     return some_missed ? MARK_AT_LEAST : MARK_EXACT;
 }
 
+/* For a time that lacks what was missed, but includes what was estimated. */
+static inline enum mark mark__of_time(bool some_missed, bool estimated)
+{
+    return estimated && !some_missed ? MARK_ESTIMATE : mark__at_least_if(some_missed);
+}
+
 static inline enum mark mark__if_known(bool known)
 {
     return known ? MARK_EXACT : MARK_UNKNOWN;
@@ -37,6 +43,7 @@ struct cell {
 /* These give CELL_UNKNOWN for MARK_UNKNOWN, and for a value that is not finite. */
 struct cell cell__new(enum mark mark, struct quantity text, double value);
 struct cell cell__time(enum mark mark, u64 ns);
+struct cell cell__estimated_time(u64 ns, u64 error_ns);
 struct cell cell__count(enum mark mark, u64 count);
 struct cell cell__bytes(enum mark mark, u64 bytes);
 struct cell cell__share(enum mark mark, double share);

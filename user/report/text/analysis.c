@@ -33,7 +33,6 @@ static void print_comms(struct page *page, const struct analysis *analysis)
 {
     const GPtrArray *comms = groups__items(analysis->comms);
     g_autoptr(table_t) table = table__new("<Communicator|Time|Calls|Size|Made|<Members");
-    enum mark mark = mark__at_least_if(analysis->is_lower_bound);
     guint shown = MIN(comms->len, ROWS_FULL);
 
     for (guint i = 0; i < shown; i++) {
@@ -41,8 +40,8 @@ static void print_comms(struct page *page, const struct analysis *analysis)
         g_autofree char *label = comm_summary__label(sum);
 
         table__add(table, label);
-        TABLE_ADD_CELLS(table, cells__time_or_none(mark, comm_summary__time_ns(sum)),
-                        cell__count(mark, sum->comm.calls));
+        TABLE_ADD_CELLS(table, cells__time_or_none(sum->marks.time, comm_summary__time_ns(sum)),
+                        cell__count(sum->marks.count, sum->comm.calls));
         if (sum->comm.remote_size)
             table__addf(table, "%u+%u", sum->comm.size, sum->comm.remote_size);
         else
@@ -118,10 +117,9 @@ static void print_senders(struct page *page, const struct summary *summary,
 
         if (terse && !(summary__share(summary, (double)sender->time_ns) >= NOTABLE_SHARE))
             break;
-        TABLE_ADD_CELLS(
-            table, cell__rank(sender->rank),
-            cells__time_or_none(mark__at_least_if(analysis->is_lower_bound), sender->time_ns),
-            cells__time_or_none(MARK_ESTIMATE, sender->shared_ns));
+        TABLE_ADD_CELLS(table, cell__rank(sender->rank),
+                        cells__time_or_none(analysis->marks.time, sender->time_ns),
+                        cells__time_or_none(MARK_ESTIMATE, sender->shared_ns));
     }
     table__print_under(table, page, "Time that receivers spent on each sender");
 }

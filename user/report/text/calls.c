@@ -82,6 +82,7 @@ void section__latencies(struct page *page, const struct summary *summary, bool t
     FOR_EACH (const struct function_summary, function, functions) {
         const struct figures *figures = &function->call.figures;
         g_autofree char *histogram = describe__histogram(function->latency_ns, units__time);
+        g_autofree char *note = cells__latency_note(figures, function->latency_ns);
         bool partial = marks__of_call(figures).latencies != MARK_EXACT;
 
         if (!figures__has_latency(figures) || call_summary__is_outside_wall_time(&function->call))
@@ -90,6 +91,8 @@ void section__latencies(struct page *page, const struct summary *summary, bool t
         TABLE_ADD_CELLS(table, cell__time(partial ? MARK_AT_MOST : MARK_EXACT, figures->min_ns),
                         cell__time(mark__at_least_if(partial), figures->max_ns));
         table__add(table, histogram);
+        if (note)
+            table__add_remark(table, "%s", note);
     }
     table__print_under(table, page, "Time per call");
 }

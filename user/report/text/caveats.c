@@ -105,8 +105,12 @@ void section__caveats(struct page *page, const struct summary *summary, bool ter
     if (summary->estimated && was_trace_off(record))
         page__field(page, "Estimates", STYLE_WARNING,
                     "~ is sampled or lacks the calls made with the trace off, ≥ means at least.");
-    else if (summary->estimated)
+    else if (summary->misses_calls)
         page__field(
             page, "Estimates", STYLE_WARNING,
             "~ is sampled (± its 95%% interval), ≥ means at least. For exact figures use --exact.");
+    else if (summary->estimated)
+        page__field(page, "Estimates", STYLE_WARNING,
+                    "Counts are exact. ~ is estimated from the calls that were timed (± its 95%% "
+                    "interval), ≥ means at least. For exact times use --exact.");
 }

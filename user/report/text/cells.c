@@ -31,9 +31,20 @@ struct call_cells cells__of_call(const struct call_summary *call, const struct s
     if (call_summary__is_outside_wall_time(call))
         cells.share = CELL_NONE;
     if (marks.time == MARK_ESTIMATE)
-        g_strlcpy(cells.mean.text, units__estimated_time(mean_ns, mean_error_ns).text,
-                  sizeof(cells.mean.text));
+        cells.mean = cell__estimated_time(mean_ns, mean_error_ns);
     return cells;
+}
+
+char *cells__latency_note(const struct figures *figures, const u64 latency_ns[HISTOGRAM_BUCKETS])
+{
+    u64 timed = 0;
+
+    if (!figures__is_partly_timed(figures))
+        return NULL;
+    for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++)
+        timed = capped_sum(timed, latency_ns[i]);
+    return g_strdup_printf("only %s of %s calls were timed, including all long ones",
+                           units__count(timed).text, units__count(figures->count).text);
 }
 
 static struct cell blamed(const struct blame *blame, const char *where, enum mark mark)
@@ -65,11 +76,11 @@ struct collective_cells cells__of_collective(const struct collective_summary *co
 struct awaited_cells cells__of_awaited(const struct awaited_summary *awaited)
 {
     const struct awaited *sum = &awaited->sum;
-    enum mark mark = mark__at_least_if(awaited->is_lower_bound);
+    enum mark mark = awaited->marks.time;
     const GPtrArray *senders = groups__items(awaited->senders);
     const struct blame *latest = senders->len ? senders->pdata[0] : NULL;
     struct awaited_cells cells = {
-        .count = cell__count(mark, sum->count),
+        .count = cell__count(awaited->marks.count, sum->count),
         .alone = cells__time_or_none(mark, sum->time_ns),
         .shared = cells__time_or_none(MARK_ESTIMATE, sum->shared_ns),
         .latest = sum->receives ? CELL_UNKNOWN : CELL_NONE,

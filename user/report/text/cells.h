@@ -10,6 +10,9 @@ struct call_cells {
 
 struct call_cells cells__of_call(const struct call_summary *call, const struct summary *summary);
 
+/* A new remark on a histogram that lacks calls which were counted; else NULL. */
+char *cells__latency_note(const struct figures *figures, const u64 latency_ns[HISTOGRAM_BUCKETS]);
+
 struct collective_cells {
     struct cell time, wait, transfer, latest;
 };

@@ -12,6 +12,7 @@ struct row {
     u64 from_ns, to_ns;
     struct epoch_sum sum;
     struct figures figures;
+    bool misses_calls;
 };
 
 struct rows {
@@ -27,6 +28,7 @@ static void add_epoch(struct row *row, const struct rank *rank, guint epoch, u64
     row->from_ns = row->to_ns ? MIN(row->from_ns, start_ns) : start_ns;
     row->to_ns = MAX(row->to_ns, start_ns + wall_ns);
     epoch_sum__add(&row->sum, series, epoch);
+    row->misses_calls |= !rank->by_agent && series__is_estimated(series, epoch);
     FOR_EACH_ELEMENT (struct call_series, call, series->calls) {
         struct figures figures;
 
@@ -73,7 +75,7 @@ static struct cell share_of(const struct epoch_sum *sum, double ns)
 static void add_row(struct table *table, const struct row *row)
 {
     const struct epoch_sum *sum = &row->sum;
-    enum mark mark = mark__at_least_if(sum->estimated);
+    enum mark mark = mark__at_least_if(row->misses_calls || row->figures.partial);
 
     TABLE_ADD_CELLS(
         table, cell__time(MARK_EXACT, row->from_ns), cell__time(MARK_EXACT, row->to_ns),

@@ -10,7 +10,7 @@
 struct region_sum {
     struct region region; /* with no calls */
     u32 ranks;
-    u64 most_wall_ns;
+    u64 most_wall_ns, mpi_error_ns;
 };
 
 static void add_region(struct groups *groups, const struct region *region)
@@ -27,6 +27,8 @@ static void add_region(struct groups *groups, const struct region *region)
     total->unclosed |= region->unclosed;
     total->partial |= region->partial;
     total->calls_partial |= region->calls_partial;
+    total->mpi_estimated |= region->mpi_estimated;
+    sum->mpi_error_ns = capped_sum(sum->mpi_error_ns, region__mpi_error_ns(region));
     sum->most_wall_ns = MAX(sum->most_wall_ns, region->wall_ns);
     rates__add_counters(total->counters, region->counters);
 }
@@ -35,12 +37,16 @@ static void add_region_row(struct table *table, const struct region_sum *sum)
 {
     const struct region *region = &sum->region;
     enum mark mark = mark__at_least_if(region->partial);
+    enum mark mpi_mark =
+        mark__of_time(region->partial || region->calls_partial, region->mpi_estimated);
+    u64 mpi_ns = region->mpi_ns / sum->ranks;
 
     table__add(table, region->path);
     TABLE_ADD_CELLS(
         table, cell__count(MARK_EXACT, sum->ranks), cell__count(mark, region->entries),
         cell__time(mark, region->wall_ns / sum->ranks), cell__time(mark, sum->most_wall_ns),
-        cell__time(region->calls_partial ? MARK_AT_LEAST : mark, region->mpi_ns / sum->ranks));
+        mpi_mark == MARK_ESTIMATE ? cell__estimated_time(mpi_ns, sum->mpi_error_ns / sum->ranks)
+                                  : cell__time(mpi_mark, mpi_ns));
     if (region->unclosed)
         table__add_remark(table, "unclosed: it was still open when its rank or the tracing ended");
 }
