@@ -1,6 +1,7 @@
 /* All BPF programs, as one object so that they share their maps. See docs/architecture.md. */
 #include "bpf/programs/buffer_accesses.h"
 #include "bpf/programs/call_exits.h"
+#include "bpf/programs/loader.h"
 #include "bpf/programs/markers.h"
 #include "bpf/programs/members.h"
 #include "bpf/programs/samples.h"

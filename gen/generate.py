@@ -6,6 +6,7 @@ from pathlib import Path
 
 from table import Row, TableError, read_table
 from validate import check_table
+from wrappers import wrappers_as_c
 
 SETTING_FIELDS = {
     "transfer": ("transfer", "TRANSFER"),
@@ -15,7 +16,7 @@ SETTING_FIELDS = {
 }
 
 
-def row_as_c(row: Row) -> str:
+def rule_as_c(row: Row) -> str:
     fields = [f".class = CLASS_{row.call_class.upper()}", f".argument_count = {row.argument_count}"]
     for setting, value in row.settings.items():
         member, prefix = SETTING_FIELDS[setting]
@@ -23,7 +24,11 @@ def row_as_c(row: Row) -> str:
     if row.flags:
         fields.append(".flags = " + " | ".join(f"CALL_{f.upper()}" for f in sorted(row.flags)))
     fields += [f".position[ROLE_{role.upper()}] = {at}" for role, at in row.positions.items()]
-    return f'    [{row.id}] = {{"{row.name}", {{{", ".join(fields)}}}}},\n'
+    return f'{{{", ".join(fields)}}}'
+
+
+def row_as_c(row: Row) -> str:
+    return f'    [{row.id}] = {{"{row.name}", {rule_as_c(row)}}},\n'
 
 
 def table_as_c(rows: list[Row]) -> str:
@@ -42,11 +47,15 @@ def main() -> None:
     parser.add_argument(
         "--table", type=Path, default=Path(__file__).parent / "calls", help="the folder of rows"
     )
+    parser.add_argument("--agent", action="store_true", help="write the agent's wrappers instead")
     arguments = parser.parse_args()
     try:
         rows = read_table(arguments.table)
         check_table(rows)
-        arguments.output.write_text(table_as_c(rows))
+        rules = {row.id: rule_as_c(row) for row in rows}
+        arguments.output.write_text(
+            wrappers_as_c(rules, rows) if arguments.agent else table_as_c(rows)
+        )
     except (TableError, OSError) as error:
         sys.exit(str(error))
 

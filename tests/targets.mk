@@ -57,7 +57,7 @@ test-programs: all $(UNIT_TESTS)
 
 include tests/fuzz/fuzz.mk
 
-# The agent and the C library are compiled in one step each, so these objects are only for `nm`.
+# The C library is compiled in one step, and the agent in its own way. These are only for `nm`.
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/%.o)
 PVAR_OBJECTS := $(PVAR_SOURCES:%.c=$(BUILD)/%.o)
 -include $(AGENT_OBJECTS:.o=.d) $(PVAR_OBJECTS:.o=.d)

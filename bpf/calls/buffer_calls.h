@@ -47,7 +47,7 @@ INLINE void begin_call_note(struct note *note, const struct process *process,
     note->place = frame->place;
     note->pc = frame->return_address;
     note->sp = frame->sp + CALL_PUSH_BYTES;
-    note->fp = frame->fp;
+    note->fp = frame->caller.fp;
 }
 
 INLINE bool ring_is_fuller_than(u32 eighths)

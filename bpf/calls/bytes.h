@@ -72,7 +72,7 @@ VERIFIED_ONCE int sum_blocks(struct process *process, struct frame *frame, struc
     sum.types = ARG(frame, ROLE_SEND_TYPES + side);
     sum.uniform_count = uniform_count(frame, side);
     if (sum.counts || blocks->absent) {
-        u64 began_ns = blocks->count > LONG_ARRAY ? bpf_ktime_get_ns() : 0;
+        u64 began_ns = blocks->count > LONG_ARRAY ? cost_clock_ns() : 0;
 
         sum.count_width = frame->rule.flags & CALL_LARGE_COUNT ? sizeof(u64) : sizeof(int);
         sum.first = blocks->first;

@@ -33,6 +33,7 @@ INLINE void account_call(struct process *process, const struct frame *frame,
 {
     delta->add.count = 1;
     delta->add.untimed = frame->untimed;
+    delta->unclocked = frame->unclocked;
     delta->add.time_ns = duration_of(frame);
     delta->add.handles_made = frame->handles_made;
     account(process, delta);
@@ -77,8 +78,7 @@ VERIFIED_ONCE int account_untimed_call(struct process *process, const struct fra
 
     if (!process || !frame)
         return 0;
-    delta = delta_for(process, frame->cookie.function, frame->place);
-    delta.region = frame->region;
+    delta = delta_for(process, frame->cookie.function, frame->place, frame->region);
     account_call(process, frame, &delta);
     return 0;
 }

@@ -10,12 +10,7 @@
  * The free of each handle that is dead now, by its value and by its variable. A second free is
  * reported only on this evidence: an unknown handle may just be older than the trace.
  */
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 16384);
-    __type(key, struct handle_key);
-    __type(value, struct place_key);
-} graves SEC(".maps");
+LRU_HASH(graves, struct handle_key, struct place_key, 16384);
 
 enum {
     GRAVE_BY_VALUE,

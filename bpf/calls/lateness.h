@@ -105,7 +105,7 @@ VERIFIED_ONCE int find_wait(const struct process *process, const struct frame *f
         *wait_ns = arrival_ns - frame->start_ns;
         if (*wait_ns > duration_of(frame))
             *wait_ns = duration_of(frame);
-        ADD(last->caused_ns, *wait_ns);
+        __sync_fetch_and_add(&last->caused_ns, *wait_ns);
     }
     return true;
 }

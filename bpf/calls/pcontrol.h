@@ -2,8 +2,11 @@
 #pragma once
 
 #include "bpf/core/arguments.h"
-#include "bpf/core/hold.h"
 #include "bpf/core/regions.h"
+
+#ifdef __bpf__
+#include "bpf/core/hold.h"
+#endif
 
 enum {
     MPILEAKS_OFF,
@@ -28,11 +31,11 @@ HASH(pcontrol_sites, struct place_key, u32, 16384);
 INLINE u32 *pcontrol_site(struct thread *thread, const struct process *process,
                           const struct frame *frame)
 {
-    struct place_key key = {.tracee_id = process->tracee_id, .place = frame->return_address};
+    struct place_key key = {.tracee_id = process->tracee_id, .place = frame->caller.pc};
     u32 *count = bpf_map_lookup_elem(&pcontrol_sites, &key);
 
     if (!count && !process->marks.sites_full) {
-        hold(thread, EVENT_PCONTROL_SITE, frame->return_address, frame->args[2]);
+        hold(thread, EVENT_PCONTROL_SITE, frame->caller.pc, frame->args[2]);
         count = bpf_map_lookup_elem(&pcontrol_sites, &key);
     }
     return count;

@@ -3,18 +3,6 @@
 
 #include "bpf/core/arguments.h"
 
-#define SPILL_BYTES 2048
-
-/* Arrays too long for the frame. A thread keeps its chunks, to reuse them, until it exits. */
-struct spill_key {
-    u32 view;
-    u32 chunk; /* numbered through all levels of nesting */
-};
-
-struct spill {
-    u8 requests[SPILL_BYTES + 8];
-};
-
 HASH(spills, struct spill_key, struct spill, 16384);
 
 INLINE struct spill_key spill_key(const struct frame *frame, u32 chunk)
@@ -67,7 +55,7 @@ INLINE void copy_requests(struct thread *thread, struct process *process, struct
                         request_array(frame));
     } else {
         u32 chunks = (spilling.bytes + SPILL_BYTES - 1) / SPILL_BYTES;
-        u64 began_ns = bpf_ktime_get_ns();
+        u64 began_ns = cost_clock_ns();
         u32 used = repeat(chunks, spill_chunk, &spilling) * MAX_NESTING;
 
         if (thread->spill_chunks < used)

@@ -5,13 +5,16 @@
  */
 #pragma once
 
-#include "bpf/calls/buffer_calls.h"
 #include "bpf/calls/bytes.h"
 #include "bpf/calls/handles.h"
 #include "bpf/calls/request_arrays.h"
 #include "bpf/calls/trace_calls.h"
 #include "bpf/calls/waits.h"
 #include "bpf/core/totals.h"
+
+#ifdef __bpf__
+#include "bpf/calls/buffer_calls.h"
+#endif
 
 INLINE struct handle_key request_key(const struct process *process, u64 request, u64 variable)
 {
@@ -94,8 +97,7 @@ VERIFIED_ONCE int settle_transfer(struct process *process, const struct frame *f
                            frame->end_ns - state->start_ns);
     if (!status || (state->flags & (HANDLE_RECEIVES | HANDLE_UNSIZED)) != HANDLE_RECEIVES)
         return 0;
-    delta = delta_for(process, state->start_function, state->start_place);
-    delta.region = state->start_region;
+    delta = delta_for(process, state->start_function, state->start_place, state->start_region);
     if (reveal_receive(process, &delta, state->bytes_received, status, state->flags))
         account(process, &delta);
     return 0;
@@ -109,8 +111,7 @@ VERIFIED_ONCE int start_transfer(struct process *process, const struct frame *fr
 
     if (!process || !frame)
         return 0;
-    delta = delta_for(process, frame->cookie.function, frame->place);
-    delta.region = frame->region;
+    delta = delta_for(process, frame->cookie.function, frame->place, frame->region);
     if (state && (state->flags & HANDLE_PERSISTENT)) {
         state->flags = (state->flags | HANDLE_ACTIVE | HANDLE_EVER_STARTED) & ~HANDLE_CANCELLED;
         state->start_function = frame->cookie.function;

@@ -257,7 +257,7 @@ VERIFIED_ONCE int trace_arrival(struct process *process, const struct frame *fra
 
 INLINE bool is_partitioned(const struct handle_state *state)
 {
-    struct call_rule *rule = bpf_map_lookup_elem(&rules, &(u32){state->function});
+    const struct call_rule *rule = rule_of(state->function);
 
     return rule && rule->position[ROLE_PARTITIONS];
 }

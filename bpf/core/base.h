@@ -1,126 +1,12 @@
-/* Settings, maps and small tools that every BPF file uses. */
+/*
+ * Small tools that the whole call model uses. That model, in core/ and calls/, is compiled twice:
+ * for BPF, and for the agent, which first defines what in_kernel.h and tasks.h do here.
+ */
 #pragma once
 
-#include <linux/bpf.h>
-#include <stddef.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#include "vmlinux/kernel.h"
-#include ARCH_HEADER
-
-#include "bpf/shared/maps.h"
-
-/*
- * The verifier checks a global function once, however often it is called, which keeps loading
- * quick. In exchange each must test its pointers for NULL and return a number, and with the
- * kernel's mitigations a call can cost 10 ns, so the path of a common call is mostly inlined.
- */
-#define VERIFIED_ONCE __noinline
-#define INLINE static __always_inline
-/* Keeps large locals out of the caller: a chain of calls may take 512 bytes of stack in all. */
-#define OWN_STACK static __noinline
-
-/* 1 in the build for kernels that lack an optional feature, where basic/ stands in for them. */
-#ifndef BASIC
-#define BASIC 0
-#define SLEEPABLE ".s"
-#define INLINE_IF_ROOM INLINE
-#else
-#define SLEEPABLE ""
-#define INLINE_IF_ROOM OWN_STACK
+#ifdef __bpf__
+#include "bpf/core/in_kernel.h"
 #endif
-
-#define ADD(counter, amount) __sync_fetch_and_add(&(counter), (amount))
-#define READ_ONCE(value) (*(volatile typeof(value) *)&(value))
-
-const volatile struct settings settings;
-struct tracer_state tracer;
-
-#define TABLE(name, value_type, entries)                                                           \
-    struct {                                                                                       \
-        __uint(type, BPF_MAP_TYPE_ARRAY);                                                          \
-        __uint(map_flags, BPF_F_MMAPABLE);                                                         \
-        __uint(max_entries, entries);                                                              \
-        __type(key, u32);                                                                          \
-        __type(value, value_type);                                                                 \
-    } name SEC(".maps") /* NOLINT(bugprone-macro-parentheses): a declarator */
-
-/* Entries are allocated as they are needed, so a high limit costs only its buckets. */
-#define HASH(name, key_type, value_type, entries)                                                  \
-    struct {                                                                                       \
-        __uint(type, BPF_MAP_TYPE_HASH);                                                           \
-        __uint(map_flags, BPF_F_NO_PREALLOC);                                                      \
-        __uint(max_entries, entries);                                                              \
-        __type(key, key_type);                                                                     \
-        __type(value, value_type);                                                                 \
-    } name SEC(".maps") /* NOLINT(bugprone-macro-parentheses): a declarator */
-
-#define RING(name, bytes)                                                                          \
-    struct {                                                                                       \
-        __uint(type, BPF_MAP_TYPE_RINGBUF);                                                        \
-        __uint(max_entries, bytes);                                                                \
-    } name SEC(".maps") /* NOLINT(bugprone-macro-parentheses): a declarator */
-
-TABLE(rules, struct call_rule, MAX_FUNCTIONS);
-TABLE(processes, struct process, 1); /* sized by the loader */
-HASH(members, u32, struct member, 65536);
-RING(events, 512 * 1024);
-
-/* The first value of any new entry: the stack is too small to build one on. */
-const volatile u64 zeros[512];
-
-#define NULL_PAGE_BYTES 4096
-
-INLINE void note_unread(void);
-
-/* Sleeps if the page is not resident, so a swapped or migrating page is no failure, unless BASIC.
- */
-INLINE long target_read(void *to, u32 size, u64 address)
-{
-    if (!BASIC)
-        return bpf_copy_from_user(to, size, (const void *)address);
-    if (address < NULL_PAGE_BYTES) /* no loss, as waiting would not have helped */
-        return bpf_probe_read_user(to, size, NULL) | -1;
-    if (!bpf_probe_read_user(to, size, (const void *)address))
-        return 0;
-    note_unread();
-    return -1;
-}
-
-/* Before Linux 6.2, no key or value may be passed to a map from a global function's argument. */
-#define ON_STACK(pointer) ((typeof(*(pointer))[]){*(pointer)})
-
-INLINE void *find_or_add(void *map, const void *key)
-{
-    void *value = bpf_map_lookup_elem(map, key);
-
-    if (value)
-        return value;
-    bpf_map_update_elem(map, key, (const void *)zeros, BPF_NOEXIST);
-    return bpf_map_lookup_elem(map, key);
-}
-
-enum {
-    GO_ON,
-    STOP
-};
-
-#if BASIC
-#include "bpf/core/basic_loops.h"
-#else
-/* Calls step(index, context) up to count times, until it returns STOP. */
-#define repeat(count, step, context) bpf_loop(count, step, context, 0)
-#define MAX_REPEATS (1 << 23)
-#endif
-
-/* An index that the verifier can see is below limit; the compiler may not reason the test away. */
-INLINE u64 bounded(u64 index, u64 limit)
-{
-    asm volatile("if %0 < %1 goto +1; %0 = 0" : "+r"(index) : "i"(limit));
-    return index;
-}
 
 INLINE void raise_to(u64 *maximum, u64 value)
 {
@@ -133,15 +19,6 @@ INLINE void raise_to(u64 *maximum, u64 value)
             break;
         seen = found;
     }
-}
-
-INLINE int bit_length(u64 value)
-{
-    /* Smears the top bit downwards and counts the ones: no branch to mispredict. */
-#pragma unroll
-    for (int shift = 1; shift < 64; shift *= 2)
-        value |= value >> shift;
-    return __builtin_popcountll(value);
 }
 
 INLINE void count_in_histogram(u64 *buckets, u64 value)

@@ -20,16 +20,15 @@ struct name {
 VERIFIED_ONCE int read_name(struct name *name, u64 address, u64 length)
 {
     u64 size = length < MAX_LABEL_BYTES ? length + 1 : MAX_LABEL_BYTES;
-    u8 byte;
 
     if (!name)
         return 0;
     __builtin_memset(name, 0, sizeof(*name));
+#if defined(__bpf__) && !BASIC
     /* The helper that stops at a NUL cannot wait for a page, so these bring the pages in. */
-    if (!BASIC) {
-        target_read(&byte, 1, address);
-        target_read(&byte, 1, address + size - 1);
-    }
+    target_read(&(u8){0}, 1, address);
+    target_read(&(u8){0}, 1, address + size - 1);
+#endif
     /* It also reads the byte that it replaces with a NUL, which may lie beyond a Fortran name. */
     if (bpf_probe_read_user_str(name->text, bounded(size, MAX_LABEL_BYTES + 1), (void *)address) <
         0)
@@ -46,7 +45,9 @@ VERIFIED_ONCE int count_label(struct process *process, struct label_key *key,
 
     if (!process || !key || !name)
         return 0;
+#ifdef __bpf__
 #pragma unroll
+#endif
     for (u32 i = 0; i < LABEL_WORDS; i++)
         id = hash_step(id, name->words[i]);
     key->id = id | 1;
@@ -73,10 +74,8 @@ VERIFIED_ONCE int count_label(struct process *process, struct label_key *key,
 
 INLINE void set_region(struct thread *thread, struct process *process, u64 id)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
-
     thread->region = id;
-    if (task->pid == task->tgid)
+    if (is_first_thread())
         process->marks.main_region = id;
 }
 
@@ -84,7 +83,6 @@ INLINE void set_region(struct thread *thread, struct process *process, u64 id)
 VERIFIED_ONCE int begin_region(struct thread *thread, struct process *process,
                                const struct name *name)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
     struct label_key key = {0};
     struct open_region *level;
 
@@ -98,8 +96,7 @@ VERIFIED_ONCE int begin_region(struct thread *thread, struct process *process,
     if (name->text[0])
         count_label(process, &key, name, thread->region);
     level = &thread->regions[bounded(thread->region_depth - 1, MAX_REGION_DEPTH)];
-    *level =
-        (struct open_region){key.id, thread->region, bpf_ktime_get_ns(), task->utime, task->stime};
+    *level = (struct open_region){key.id, thread->region, bpf_ktime_get_ns(), cpu_times()};
     if (key.id)
         set_region(thread, process, key.id);
     if (settings.trace.region_count && key.id)
@@ -111,7 +108,6 @@ VERIFIED_ONCE int begin_region(struct thread *thread, struct process *process,
 
 VERIFIED_ONCE int end_region(struct thread *thread, struct process *process, u32 unclosed)
 {
-    struct task_struct *task = bpf_get_current_task_btf();
     u64 end_ns = bpf_ktime_get_ns();
     struct label_key key = {0};
     struct open_region *level;
@@ -131,8 +127,8 @@ VERIFIED_ONCE int end_region(struct thread *thread, struct process *process, u32
     label = bpf_map_lookup_elem(&labels, &key);
     if (!label)
         return 0;
-    ADD(label->user_ns, task->utime - level->user_ns);
-    ADD(label->system_ns, task->stime - level->system_ns);
+    ADD(label->user_ns, cpu_times().user_ns - level->before.user_ns);
+    ADD(label->system_ns, cpu_times().system_ns - level->before.system_ns);
     if (unclosed) {
         /* It ends with the rank's measured time. */
         label->unclosed = true;

@@ -22,16 +22,3 @@ INLINE u64 place_of_code(const struct process *process, u64 address)
         return address;
     return with_code_tag(address, (u32)tag_of_code(process, address));
 }
-
-/* The amount of code, which each call checks, does not show a swap for a file of the same size. */
-SEC("uprobe")
-int on_dlopen(struct pt_regs *regs)
-{
-    struct thread *thread = meet_thread() ? thread_of(bpf_get_current_task_btf()) : NULL;
-    struct process *process = thread ? process_of(thread) : NULL;
-
-    (void)regs;
-    if (process)
-        process->has_called_loader = true;
-    return 0;
-}

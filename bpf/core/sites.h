@@ -4,8 +4,11 @@
  */
 #pragma once
 
-#include "bpf/core/hold.h"
 #include "bpf/core/reloads.h"
+
+#ifdef __bpf__
+#include "bpf/core/hold.h"
+#endif
 
 #define MAX_WRAPPER_FRAMES 8
 
@@ -64,6 +67,8 @@ static long walk_one_frame(u32 round, struct walk *walk)
         return STOP;
     if (target_read(&walk->pc, 8, cfa + step->rule.return_offset))
         return STOP;
+    if (!stack->depth)
+        walk->thread->caller_at = cfa + step->rule.return_offset;
     walk->sp = cfa;
     walk->failed = false;
     return walk->pc ? GO_ON : STOP;
@@ -78,9 +83,9 @@ VERIFIED_ONCE int walk_to_caller(struct thread *thread, struct process *process,
 
     if (!thread || !process || !frame)
         return CODE_OTHER;
-    walk.pc = frame->return_address;
-    walk.sp = frame->sp + CALL_PUSH_BYTES;
-    walk.fp = frame->fp;
+    walk.pc = frame->caller.pc;
+    walk.sp = frame->caller.sp;
+    walk.fp = frame->caller.fp;
     thread->stack.depth = 0;
     repeat(MAX_STACK_DEPTH + MAX_WRAPPER_FRAMES, walk_one_frame, &walk);
     if (walk.failed || (BASIC && thread->stack_lost))
@@ -97,7 +102,7 @@ VERIFIED_ONCE int walk_to_caller(struct thread *thread, struct process *process,
     frame->place = thread->stack.pc[0];
     if (thread->stack.depth > 1) {
         /* The same, but known as a map's value: a stack is too large for ON_STACK. */
-        struct thread *own = thread_of(bpf_get_current_task_btf());
+        struct thread *own = current_thread();
 
         key.tracee_id = thread->tracee_id;
         key.place = walk.hash | PLACE_IS_STACK;
@@ -115,16 +120,15 @@ VERIFIED_ONCE int walk_to_caller(struct thread *thread, struct process *process,
 INLINE void locate_call(struct thread *thread, struct process *process, struct frame *frame)
 {
     const struct code_range *first = &process->ranges[0]; /* as a rule, the program's */
-    enum code_role role =
-        frame->return_address >= first->start && frame->return_address < first->end
-            ? first->role
-            : (u64)role_of_code(process, frame->return_address);
+    enum code_role role = frame->caller.pc >= first->start && frame->caller.pc < first->end
+                              ? first->role
+                              : (u64)role_of_code(process, frame->caller.pc);
     bool may_be_callback = role == CODE_APPLICATION || role == CODE_WRAPPER;
 
-    frame->place = place_of_code(process, frame->return_address);
+    frame->place = place_of_code(process, frame->caller.pc);
     if (role != CODE_LIBRARY && (may_be_callback || !frame->inside_mpi) &&
         (role == CODE_WRAPPER || settings.stack_depth > 1)) {
-        u64 began_ns = bpf_ktime_get_ns();
+        u64 began_ns = cost_clock_ns();
         u32 holds_before = 0;
         struct thread_view *view = view_of(thread);
 

@@ -14,16 +14,19 @@ struct call_delta {
     struct call_totals add;
     u64 region;
     bool sent_message, received_message; /* enter those bytes in the size histogram */
+    bool unclocked;                      /* the call has no latency */
 };
 
-INLINE void add_totals(struct call_totals *totals, const struct call_totals *add)
+INLINE void add_totals(struct call_totals *totals, const struct call_delta *delta)
 {
+    const struct call_totals *add = &delta->add;
+
     if (add->count) {
         ADD(totals->count, 1);
         ADD(totals->time_ns, add->time_ns);
         if (add->untimed) {
             ADD(totals->untimed, 1);
-        } else {
+        } else if (!delta->unclocked) {
             raise_to(&totals->max_ns, add->time_ns);
             raise_to(&totals->inverted_min_ns, ~add->time_ns);
         }
@@ -51,13 +54,13 @@ INLINE void account_function(struct process *process, const struct call_delta *d
         ADD(process->losses[LOSS_FUNCTIONS], 1);
         return;
     }
-    if (delta->add.count && !delta->add.untimed)
+    if (delta->add.count && !delta->add.untimed && !delta->unclocked)
         count_in_histogram(function->latency_ns, delta->add.time_ns);
     if (delta->sent_message)
         count_in_histogram(function->message_bytes, delta->add.bytes_sent);
     if (delta->received_message)
         count_in_histogram(function->message_bytes, delta->add.bytes_received);
-    add_totals(&function->totals, &delta->add);
+    add_totals(&function->totals, delta);
 }
 
 VERIFIED_ONCE int account_region(struct process *process, const struct call_delta *delta)
@@ -70,7 +73,7 @@ VERIFIED_ONCE int account_region(struct process *process, const struct call_delt
     key = (struct place_key){delta->key.tracee_id, delta->key.function, delta->region};
     totals = find_or_add(&region_calls, &key);
     if (totals)
-        add_totals(totals, &delta->add);
+        add_totals(totals, delta);
     else
         ADD(process->losses[LOSS_REGIONS], 1);
     return 0;
@@ -87,18 +90,20 @@ VERIFIED_ONCE int account(struct process *process, const struct call_delta *delt
         account_region(process, delta);
     site = find_or_add(&sites, ON_STACK(&delta->key));
     if (site)
-        add_totals(site, &delta->add);
+        add_totals(site, delta);
     else
         ADD(process->losses[LOSS_SITES], 1);
     return 0;
 }
 
-INLINE struct call_delta delta_for(const struct process *process, u32 function, u64 place)
+INLINE struct call_delta delta_for(const struct process *process, u32 function, u64 place,
+                                   u64 region)
 {
     struct call_delta delta;
 
     __builtin_memset(&delta, 0, sizeof(delta));
     delta.key = (struct place_key){process->tracee_id, function, place};
+    delta.region = region;
     return delta;
 }
 

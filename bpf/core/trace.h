@@ -3,11 +3,6 @@
 
 #include "bpf/core/threads.h"
 
-struct region_choice {
-    u64 path_hash;
-    u64 chosen; /* itself, or a region around it */
-};
-
 /* The loader sizes both. */
 RING(trace_ring, 4096);
 HASH(traced_regions, struct label_key, struct region_choice, 1);
@@ -37,7 +32,7 @@ INLINE bool is_traced(const struct process *process, u64 region, u64 start_ns, u
 /* The tracer polls the ring, since a wake-up would cost more than the call. */
 INLINE void send_event(struct process *process, struct trace_event *event, u32 view)
 {
-    struct thread_view *thread = bpf_map_lookup_elem(&views, &(u32){view - 1});
+    struct thread_view *thread = view_numbered(view);
 
     event->tracee_id = process->tracee_id;
     event->tid = thread ? thread->tid : 0;
@@ -115,7 +110,7 @@ VERIFIED_ONCE int trace_region(struct thread *thread, struct process *process,
 
 VERIFIED_ONCE int trace_tag(struct process *process, u64 id)
 {
-    struct thread *thread = thread_of(bpf_get_current_task_btf());
+    struct thread *thread = current_thread();
     struct trace_event event = {.kind = TRACE_TAG, .id = id};
 
     if (!thread || !process || !id)

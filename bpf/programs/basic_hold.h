@@ -34,9 +34,9 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     event->ticket = ++view->held;
     event->address = address;
     event->value = value;
-    event->caller.pc = frame_in_hand(thread)->return_address;
-    event->caller.sp = frame_in_hand(thread)->sp + CALL_PUSH_BYTES;
-    event->caller.fp = frame_in_hand(thread)->fp;
+    event->caller.pc = frame_in_hand(thread)->caller.pc;
+    event->caller.sp = frame_in_hand(thread)->caller.sp;
+    event->caller.fp = frame_in_hand(thread)->caller.fp;
     bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
     return false;
 }

@@ -1,20 +1,8 @@
 /* The program on the entry of every function, which it serves by its rule. */
 #pragma once
 
-#include "bpf/calls/breakdown.h"
-#include "bpf/calls/control.h"
-#include "bpf/calls/frames.h"
-#include "bpf/core/sites.h"
+#include "bpf/calls/call_start.h"
 #include "bpf/programs/basic_answers.h"
-
-INLINE void count_mpi_thread(struct thread *thread, struct process *process)
-{
-    u32 count = ADD(process->mpi_threads, 1) + 1;
-
-    thread->calls_mpi = true;
-    if (process->peak_mpi_threads < count)
-        process->peak_mpi_threads = count;
-}
 
 /*
  * Reads the return address and the arguments that follow it on the stack, in one go. The kernel
@@ -36,101 +24,38 @@ INLINE void read_stack(struct thread *thread, u64 link, u64 sp, u32 argument_cou
     }
 }
 
-INLINE bool takes_requests(const struct frame *frame)
+INLINE bool came_through_agent(const struct process *process, struct frame *frame)
 {
-    return frame->rule.action >= ACTION_COMPLETE && frame->rule.action <= ACTION_CANCEL;
+    struct agent_caller passed;
+
+    if (frame->return_address < process->agent_code.start ||
+        frame->return_address >= process->agent_code.end ||
+        target_read(&passed, sizeof(passed),
+                    frame->sp + CALL_PUSH_BYTES +
+                        (AGENT_CALL_ARGUMENTS - REGISTER_ARGUMENTS) * sizeof(u64)) ||
+        passed.inverted_pc != ~passed.caller.pc)
+        return false;
+    frame->caller = passed.caller;
+    return true;
 }
 
-/* Reads what the call is about to overwrite. */
-INLINE_IF_ROOM void read_inputs(struct thread *thread, struct process *process, struct frame *frame)
+OWN_STACK void find_caller(const struct process *process, struct frame *frame, u64 fp)
 {
-    if (process->layout.family == FAMILY_UNKNOWN && is_mpi_call(frame))
+    if (came_through_agent(process, frame))
         return;
-    if (frame->rule.freed_kind) {
-        u64 variable = ARG(frame, ROLE_FREED);
-
-        if (read_handle(process, frame, frame->rule.freed_kind, variable, &frame->freed))
-            frame->rule.freed_kind = HANDLE_NONE;
-        else if (settings.leaks && !frame->internal)
-            check_double_free(process, frame, frame->rule.freed_kind, frame->freed, variable);
-    }
-    if ((frame->internal && frame->inside_mpi) || !takes_requests(frame))
-        return;
-    copy_requests(thread, process, frame);
-    if (settings.leaks && frame->rule.action == ACTION_REQUEST_FREE)
-        check_double_free(process, frame, HANDLE_REQUEST, copied_request(process, frame, 0),
-                          request_array(frame));
-}
-
-INLINE void publish_call(struct thread *thread, struct process *process, struct frame *frame)
-{
-    struct thread_view *view = view_of(thread);
-
-    if (!view)
-        return;
-    frame->on_view = true;
-    view->sp = frame->sp;
-    view->return_address = frame->return_address;
-    view->place = frame->place;
-    view->region = frame->region;
-    READ_ONCE(view->start_ns) = view->outside_ns = frame->start_ns;
-    view->peer = frame->peer;
-    view->tag = frame->tag;
-    view->comm = HANDLE_ARG(process, frame, ROLE_COMM);
-    view->request = frame->request_count == 1 ? *(u64 *)frame->requests : 0;
-    view->requests = request_array(frame);
-    view->request_count = frame->request_count;
-    view->dest = frame->dest;
-    READ_ONCE(view->function) = frame->cookie.function;
-    if (!is_in_wall_time(process, frame))
-        return;
-    ADD(process->outer_calls, 1);
-    if (++view->calls > process->busiest_thread_calls)
-        process->busiest_thread_calls = view->calls;
-    if (ADD(process->threads_inside, 1))
-        ADD(process->overlap_ns, -frame->start_ns);
-    READ_ONCE(view->inside_since_ns) = frame->start_ns;
-}
-
-INLINE struct frame *push_frame(struct thread *thread, const struct call_rule *rule)
-{
-    struct frame *frame = frame_at(thread, thread->depth);
-    bool inside_mpi = false;
-
-    if (thread->depth) {
-        const struct frame *outer = frame_at(thread, thread->depth - 1);
-
-        inside_mpi = outer->inside_mpi || is_mpi_call(outer);
-    }
-    frame->rule = *rule;
-    frame->inside_mpi = inside_mpi;
-    frame->level = thread->depth;
-    frame->view = thread->view;
-    frame->on_view = frame->untimed = frame->stack_lost = false;
-    frame->request_count = frame->handles_made = 0;
-    if (settings.breakdown)
-        frame->comm_id = frame->sequence = frame->completed = frame->alone = 0;
-    frame->dest = frame->peer = PEER_UNKNOWN;
-    frame->tag = TAG_UNSET;
-    frame->traffic = (struct traffic){0};
-    return frame;
-}
-
-/* Only a stack walk needs it, and the read is spared otherwise. */
-INLINE u64 callers_fp(const struct process *process, const struct frame *frame, u64 fp)
-{
+    /* Only a stack walk needs it, and the read is spared otherwise. */
     if (frame->cookie.detail &&
         (settings.stack_depth > 1 || settings.check_buffers || process->has_wrappers))
         target_read(&fp, sizeof(fp), frame->sp + frame->cookie.detail);
-    return fp;
+    frame->caller = (struct caller){frame->return_address, frame->sp + CALL_PUSH_BYTES, fp};
 }
 
 /* A walk may hold the thread, and here that would block the attach for the ranks that start next.
  */
 INLINE void locate_at_exit(const struct process *process, struct frame *frame)
 {
-    frame->place = place_of_code(process, frame->return_address);
-    frame->internal = role_of_code(process, frame->return_address) == CODE_LIBRARY;
+    frame->place = place_of_code(process, frame->caller.pc);
+    frame->internal = role_of_code(process, frame->caller.pc) == CODE_LIBRARY;
     frame->stack_lost = true;
 }
 
@@ -140,7 +65,7 @@ int on_entry(struct pt_regs *regs)
     union probe_cookie cookie = {.value = bpf_get_attach_cookie(regs)};
     struct task_struct *task = bpf_get_current_task_btf();
     u32 function = cookie.function;
-    struct call_rule *rule = bpf_map_lookup_elem(&rules, &(u32){function});
+    const struct call_rule *rule = rule_of(function);
     struct thread *thread = thread_of(task);
     u64 sp = REGS_SP(regs) + cookie.frame_bytes;
     struct process *process;
@@ -173,7 +98,7 @@ int on_entry(struct pt_regs *regs)
     frame->sp = sp;
     frame->probe_pc = REGS_PC(regs);
     frame->return_address = thread->stack_top[0];
-    frame->fp = callers_fp(process, frame, REGS_FP(regs));
+    find_caller(process, frame, REGS_FP(regs));
     /* There is a rescan at the end of MPI_Init, and the tracer is busiest at its start. */
     if (!thread->depth && (frame->rule.class != CLASS_INIT || process->start_ns))
         await_rescan(thread, process, EVENT_RESCAN);
@@ -185,23 +110,12 @@ int on_entry(struct pt_regs *regs)
         locate_at_exit(process, frame);
     else
         locate_call(thread, process, frame);
-    if (frame->rule.class == CLASS_P2P && HAS(frame, ROLE_COMM))
-        find_partners(process, frame);
-    if (frame->rule.freed_kind || takes_requests(frame))
-        read_inputs(thread, process, frame);
+    examine_call(thread, process, frame);
     if (checks_buffers(process))
         check_entry(thread, process, frame);
     if (BASIC)
         ask_on_entry(thread, process, frame);
     frame->start_ns = bpf_ktime_get_ns();
-    thread->depth++;
-    if (frame->internal || frame->inside_mpi || !is_mpi_call(frame))
-        return 0;
-    if (!thread->calls_mpi)
-        count_mpi_thread(thread, process);
-    control_on_entry(process, frame);
-    if (frame->region != REGION_PAUSED)
-        publish_call(thread, process, frame);
-    breakdown_on_entry(process, frame);
+    open_call(thread, process, frame);
     return 0;
 }

@@ -1,64 +1,17 @@
 /* The program on the exits of every function; parser/exit_points.c says what those are. */
 #pragma once
 
+#include "bpf/calls/call_end.h"
 #include "bpf/programs/call_entries.h"
 
 /* By function and return address: whether the tracer has put a probe there. */
 HASH(return_sites, struct place_key, u32, 32768);
 
-/* Applies the call's effects on handles and requests. */
-INLINE int track_objects(struct process *process, struct frame *frame, u32 error)
-{
-    if (process->layout.family == FAMILY_UNKNOWN && is_mpi_call(frame))
-        return 0;
-    if (!settings.only_lifecycle && frame->request_count && (error || flag_is_set(frame)))
-        act_on_requests(process, frame, error);
-    if (error)
-        return 0;
-    if (frame->rule.made_kind | frame->rule.freed_kind)
-        track_handles(process, frame);
-    if (frame->rule.action == ACTION_TYPE_ENVELOPE) {
-        process->envelope_type = HANDLE_ARG(process, frame, ROLE_VALUE);
-        process->envelope_members = (u32)read_int(ARG(frame, ROLE_ARRAY), -1);
-    }
-    if (frame->internal || settings.only_lifecycle)
-        return 0;
-    if (HAS(frame, ROLE_NEW_REQUEST))
-        post_request(process, frame);
-    else if (frame->rule.action == ACTION_SPLIT_BEGIN || frame->rule.action == ACTION_SPLIT_END)
-        track_split_read(process, frame);
-    else if (frame->rule.action == ACTION_DIST_GRAPH_DEGREES)
-        learn_topology(process, frame, HANDLE_ARG(process, frame, ROLE_COMM));
-    return 0;
-}
-
-OWN_STACK void account_returned_call(struct process *process, const struct frame *frame)
+OWN_STACK void account_on_own_stack(struct process *process, const struct frame *frame)
 {
     struct call_delta delta;
 
-    delta = delta_for(process, frame->cookie.function, frame->place);
-    delta.region = frame->region;
-    if (frame->rule.transfer && !(frame->rule.flags & CALL_PERSISTENT)) {
-        add_traffic(process, &delta, &frame->traffic, frame->dest);
-        if (delta.add.hidden_receives)
-            reveal_receive(process, &delta, frame->traffic.received,
-                           STATUS_ARG(process, frame, ROLE_STATUS), 0);
-    }
-    if (frame->cookie.function >= FIRST_UNLISTED_ID ||
-        (frame->rule.action == ACTION_START && process->layout.family == FAMILY_UNKNOWN))
-        delta.add.unsized = 1;
-    account_call(process, frame, &delta);
-}
-
-INLINE u32 error_code(const struct frame *frame, u64 result)
-{
-    if (frame->cookie.fortran) {
-        /* The mpi_f08 binding passes NULL if the program leaves the argument out. */
-        u64 code = frame->args[(frame->rule.argument_count + 1) & MAX_ARGUMENTS];
-
-        return frame->rule.made_kind && code ? read_int(code, 0) : 0;
-    }
-    return frame->rule.flags & CALL_NO_ERROR_CODE ? 0 : result;
+    account_returned_call(process, frame, &delta);
 }
 
 OWN_STACK u64 result_at(const struct pt_regs *regs, u64 cookie, u64 sp)
@@ -76,14 +29,14 @@ OWN_STACK u64 result_at(const struct pt_regs *regs, u64 cookie, u64 sp)
 /* Opens a frame for MPI_Init if the tracer came during it, as nothing after it was missed. */
 VERIFIED_ONCE int join_init(u32 function, u64 sp, u64 link)
 {
-    const struct call_rule *rule = bpf_map_lookup_elem(&rules, &(u32){function});
+    const struct call_rule *rule = rule_of(function);
     struct thread *thread;
     struct process *process;
     struct frame *frame;
 
     if (!rule || rule->action != ACTION_INIT || !meet_thread())
         return false;
-    thread = thread_of(bpf_get_current_task_btf());
+    thread = current_thread();
     process = thread ? process_of(thread) : NULL;
     if (!process || !process->probed_ns || process->began_init || thread->depth ||
         (CALL_PUSH_BYTES && target_read(&link, sizeof(link), sp)) ||
@@ -92,7 +45,7 @@ VERIFIED_ONCE int join_init(u32 function, u64 sp, u64 link)
     frame = push_frame(thread, rule);
     frame->cookie = (union probe_cookie){.function = function};
     frame->sp = sp;
-    frame->place = frame->return_address = link;
+    frame->place = frame->return_address = frame->caller.pc = link;
     frame->internal = false;
     frame->region = frame->probe_ns = 0;
     frame->start_ns = process->probed_ns;
@@ -168,12 +121,12 @@ OWN_STACK struct thread *close_call(struct pt_regs *regs)
     bool is_taken = condition_holds(regs, exit.condition);
     u64 now_ns = is_taken ? bpf_ktime_get_ns() : 0;
     u64 sp = frame_base(regs, exit.from_fp) + exit.frame_bytes;
-    struct thread *thread = thread_of(bpf_get_current_task_btf());
+    struct thread *thread = current_thread();
     struct process *process;
     struct frame *frame;
 
     if (is_taken && (!thread || !thread->depth) && join_init(exit.function, sp, REGS_LINK(regs)))
-        thread = thread_of(bpf_get_current_task_btf());
+        thread = current_thread();
     process = thread ? process_of(thread) : NULL;
     if (!process || process->frozen)
         return NULL;
@@ -199,27 +152,6 @@ OWN_STACK struct thread *close_call(struct pt_regs *regs)
     return thread;
 }
 
-/* Returns its error code. Apart, since the deepest chain of calls follows, through the requests. */
-OWN_STACK u32 measure_call(struct thread *thread, struct process *process, struct frame *frame)
-{
-    u32 error;
-
-    if (frame->stack_lost)
-        walk_again(thread, process, frame);
-    error = error_code(frame, frame->args[RESULT_POSITION]);
-    if (!error && !frame->internal) {
-        if (frame->rule.action && frame->rule.action <= ACTION_PCONTROL)
-            control_on_return(thread, process, frame);
-        if (!settings.only_lifecycle)
-            measure_traffic(process, frame);
-    }
-    if (settings.breakdown && !settings.only_lifecycle && !error)
-        breakdown_on_return(process, frame);
-    if (settings.trace.on && !frame->internal)
-        trace_call(process, frame, error ? TRACE_FAILED : 0);
-    return error;
-}
-
 SEC("uprobe" SLEEPABLE)
 int on_exit_point(struct pt_regs *regs)
 {
@@ -234,7 +166,7 @@ int on_exit_point(struct pt_regs *regs)
     error = measure_call(thread, process, frame);
     track_objects(process, frame, error);
     if (!frame->internal)
-        account_returned_call(process, frame);
+        account_on_own_stack(process, frame);
     if (checks_buffers(process))
         check_return(thread, process, frame, error);
     if (BASIC)

@@ -2,42 +2,13 @@
  * The program on the markers of mpitrace.h, and on functions that stand for them.
  *
  * A new operation takes a number in mpitrace.h, a row in user/capture/probes/markers.c and a case
- * here. To answer, it holds the thread while the tracer writes through one of the arguments.
+ * in calls/marker_operations.h. To answer, it holds the thread while the tracer writes through one
+ * of the arguments.
  */
 #pragma once
 
+#include "bpf/calls/marker_operations.h"
 #include "bpf/programs/call_entries.h"
-#include "user/include/mpitrace.h"
-
-INLINE void apply_marker(struct thread *thread, struct process *process, u32 operation,
-                         const u64 *arguments)
-{
-    struct name name = {0};
-
-    switch (operation) {
-    case MPITRACE_OP_REGION:
-        if ((s32)arguments[0] == 1) {
-            read_name(&name, arguments[1], MAX_LABEL_BYTES);
-            begin_region(thread, process, &name);
-        } else if ((s32)arguments[0] == -1) {
-            end_region(thread, process, false);
-        }
-        break;
-    case MPITRACE_OP_EVENT:
-        read_name(&name, arguments[0], MAX_LABEL_BYTES);
-        count_tag(process, &name);
-        break;
-    case MPITRACE_OP_TRACE:
-        set_paused(process, (s32)arguments[0] == 0);
-        break;
-    case MPITRACE_OP_WATCH:
-        if (settings.check_buffers)
-            ask_checker(thread, arguments[0]);
-        break;
-    default:
-        break;
-    }
-}
 
 SEC("uprobe" SLEEPABLE)
 int on_marker(struct pt_regs *regs)
@@ -66,6 +37,8 @@ int on_marker(struct pt_regs *regs)
         if (operation == MPITRACE_OP_EVENT)
             arguments[0] = arguments[1];
     }
+    if (operation == MPITRACE_OP_WATCH && settings.check_buffers)
+        ask_checker(thread, arguments[0]);
     apply_marker(thread, process, operation, arguments);
     if (BASIC)
         own_up_to_unread(thread, process, NULL);

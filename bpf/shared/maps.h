@@ -19,6 +19,12 @@
 /* Hits that belong to no function are counted under this id. */
 #define NO_FUNCTION 0
 
+/* Ids at the top of the range, for functions that are not MPI's. */
+#define CALIBRATION_FUNCTION (MAX_FUNCTIONS - 1)
+#define MARKER_FUNCTION (CALIBRATION_FUNCTION - 1)
+#define WATCH_FUNCTION (MARKER_FUNCTION - 1)
+#define FIRST_PAIR_FUNCTION (WATCH_FUNCTION - 2 * MAX_PAIRS) /* make, free, make, ... */
+
 /* What a probe's attach cookie holds. parser/facts.h explains the fields of entries and exits. */
 union probe_cookie {
     struct {
@@ -177,6 +183,7 @@ struct process {
     struct code_range ranges[MAX_CODE_RANGES];
     struct code_range tagged[MAX_CODE_RANGES]; /* code at addresses that other code has had */
     struct code_range tagged_overflow;         /* spans those that found no room */
+    struct address_span agent_code;
     u64 losses[LOSS_KIND_COUNT];
     struct buffer_filter buffers;
     struct exit_usage usage;
@@ -204,6 +211,18 @@ struct user_registers {
     u64 pc, sp, fp, link;
 };
 
+/* The code that made a call: the return address, and the registers as they will be there. */
+struct caller {
+    u64 pc, sp, fp;
+};
+
+/* The agent passes this after the arguments, so that a probe need not walk through its frames. */
+struct agent_caller {
+    u64 inverted_pc; /* since its quickest calls pass none */
+    struct caller caller;
+};
+#define AGENT_CALL_ARGUMENTS 16
+
 /* What user space can see of a thread, in a table that it maps. */
 struct thread_view {
     u32 tid; /* 0 in a free view */
@@ -226,6 +245,7 @@ struct thread_view {
     struct user_registers registers;
     u32 waiting_for; /* the ticket, while it is held; else 0 */
     u32 unpaid_ns;   /* probe cost that its last calls were too short to have taken off */
+    u64 is_mirror;   /* the tracer copies it from an agent */
     u64 mpi_ns, calls;
     u64 inside_since_ns; /* while it counts in threads_inside; else 0 */
 };
@@ -318,6 +338,19 @@ struct handle_state {
     u16 function, start_function;
     u32 flags;
     u32 message_number; /* of a receive, under --trace */
+};
+
+#define SPILL_BYTES 2048
+
+/* Arrays of requests too long for a frame. A thread keeps its chunks, to reuse them, until it
+ * exits. */
+struct spill_key {
+    u32 view;
+    u32 chunk; /* numbered through all levels of nesting */
+};
+
+struct spill {
+    u8 requests[SPILL_BYTES + 8];
 };
 
 enum finding_kind {

@@ -66,6 +66,11 @@ struct channel {
     u32 messages, doubts;
 };
 
+struct region_choice {
+    u64 path_hash;
+    u64 chosen; /* itself, or a region around it */
+};
+
 /* Extends the hash of a region's name or path, which ignores letter case and blanks. */
 static inline u64 hash_region_letter(u64 hash, u8 letter)
 {

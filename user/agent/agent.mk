@@ -1,14 +1,38 @@
 # The library that `run` loads into a job. The tracer carries it within itself.
 
 AGENT := $(BUILD)/generated/agent.so
-AGENT_SOURCES := $(wildcard user/agent/*.c)
+AGENT_SOURCES := $(filter user/agent/%,$(SOURCES))
+AGENT_PARTS := $(patsubst %.c,$(BUILD)/agent/%.o,$(AGENT_SOURCES) wrappers.c)
+
+# Vector registers are left alone, since a wrapped function may return its result in one. The model
+# reads one type's memory as another's, as BPF does.
+AGENT_COMPILE = $(call show,CC,$< (agent)) $(CC) -std=gnu11 $(WARNINGS) -D_GNU_SOURCE -iquote . \
+	-iquote user -O2 -g -U_FORTIFY_SOURCE -fno-stack-protector -fPIC -fvisibility=hidden \
+	-ftls-model=initial-exec -mgeneral-regs-only -fno-strict-aliasing -fasynchronous-unwind-tables \
+	$(AGENT_FLAGS_$(ARCH)) $(if $(filter %/memory.c,$<),-ffreestanding) -MD -MP -c -o $@ $<
+# `rep stos` takes longer to start than a call takes to count.
+AGENT_FLAGS_x86_64 := -mstringop-strategy=unrolled_loop
+AGENT_FLAGS_aarch64 := -mno-outline-atomics
+
+$(BUILD)/agent/%.o: %.c
+	@mkdir -p $(@D)
+	$(AGENT_COMPILE)
+
+$(BUILD)/agent/wrappers.o: $(BUILD)/generated/wrappers.c
+	@mkdir -p $(@D)
+	$(AGENT_COMPILE)
+
+$(BUILD)/generated/wrappers.c: $(wildcard gen/*.py gen/calls/*) bpf/shared/call_rule.h
+	@mkdir -p $(@D)
+	$(call show,GEN,$@) $(PYTHON) gen/generate.py --agent $@
 
 # Without the C library on the command line, the symbols that it takes from there have no versions.
-$(AGENT): $(AGENT_SOURCES) $(wildcard user/agent/*.h) user/include/mpitrace.h
+$(AGENT): $(AGENT_PARTS)
 	@mkdir -p $(@D)
-	$(call show,CC,$@) $(CC) -std=gnu11 $(WARNINGS) -D_GNU_SOURCE -iquote user -O2 -s \
-		-U_FORTIFY_SOURCE -fno-stack-protector -fPIC -fvisibility=hidden -shared -nostdlib \
-		-Wl,-z,now,-z,relro,-Bsymbolic,--no-as-needed -o $@ $(AGENT_SOURCES) -l:libdl.so.2
+	$(call show,LD,$@) $(CC) -s -shared -nostdlib \
+		-Wl,-z,now,-z,relro,-Bsymbolic,--no-as-needed -o $@ $^ -l:libdl.so.2 -lgcc
 
 $(BUILD)/user/capture/launch/preload.o: USER_FLAGS += -Wa,-I$(dir $(AGENT))
 $(BUILD)/user/capture/launch/preload.o: $(AGENT)
+
+-include $(AGENT_PARTS:.o=.d)

@@ -7,6 +7,7 @@
 #include <sys/un.h>
 
 #define AGENT_FILE_NAME "mpitrace-agent"
+#define SEGMENT_FILES 2 /* that the tracer may pass at the gate: the rank's, and its job's */
 #define AGENT_SETTINGS_MAGIC "mpitrace agent's settings"
 
 struct agent_settings {
@@ -23,6 +24,7 @@ struct agent_settings {
 enum gate_news {
     GATE_BUSY,    /* with those before it */
     GATE_IS_RANK, /* it is traced with an MPI library */
+    GATE_SEGMENT, /* comes with its files */
 };
 
 /* In the agent. */

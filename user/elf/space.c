@@ -21,7 +21,9 @@
 
 struct space {
     int process_fd; /* /proc/PID, or a negative errno */
+    pid_t pid;
     int memory_fd;
+    bool has_lent_memory;
     uid_t memory_owner;
     struct viewer viewer;
     GArray *mappings, *displaced;
@@ -59,6 +61,7 @@ struct space *space__new(pid_t pid)
     space->process_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (space->process_fd < 0)
         space->process_fd = errno == ENOENT ? -ESRCH : -errno;
+    space->pid = pid;
     space->memory_fd = -1;
     space->viewer = NO_VIEWER;
     space->mappings = new_mappings();
@@ -138,6 +141,17 @@ const struct mapping *space__mappings(const struct space *space, size_t *count)
     return (const struct mapping *)space->mappings->data;
 }
 
+static struct {
+    pid_t pid;
+    int fd;
+} lent_memory = {0, -1};
+
+void space__lend_memory(pid_t pid, int fd)
+{
+    lent_memory.pid = fd < 0 ? 0 : pid;
+    lent_memory.fd = fd;
+}
+
 /*
  * The memory file stays with the address space that it was opened on, which exec replaces. If the
  * new one is a set-uid program's, addresses that the old program chose must not be read in it.
@@ -148,6 +162,12 @@ static int reopen_memory(struct space *space, int thread_fd)
     struct stat now;
     char byte;
 
+    if (fd < 0 && errno == EACCES && lent_memory.pid == space->pid) {
+        fd = fcntl(lent_memory.fd, F_DUPFD_CLOEXEC, 0);
+        space->has_lent_memory = true;
+    }
+    if (fd < 0 && errno == EACCES && space->has_lent_memory)
+        return pread(space->memory_fd, &byte, 1, 0) != 0 ? 0 : -EACCES;
     if (fd < 0)
         return -errno;
     if (fstatat(thread_fd, "mem", &now, 0) ||

@@ -18,6 +18,9 @@ void space__free(struct space *space);
  */
 int space__refresh(struct space *space);
 
+/* Until the next call: the process's own /proc/self/mem, for where Yama keeps others from it. */
+void space__lend_memory(pid_t pid, int fd);
+
 /* Sorted by address; valid until the next refresh. */
 const struct mapping *space__mappings(const struct space *space, size_t *count);
 const struct mapping *space__mapping_at(const struct space *space, u64 address);

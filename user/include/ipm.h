@@ -17,6 +17,7 @@ void ipm_trace(int on);
 
 __attribute__((__weak__)) void ipm_region(int direction, char *name)
 {
+    mpitrace_tell_agent(MPITRACE_OP_REGION, direction, name);
     MPITRACE_MARK(MPITRACE_OP_REGION, direction, name, 0, 0);
 }
 

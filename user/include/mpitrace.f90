@@ -1,15 +1,19 @@
 ! Tells mpitrace about a program's regions and events. Compile this file with the program.
 !
-! The tracer finds mpitrace_fortran_mark by name, so keep that symbol when you strip the program.
+! The tracer finds mpitrace_fortran_mark and mpitrace_fortran_agent by name, so keep those symbols
+! when you strip the program.
 module mpitrace
     use, intrinsic :: iso_c_binding
     implicit none
     private
     public :: mpitrace_region_begin, mpitrace_region_end, mpitrace_event, mpitrace_trace
-    public :: mpitrace_fortran_mark
+    public :: mpitrace_fortran_mark, mpitrace_fortran_agent
 
     ! As in mpitrace.h.
     integer(c_int), parameter :: op_region = 1, op_event = 2, op_trace = 3
+
+    ! The agent, where there is one, puts a function like mpitrace_fortran_mark here.
+    type(c_funptr), volatile, bind(c) :: mpitrace_fortran_agent = c_null_funptr
 
 contains
 
@@ -44,6 +48,11 @@ contains
         length = min(len_trim(name), len(text) - 1)
         text(:length) = name
         text(length + 1:length + 1) = c_null_char
+        address = mpitrace_fortran_agent
+        if (c_associated(address)) then
+            call c_f_procpointer(address, marker)
+            call marker(number, text, operation)
+        end if
         address = c_funloc(mpitrace_fortran_mark)
         call c_f_procpointer(address, marker)
         call marker(number, text, operation)

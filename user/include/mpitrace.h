@@ -1,8 +1,8 @@
 /*
  * Tells mpitrace about a program's regions and events. For C89 and C++98 onwards.
  *
- * There is no library to link. Each call is one no-op instruction, whose address goes into an ELF
- * note for the tracer to find. Define MPITRACE_DISABLE to leave out even that.
+ * There is no library to link. Each call is a test for mpitrace's agent and one no-op instruction,
+ * whose address goes into an ELF note for a probe. Define MPITRACE_DISABLE to leave out even that.
  */
 #ifndef MPITRACE_H
 #define MPITRACE_H
@@ -14,6 +14,7 @@
 #define MPITRACE_OP_WATCH 4  /* a struct mpitrace_question, which gets the answer */
 
 #define MPITRACE_NOTE_SECTION ".note.mpitrace"
+#define MPITRACE_AGENT_MARK "mpitrace_agent_mark"
 #define MPITRACE_TEXT(token) MPITRACE_TEXT_(token)
 #define MPITRACE_TEXT_(token) #token
 
@@ -37,9 +38,15 @@
 #if defined(MPITRACE_DISABLE) || !defined(__GNUC__) || !defined(__linux__) || !defined(__LP64__) ||\
     !(defined(__x86_64__) || defined(__aarch64__)) || defined(__CUDA_ARCH__)
 #define MPITRACE_MARK(operation, a, b, c, d) ((void)(a), (void)(b), (void)(c), (void)(d))
+#define MPITRACE_FIND_AGENT(function) ((function) = 0)
 #elif defined(__x86_64__)
 #define MPITRACE_MARK(operation, a, b, c, d)                                                       \
     __asm__ __volatile__(MPITRACE_NOTE(operation) : : "D"(a), "S"(b), "d"(c), "c"(d) : "memory")
+/* By the GOT, where the loader leaves 0 for a weak name that it does not find, in any program. */
+#define MPITRACE_FIND_AGENT(function)                                                              \
+    __asm__(".weak " MPITRACE_AGENT_MARK "\n"                                                      \
+            "{movq " MPITRACE_AGENT_MARK "@GOTPCREL(%%rip), %0|"                                   \
+            "mov %0, QWORD PTR [rip + " MPITRACE_AGENT_MARK "@GOTPCREL]}" : "=r"(function))
 #else
 #define MPITRACE_MARK(operation, a, b, c, d)                                                       \
     do {                                                                                           \
@@ -50,6 +57,10 @@
         __asm__ __volatile__(MPITRACE_NOTE(operation) : : "r"(mpitrace_a), "r"(mpitrace_b),        \
                              "r"(mpitrace_c), "r"(mpitrace_d) : "memory");                         \
     } while (0)
+#define MPITRACE_FIND_AGENT(function)                                                              \
+    __asm__(".weak " MPITRACE_AGENT_MARK "\n"                                                      \
+            "adrp %0, :got:" MPITRACE_AGENT_MARK "\n"                                              \
+            "ldr %0, [%0, :got_lo12:" MPITRACE_AGENT_MARK "]" : "=r"(function))
 #endif
 
 /* clang-format on */
@@ -60,27 +71,40 @@
 #define MPITRACE_INLINE static
 #endif
 
+MPITRACE_INLINE void mpitrace_tell_agent(int operation, int number, const char *name)
+{
+    void (*mark)(int, const char *, int);
+
+    MPITRACE_FIND_AGENT(mark);
+    if (mark)
+        mark(number, name, operation);
+}
+
 /* Enters a region, within the one that the calling thread is in. */
 MPITRACE_INLINE void mpitrace_region_begin(const char *name)
 {
+    mpitrace_tell_agent(MPITRACE_OP_REGION, 1, name);
     MPITRACE_MARK(MPITRACE_OP_REGION, 1, name, 0, 0);
 }
 
 /* Leaves the calling thread's innermost region. */
 MPITRACE_INLINE void mpitrace_region_end(void)
 {
+    mpitrace_tell_agent(MPITRACE_OP_REGION, -1, 0);
     MPITRACE_MARK(MPITRACE_OP_REGION, -1, 0, 0, 0);
 }
 
 /* Counts a moment under a name. */
 MPITRACE_INLINE void mpitrace_event(const char *name)
 {
+    mpitrace_tell_agent(MPITRACE_OP_EVENT, 0, name);
     MPITRACE_MARK(MPITRACE_OP_EVENT, name, 0, 0, 0);
 }
 
 /* With 0, leaves the process's MPI calls out of the report until it is called with 1. */
 MPITRACE_INLINE void mpitrace_trace(int on)
 {
+    mpitrace_tell_agent(MPITRACE_OP_TRACE, on, 0);
     MPITRACE_MARK(MPITRACE_OP_TRACE, on, 0, 0, 0);
 }
 

@@ -1,6 +1,7 @@
 /* Waits for many processes to end, at the cost of one descriptor to each turn of the main loop. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 struct exit_notifier;
@@ -8,3 +9,5 @@ struct exit_notifier;
 /* Calls on_exit from the main loop until it is freed. NULL, with errno set, on failure. */
 struct exit_notifier *exit_notifier__new(pid_t pid, void (*on_exit)(void *context), void *context);
 void exit_notifier__free(struct exit_notifier *notifier);
+/* Of a process that has ended. Returns false if the kernel no longer tells. */
+bool exit_notifier__wait_status(const struct exit_notifier *notifier, int *status);

@@ -17,17 +17,13 @@ struct delegate {
     GHashTable *checkpoints; /* the latest of each running job, as GBytes by key */
 };
 
-struct delegate *delegate__new(const GError *lack_of_privilege, GError **error)
+struct delegate *delegate__new(void)
 {
-    const char *path = monitor_socket_path();
-    int fd = client__connect(path);
+    int fd = client__connect(monitor_socket_path());
     struct delegate *delegate;
 
-    if (fd < 0) {
-        fail(error, "%s, or have a monitor running (%s: %s)", lack_of_privilege->message, path,
-             g_strerror(-fd));
+    if (fd < 0)
         return NULL;
-    }
     /* The monitor hangs up on a caller that is silent, as this is while it tries a slow disk. */
     close(fd);
     delegate = g_new0(struct delegate, 1);
@@ -54,10 +50,10 @@ void delegate__free(struct delegate *delegate)
 static bool can_be_honoured(const char *word)
 {
     static const char *const names[] = {
-        "--output",         "--report",  "--duration",   "--verbose",
-        "--overhead",       "--exact",   "--mode",       "--leaks",
-        "--format",         "--ipm-log", "--syslog",     "--suppressions",
-        "--error-exitcode", "--noop",    "--ipm-logdir", "--ipm-outfile"};
+        "--output",      "--report",       "--duration",       "--verbose", "--overhead",
+        "--exact",       "--mode",         "--leaks",          "--format",  "--ipm-log",
+        "--syslog",      "--suppressions", "--error-exitcode", "--noop",    "--ipm-logdir",
+        "--ipm-outfile", "--no-agent"};
 
     if (word[1] != '-')
         return strchr("o", word[1 + strspn(word + 1, "v")]);
@@ -73,7 +69,8 @@ bool delegate__check_options(char **words, char **command, GError **error)
     for (; words < command; words++) {
         if (**words == '-' && !can_be_honoured(*words))
             return fail(error,
-                        "%.*s is not possible through the monitor; leave it out, or use sudo",
+                        "%.*s is not possible through the monitor; leave it out, add --recorder "
+                        "agent, or use sudo",
                         (int)strcspn(*words, "="), *words);
     }
     return true;

@@ -6,8 +6,8 @@
 
 struct delegate;
 
-/* If there is no monitor, the error is lack_of_privilege with that added. */
-struct delegate *delegate__new(const GError *lack_of_privilege, GError **error);
+/* NULL if there is no monitor. */
+struct delegate *delegate__new(void);
 void delegate__free(struct delegate *delegate);
 
 /* Refuses, among the words before the command, the options that a monitor cannot honour. */

@@ -1,6 +1,7 @@
 #include "run/tracing.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 
 /* A launcher that has signalled its ranks may exit a moment before they do. */
 #define STRAGGLER_WAIT_MS 500
@@ -17,6 +18,57 @@ static gboolean stop(gpointer data)
     return G_SOURCE_REMOVE;
 }
 
+struct preloads tracing__preloads(const struct trace_request *request)
+{
+    return (struct preloads){request->capture.no_agent, request->ipm.noop_functions};
+}
+
+static const char *option_that_needs_probes(const struct capture_options *options)
+{
+    if (options->no_agent)
+        return "--no-agent";
+    if (options->recorder == RECORDER_PROBES)
+        return "--recorder probes";
+    if (options->check_buffers)
+        return "--check-buffers";
+    if (options->pair_count)
+        return "--pair";
+    return options->mode == MODE_SAMPLE ? "--mode sample" : NULL;
+}
+
+bool tracing__do_without_bpf(struct capture_options *options, const GError *reason, GError **error)
+{
+    const char *option = option_that_needs_probes(options);
+
+    if (option && !reason)
+        return fail(error, "%s needs probes, which --recorder agent leaves out", option);
+    if (option)
+        return fail(error, "%s needs probes: %s", option, reason->message);
+    options->recorder = RECORDER_AGENT;
+    if (reason) {
+        log__debug("no probes: %s", reason->message);
+        options->without_bpf =
+            "Recorded by the agent alone. With BPF, as under sudo, mpitrace can also attach to a "
+            "running job, trace static programs, check buffers and split counters by call.";
+    }
+    return true;
+}
+
+/* A container may give root its capabilities, and refuse BPF all the same. */
+static struct session *new_session(struct capture_options options,
+                                   const struct session_client *client, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    struct session *session = session__new(&options, client, &refusal);
+
+    if (!session && options.recorder == RECORDER_AUTO &&
+        tracing__do_without_bpf(&options, refusal, NULL))
+        return session__new(&options, client, error);
+    if (!session)
+        g_propagate_error(error, g_steal_pointer(&refusal));
+    return session;
+}
+
 bool tracing__start(struct tracing *tracing, const struct trace_request *request, GError **error)
 {
     struct session_client client;
@@ -27,7 +79,7 @@ bool tracing__start(struct tracing *tracing, const struct trace_request *request
         return false;
     client = delivery__client(tracing->delivery);
     if (!tracing->delegate)
-        tracing->session = session__new(&request->capture, &client, error);
+        tracing->session = new_session(request->capture, &client, error);
     if (!tracing->delegate && !tracing->session) {
         g_clear_pointer(&tracing->delivery, delivery__free);
         return false;

@@ -1,6 +1,7 @@
 /* The tracer's side of `run`: a session that follows commands, and the delivery of its records. */
 #pragma once
 
+#include "capture/launch/preload.h"
 #include "delivery/delivery.h"
 #include "run/delegate.h"
 
@@ -13,6 +14,10 @@ struct tracing {
     struct session *session;   /* NULL once tracing has stopped */
     bool stop_waiting;
 };
+
+struct preloads tracing__preloads(const struct trace_request *request);
+/* Has agents record alone, for this reason. Fails with it if the request needs probes. */
+bool tracing__do_without_bpf(struct capture_options *options, const GError *reason, GError **error);
 
 /* The struct must be zeroed, and stay in place until it is finished. */
 bool tracing__start(struct tracing *tracing, const struct trace_request *request, GError **error);

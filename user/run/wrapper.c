@@ -47,7 +47,7 @@ static void close_the_ranks_descriptors(struct launch *launch)
 
 static bool start(struct wrapper *wrapper, const struct node_job *job, GError **error)
 {
-    wrapper->launch.noop_functions = job->request->ipm.noop_functions;
+    wrapper->launch.preloads = tracing__preloads(job->request);
     if (!launch__prepare(&wrapper->launch, job->command, job->marker, error))
         return false;
     close_the_ranks_descriptors(&wrapper->launch);

@@ -1,6 +1,7 @@
 #include "capture/budget/governor.h"
 
 #include "base/log.h"
+#include "capture/agent/handover.h"
 #include "capture/budget/ledger.h"
 #include "capture/budget/reprobe.h"
 #include "capture/kernel/counters.h"
@@ -8,6 +9,7 @@
 #include "capture/probes/markers.h"
 #include "capture/probes/probe_toggle.h"
 #include "capture/sample/sampler.h"
+#include "capture/state/agent_link.h"
 
 #define UNLIMITED_BUDGET 1e6
 #define REPROBE_TICK_NS (2 * MILLISECOND_NS)
@@ -52,10 +54,16 @@ void governor__publish_costs(struct tracee *tracee)
 {
     struct probe_costs alone = tracee->session->costs;
     u32 links_ns = (tracee->local_ranks - 1) * COST_PER_LINK_NS;
+    struct rank_segment *segment = tracee->agent ? tracee->agent->segment : NULL;
+    u32 agent_ns = segment ? segment->costs.call_ps / 1000 : 0;
 
+    if (tracee->by_agent)
+        return;
     tracee->process->costs =
-        (struct probe_costs){alone.call_ns + 2 * links_ns, alone.inside_ns + links_ns,
-                             alone.trap_ns + links_ns, alone.step_ns};
+        (struct probe_costs){alone.call_ns + 2 * links_ns + MIN(agent_ns, alone.call_ns),
+                             alone.inside_ns + links_ns, alone.trap_ns + links_ns, alone.step_ns};
+    if (segment)
+        segment->orders.probe_ns = alone.call_ns + 2 * links_ns;
 }
 
 static void settle(struct tracee *tracee, u64 now_ns)
@@ -70,6 +78,40 @@ static void settle(struct tracee *tracee, u64 now_ns)
     tracee->process->refuses_holds = tracee->governed->ledger.refuses_holds;
 }
 
+/* All ranks at once, since probes and agents do not see each other's arrivals at a collective. */
+static bool hand_over(struct tracee *tracee, u64 now_ns)
+{
+    /* A timeline has one source, which is settled at the rank's first call. */
+    if (!handover__is_possible(tracee) || tracee->session->options.trace.settings.on)
+        return false;
+    FOR_EACH (struct tracee, rank, tracee->job->tracees) {
+        if (handover__is_possible(rank)) {
+            settle(rank, now_ns);
+            handover__make(rank);
+        }
+    }
+    return tracee->by_agent;
+}
+
+static bool hand_over_if_hot(struct tracee *tracee, u64 now_ns)
+{
+    const struct process *process = tracee->process;
+
+    return ledger__is_worth_handing_over(&tracee->governed->ledger, budget_of(tracee),
+                                         process->hit_count, process->costs.call_ns, now_ns) &&
+           hand_over(tracee, now_ns);
+}
+
+void governor__consider_handover(struct tracee *tracee)
+{
+    if (!tracee->session->options.trace.settings.on)
+        hand_over_if_hot(tracee, clock__now_ns());
+    else if (!tracee->process->hit_count)
+        handover__make(tracee);
+    if (tracee->session->options.trace.settings.on || !handover__is_possible(tracee))
+        tracee->agent->segment->orders.may_become_recorder = false;
+}
+
 static bool take_off_hottest(struct tracee *tracee, u64 now_ns)
 {
     struct governed *governed = tracee->governed;
@@ -82,6 +124,8 @@ static bool take_off_hottest(struct tracee *tracee, u64 now_ns)
     if (!ledger__choose_victims(&governed->ledger, budget_of(tracee), removable,
                                 tracee->coverage.was_off, victims))
         return false;
+    if (hand_over(tracee, now_ns))
+        return true;
     markers__take_off(tracee, victims);
     if (tracee->mpi_probes && !probe_toggle__take_off(tracee, victims, &error))
         log__warning("over the overhead budget, but %s", error->message);
@@ -131,6 +175,8 @@ static u64 tick_tracee(struct session *session, struct tracee *tracee, u64 now_n
 
     /* Other work brings ticks sooner, and a short interval makes any burst look hot. */
     if (now_ns >= ledger->settled_ns + BUSY_TICK_NS / 2 || reprobe__is_running(reprobe, now_ns)) {
+        if (hand_over_if_hot(tracee, now_ns))
+            return UINT64_MAX;
         settle(tracee, now_ns);
         if (session->options.mode != MODE_EXACT &&
             ledger__switches_too_often(ledger, budget_of(tracee)))
@@ -147,13 +193,14 @@ static u64 tick_tracee(struct session *session, struct tracee *tracee, u64 now_n
 
 u64 governor__tick(struct session *session, u64 now_ns)
 {
-    u64 delay_ns = CALM_TICK_NS;
+    u64 delay_ns = session->counters ? CALM_TICK_NS : UINT64_MAX;
 
     if (session->counters && session->options.mode != MODE_EXACT)
         spare_others(session, now_ns);
     FOR_EACH (struct tracee, tracee, session->tracees) {
-        u64 own_delay_ns =
-            tracee->exited || tracee->left_ns ? delay_ns : tick_tracee(session, tracee, now_ns);
+        u64 own_delay_ns = tracee->exited || tracee->left_ns || tracee->by_agent
+                               ? UINT64_MAX
+                               : tick_tracee(session, tracee, now_ns);
 
         delay_ns = MIN(delay_ns, own_delay_ns);
     }
@@ -165,6 +212,9 @@ u64 governor__cost_ns(struct tracee *tracee)
     const struct ledger *ledger = &tracee->governed->ledger;
     const struct process *process = tracee->process;
 
+    if (tracee->by_agent)
+        return ledger->cost_ns + ledger->essential_ns + process->waited_ns + process->held_ns +
+               (tracee->agent ? tracee->agent->cost_ns : 0);
     /* Settling a running process here would let frequent readers keep the governor from acting. */
     if (tracee->exited || tracee->left_ns || tracee->session->options.mode != MODE_BUDGET)
         settle(tracee, clock__now_ns());

@@ -17,3 +17,5 @@ u64 governor__cost_ns(struct tracee *tracee);
 u64 governor__call_cost_ns(struct tracee *tracee);
 /* How much of that went beyond the budget, because --leaks kept functions on. */
 u64 governor__overdraft_ns(const struct tracee *tracee);
+/* For a rank whose agent has found its calls frequent. */
+void governor__consider_handover(struct tracee *tracee);

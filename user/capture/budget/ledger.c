@@ -8,6 +8,10 @@
 #define TARGET 0.7     /* of the budget, so that small changes do not bring the governor back */
 #define HEAVY_RATE 0.1 /* from which the cost of a hit must be kept well up to date */
 #define RATE_MEMORY_NS (200.0 * MILLISECOND_NS)
+/* Nothing is lost by it, so the agent takes over long before the budget is spent. */
+#define HANDOVER_RATE 0.005
+#define HANDOVER_HITS 4000
+#define BURST_HITS 50
 
 void ledger__open(struct ledger *ledger, u64 now_ns)
 {
@@ -155,4 +159,13 @@ u64 ledger__overdraft_ns(const struct ledger *ledger, double budget, u64 waited_
     double earned_ns = ALLOWANCE_NS + budget * (double)(ledger->settled_ns - ledger->opened_ns);
 
     return (u64)MAX((double)(ledger->cost_ns + ledger->essential_ns + waited_ns) - earned_ns, 0);
+}
+
+bool ledger__is_worth_handing_over(const struct ledger *ledger, double budget, u64 hits,
+                                   u32 call_ns, u64 now_ns)
+{
+    double cost_ns = (double)(hits - ledger->hit_count) * call_ns;
+
+    return hits >= HANDOVER_HITS && hits - ledger->hit_count >= BURST_HITS &&
+           cost_ns > MIN(budget * TARGET, HANDOVER_RATE) * (double)(now_ns - ledger->settled_ns);
 }

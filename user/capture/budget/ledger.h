@@ -53,3 +53,7 @@ bool ledger__switches_too_often(const struct ledger *ledger, double budget);
 u64 ledger__safe_delay_ns(const struct ledger *ledger, double budget, u32 threads);
 /* By how much the cost, with these waits for the tracer, has passed the budget. */
 u64 ledger__overdraft_ns(const struct ledger *ledger, double budget, u64 waited_ns);
+/* Whether the hits since the last settlement show that an agent should record in the probes' place.
+ */
+bool ledger__is_worth_handing_over(const struct ledger *ledger, double budget, u64 hits,
+                                   u32 call_ns, u64 now_ns);

@@ -25,19 +25,41 @@ static bool is_collective(const struct call_rule *rule)
     return rule->class == CLASS_COLLECTIVE || (rule->flags & CALL_ON_WHOLE_GROUP);
 }
 
-static void begin(struct tracee *tracee)
+static void clear(struct breakdown *own, u32 job)
 {
-    struct breakdown *own = &tracee->process->breakdown;
-
     own->world = (struct comm_state){.id = COMM_ID_WORLD, .instances = 1, .flags = COMM_MATCHED};
     own->self = own->world;
     own->self.id = COMM_ID_SELF;
-    own->job = tracee->id;
+    own->job = job;
     memset(own->in_step, true, sizeof(own->in_step));
     for (unsigned function = 1; function < FIRST_UNLISTED_ID; function++) {
         if (is_collective(&call_table[function].rule))
             own->ids_after_plain[function] = function - plain_form(function);
     }
+}
+
+void breakdown__prepare_for_agent(const struct tracee *tracee, struct breakdown *breakdown)
+{
+    bool skips_frees = false;
+
+    /* The job's agents have tables of their own, so any number will do. */
+    clear(breakdown, 1);
+    for (unsigned function = 1; function < FIRST_UNLISTED_ID; function++) {
+        const struct call_rule *rule = &call_table[function].rule;
+        bool skipped =
+            rule->class == CLASS_COMM && !selection__has(&tracee->session->options, function);
+
+        breakdown->missed_makes |= skipped && rule->made_kind == HANDLE_COMM;
+        skips_frees |= skipped && rule->freed_kind == HANDLE_COMM;
+    }
+    breakdown->handles_unsure = breakdown->missed_makes && skips_frees;
+}
+
+static void begin(struct tracee *tracee)
+{
+    struct breakdown *own = &tracee->process->breakdown;
+
+    clear(own, tracee->id);
     FOR_EACH (struct tracee, other, tracee->job->tracees) {
         const struct breakdown *theirs = &other->process->breakdown;
 
@@ -58,7 +80,7 @@ static void put_out_of_step(const struct job *job, unsigned function)
     FOR_EACH (struct tracee, rank, job->tracees) {
         struct breakdown *theirs = &rank->process->breakdown;
 
-        for (unsigned form = plain; form < FIRST_UNLISTED_ID; form++) {
+        for (unsigned form = plain; !rank->by_agent && form < FIRST_UNLISTED_ID; form++) {
             if (form - theirs->ids_after_plain[form] == plain)
                 theirs->in_step[form] = false;
         }

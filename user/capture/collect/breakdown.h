@@ -8,3 +8,5 @@
  * joins, and before any of its probes come off.
  */
 void breakdown__follow_probes(struct tracee *tracee);
+/* As it is for a recorder that has missed no call of those selected. */
+void breakdown__prepare_for_agent(const struct tracee *tracee, struct breakdown *breakdown);

@@ -6,8 +6,9 @@
 
 #include "base/log.h"
 #include "capture/collect/trace_harvest.h"
+#include "capture/state/agent_link.h"
 
-#define POLL_US 10000
+#define POLL_US 4000
 /* Ranks that outrun the disk must not keep the main loop from the lock. */
 #define EVENTS_PER_TURN (TRACE_RING_BYTES / sizeof(struct trace_event))
 
@@ -15,6 +16,8 @@ struct source {
     const struct job *job;
     struct trace_spool *spool;
     struct trace_tally tally;
+    const struct agent_link *agent; /* NULL if it has none */
+    u64 events_read;                /* of the agent's */
 };
 
 /* A thread of its own reads the ring, since the main loop can be busy for longer than it lasts. */
@@ -22,7 +25,7 @@ struct trace {
     GThread *reader;
     GMutex lock; /* of all below */
     bool stopping;
-    struct ring_buffer *ring;
+    struct ring_buffer *ring; /* NULL without BPF */
     size_t turn_events;
     GHashTable *sources; /* by tracee id */
     GHashTable *spools;  /* by job */
@@ -40,15 +43,38 @@ static int take_event(void *context, void *data, size_t bytes G_GNUC_UNUSED)
     struct source *source = source_of(trace, event->tracee_id);
 
     if (source)
-        trace_spool__add(source->spool, event, &source->tally);
+        trace_spool__add(source->spool, event, &source->tally, NULL);
     return ++trace->turn_events < EVENTS_PER_TURN ? 0 : -EAGAIN;
 }
 
-/* Takes at least what is in the ring now. */
+static void drain_agent(gpointer tracee_id, gpointer data, gpointer unused G_GNUC_UNUSED)
+{
+    struct source *source = data;
+    struct rank_segment *segment = source->agent ? source->agent->segment : NULL;
+    u64 written = segment ? __atomic_load_n(&segment->trace_written, __ATOMIC_ACQUIRE) : 0;
+
+    if (!segment || written - source->events_read > AGENT_TRACE_EVENTS)
+        return;
+    for (; source->events_read != written; source->events_read++) {
+        struct trace_event event = segment->trace[source->events_read % AGENT_TRACE_EVENTS];
+        bool is_call = event.kind == TRACE_CALL || event.kind == TRACE_MESSAGE;
+        bool is_mark = event.kind >= TRACE_ENTER && event.kind <= TRACE_TAG;
+
+        event.tracee_id = GPOINTER_TO_UINT(tracee_id);
+        if (is_call ? event.function && event.function < FIRST_PAIR_FUNCTION
+                    : is_mark && !event.function)
+            trace_spool__add(source->spool, &event, &source->tally, source->agent);
+    }
+    __atomic_store_n(&segment->trace_read, written, __ATOMIC_RELEASE);
+}
+
+/* Takes at least what is in the rings now. */
 static void drain(struct trace *trace)
 {
     trace->turn_events = 0;
-    ring_buffer__consume(trace->ring);
+    if (trace->ring)
+        ring_buffer__consume(trace->ring);
+    g_hash_table_foreach(trace->sources, drain_agent, NULL);
 }
 
 static gpointer read_ring(gpointer data)
@@ -77,8 +103,10 @@ bool trace__start(struct session *session, GError **error)
     g_mutex_init(&trace->lock);
     trace->sources = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     trace->spools = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)trace_spool__free);
-    trace->ring = ring_buffer__new(MAP_FD(session->kernel, trace_ring), take_event, trace, NULL);
-    if (!trace->ring)
+    if (session->kernel->skeleton)
+        trace->ring =
+            ring_buffer__new(MAP_FD(session->kernel, trace_ring), take_event, trace, NULL);
+    if (session->kernel->skeleton && !trace->ring)
         return fail(error, "cannot map the ring buffer for --trace: %s", g_strerror(errno));
     trace->reader = g_thread_try_new("trace", read_ring, trace, error);
     return trace->reader != NULL;
@@ -115,11 +143,36 @@ void trace__follow(struct tracee *tracee)
     source->job = tracee->job;
     source->spool = g_hash_table_lookup(trace->spools, tracee->job);
     if (!source->spool) {
-        source->spool = trace_spool__new(&session->options.trace, &session->catalog,
-                                         MAP_FD(session->kernel, labels));
+        source->spool =
+            trace_spool__new(&session->options.trace, &session->catalog,
+                             session->kernel->skeleton ? MAP_FD(session->kernel, labels) : -1);
         g_hash_table_insert(trace->spools, tracee->job, source->spool);
     }
     g_hash_table_insert(trace->sources, GUINT_TO_POINTER(tracee->id), source);
+}
+
+static void set_agent(struct tracee *tracee, const struct agent_link *agent)
+{
+    struct trace *trace = tracee->session->trace;
+    struct source *source;
+
+    if (!trace)
+        return;
+    g_mutex_lock(&trace->lock);
+    source = source_of(trace, tracee->id);
+    if (source)
+        source->agent = agent;
+    g_mutex_unlock(&trace->lock);
+}
+
+void trace__follow_agent(struct tracee *tracee)
+{
+    set_agent(tracee, tracee->agent);
+}
+
+void trace__forget_agent(struct tracee *tracee)
+{
+    set_agent(tracee, NULL);
 }
 
 void trace__note_switch(struct tracee *tracee, unsigned function, bool off, u64 now_ns)

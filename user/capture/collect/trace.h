@@ -14,3 +14,6 @@ void trace__note_switch(struct tracee *tracee, unsigned function, bool off, u64 
 void trace__harvest(struct session *session, const struct job *job, struct record *record,
                     bool is_last);
 void trace__end_job(struct session *session, const struct job *job);
+/* Its agent has a ring of its own, which is read from the one until the other. */
+void trace__follow_agent(struct tracee *tracee);
+void trace__forget_agent(struct tracee *tracee);

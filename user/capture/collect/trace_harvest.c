@@ -1,6 +1,7 @@
 #include "capture/collect/trace_harvest.h"
 
 #include "capture/kernel/selection.h"
+#include "capture/state/tables.h"
 
 #define MAX_DOUBTS 1024 /* per rank; more make all of its messages doubtful */
 
@@ -89,7 +90,7 @@ void trace_harvest__job(const struct session *session, const struct trace_spool 
 {
     const struct trace_options *options = &session->options.trace;
 
-    SWEEP(session->kernel, channels, take_doubt, record);
+    SWEEP_TABLE(session, channels, take_doubt, record);
     for (u32 i = 0; i < options->settings.region_count; i++) {
         if (!has_region(record, options->settings.regions[i]))
             record__add_note(record, "--trace-regions names '%s', which no rank entered.",

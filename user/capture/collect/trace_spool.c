@@ -104,7 +104,8 @@ void trace_spool__flush(struct trace_spool *spool)
     g_ptr_array_set_size(spool->tallies, 0);
 }
 
-static void add_name(struct trace_spool *spool, const struct trace_event *event)
+static void add_name(struct trace_spool *spool, const struct trace_event *event,
+                     const struct agent_link *agent)
 {
     struct trace_event entry = {.kind = TRACE_NAME, .function = event->function, .id = event->id};
     struct label_key key = {event->tracee_id, event->kind == TRACE_TAG, event->id};
@@ -113,14 +114,17 @@ static void add_name(struct trace_spool *spool, const struct trace_event *event)
     if (event->function)
         g_strlcpy(label.name, spool->catalog->names[event->function % MAX_FUNCTIONS] ?: "",
                   sizeof(label.name));
+    else if (agent)
+        tables__look_up_agent(agent, TABLE_labels, &key, &label);
     else
         bpf_map_lookup_elem(spool->labels_fd, &key, &label);
+    label.name[MAX_LABEL_BYTES - 1] = '\0';
     g_byte_array_append(spool->pending, (const guint8 *)&entry, sizeof(entry));
     g_byte_array_append(spool->pending, (const guint8 *)label.name, sizeof(label.name));
 }
 
 void trace_spool__add(struct trace_spool *spool, const struct trace_event *event,
-                      struct trace_tally *tally)
+                      struct trace_tally *tally, const struct agent_link *agent)
 {
     gpointer name_key = GSIZE_TO_POINTER(event->function ?: event->id);
     bool is_named = g_hash_table_contains(spool->named, name_key);
@@ -133,7 +137,7 @@ void trace_spool__add(struct trace_spool *spool, const struct trace_event *event
         return;
     }
     if (!is_named && g_hash_table_add(spool->named, name_key))
-        add_name(spool, event);
+        add_name(spool, event, agent);
     g_byte_array_append(spool->pending, (const guint8 *)event, sizeof(*event));
     g_ptr_array_add(spool->tallies, tally);
     tally->kept++;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/kernel/catalog.h"
+#include "capture/state/tables.h"
 #include "record/trace_file.h"
 
 /* What became of one rank's events. */
@@ -28,6 +29,6 @@ struct trace_spool {
 struct trace_spool *trace_spool__new(const struct trace_options *options,
                                      const struct catalog *catalog, int labels_fd);
 void trace_spool__add(struct trace_spool *spool, const struct trace_event *event,
-                      struct trace_tally *tally);
+                      struct trace_tally *tally, const struct agent_link *agent);
 void trace_spool__flush(struct trace_spool *spool);
 void trace_spool__free(struct trace_spool *spool);

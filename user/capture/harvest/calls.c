@@ -1,11 +1,11 @@
 /* The figures per function, site and peer, with open calls and estimates added. */
 #include "capture/harvest/parts.h"
 
-#include <bpf/bpf.h>
-
+#include "capture/agent/mirror.h"
 #include "capture/budget/mpi_time.h"
 #include "capture/sample/sampler.h"
 #include "capture/state/places.h"
+#include "capture/state/tables.h"
 #include "mpi/calls.h"
 
 G_STATIC_ASSERT(PEER_UNKNOWN == RANK_UNKNOWN && PEER_ANY == RANK_ANY);
@@ -202,7 +202,7 @@ static void take_estimates(struct rank_builder *builder)
             .sampled_error_ns = sampler__error_ns(tracee, &site->estimate, threads_ns),
         };
 
-        figures.partial = figures.sampled_ns > 0;
+        figures.partial = figures.sampled_ns > 0 && !tracee->by_agent;
         add_site(builder, site->function, stack_of(builder, site), figures);
         by_function[site->function].time_ns += figures.sampled_ns;
         by_function[site->function].variance += site->estimate.variance;
@@ -216,7 +216,7 @@ static void take_estimates(struct rank_builder *builder)
         if (by_function[function].time_ns || listed) {
             struct figures *figures = &call_for(builder, function)->figures;
 
-            figures->partial = true;
+            figures->partial |= !tracee->by_agent;
             figures->sampled_ns = by_function[function].time_ns;
             figures->sampled_error_ns =
                 sampler__error_ns(tracee, &by_function[function], threads_ns);
@@ -244,6 +244,8 @@ static void take_unaccounted(struct harvest *harvest)
     const struct kernel *kernel = harvest->session->kernel;
     g_autoptr(GList) builders = g_hash_table_get_values(harvest->builders);
 
+    for (const GList *item = builders; item; item = item->next)
+        mirror__refresh_views(((struct rank_builder *)item->data)->tracee);
     for (u32 i = 0; i < kernel->state->views_used; i++) {
         struct thread_view view = kernel->views[i];
         struct rank_builder *builder = harvest__builder(harvest, view.tracee_id);
@@ -259,23 +261,20 @@ static void take_unaccounted(struct harvest *harvest)
 
 void harvest__calls(struct harvest *harvest)
 {
-    const struct kernel *kernel = harvest->session->kernel;
-
-    SWEEP(kernel, functions, take_function, harvest);
-    SWEEP(kernel, sites, take_site, harvest);
-    SWEEP(kernel, peers, take_peer, harvest);
+    SWEEP_TABLE(harvest->session, functions, take_function, harvest);
+    SWEEP_TABLE(harvest->session, sites, take_site, harvest);
+    SWEEP_TABLE(harvest->session, peers, take_peer, harvest);
     take_unaccounted(harvest);
 }
 
 void harvest__brief_calls(struct harvest *harvest, struct rank_builder *builder)
 {
-    int functions = MAP_FD(harvest->session->kernel, functions);
     struct place_key key = {.tracee_id = builder->tracee->id};
     struct function_totals totals;
 
     for (key.function = 1; key.function < FIRST_PAIR_FUNCTION; key.function++) {
         if (builder->tracee->process->hits[key.function] &&
-            !bpf_map_lookup_elem(functions, &key, &totals))
+            LOOK_UP(builder->tracee, functions, &key, &totals))
             take_function(&key, &totals, harvest);
     }
     take_unaccounted(harvest);

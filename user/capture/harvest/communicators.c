@@ -2,6 +2,7 @@
 
 #include "capture/harvest/parts.h"
 #include "capture/state/places.h"
+#include "capture/state/tables.h"
 
 struct gathering {
     struct harvest *harvest;
@@ -80,6 +81,22 @@ static bool take_comm(const void *key, const void *state, void *context)
     return false;
 }
 
+/* Repeats add to a communicator by its id alone. */
+static bool take_use(const void *key_data, const void *value, void *context)
+{
+    const struct comm_key *key = key_data;
+    const struct comm_use *use = value;
+    struct gathering *gathering = context;
+    struct rank_builder *builder = harvest__builder(gathering->harvest, key->tracee_id);
+    struct communicator *comm = builder ? find(gathering, builder, key->value) : NULL;
+
+    if (comm) {
+        comm->calls += use->calls;
+        comm->time_ns += use->time_ns;
+    }
+    return false;
+}
+
 static bool take_collective(const void *key_data, const void *value, void *context)
 {
     const struct comm_key *key = key_data;
@@ -146,14 +163,16 @@ static bool saw_every_call(const struct rank_builder *builder)
 
 void harvest__communicators(struct harvest *harvest)
 {
-    const struct kernel *kernel = harvest->session->kernel;
     g_autoptr(GList) builders = g_hash_table_get_values(harvest->builders);
     g_autoptr(GHashTable) positions =
         g_hash_table_new_full(harvest__hash_place, harvest__same_place, g_free, NULL);
     struct gathering gathering = {harvest, positions, true};
 
+    /* Probes and agents do not see each other's arrivals. */
     for (const GList *item = builders; item; item = item->next)
-        gathering.in_step &= saw_every_call(item->data);
+        gathering.in_step &= saw_every_call(item->data) &&
+                             ((struct rank_builder *)item->data)->rank->by_agent ==
+                                 ((struct rank_builder *)builders->data)->rank->by_agent;
     for (const GList *item = builders; item; item = item->next) {
         struct rank_builder *builder = item->data;
         const struct breakdown *breakdown = &builder->tracee->process->breakdown;
@@ -165,8 +184,9 @@ void harvest__communicators(struct harvest *harvest)
         builder->rank->communicators_partial = breakdown->handles_unsure;
     }
     /* In this order, one that is freed meanwhile cannot count twice. */
-    SWEEP(kernel, freed_comms, take_comm, &gathering);
-    SWEEP(kernel, live_comms, take_comm, &gathering);
-    SWEEP(kernel, collectives, take_collective, &gathering);
-    SWEEP(kernel, waits, take_wait, &gathering);
+    SWEEP_TABLE(harvest->session, freed_comms, take_comm, &gathering);
+    SWEEP_TABLE(harvest->session, live_comms, take_comm, &gathering);
+    tables__sweep(harvest->session, TABLE_comm_uses, NULL, take_use, &gathering);
+    SWEEP_TABLE(harvest->session, collectives, take_collective, &gathering);
+    SWEEP_TABLE(harvest->session, waits, take_wait, &gathering);
 }

@@ -1,8 +1,10 @@
 #include "capture/harvest/epochs.h"
 
 #include "base/clock.h"
+#include "capture/agent/mirror.h"
 #include "capture/budget/mpi_time.h"
 #include "capture/collect/epoch_totals.h"
+#include "capture/state/tables.h"
 #include "os/procfs.h"
 
 #define DEFAULT_INTERVAL_NS (10 * SECOND_NS)
@@ -54,9 +56,10 @@ static bool read_function(const void *key_data, const void *value, void *reading
 }
 
 /* Returns false if a long call ended meanwhile, since the totals may or may not have it. */
-static bool read_totals(const struct job *job, const struct kernel *kernel, GHashTable *readings,
+static bool read_totals(const struct job *job, const struct session *session, GHashTable *readings,
                         struct thread_view *views, u32 view_count)
 {
+    const struct kernel *kernel = session->kernel;
     u64 began_ns = clock__now_ns();
     bool settled = true;
 
@@ -67,9 +70,11 @@ static bool read_totals(const struct job *job, const struct kernel *kernel, GHas
         reading->functions = g_array_new(FALSE, FALSE, sizeof(struct function_reading));
         g_hash_table_insert(readings, GUINT_TO_POINTER(tracee->id), reading);
     }
-    SWEEP(kernel, functions, read_function, readings);
-    FOR_EACH (struct tracee, tracee, job->tracees)
+    SWEEP_TABLE(session, functions, read_function, readings);
+    FOR_EACH (struct tracee, tracee, job->tracees) {
+        mirror__refresh(tracee);
         reading_for(readings, tracee->id)->mpi_ns = tracee->process->mpi_ns;
+    }
     for (u32 i = 0; i < view_count; i++) {
         struct thread_view before = views[i];
 
@@ -120,7 +125,7 @@ static void end_epoch(const struct session *session, const struct job *job, u64 
     u64 now_ns;
 
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-        if (read_totals(job, session->kernel, readings, views, view_count))
+        if (read_totals(job, session, readings, views, view_count))
             break;
     }
     now_ns = clock__now_ns();

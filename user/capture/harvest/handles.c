@@ -1,11 +1,10 @@
 /* Handle counts, leaks and findings. */
 #include "capture/harvest/parts.h"
 
-#include <bpf/bpf.h>
-
 #include "capture/kernel/selection.h"
 #include "capture/probes/pairs.h"
 #include "capture/state/places.h"
+#include "capture/state/tables.h"
 #include "mpi/calls.h"
 
 static const struct {
@@ -202,8 +201,8 @@ void harvest__handles(struct harvest *harvest)
         needs_table |= builder->awaited_request != 0;
     }
     if (needs_table)
-        SWEEP(session->kernel, handles, take_handle, harvest);
-    SWEEP(session->kernel, findings, take_finding, harvest);
+        SWEEP_TABLE(session, handles, take_handle, harvest);
+    SWEEP_TABLE(session, findings, take_finding, harvest);
     for (const GList *item = builders; item; item = item->next) {
         struct rank_builder *builder = item->data;
 
@@ -222,8 +221,7 @@ void harvest__brief_handles(struct harvest *harvest, struct rank_builder *builde
     take_totals(harvest, builder);
     if (process->layout.handle_bytes == sizeof(u32))
         key.value = (u32)key.value;
-    if (key.value &&
-        !bpf_map_lookup_elem(MAP_FD(harvest->session->kernel, handles), &key, &state) &&
+    if (key.value && LOOK_UP(builder->tracee, handles, &key, &state) &&
         state.made_ns > process->trust_requests_after_ns) {
         builder->rank->open_call.peer = state.peer;
         builder->rank->open_call.tag = state.tag;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/progress.h"
 #include "base/units.h"
+#include "capture/agent/mirror.h"
 #include "capture/budget/governor.h"
 #include "capture/collect/buffer_check.h"
 #include "capture/collect/network.h"
@@ -43,20 +44,25 @@ static const char *const loss_names[LOSS_KIND_COUNT] = {
 static void describe_end(const struct tracee *tracee, struct rank *rank)
 {
     const struct process *process = tracee->process;
-    int status = process->usage.wait_status;
+    const struct last_usage *last = tracee->last_usage;
+    int status = last ? last->wait_status : process->usage.wait_status;
 
     /* What a process has used since it ran another program cannot be told from the rank's part. */
     if (!tracee->exited) {
         usage__of_running(tracee->pid, &process->usage, &rank->resources);
-    } else if (!tracee->replaced) {
-        usage__of_exited(&process->usage, &rank->resources);
+    } else if (!tracee->replaced && !(last && !last->has_status)) {
+        if (last)
+            rank->resources = last->resources;
+        else
+            usage__of_exited(&process->usage, &rank->resources);
         rank->end = WIFSIGNALED(status) ? END_SIGNALLED : END_EXITED;
         rank->end_code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
     }
     if (!tracee->replaced)
         rank->scheduling = usage__scheduling_since(
             tracee->inspection.scheduling_before,
-            usage__scheduling(tracee->exited ? 0 : tracee->pid, &process->usage));
+            last ? last->scheduling
+                 : usage__scheduling(tracee->exited ? 0 : tracee->pid, &process->usage));
     rank->resources.peak_threads = MAX(rank->resources.peak_threads, process->peak_threads);
     rank->resources.involuntary_switches -=
         MIN(process->usage.held_switches, rank->resources.involuntary_switches);
@@ -65,6 +71,8 @@ static void describe_end(const struct tracee *tracee, struct rank *rank)
 
 static struct rank_builder *new_builder(struct tracee *tracee)
 {
+    mirror__refresh(tracee);
+
     const struct process *process = tracee->process;
     struct rank_builder *builder = g_new0(struct rank_builder, 1);
     struct rank *rank = rank__new();
@@ -79,6 +87,7 @@ static struct rank_builder *new_builder(struct tracee *tracee)
     rank->rank = tracee->world.rank >= 0 ? tracee->world.rank : tracee->identity.rank;
     rank->host = g_intern_string(g_get_host_name());
     rank->pid = tracee->pid;
+    rank->by_agent = tracee->by_agent;
     rank->timeline.tracee_id = tracee->session->trace ? tracee->id : 0;
     rank->program = tracee->identity.program;
     rank->command = tracee->identity.command;
@@ -193,6 +202,8 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
                    untraced__count(session) -
                        ((struct tracee *)tracees->pdata[0])->job->untraced_before);
     note_caveats(record, session, tracees);
+    if (session->options.without_bpf)
+        record__add_note(record, "%s", session->options.without_bpf);
     untraced__explain(session, record);
     g_hash_table_unref(harvest.builders);
 }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "capture/agent/mirror.h"
+#include "capture/state/tables.h"
 #include "mpi/calls.h"
 #include "record/schema.h"
 
@@ -185,7 +187,8 @@ static void add_call(struct region *region, void *context)
     struct call *call = NULL;
 
     if (strcmp(added->class_name, calls__class_name(CLASS_INIT)) != 0)
-        region->mpi_ns += part->time_ns;
+        region->mpi_ns += part->time_ns + part->sampled_ns;
+    region->mpi_estimated |= part->sampled_ns != 0;
     for (guint i = 0; i < region->calls->len && !call; i++) {
         if (g_array_index(region->calls, struct call, i).name == added->name)
             call = &g_array_index(region->calls, struct call, i);
@@ -219,6 +222,21 @@ static bool take_calls(const void *key_data, const void *value, void *harvest)
 
     if (builder)
         account_call(builder, key->place, key->function, harvest__figures(value));
+    return false;
+}
+
+static bool take_estimate(const void *key_data, const void *value, void *harvest)
+{
+    const struct estimate_key *key = key_data;
+    const struct estimated_time *time = value;
+    struct rank_builder *builder = harvest__builder(harvest, key->tracee_id);
+    struct estimate estimate = mirror__estimate(time);
+
+    if (builder && time->time_ns)
+        account_call(
+            builder, key->region, key->function,
+            (struct figures){.sampled_ns = estimate.time_ns,
+                             .sampled_error_ns = sampler__error_ns(builder->tracee, &estimate, 0)});
     return false;
 }
 
@@ -342,10 +360,13 @@ void harvest__regions(struct harvest *harvest, void (*add_counters)(struct harve
         note_caveats(harvest->record, builder);
     }
     if (any_labels) {
-        SWEEP(harvest->session->kernel, labels, take_label, harvest);
+        SWEEP_TABLE(harvest->session, labels, take_label, harvest);
         FOR_EACH (struct rank_builder, builder, builders)
             grow_tree(builder->regions);
-        SWEEP(harvest->session->kernel, region_calls, take_calls, harvest);
+        SWEEP_TABLE(harvest->session, region_calls, take_calls, harvest);
+        tables__sweep(harvest->session, TABLE_estimates, NULL, take_estimate, harvest);
+        FOR_EACH (struct rank_builder, builder, builders)
+            mirror__refresh_views(builder->tracee);
         take_open_calls(harvest);
     }
     add_counters(harvest);

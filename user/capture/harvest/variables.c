@@ -1,6 +1,7 @@
 #include "capture/harvest/variables.h"
 
 #include "capture/harvest/harvest.h"
+#include "capture/state/agent_link.h"
 #include "capture/where/rank_locator.h"
 #include "mpi/calls.h"
 #include "pvar/service.h"
@@ -33,7 +34,8 @@ static struct handle_totals *find_totals(struct tracee *tracee, const char *name
            strcmp(name, kind >= HANDLE_PAIR ? options->pairs[kind - HANDLE_PAIR].make.name
                                             : calls__handle_kind_name(kind)) != 0)
         kind--;
-    return &tracee->process->handles[kind];
+    return tracee->by_agent && tracee->agent ? &tracee->agent->segment->process.handles[kind]
+                                             : &tracee->process->handles[kind];
 }
 
 /* Two equal readings of one count around the other show that both held at one moment. */

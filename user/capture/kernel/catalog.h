@@ -4,12 +4,6 @@
 #include "capture/kernel/kernel.h"
 #include "capture/kernel/options.h"
 
-/* Ids at the top of the range, for functions that are not MPI's. */
-#define CALIBRATION_FUNCTION (MAX_FUNCTIONS - 1)
-#define MARKER_FUNCTION (CALIBRATION_FUNCTION - 1)
-#define WATCH_FUNCTION (MARKER_FUNCTION - 1)
-#define FIRST_PAIR_FUNCTION (WATCH_FUNCTION - 2 * MAX_PAIRS) /* make, free, make, ... */
-
 struct catalog {
     const char *names[MAX_FUNCTIONS]; /* interned */
     const struct call_rule *rules;

@@ -194,12 +194,32 @@ static bool check_features(struct kernel *kernel, const struct settings *setting
                 kernel->lacks);
 }
 
+static u32 count_process_slots(void)
+{
+    return MAX(MIN_PROCESS_SLOTS, SLOTS_PER_CPU * get_nprocs_conf());
+}
+
+struct kernel *kernel__new_without_bpf(GError **error)
+{
+    struct kernel *kernel = g_new0(struct kernel, 1);
+
+    kernel->process_slots = count_process_slots();
+    kernel->state = g_new0(struct tracer_state, 1);
+    kernel->rules = g_new0(struct call_rule, MAX_FUNCTIONS);
+    kernel->processes = g_new0(struct process, kernel->process_slots);
+    kernel->views = g_new0(struct thread_view, MAX_THREADS);
+    kernel->state->hold_limit_ns = kernel__hold_limit_ns(error);
+    if (!kernel->state->hold_limit_ns)
+        g_clear_pointer(&kernel, kernel__free);
+    return kernel;
+}
+
 struct kernel *kernel__new(const struct settings *settings, GError **error)
 {
     struct kernel *kernel = g_new0(struct kernel, 1);
 
     libbpf_set_print(pass_on_libbpf_message);
-    kernel->process_slots = MAX(MIN_PROCESS_SLOTS, SLOTS_PER_CPU * get_nprocs_conf());
+    kernel->process_slots = count_process_slots();
     if (!check_features(kernel, settings, error) || !load(kernel, settings, error))
         g_clear_pointer(&kernel, kernel__free);
     return kernel;
@@ -225,6 +245,12 @@ bool kernel__trace_unmappings(struct kernel *kernel)
 
 void kernel__free(struct kernel *kernel)
 {
+    if (!kernel->skeleton) {
+        g_free(kernel->state);
+        g_clear_pointer(&kernel->rules, g_free);
+        g_clear_pointer(&kernel->processes, g_free);
+        g_clear_pointer(&kernel->views, g_free);
+    }
     if (kernel->rules)
         munmap(kernel->rules, table_bytes(kernel->skeleton->maps.rules));
     if (kernel->processes)

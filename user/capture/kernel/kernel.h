@@ -9,7 +9,7 @@
 #include "mpitrace.type.h"
 
 struct kernel {
-    struct programs *skeleton;
+    struct programs *skeleton; /* NULL where only agents record */
     /* Mapped, so BPF changes these while they are read. */
     struct tracer_state *state;
     struct call_rule *rules;
@@ -24,6 +24,8 @@ struct kernel {
 u64 kernel__hold_limit_ns(GError **error);
 
 struct kernel *kernel__new(const struct settings *settings, GError **error);
+/* Only the tables that the tracer mirrors the agents in. */
+struct kernel *kernel__new_without_bpf(GError **error);
 /* Attaches the programs that follow forks, execs and exits. */
 bool kernel__trace_processes(struct kernel *kernel, GError **error);
 /* For --check-buffers. Sets errno on failure. */
@@ -31,6 +33,7 @@ bool kernel__trace_unmappings(struct kernel *kernel);
 void kernel__free(struct kernel *kernel);
 
 #define MAP_FD(kernel, name) bpf_map__fd((kernel)->skeleton->maps.name)
+#define KERNEL_MAP(kernel, name) ((kernel)->skeleton ? (kernel)->skeleton->maps.name : NULL)
 #define PROGRAM_FD(kernel, name) bpf_program__fd((kernel)->skeleton->progs.name)
 #define SWEEP(kernel, name, visit, context)                                                        \
     kernel__sweep(kernel, (kernel)->skeleton->maps.name, visit, context)

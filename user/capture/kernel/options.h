@@ -12,6 +12,12 @@ enum capture_mode {
     MODE_SAMPLE,
 };
 
+enum recorder_choice {
+    RECORDER_AUTO, /* probes where there is privilege, until they cost too much */
+    RECORDER_PROBES,
+    RECORDER_AGENT,
+};
+
 /* One function of a --pair, and where it has the handle. */
 struct pair_function {
     const char *name;
@@ -36,6 +42,9 @@ struct trace_options {
 
 struct capture_options {
     enum capture_mode mode;
+    enum recorder_choice recorder;
+    const char *without_bpf; /* for the report, if agents record because probes cannot */
+    bool no_agent;           /* nothing is loaded into the job */
     double budget_percent;
     bool only[FIRST_UNLISTED_ID + 1]; /* by function id; the last stands for all without a row */
     bool traces_node;                 /* see session/node_tracing.h */

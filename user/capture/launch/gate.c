@@ -2,23 +2,25 @@
 
 #include <errno.h>
 #include <glib-unix.h>
+#include <poll.h>
 #include <sys/socket.h>
 
-#include "agent/settings.h"
 #include "base/clock.h"
 #include "capture/kernel/kernel.h"
+#include "os/descriptors.h"
 
 #define MAX_CALLERS 1024
 #define DESCRIPTOR_SHARE 16
+#define ANNOUNCEMENT_WAIT_MS 200
 #define REASSURE_EVERY_NS (500 * MILLISECOND_NS)
 
 struct gate {
     int listener;
     guint source, turn;
-    GQueue callers; /* their sockets */
+    GQueue callers, leavers; /* their sockets */
     guint most_callers;
     u64 reassured_ns;
-    bool (*admit)(pid_t pid, u64 since_ns, void *context);
+    visit_handler *admit;
     void *context;
 };
 
@@ -32,13 +34,20 @@ struct sockaddr_un gate__address(const char *marker)
     return address;
 }
 
-/* One that has not sent its time yet has only just come. */
-static u64 waiting_since_ns(int caller)
+/*
+ * One that has not sent its time yet has only just come. Only a tracer without privilege waits for
+ * that, and takes its descriptor, and only from its own user.
+ */
+static u64 waiting_since_ns(int caller, uid_t uid, int *memory_fd)
 {
     u64 now_ns = clock__now_ns();
+    bool is_own = uid && uid == geteuid();
     struct timespec since;
 
-    if (recv(caller, &since, sizeof(since), MSG_DONTWAIT) != sizeof(since))
+    if (is_own)
+        poll(&(struct pollfd){caller, POLLIN, 0}, 1, ANNOUNCEMENT_WAIT_MS);
+    if ((is_own ? descriptors__receive(caller, &since, sizeof(since), memory_fd, 1, MSG_DONTWAIT)
+                : recv(caller, &since, sizeof(since), MSG_DONTWAIT)) != sizeof(since))
         return now_ns;
     /* It has given up, and its wait ended long ago. */
     if (!recv(caller, &since, 1, MSG_DONTWAIT))
@@ -60,39 +69,75 @@ static void reassure(struct gate *gate)
     gate->reassured_ns = clock__now_ns();
     for (const GList *item = gate->callers.head; item; item = item->next)
         tell(GPOINTER_TO_INT(item->data), GATE_BUSY);
+    for (const GList *item = gate->leavers.head; item; item = item->next)
+        tell(GPOINTER_TO_INT(item->data), GATE_BUSY);
+}
+
+/* Anyone can connect, and must not use up the tracer's descriptors. */
+static void accept_callers(struct gate *gate)
+{
+    for (int caller; gate->callers.length < gate->most_callers &&
+                     (caller = accept4(gate->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        g_queue_push_tail(&gate->callers, GINT_TO_POINTER(caller));
+}
+
+static void hang_up(GQueue *sockets)
+{
+    while (sockets->length)
+        close(GPOINTER_TO_INT(g_queue_pop_head(sockets)));
+}
+
+static void serve(struct gate *gate, int caller, struct visit *visit)
+{
+    struct ucred peer;
+
+    if (getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) || !peer.pid)
+        return;
+    visit->pid = peer.pid;
+    visit->since_ns = waiting_since_ns(caller, peer.uid, &visit->memory_fd);
+    gate->admit(visit, gate->context);
+    if (visit->memory_fd >= 0)
+        close(visit->memory_fd);
+    if (visit->is_rank)
+        tell(caller, GATE_IS_RANK);
+    if (visit->has_segment)
+        descriptors__send(caller, &(struct iovec){&(char){GATE_SEGMENT}, 1}, 1, visit->segment_fds,
+                          SEGMENT_FILES, MSG_DONTWAIT);
 }
 
 static gboolean admit_next(gpointer data)
 {
     struct gate *gate = data;
     int caller = GPOINTER_TO_INT(g_queue_pop_head(&gate->callers));
-    struct ucred peer;
+    struct visit visit = {.memory_fd = -1};
 
     reassure(gate);
-    if (!getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) &&
-        peer.pid && gate->admit(peer.pid, waiting_since_ns(caller), gate->context))
-        tell(caller, GATE_IS_RANK);
-    close(caller);
+    serve(gate, caller, &visit);
+    if (visit.leaves_with_others)
+        g_queue_push_tail(&gate->leavers, GINT_TO_POINTER(caller));
+    else
+        close(caller);
+    /* Or the first ranks would seem to wait for late ones in their first calls. */
+    accept_callers(gate);
+    if (!gate->callers.length || gate->leavers.length >= gate->most_callers)
+        hang_up(&gate->leavers);
     if (!gate->callers.length)
         gate->turn = 0;
     return gate->turn != 0;
 }
 
-static gboolean on_caller(int listener, GIOCondition condition G_GNUC_UNUSED, gpointer data)
+static gboolean on_caller(int listener G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
+                          gpointer data)
 {
     struct gate *gate = data;
 
-    /* Anyone can connect, and must not use up the tracer's descriptors. */
-    for (int caller; gate->callers.length < gate->most_callers &&
-                     (caller = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
-        g_queue_push_tail(&gate->callers, GINT_TO_POINTER(caller));
+    accept_callers(gate);
     if (gate->callers.length && !gate->turn)
         gate->turn = g_idle_add_full(G_PRIORITY_DEFAULT, admit_next, gate, NULL);
     return G_SOURCE_CONTINUE;
 }
 
-struct gate *gate__open(const char *marker, bool (*admit)(pid_t pid, u64 since_ns, void *context),
-                        void *context)
+struct gate *gate__open(const char *marker, visit_handler *admit, void *context)
 {
     struct sockaddr_un address = gate__address(marker);
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -116,8 +161,8 @@ void gate__close(struct gate *gate)
 {
     g_source_remove(gate->source);
     g_clear_handle_id(&gate->turn, g_source_remove);
-    while (gate->callers.length)
-        close(GPOINTER_TO_INT(g_queue_pop_head(&gate->callers)));
+    hang_up(&gate->callers);
+    hang_up(&gate->leavers);
     close(gate->listener);
     g_free(gate);
 }

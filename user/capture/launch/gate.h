@@ -4,13 +4,25 @@
 #include <sys/types.h>
 #include <sys/un.h>
 
+#include "agent/settings.h"
 #include "bpf/shared/types.h"
 
 struct gate;
 
+/* A process at the gate. */
+struct visit {
+    pid_t pid;
+    u64 since_ns;
+    int memory_fd; /* its /proc/self/mem, if it is of the tracer's own user; else -1 */
+    /* The answer. */
+    bool is_rank, has_segment;
+    bool leaves_with_others; /* that are waiting too */
+    int segment_fds[SEGMENT_FILES];
+};
+
+typedef void visit_handler(struct visit *visit, void *context);
+
 struct sockaddr_un gate__address(const char *marker);
-/* The process goes on when admit has returned whether it is a rank. NULL, with errno set, on
- * failure. */
-struct gate *gate__open(const char *marker, bool (*admit)(pid_t pid, u64 since_ns, void *context),
-                        void *context);
+/* The process goes on when admit has returned. NULL, with errno set, on failure. */
+struct gate *gate__open(const char *marker, visit_handler *admit, void *context);
 void gate__close(struct gate *gate);

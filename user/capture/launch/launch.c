@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "capture/launch/preload.h"
 #include "capture/state/client.h"
 #include "os/invoker.h"
 
@@ -18,7 +17,7 @@ enum {
 };
 
 static G_GNUC_NORETURN void wait_and_run(int go_fd, char **command, const char *marker,
-                                         const GPtrArray *noop_functions)
+                                         struct preloads preloads)
 {
     GError *error = NULL;
     char go;
@@ -32,7 +31,7 @@ static G_GNUC_NORETURN void wait_and_run(int go_fd, char **command, const char *
         _exit(STATUS_NOT_STARTED);
     }
     g_setenv(SESSION_MARKER_VARIABLE, marker, TRUE);
-    preload__exec(command, marker, noop_functions, &error);
+    preload__exec(command, marker, preloads, &error);
     if (error) {
         log__error("%s", error->message);
         _exit(STATUS_NOT_STARTED);
@@ -54,7 +53,7 @@ bool launch__prepare(struct launch *launch, char **command, const char *marker, 
         return fail(error, "cannot start %s: %s", command[0], g_strerror(errno));
     if (launch->pid == 0) {
         close(go_pipe[1]);
-        wait_and_run(go_pipe[0], command, marker, launch->noop_functions);
+        wait_and_run(go_pipe[0], command, marker, launch->preloads);
     }
     close(go_pipe[0]);
     launch->go_fd = go_pipe[1];

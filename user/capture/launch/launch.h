@@ -5,10 +5,12 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "capture/launch/preload.h"
+
 struct launch {
     pid_t pid;
     int go_fd;
-    const GPtrArray *noop_functions; /* an input; may be NULL */
+    struct preloads preloads; /* an input */
 };
 
 /*

@@ -118,15 +118,15 @@ static int exec_command(const struct launch_request *request, char *const *envir
     return execvpe(request->program, ((const struct first_launch *)request)->command, environment);
 }
 
-void preload__exec(char **command, const char *marker, const GPtrArray *noop_functions,
-                   GError **error)
+void preload__exec(char **command, const char *marker, struct preloads preloads, GError **error)
 {
+    const GPtrArray *noop_functions = preloads.noop_functions;
     struct agent_settings settings = {AGENT_SETTINGS_MAGIC, .gate = gate__address(marker),
                                       .wait_limit_ms =
                                           kernel__hold_limit_ns(NULL) / MILLISECOND_NS};
     int agent_fd = memfd_create(AGENT_FILE_NAME, MFD_CLOEXEC);
     int noop_fd = memfd_create("mpitrace-noop", MFD_CLOEXEC);
-    pid_t holder = start_holder(agent_fd, noop_fd);
+    pid_t holder = preloads.no_agent && !noop_functions ? -1 : start_holder(agent_fd, noop_fd);
 
     if (noop_functions && (holder < 0 || !write_noop(noop_fd, noop_functions, holder))) {
         fail(error, "cannot preload the calls that do nothing: %s",
@@ -135,7 +135,7 @@ void preload__exec(char **command, const char *marker, const GPtrArray *noop_fun
     }
     g_snprintf(settings.path, sizeof(settings.path), "/proc/%d/fd/%d", holder, AGENT_FD);
     /* The tracer then finds the ranks as they run, and the report says what it has missed. */
-    if (holder < 0 || !write_agent(agent_fd, &settings))
+    if (holder < 0 || preloads.no_agent || !write_agent(agent_fd, &settings))
         settings.path[0] = '\0';
     injection__start(&(struct first_launch){
         {&settings, NULL, 0, command[0], true, environ, exec_command}, command}

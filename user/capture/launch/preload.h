@@ -2,11 +2,16 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
+
+struct preloads {
+    bool no_agent;
+    const GPtrArray *noop_functions; /* which do nothing in the job; may be NULL */
+};
 
 /*
  * For the process that is about to become the job: as execvp, with the agent, which will announce
- * the job's processes at the gate of this marker. The MPI functions of noop_functions, which may be
- * NULL, do nothing in the job. Returns only on failure, with errno set if error is not.
+ * the job's processes at the gate of this marker. Returns only on failure, with errno set if error
+ * is not.
  */
-void preload__exec(char **command, const char *marker, const GPtrArray *noop_functions,
-                   GError **error);
+void preload__exec(char **command, const char *marker, struct preloads preloads, GError **error);

@@ -1,6 +1,7 @@
 #include "capture/lifecycle/inspect.h"
 
 #include "base/clock.h"
+#include "capture/agent/offer.h"
 #include "capture/budget/governor.h"
 #include "capture/collect/buffer_check.h"
 #include "capture/lifecycle/translators.h"
@@ -53,6 +54,9 @@ void inspect__discover(struct tracee *tracee)
     tracee->inspection.layout_problem = error ? g_intern_string(error->message) : NULL;
     tracee->inspection.cpus = usage__cpu_list(tracee->pid);
     coverage__mark_hooked(tracee);
+    offer__update(tracee);
+    if (tracee->agent)
+        __atomic_fetch_add(&tracee->agent->segment->orders.discoveries, 1, __ATOMIC_RELEASE);
     if (tracee->inspection.scheduling_before.known)
         return;
     tracee->inspection.scheduling_before = usage__scheduling(tracee->pid, &tracee->process->usage);
@@ -126,8 +130,10 @@ static void rescan(struct tracee *tracee)
         library__read_constants(tracee->library, tracee->space, &layout);
         if (!tracee->process->layout.world_size)
             tracee->process->layout = layout;
-        check_init(tracee);
+        if (!tracee->by_agent)
+            check_init(tracee);
     }
+    offer__update(tracee);
     buffer_check__rescan(tracee);
 }
 
@@ -165,7 +171,7 @@ u64 inspect__tick(struct tracee *tracee, u64 now_ns)
     const struct process *process = tracee->process;
     bool is_starting = tracee->library && !tracee->inspection.discovered;
 
-    if (tracee->exited || tracee->left_ns)
+    if (tracee->exited || tracee->left_ns || !tracee->session->kernel->skeleton)
         return UINT64_MAX;
     /* MPI_Init loads plug-ins, which may need probes while the rank is held at its end. */
     if (is_starting && process->began_init)

@@ -7,6 +7,7 @@
 #include "capture/harvest/harvest.h"
 #include "capture/kernel/selection.h"
 #include "capture/lifecycle/teardown.h"
+#include "capture/state/agent_link.h"
 #include "capture/state/untraced.h"
 
 /* How long a job whose ranks have all exited waits for any that are yet to start. */
@@ -181,6 +182,7 @@ void jobs__end(struct session *session, struct job *job)
     g_ptr_array_remove(session->jobs, job);
     g_ptr_array_unref(job->tracees);
     g_clear_pointer(&job->networks, g_ptr_array_unref);
+    agent_link__close_job(job);
     g_free(job->epoch_clock);
     record__free(job->record);
     g_free(job);

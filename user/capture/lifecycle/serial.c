@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "capture/collect/network.h"
 #include "capture/lifecycle/inspect.h"
@@ -25,6 +26,8 @@ void serial__follow(struct session *session, pid_t pid, char **command)
         slots__bind(session, pid, NULL, true);
         return;
     }
+    if (tracee->by_agent)
+        tracee->process->start_ns = clock__now_ns();
     /* Until its exec, /proc shows the tracer's. */
     tracee->identity.command = g_intern_string(line);
     tracee->identity.program = g_intern_string(program);

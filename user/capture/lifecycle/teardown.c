@@ -1,8 +1,10 @@
 #include "capture/lifecycle/teardown.h"
 
+#include "capture/agent/mirror.h"
 #include "capture/collect/buffer_check.h"
 #include "capture/collect/epoch_totals.h"
 #include "capture/collect/queues.h"
+#include "capture/collect/trace.h"
 #include "capture/harvest/variables.h"
 #include "capture/lifecycle/recent_files.h"
 #include "capture/probes/coverage.h"
@@ -38,11 +40,15 @@ void tracee__free_all(struct session *session, const GPtrArray *tracees)
             g_ptr_array_add(processes, tracee->process);
         }
         g_ptr_array_remove(session->tracees, tracee);
+        trace__forget_agent(tracee);
+        mirror__release(tracee);
+        agent_link__close(tracee);
         sampler__forget(tracee);
         queues__forget(tracee);
         buffer_check__forget(tracee);
         epoch_totals__free(tracee->epoch_totals);
         g_free(tracee->governed);
+        g_free(tracee->last_usage);
         g_free(tracee->pairs);
         module_set__clear(&tracee->inspection.examined);
         module__free(tracee->library);

@@ -1,10 +1,11 @@
 #include "capture/lifecycle/tracee.h"
 
 #include <errno.h>
+#include <sys/wait.h>
 
-#include "agent/settings.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/agent/mirror.h"
 #include "capture/budget/governor.h"
 #include "capture/harvest/variables.h"
 #include "capture/lifecycle/inspect.h"
@@ -15,6 +16,8 @@
 #include "capture/probes/coverage.h"
 #include "capture/state/code_roles.h"
 #include "capture/state/slots.h"
+#include "capture/state/untraced.h"
+#include "capture/state/usage.h"
 #include "os/exit_notifier.h"
 
 struct module *tracee__find_library(struct space *space)
@@ -68,6 +71,11 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
 
     if (tracee->library && translators__is_at_work(tracee->pid, tracee->space))
         return translators__refuse(tracee->pid, error);
+    if (tracee->by_agent && tracee->library && module__is_program(tracee->library))
+        return fail(error,
+                    "cannot trace process %d: it has MPI linked in, where only probes reach, "
+                    "and they need privilege",
+                    tracee->pid);
     tracee->process = status ? NULL : slots__take(session);
     if (!status && !tracee->process)
         return fail(error, "cannot trace process %d: the limit of %u processes is reached",
@@ -91,7 +99,7 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     /* Or a running rank's first call would be held while the rest of its probes are placed. */
     tracee->process->frozen =
         adoption->local_ranks && library__init_state(tracee->library, tracee->space) == INIT_DONE;
-    if (!coverage__open(tracee, error))
+    if (!tracee->by_agent && !coverage__open(tracee, error))
         return false;
     inspect__rescan(tracee);
     tracee->process->frozen = false;
@@ -105,7 +113,7 @@ static bool has_agent(const struct space *space)
     const struct mapping *mappings = space__mappings(space, &count);
 
     for (size_t i = 0; i < count; i++) {
-        if (!strcmp(module__path(mappings[i].module), "/memfd:" AGENT_FILE_NAME))
+        if (code_roles__is_agent(mappings[i].module))
             return true;
     }
     return false;
@@ -121,7 +129,9 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
     tracee->pid = adoption->pid;
     tracee->space = adoption->space;
     tracee->library = adoption->library ? module__ref(adoption->library) : NULL;
-    tracee->has_agent = (session->gate || adoption->overrides.ticket) && has_agent(tracee->space);
+    tracee->by_agent = !session->kernel->skeleton;
+    tracee->has_agent = tracee->by_agent ||
+                        ((session->gate || adoption->overrides.ticket) && has_agent(tracee->space));
     tracee->from_start = adoption->from_start || tracee->has_agent;
     tracee->overrides = adoption->overrides;
     tracee->world = (struct world){.rank = -1, .size = -1};
@@ -136,8 +146,41 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
     return tracee;
 }
 
+static struct last_usage *last_usage_of(struct tracee *tracee)
+{
+    return tracee->last_usage = tracee->last_usage ?: g_new0(struct last_usage, 1);
+}
+
+void tracee__note_exiting(struct tracee *tracee, int status)
+{
+    struct last_usage *last = last_usage_of(tracee);
+
+    *last = (struct last_usage){.has_status = true, .wait_status = W_EXITCODE(status, 0)};
+    usage__of_running(tracee->pid, &tracee->process->usage, &last->resources);
+    last->scheduling = usage__scheduling(tracee->pid, &tracee->process->usage);
+    inspect__rescan(tracee);
+}
+
+/* With no BPF to see it, this is all that can still be learned. */
+static void find_end(struct tracee *tracee)
+{
+    struct last_usage *last = last_usage_of(tracee);
+    g_autoptr(GError) error = NULL;
+
+    if (tracee->exit_notifier)
+        last->has_status |= exit_notifier__wait_status(tracee->exit_notifier, &last->wait_status);
+    if (!tracee->library || !tracee->agent || tracee->agent->segment->state != AGENT_ABSENT)
+        return;
+    fail(&error, "cannot trace process %d: it could not map the agent's memory; see ulimit -v",
+         tracee->pid);
+    untraced__note(tracee->session, tracee->pid, error);
+}
+
 void tracee__end(struct tracee *tracee)
 {
+    mirror__refresh(tracee);
+    if (!tracee->session->kernel->skeleton)
+        find_end(tracee);
     g_clear_pointer(&tracee->exit_notifier, exit_notifier__free);
     if (!tracee->process->exit_ns)
         tracee->process->exit_ns = clock__now_ns();
@@ -151,6 +194,9 @@ void tracee__end(struct tracee *tracee)
 
 void tracee__freeze(struct tracee *tracee, u64 now_ns)
 {
+    if (tracee->agent)
+        tracee->agent->segment->orders.is_dismissed = true;
+    mirror__refresh(tracee);
     tracee->process->frozen = true;
     tracee->left_ns = now_ns;
 }

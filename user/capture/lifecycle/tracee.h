@@ -24,3 +24,5 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
 void tracee__end(struct tracee *tracee);
 /* Stops measuring a process that is still running. */
 void tracee__freeze(struct tracee *tracee, u64 now_ns);
+/* For a process whose agent has it wait, as it is about to exit with this status. */
+void tracee__note_exiting(struct tracee *tracee, int status);

@@ -58,6 +58,25 @@ static void add_stand_ins(struct module *module, const GArray *markers, GArray *
     }
 }
 
+bool markers__reach_agent(struct module *module, u64 *pointer)
+{
+    const struct symbol *variable = module__find_symbol(module, "mpitrace_fortran_agent");
+    g_autoptr(GArray) markers = module__markers(module);
+    bool all_reach = true;
+
+    for (guint i = 0; i < markers->len; i++)
+        all_reach &= g_array_index(markers, struct marker, i).operation == MPITRACE_OP_WATCH;
+    all_reach |= module__imports(module, MPITRACE_AGENT_MARK);
+    for (size_t i = 0; i < G_N_ELEMENTS(stand_ins); i++) {
+        const struct symbol *symbol = module__find_symbol(module, stand_ins[i].name);
+
+        if (symbol && !holds_a_marker(symbol, markers))
+            all_reach &= variable && stand_ins[i].operation == OPERATION_IN_ARGUMENT;
+    }
+    *pointer = variable && !variable->is_function ? variable->address : 0;
+    return all_reach;
+}
+
 static void attach(struct tracee *tracee, struct module *module, const GArray *probes,
                    GArray *links)
 {
@@ -115,7 +134,7 @@ static void probe_module(struct tracee *tracee, struct module *module)
 
 void markers__probe(struct tracee *tracee)
 {
-    if (tracee->left_ns || tracee->exited)
+    if (tracee->left_ns || tracee->exited || tracee->by_agent)
         return;
     if (!tracee->markers) {
         tracee->markers = g_new(struct marker_probes, 1);

@@ -13,3 +13,8 @@ bool markers__can_come_off(const struct tracee *tracee);
  * no later one can be paired, so regions stop for good.
  */
 void markers__take_off(struct tracee *tracee, const bool *functions);
+/*
+ * Whether all of the module's regions and tags call the agent. The Fortran module does so through
+ * a variable, whose address in the file goes to pointer; else 0.
+ */
+bool markers__reach_agent(struct module *module, u64 *pointer);

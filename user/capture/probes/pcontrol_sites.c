@@ -70,9 +70,8 @@ static void note_doubtful_name(struct tracee *tracee, u64 return_address)
                      symbol ? symbol->name : module__path(caller->module));
 }
 
-void pcontrol_sites__supply(struct tracee *tracee, u64 return_address, u64 name)
+u32 pcontrol_sites__count(struct tracee *tracee, u64 return_address, u64 name)
 {
-    struct place_key key = {.tracee_id = tracee->id, .place = return_address};
     enum argument_state second = state_of(tracee->space, return_address, 1);
     u32 count = 1;
 
@@ -81,6 +80,14 @@ void pcontrol_sites__supply(struct tracee *tracee, u64 return_address, u64 name)
         count = state_of(tracee->space, return_address, 2) == ARGUMENT_STALE ? 2 : 3;
     if (count > 1 && second == ARGUMENT_INHERITED)
         note_doubtful_name(tracee, return_address);
+    return count;
+}
+
+void pcontrol_sites__supply(struct tracee *tracee, u64 return_address, u64 name)
+{
+    struct place_key key = {.tracee_id = tracee->id, .place = return_address};
+    u32 count = pcontrol_sites__count(tracee, return_address, name);
+
     if (bpf_map_update_elem(MAP_FD(tracee->session->kernel, pcontrol_sites), &key, &count, BPF_ANY))
         tracee->process->marks.sites_full = true;
 }

@@ -5,3 +5,4 @@
 
 /* name is what the second argument's register holds now. */
 void pcontrol_sites__supply(struct tracee *tracee, u64 return_address, u64 name);
+u32 pcontrol_sites__count(struct tracee *tracee, u64 return_address, u64 name);

@@ -7,6 +7,25 @@
 #include "capture/probes/mpi_probes.h"
 #include "capture/sample/sampler.h"
 
+static bool begins_transfer(const struct call_rule *rule)
+{
+    return rule->position[ROLE_NEW_REQUEST] || rule->action == ACTION_START;
+}
+
+bool probe_toggle__skips_requests(const struct session *session)
+{
+    bool skips_completions = false, skips_posts = false;
+
+    for (unsigned function = 0; function < FIRST_UNLISTED_ID; function++) {
+        const struct call_rule *rule = &session->catalog.rules[function];
+        bool skipped = !selection__has(&session->options, function);
+
+        skips_completions |= skipped && rule->action == ACTION_COMPLETE;
+        skips_posts |= skipped && begins_transfer(rule);
+    }
+    return skips_completions && skips_posts;
+}
+
 /*
  * A request that completed unseen leaves its entry behind. If its value is then reused by a call
  * that is not seen either, the entry would pass for the new request.
@@ -23,7 +42,7 @@ static void update_request_trust(struct tracee *tracee, u64 now_ns)
 
         if (rule->action == ACTION_COMPLETE)
             missed_completions |= skipped || tracee->coverage.was_off[function];
-        if (rule->position[ROLE_NEW_REQUEST] || rule->action == ACTION_START)
+        if (begins_transfer(rule))
             missing_posts |= skipped || tracee->process->off[function];
     }
     if (missed_completions && missing_posts)

@@ -93,6 +93,8 @@ void reloads__follow(struct tracee *tracee)
 {
     u32 displacements = space__displacements(tracee->space);
 
+    if (tracee->by_agent)
+        publish_tags(tracee);
     if (!tracee->mpi_probes)
         return;
     tracee->reloads = tracee->reloads ?: g_new0(struct reloads, 1);

@@ -4,10 +4,9 @@
 
 #include "capture/state/code_roles.h"
 
-void unwind_steps__supply(struct tracee *tracee, u64 return_address)
+struct unwind_step unwind_steps__find(struct tracee *tracee, u64 return_address)
 {
     const struct mapping *mapping = space__mapping_at(tracee->space, return_address);
-    struct place_key key = {.tracee_id = tracee->id, .place = return_address};
     struct unwind_step step = {.rule.base = UNWIND_END};
 
     if (!mapping && !space__refresh(tracee->space))
@@ -26,6 +25,14 @@ void unwind_steps__supply(struct tracee *tracee, u64 return_address)
             step.wraps_transfer = tracee->session->catalog.rules[wrapped].transfer != TRANSFER_NONE;
         }
     }
+    return step;
+}
+
+void unwind_steps__supply(struct tracee *tracee, u64 return_address)
+{
+    struct place_key key = {.tracee_id = tracee->id, .place = return_address};
+    struct unwind_step step = unwind_steps__find(tracee, return_address);
+
     if (bpf_map_update_elem(MAP_FD(tracee->session->kernel, unwind_steps), &key, &step, BPF_ANY))
         tracee->process->unwind_steps_full = true;
 }

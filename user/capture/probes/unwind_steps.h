@@ -4,3 +4,4 @@
 #include "capture/state/state.h"
 
 void unwind_steps__supply(struct tracee *tracee, u64 return_address);
+struct unwind_step unwind_steps__find(struct tracee *tracee, u64 return_address);

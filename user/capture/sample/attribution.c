@@ -95,6 +95,12 @@ static bool is_application(u64 address, void *tracee)
     return code_roles__at(tracee, address) == CODE_APPLICATION;
 }
 
+static bool is_agent(const struct tracee *tracee, u64 address)
+{
+    return address >= tracee->process->agent_code.start &&
+           address < tracee->process->agent_code.end;
+}
+
 void attributor__find(struct attributor *attributor, const struct thread_snapshot *thread,
                       struct attribution *result)
 {
@@ -121,6 +127,8 @@ void attributor__find(struct attributor *attributor, const struct thread_snapsho
         result->unknown |= code_roles__at(tracee, trace.pc[caller - 1]) == CODE_LIBRARY;
     }
     caller++;
+    while (caller < trace.depth && is_agent(tracee, trace.pc[caller]))
+        caller++;
     result->outside = !result->function && trace.complete;
     result->unknown &= !result->function && !trace.complete;
     if (result->function && wanted > 1 && caller < trace.depth)

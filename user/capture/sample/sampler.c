@@ -128,7 +128,7 @@ void sampler__start(struct tracee *tracee)
     struct session *session = tracee->session;
     int status;
 
-    if (tracee->process->sampled)
+    if (tracee->process->sampled || tracee->by_agent)
         return;
     if (!tracee->sampling) {
         tracee->sampling = sampling__new(tracee);

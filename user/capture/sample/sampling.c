@@ -102,6 +102,18 @@ static void add_sample(struct estimate *estimate, u64 weight_ns)
     estimate->variance += (double)weight_ns * (double)weight_ns;
 }
 
+void sampling__add_estimate(struct sampling *sampling, u32 function, u64 place,
+                            struct estimate estimate)
+{
+    struct sampled_site *site =
+        site_for(sampling, &(struct attribution){.function = function}, place);
+
+    site->estimate.time_ns += estimate.time_ns;
+    site->estimate.variance += estimate.variance;
+    sampling->total.time_ns += estimate.time_ns;
+    sampling->total.variance += estimate.variance;
+}
+
 /* The part of a sample that other threads in MPI account for. Their samples come at other times. */
 static u64 overlap_ns(const struct tracee *tracee, const struct sampled_thread *sampled,
                       u64 time_ns, u64 weight_ns)
@@ -293,7 +305,9 @@ u32 sampler__threads_in_mpi(const struct tracee *tracee)
 
 u64 sampler__error_ns(const struct tracee *tracee, const struct estimate *estimate, u64 wall_ns)
 {
-    double share = wall_ns ? MIN((double)estimate->time_ns / (double)wall_ns, 1.0) : 0;
+    /* An agent's estimate is from a sample of the calls, not of the time. */
+    double share =
+        wall_ns && !tracee->by_agent ? MIN((double)estimate->time_ns / (double)wall_ns, 1.0) : 0;
 
     if (!tracee->sampling)
         return 0;

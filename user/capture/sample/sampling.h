@@ -39,3 +39,6 @@ void sampling__account(struct tracee *tracee, u32 view_index, u64 time_ns, u64 w
 /* Keeps the stack of a long call, for its arguments. Comes after the sample has been accounted. */
 void sampling__keep_stack(struct tracee *tracee, u32 view_index,
                           const struct thread_snapshot *snapshot, u64 time_ns);
+/* An agent's, of calls that it has counted. */
+void sampling__add_estimate(struct sampling *sampling, u32 function, u64 place,
+                            struct estimate estimate);

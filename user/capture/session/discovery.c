@@ -9,6 +9,8 @@
 #include "agent/settings.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/agent/offer.h"
+#include "capture/budget/governor.h"
 #include "capture/kernel/mmap_events.h"
 #include "capture/launch/gate.h"
 #include "capture/lifecycle/inspect.h"
@@ -17,6 +19,7 @@
 #include "capture/lifecycle/tracee.h"
 #include "capture/session/events.h"
 #include "capture/session/scan.h"
+#include "capture/session/visits.h"
 #include "capture/state/slots.h"
 #include "capture/state/untraced.h"
 #include "os/procfs.h"
@@ -114,26 +117,54 @@ static void add_launch_delay(struct session *session, u64 since_ns)
     session->discovery->delayed_until_ns = now_ns;
 }
 
-static bool admit(pid_t pid, u64 since_ns, void *context)
+/* Without BPF, a process's new program shows only by an agent that has no segment. */
+static void follow_exec(struct tracee *tracee)
+{
+    g_autofree char *maps = tracee->agent ? procfs__read(tracee->pid, "maps") : NULL;
+
+    if (tracee->agent ? tracee->agent->fd >= 0 || !maps || strstr(maps, SEGMENT_FILE_NAME)
+                      : !serial__is(tracee))
+        return;
+    if (serial__is(tracee))
+        serial__follow_exec(tracee);
+    if (serial__is(tracee) && tracee->agent) {
+        serial__replace(tracee, NULL, true);
+    } else if (!serial__is(tracee) && !serial__follow_exec(tracee)) {
+        tracee->replaced = true;
+        tracee__end(tracee);
+    }
+}
+
+static void admit(struct visit *visit, void *context)
 {
     struct session *session = context;
+    u64 since_ns = MAX(visit->since_ns, session->created_ns);
+    pid_t pid = visit->pid;
     struct tracee *tracee;
 
     /* An exec, or the start by a daemon, that came before. */
     events__drain(session);
-    discovery__consider(session, pid, true);
+    space__lend_memory(pid, visit->memory_fd);
     tracee = tracee__find(session, pid);
-    since_ns = MAX(since_ns, session->created_ns);
+    if (!tracee || !visits__answer(tracee, visit)) {
+        if (tracee && !session->kernel->skeleton)
+            follow_exec(tracee);
+        discovery__consider(session, pid, true);
+        tracee = tracee__find(session, pid);
+        visit->has_segment = tracee && offer__make(tracee, visit->segment_fds);
+    }
+    space__lend_memory(0, -1);
     if (!tracee && slots__is_in_job(session, pid))
         add_launch_delay(session, since_ns);
     if (!tracee)
-        return false;
+        return;
 
     struct process *process = tracee->process;
 
+    governor__publish_costs(tracee);
     __atomic_fetch_add(process->start_ns ? &process->held_ns : &process->delay_ns,
                        clock__now_ns() - since_ns, __ATOMIC_RELAXED);
-    return tracee->library && tracee->identity.size > 0;
+    visit->is_rank = tracee->library && tracee->identity.size > 0;
 }
 
 struct gate *discovery__open_gate(struct session *session, const char *marker)
@@ -258,6 +289,8 @@ void discovery__start(struct session *session)
     discovery->announcing = g_hash_table_new(NULL, NULL);
     discovery->verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     discovery->scan = scan__new(may_be_found, on_found, discovery);
+    if (!session->kernel->skeleton)
+        return;
     discovery->events = mmap_events__start(&(struct mmap_events_client){
         on_mapped, on_lost, session->options.traces_node ? NULL : on_replaced, discovery});
     if (!discovery->events) {

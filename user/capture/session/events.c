@@ -118,8 +118,10 @@ static int on_event(void *context, void *data, size_t size)
 
 void events__drain(struct session *session)
 {
-    GArray *initialized = session->events->initialized;
+    GArray *initialized = session->events ? session->events->initialized : NULL;
 
+    if (!initialized)
+        return;
     ring_buffer__consume(session->events->ring);
     /* Together, or the first ranks would seem to wait for late ones in their first calls. */
     FOR_EACH_ELEMENT (struct event, event, initialized)

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/agent/mirror.h"
 #include "capture/budget/calibration.h"
 #include "capture/budget/governor.h"
 #include "capture/budget/mpi_time.h"
@@ -40,6 +41,8 @@ static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
     u64 now_ns = clock__now_ns(), delay_ns;
 
     (void)unused;
+    FOR_EACH (struct tracee, tracee, session->tracees)
+        mirror__refresh(tracee);
     delay_ns = sampler__tick(session, now_ns);
     delay_ns = MIN(delay_ns, SLOWEST_TICK_NS);
 
@@ -61,6 +64,16 @@ static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
     delay_ns = MIN(delay_ns, epoch_delay_ns);
     g_source_set_ready_time(ticker, session->jobs->len ? (gint64)((now_ns + delay_ns) / 1000) : -1);
     return G_SOURCE_CONTINUE;
+}
+
+static bool start_probes(struct session *session, GError **error)
+{
+    return links__start(&session->kernel->state->attaching_since_ns, error) &&
+           buffer_check__start(session, error) &&
+           events__start(session, discovery__consider, error) &&
+           kernel__trace_processes(session->kernel, error) &&
+           counters__start(session->counters, session->kernel, error) &&
+           calibration__start(session, error);
 }
 
 static bool start(struct session *session, GError **error)
@@ -86,20 +99,19 @@ static bool start(struct session *session, GError **error)
         return false;
     /* Held threads wait for the tracer, so it must get a CPU promptly on a full node. */
     setpriority(PRIO_PROCESS, 0, -20);
-    session->counters = counters__open(&session->options.counters);
+    if (options->recorder != RECORDER_AGENT)
+        session->counters = counters__open(&session->options.counters);
     settings.counter_events = options->counters.event_count;
-    session->kernel = kernel__new(&settings, error);
-    if (!session->kernel || !links__start(&session->kernel->state->attaching_since_ns, error))
+    session->settings = settings;
+    session->kernel = options->recorder == RECORDER_AGENT ? kernel__new_without_bpf(error)
+                                                          : kernel__new(&settings, error);
+    if (!session->kernel)
         return false;
     parsers__fit_patience(session->kernel->state->hold_limit_ns);
     catalog__init(&session->catalog, session->kernel, options);
-    if (!buffer_check__start(session, error))
-        return false;
     discovery__start(session);
-    return events__start(session, discovery__consider, error) && variables__start(session, error) &&
-           kernel__trace_processes(session->kernel, error) &&
-           counters__start(session->counters, session->kernel, error) &&
-           trace__start(session, error) && calibration__start(session, error);
+    return (!session->kernel->skeleton || start_probes(session, error)) &&
+           variables__start(session, error) && trace__start(session, error);
 }
 
 struct session *session__new(const struct capture_options *options,
@@ -113,6 +125,7 @@ struct session *session__new(const struct capture_options *options,
     session->untraced = untraced__new();
     session->tracees = g_ptr_array_new();
     session->jobs = g_ptr_array_new();
+    session->commands = g_array_new(FALSE, FALSE, sizeof(pid_t));
     if (!start(session, error))
         g_clear_pointer(&session, session__free);
     return session;
@@ -123,6 +136,7 @@ bool session__follow(struct session *session, pid_t pid, char **command, const c
 {
     int status = slots__bind(session, pid, NULL, true);
 
+    g_array_append_val(session->commands, pid);
     session->marker = g_intern_string(marker);
     if (!session->start_delay_ns) {
         session->gate = discovery__open_gate(session, marker);
@@ -141,6 +155,8 @@ struct session_status session__status(const struct session *session)
     u64 now_ns = clock__now_ns();
 
     FOR_EACH (struct tracee, tracee, session->tracees) {
+        mirror__refresh(tracee);
+
         const struct process *process = tracee->process;
         u64 summed_ns = process->mpi_ns;
 
@@ -223,6 +239,7 @@ void session__free(struct session *session)
     g_source_unref(session->ticker);
     g_ptr_array_unref(session->tracees);
     g_ptr_array_unref(session->jobs);
+    g_array_unref(session->commands);
     untraced__free(session->untraced);
     g_free(session->others_ledger);
     g_free(session);

@@ -1,6 +1,14 @@
 #include "capture/state/code_roles.h"
 
+#include <string.h>
+
+#include "agent/settings.h"
 #include "capture/state/range_table.h"
+
+bool code_roles__is_agent(const struct module *module)
+{
+    return !strcmp(module__path(module), "/memfd:" AGENT_FILE_NAME);
+}
 
 enum code_role code_roles__of_module(const struct tracee *tracee, struct module *module)
 {
@@ -11,6 +19,8 @@ enum code_role code_roles__of_module(const struct tracee *tracee, struct module 
         [MODULE_APPLICATION] = CODE_APPLICATION,
     };
 
+    if (code_roles__is_agent(module))
+        return CODE_WRAPPER;
     /* With MPI or a tool linked in, only a symbol's name tells whose code an address is. */
     if (module__is_program(module) &&
         (module == tracee->library || library__defines_entry_points(module)))
@@ -50,7 +60,11 @@ void code_roles__publish(struct tracee *tracee)
             /* Open MPI loads dozens of plug-ins, and few of them call MPI. */
             if (role != CODE_LIBRARY || module == tracee->library || library__calls_mpi(module))
                 range_table__want(ranges, &mappings[i], role);
-            process->has_wrappers |= role == CODE_WRAPPER;
+            if (code_roles__is_agent(module))
+                process->agent_code = (struct address_span){mappings[i].start, mappings[i].end};
+            /* Only another tracer's agent makes calls that do not tell whose they are. */
+            process->has_wrappers |=
+                role == CODE_WRAPPER && !(code_roles__is_agent(module) && tracee->has_agent);
         }
     }
     range_table__update(process->ranges, &process->range_count, ranges);

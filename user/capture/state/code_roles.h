@@ -8,3 +8,4 @@ enum code_role code_roles__at(const struct tracee *tracee, u64 address);
 
 /* Tells BPF of the mappings from which MPI can be called. */
 void code_roles__publish(struct tracee *tracee);
+bool code_roles__is_agent(const struct module *module);

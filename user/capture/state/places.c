@@ -1,8 +1,7 @@
 #include "capture/state/places.h"
 
-#include <bpf/bpf.h>
-
 #include "base/progress.h"
+#include "capture/state/tables.h"
 
 /* The C++ bindings are inlined into the program, so BPF cannot step over them. */
 static bool is_binding(const struct frame *frame)
@@ -87,7 +86,7 @@ const struct stack *places__stack(struct tracee *tracee, unsigned function, u64 
 
     if (!(place & PLACE_IS_STACK))
         return places__stack_of_returns(tracee, function, &place, place != 0);
-    if (bpf_map_lookup_elem(MAP_FD(tracee->session->kernel, stacks), &key, &stack))
+    if (!LOOK_UP(tracee, stacks, &key, &stack))
         return NULL;
     return places__stack_of_returns(tracee, function, stack.pc, MIN(stack.depth, MAX_STACK_DEPTH));
 }

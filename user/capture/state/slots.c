@@ -2,6 +2,9 @@
 
 #include <bpf/bpf.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "os/procfs.h"
 
 struct process *slots__take(struct session *session)
 {
@@ -25,10 +28,8 @@ static bool belongs_to_any(const void *key, const void *value, void *ids)
     return g_hash_table_contains(ids, GUINT_TO_POINTER(*(const u32 *)key));
 }
 
-void slots__release(struct session *session, const GPtrArray *processes)
+static void sweep_maps(struct kernel *kernel, GHashTable *ids)
 {
-    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
-    struct kernel *kernel = session->kernel;
     const typeof(kernel->skeleton->maps) *maps = &kernel->skeleton->maps;
     /* Every key of these begins with a tracee's id. */
     const struct bpf_map *const maps_by_tracee[] = {
@@ -39,15 +40,24 @@ void slots__release(struct session *session, const GPtrArray *processes)
         maps->unwind_steps, maps->handles,      maps->channels,       maps->traced_regions,
         maps->return_sites, maps->file_groups,
     };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(maps_by_tracee); i++)
+        kernel__sweep(kernel, maps_by_tracee[i], belongs_to_any, ids);
+}
+
+void slots__release(struct session *session, const GPtrArray *processes)
+{
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+    struct kernel *kernel = session->kernel;
     bool any_entries = false;
 
     FOR_EACH (struct process, process, processes) {
         g_hash_table_add(ids, GUINT_TO_POINTER(process->tracee_id));
-        any_entries |= process->hit_count || process->counted.enabled_ns;
+        any_entries |= process->hit_count || process->counted.enabled_ns || process->frozen;
         process->tracee_id = 0;
     }
-    for (size_t i = 0; any_entries && i < G_N_ELEMENTS(maps_by_tracee); i++)
-        kernel__sweep(kernel, maps_by_tracee[i], belongs_to_any, ids);
+    if (any_entries && kernel->skeleton)
+        sweep_maps(kernel, ids);
     for (u32 i = 0; i < kernel->state->views_used; i++) {
         struct thread_view *view = &kernel->views[i];
 
@@ -68,6 +78,8 @@ int slots__bind(struct session *session, pid_t pid, const struct process *proces
 {
     struct member member = {.slot = slot_of(session, process), .in_job = in_job};
 
+    if (!session->kernel->skeleton)
+        return 0;
     return bpf_map_update_elem(MAP_FD(session->kernel, members), &pid, &member,
                                process ? BPF_ANY : BPF_NOEXIST);
 }
@@ -76,22 +88,41 @@ void slots__vacate(struct session *session, pid_t pid)
 {
     struct member member = {.slot = NO_SLOT, .in_job = true};
 
-    bpf_map_update_elem(MAP_FD(session->kernel, members), &pid, &member, BPF_EXIST);
+    if (session->kernel->skeleton)
+        bpf_map_update_elem(MAP_FD(session->kernel, members), &pid, &member, BPF_EXIST);
 }
 
 void slots__unbind(struct session *session, pid_t pid, const struct process *process)
 {
-    int members = MAP_FD(session->kernel, members);
     struct member member;
 
     /* The pid may have gone to another process, or to another program, since. */
-    if (!bpf_map_lookup_elem(members, &pid, &member) && member.slot == slot_of(session, process))
-        bpf_map_delete_elem(members, &pid);
+    if (session->kernel->skeleton &&
+        !bpf_map_lookup_elem(MAP_FD(session->kernel, members), &pid, &member) &&
+        member.slot == slot_of(session, process))
+        bpf_map_delete_elem(MAP_FD(session->kernel, members), &pid);
+}
+
+/* An orphan has lost its ancestors, but only the job's agents know the way to the gate. */
+static bool may_descend_from_command(const struct session *session, pid_t pid)
+{
+    struct lineage lineage;
+
+    for (pid_t ancestor = pid; ancestor > 1 && !procfs__lineage(ancestor, &lineage);
+         ancestor = lineage.parent) {
+        FOR_EACH_ELEMENT (pid_t, command, session->commands) {
+            if (*command == ancestor)
+                return true;
+        }
+    }
+    return procfs__is_open_to(pid, geteuid());
 }
 
 bool slots__is_in_job(const struct session *session, pid_t pid)
 {
     struct member member;
 
+    if (!session->kernel->skeleton)
+        return may_descend_from_command(session, pid);
     return !bpf_map_lookup_elem(MAP_FD(session->kernel, members), &pid, &member) && member.in_job;
 }

@@ -20,7 +20,9 @@ struct session {
     overrides_finder *find_overrides; /* under the monitor, which wants every process; else NULL */
     const char *slurm_job;            /* whose tasks are traced as they start; else NULL */
     const char *marker; /* in the environment of the traced command; NULL under attach */
+    struct settings settings;
     struct kernel *kernel;
+    GArray *commands; /* the pids that are followed */
     struct catalog catalog;
     struct probe_costs costs; /* in a process that is alone on its library */
     GPtrArray *tracees, *jobs;
@@ -50,6 +52,7 @@ struct job {
     u64 next_checkpoint_ns;
 
     struct epoch_clock *epoch_clock;
+    struct job_segment *segment;
     GPtrArray *networks; /* struct network_meter; may be NULL */
 };
 
@@ -91,15 +94,18 @@ struct tracee {
     u64 left_ns;          /* when measuring stopped, if it outlived that */
     bool from_start;      /* it waited for its probes, before its first call */
     bool has_agent;       /* so it waits for a rescan whenever it loads code that calls MPI */
+    bool by_agent;        /* which is its recorder, in place of probes */
     bool never_began_mpi;
     bool exited, replaced; /* replaced: it ran another program */
     struct coverage coverage;
     struct inspection inspection;
 
+    struct agent_link *agent; /* NULL unless its agent counts calls */
     struct buffer_check *buffers;
     struct epoch_totals *epoch_totals;
     struct exit_notifier *exit_notifier;
     struct governed *governed;
+    struct last_usage *last_usage;
     struct marker_probes *markers;
     struct mpi_probes *mpi_probes;
     struct network_meter *network;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "agent/settings.h"
 #include "base/log.h"
 
 #define MAX_REMEMBERED 4096
@@ -86,7 +87,8 @@ int untraced__refresh(struct session *session, pid_t pid, struct space *space)
     const char *file = status ? "the list of mappings" : space__unreadable_file(space, &cause);
     struct tracee *tracee = tracee__find(session, pid);
 
-    if (!file || status == -ESRCH)
+    /* Without privilege, no file in memory can be opened. The agent's is of no use then. */
+    if (!file || status == -ESRCH || strstr(file, AGENT_FILE_NAME))
         return status;
     if (tracee)
         record__add_note(tracee->job->record,

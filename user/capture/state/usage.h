@@ -15,3 +15,11 @@ struct scheduling usage__scheduling_since(struct scheduling before, struct sched
 
 /* The CPUs that the main thread may run on, as "0-3,8"; interned. NULL if unknown. */
 const char *usage__cpu_list(pid_t pid);
+
+/* Without BPF: what /proc showed of a process as it was about to exit. */
+struct last_usage {
+    struct resources resources;
+    struct scheduling scheduling;
+    bool has_status;
+    int wait_status;
+};

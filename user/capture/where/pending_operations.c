@@ -1,7 +1,6 @@
 #include "capture/where/pending_operations.h"
 
-#include <bpf/bpf.h>
-
+#include "capture/state/tables.h"
 #include "elf/recovery.h"
 #include "mpi/pending.h"
 
@@ -63,7 +62,7 @@ static struct comm_view read_comm(struct pending_operations *operations, u64 com
     if (view.size && comm == operations->layout.comm_self) {
         g_strlcpy(view.name, "MPI_COMM_SELF", sizeof(view.name));
     } else if (!tracee->process->breakdown.handles_unsure &&
-               !bpf_map_lookup_elem(MAP_FD(tracee->session->kernel, live_comms), &key, &state)) {
+               LOOK_UP(tracee, live_comms, &key, &state)) {
         view.id = (state.flags & (COMM_MATCHED | COMM_POOLED)) == COMM_MATCHED ? state.id : 0;
         memcpy(view.name, state.name, sizeof(view.name) - 1);
     }
@@ -104,7 +103,7 @@ static bool recall(struct pending_operations *operations, u64 request, struct op
     struct handle_key key = {.tracee_id = tracee->id, .kind = HANDLE_REQUEST, .value = request};
     struct handle_state state;
 
-    if (bpf_map_lookup_elem(MAP_FD(tracee->session->kernel, handles), &key, &state) ||
+    if (!LOOK_UP(tracee, handles, &key, &state) ||
         state.made_ns <= tracee->process->trust_requests_after_ns)
         return false;
 

@@ -1,6 +1,7 @@
 #include "capture/where/rank_locator.h"
 
 #include "base/clock.h"
+#include "capture/agent/mirror.h"
 #include "capture/sample/sampling.h"
 #include "capture/state/places.h"
 #include "capture/where/pending_operations.h"
@@ -97,6 +98,7 @@ static void add_threads(struct tracee *tracee, enum status_depth depth,
 {
     const struct kernel *kernel = tracee->session->kernel;
 
+    mirror__refresh_views(tracee);
     for (u32 i = 0; i < kernel->state->views_used; i++)
         if (kernel->views[i].tracee_id == tracee->id && kernel->views[i].tid &&
             !kernel->views[i].exit_ns)

@@ -39,20 +39,21 @@ static const struct argp parser = {
 /* Returns whether this process can trace by itself. */
 static bool check_privilege(struct checkup *checkup)
 {
-    g_autoptr(GError) lack = NULL, no_monitor = NULL;
+    g_autoptr(GError) lack = NULL;
     struct delegate *delegate;
 
     if (privilege__check(&lack)) {
         checkup__add(checkup, "privilege", VERDICT_OK, NULL, "this process has all that it needs");
         return true;
     }
-    delegate = delegate__new(lack, &no_monitor);
+    delegate = delegate__new();
     if (delegate) {
         checkup__add(checkup, "privilege", VERDICT_LIMITED, "for `attach`, use sudo",
                      "none, but the node's monitor traces for `mpitrace run`");
         delegate__free(delegate);
     } else {
-        checkup__add(checkup, "privilege", VERDICT_FAILED, NULL, "%s", no_monitor->message);
+        checkup__add(checkup, "privilege", VERDICT_LIMITED, "for `attach` and `monitor`, use sudo",
+                     "none, so `mpitrace run` records through its agent alone");
     }
     return false;
 }

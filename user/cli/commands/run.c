@@ -23,16 +23,39 @@ struct run {
     int witness;
 };
 
+enum {
+    OPTION_RECORDER = 0x900,
+    OPTION_NO_AGENT,
+};
+
+static const struct argp_option options[] = {
+    {0, 0, 0, 0, "Cost and choice of calls:", 2},
+    {"recorder", OPTION_RECORDER, "WHICH", 0,
+     "What counts the calls: probes, agent, or auto (the default), which is probes where there is "
+     "privilege, until calls are too frequent for them",
+     0},
+    {"no-agent", OPTION_NO_AGENT, 0, 0,
+     "Load nothing into the job. Frequent calls are then sampled, and first calls may be missed",
+     0},
+    {0},
+};
+
 static error_t parse_argument(int key, char *value, struct argp_state *state)
 {
+    static const char *const recorders[] = {"auto", "probes", "agent", NULL};
     struct run *run = state->input;
     g_autoptr(GError) error = NULL;
 
-    (void)value;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &run->request;
         run->request.ipm.can_preload = true;
+        return 0;
+    case OPTION_RECORDER:
+        run->request.capture.recorder = trace_options__choose(g_strstrip(value), recorders, &error);
+        return option_status__naming(options, key, error);
+    case OPTION_NO_AGENT:
+        run->request.capture.no_agent = true;
         return 0;
     case ARGP_KEY_ARG:
         /* All the rest is the command's, options included. */
@@ -48,14 +71,17 @@ static error_t parse_argument(int key, char *value, struct argp_state *state)
 }
 
 static const struct argp parser = {
+    .options = options,
     .parser = parse_argument,
     .args_doc = "-- COMMAND...",
-    .doc = "Run COMMAND, and profile every MPI process that it starts on this node.\n\n"
-           "Examples:\n"
-           "  sudo mpitrace run -- mpirun -np 2 lmp -in in.melt\n"
-           "  sudo mpitrace run --exact -o app.mpitrace -- srun ./app\n"
-           "  mpirun -np 2 mpitrace run --interval 1s -- ./app\n"
-           "  sudo mpitrace run --leaks --error-exitcode 3 -- mpirun -np 2 ./test",
+    .doc =
+        "Run COMMAND, and profile every MPI process that it starts on this node. It loads a "
+        "small agent into them, which counts frequent calls, and all calls without privilege.\n\n"
+        "Examples:\n"
+        "  mpitrace run -- mpirun -np 2 lmp -in in.melt\n"
+        "  sudo mpitrace run --exact -o app.mpitrace -- srun ./app\n"
+        "  mpirun -np 2 mpitrace run --interval 1s -- ./app\n"
+        "  sudo mpitrace run --leaks --error-exitcode 3 -- mpirun -np 2 ./test",
     .children = (const struct argp_child[]){{.argp = &trace_options}, {0}},
 };
 
@@ -76,7 +102,7 @@ static bool start(struct run *run, GError **error)
 {
     g_autofree char *marker = g_uuid_string_random();
 
-    run->launch.noop_functions = run->request.ipm.noop_functions;
+    run->launch.preloads = tracing__preloads(&run->request);
     if (!launch__prepare(&run->launch, run->command, marker, error))
         return false;
     signals__handle(on_signal, run);
@@ -94,12 +120,17 @@ static bool start(struct run *run, GError **error)
 
 static bool choose_tracer(struct run *run, char **argv, GError **error)
 {
+    struct capture_options *capture = &run->request.capture;
     g_autoptr(GError) lack_of_privilege = NULL;
 
+    if (capture->recorder == RECORDER_AGENT)
+        return tracing__do_without_bpf(capture, NULL, error);
     if (privilege__check(&lack_of_privilege))
         return true;
-    run->tracing.delegate = delegate__new(lack_of_privilege, error);
-    return run->tracing.delegate && delegate__check_options(argv + 1, run->command, error);
+    run->tracing.delegate = delegate__new();
+    if (!run->tracing.delegate)
+        return tracing__do_without_bpf(capture, lack_of_privilege, error);
+    return delegate__check_options(argv + 1, run->command, error);
 }
 
 static int fail_to_start(const GError *error)

@@ -74,7 +74,7 @@ static const struct argp_option options[] = {
 };
 
 /* The index of the word among names, in any letter case; or -1. */
-static int choose(const char *word, const char *const *names, GError **error)
+int trace_options__choose(const char *word, const char *const *names, GError **error)
 {
     for (int i = 0; names[i]; i++) {
         if (!g_ascii_strcasecmp(word, names[i]))
@@ -195,7 +195,7 @@ static bool apply(struct trace_request *request, int key, char *value, GError **
         set_mode(request, MODE_EXACT, "exact", error);
         break;
     case OPTION_MODE:
-        set_mode(request, choose(g_strstrip(value), modes, error), "mode", error);
+        set_mode(request, trace_options__choose(g_strstrip(value), modes, error), "mode", error);
         break;
     case OPTION_ONLY:
         if (!request->has_only)
@@ -215,7 +215,7 @@ static bool apply(struct trace_request *request, int key, char *value, GError **
         capture->leaks = pair_option__parse(value, capture, error);
         break;
     case OPTION_PCONTROL:
-        capture->pcontrol = choose(g_strstrip(value), dialects, error);
+        capture->pcontrol = trace_options__choose(g_strstrip(value), dialects, error);
         request->has_pcontrol = true;
         break;
     case OPTION_SUPPRESSIONS:

@@ -1,6 +1,7 @@
 /*
  * The library that `run` loads into a job. When the process has loaded code that may need probes,
- * the agent has it wait at the tracer's gate, asleep, before any of that code has run.
+ * the agent has it wait at the tracer's gate, asleep, before any of that code has run. The
+ * tracer may then have it count the process's calls too, which recorder/ does.
  *
  * It exports no MPI name, so no program takes it for MPI, and it is linked without symbol versions,
  * so it loads beside any C library.
@@ -8,28 +9,24 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
-#include <time.h>
 
-#include "agent/debug_file.h"
 #include "agent/elf_file.h"
 #include "agent/injection.h"
+#include "agent/preload/debug_file.h"
+#include "agent/recorder/recorder.h"
+#include "agent/recorder/symbols.h"
 #include "agent/settings.h"
 #include "include/mpitrace.h"
 
 #define SECTIONS_PER_READ 32
 
-struct agent_settings agent_settings = {.magic = AGENT_SETTINGS_MAGIC};
-
 struct iovec agent_image;
-bool agent_is_in_rank;
 
 /* The loader's lock, or there being one thread, protects these. */
 static unsigned long long loads_seen;
-static bool has_begun, has_given_up;
+static bool has_begun;
 
 static bool names_mpi(const char *names, size_t bytes)
 {
@@ -45,23 +42,9 @@ static bool names_mpi(const char *names, size_t bytes)
 
 static bool imports_or_exports_mpi(const struct dl_phdr_info *object)
 {
-    const Elf64_Dyn *tag = NULL;
-    uint64_t names = 0, bytes = 0;
+    struct dynamic_tables tables = symbols__of(object);
 
-    for (int i = 0; i < object->dlpi_phnum; i++) {
-        if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            tag = (const Elf64_Dyn *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
-    }
-    for (; tag && tag->d_tag; tag++) {
-        if (tag->d_tag == DT_STRTAB)
-            names = tag->d_un.d_ptr;
-        if (tag->d_tag == DT_STRSZ)
-            bytes = tag->d_un.d_val;
-    }
-    /* The loader relocates these tags only where it can write to them. */
-    if (names < object->dlpi_addr)
-        names += object->dlpi_addr;
-    return names && names_mpi((const char *)names, bytes);
+    return tables.names && names_mpi(tables.names, tables.name_bytes);
 }
 
 /* Markers, or in a program any symbols, which may show that it has MPI linked in. */
@@ -150,55 +133,6 @@ static bool has_loaded_code_of_interest(void)
     return new_objects && dl_iterate_phdr(examine_object, &survey);
 }
 
-static bool is_trusted(int gate)
-{
-    struct ucred peer;
-    socklen_t size = sizeof(peer);
-
-    return !syscall(SYS_getsockopt, gate, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
-           (peer.uid == 0 || peer.uid == (uid_t)syscall(SYS_getuid));
-}
-
-/* Returns false if the tracer is silent for too long. It sends bytes while it is busy with others.
- */
-static bool await_hang_up(struct pollfd *gate)
-{
-    char news = GATE_BUSY;
-    long ready;
-
-    do {
-        struct timespec left = {agent_settings.wait_limit_ms / 1000, 0};
-
-        /* The system call itself counts the time down. */
-        while ((ready = syscall(SYS_ppoll, gate, 1, &left, NULL, 0)) < 0 && errno == EINTR)
-            continue;
-    } while (ready > 0 && syscall(SYS_read, gate->fd, &news, 1) > 0);
-    agent_is_in_rank |= news == GATE_IS_RANK;
-    return ready != 0;
-}
-
-/* The tracer answers by hanging up, as it does if it dies. */
-static void wait_at_gate(void)
-{
-    struct pollfd gate = {
-        (int)syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), POLLIN,
-        0};
-    struct timespec now;
-
-    if (gate.fd < 0)
-        return;
-    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-    if (!syscall(SYS_connect, gate.fd, &agent_settings.gate, sizeof(agent_settings.gate)) &&
-        is_trusted(gate.fd)) {
-        syscall(SYS_sendto, gate.fd, &now, sizeof(now), MSG_NOSIGNAL, NULL, 0);
-        has_given_up = !await_hang_up(&gate);
-    }
-    /* As the holder does when it ends, so that no later program waits in vain. */
-    if (has_given_up && injection__sees_holder(&agent_settings))
-        syscall(SYS_fchmodat, AT_FDCWD, agent_settings.path, 0444);
-    syscall(SYS_close, gate.fd);
-}
-
 static void map_own_file(const char *path)
 {
     int fd = elf_file__open(path);
@@ -237,9 +171,7 @@ __attribute__((constructor)) static void examine_process(void)
 
     if (!has_begun)
         begin();
-    /* A filter of the program's own may punish the calls that the wait takes. */
-    if (!has_given_up && has_loaded_code_of_interest() &&
-        injection__count_seccomp_filters() <= agent_settings.seccomp_filters)
-        wait_at_gate();
+    if (has_loaded_code_of_interest())
+        recorder__visit();
     errno = error;
 }

@@ -1,4 +1,4 @@
-#include "agent/debug_file.h"
+#include "agent/preload/debug_file.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,0 +1,7 @@
+/* What a step of repeat() returns. */
+#pragma once
+
+enum {
+    GO_ON,
+    STOP
+};

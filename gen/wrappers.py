@@ -1,0 +1,55 @@
+"""Writes the agent's part of the call table: the rules, and a wrapper for each call that repeats."""
+
+from table import Row
+
+STATEFUL_ROLES = frozenset({"new_request", "freed", "send_counts", "recv_counts"})
+
+
+def can_repeat(row: Row) -> bool:
+    """Whether a call of it that succeeds, or a poll that finds nothing, changes only sums."""
+    roles = row.positions.keys()
+    if "often_hot" not in row.flags or roles & STATEFUL_ROLES:
+        return False
+    if row.call_class == "wait":
+        return "flag" in roles or row.name == "MPI_Testsome"
+    return row.call_class in ("p2p", "rma") and row.settings.get("action") in (None, "rma_sync")
+
+
+def wrapper_as_c(row: Row) -> str:
+    numbers = range(1, row.argument_count + 1)
+    parameters = ", ".join(f"u64 a{number}" for number in numbers)
+    return f"""
+static struct installed_hook hook_{row.name};
+
+ALWAYS_INLINE int call_{row.name}(const u64 *args)
+{{
+    return ((int (*)({parameters}))hook_{row.name}.real)(
+        {", ".join(f"args[{number}]" for number in numbers)});
+}}
+
+static int wrap_{row.name}({parameters})
+{{
+    u64 args[] = {{0, {", ".join(f"a{number}" for number in numbers)}}};
+
+    return wrap({row.id}, &function_rules[{row.id}], &hook_{row.name}, args, THIS_CALLER,
+                call_{row.name});
+}}
+"""
+
+
+def wrappers_as_c(rules: dict[int, str], rows: list[Row]) -> str:
+    repeating = [row for row in rows if can_repeat(row)]
+    return (
+        "/* Written by gen/generate.py from gen/calls/. */\n"
+        '#include "agent/recorder/repeat_wrapper.h"\n\n'
+        "const struct call_rule function_rules[MAX_FUNCTIONS] = {\n"
+        + "".join(f"    [{number}] = {rule},\n" for number, rule in sorted(rules.items()))
+        + "};\n"
+        + "".join(map(wrapper_as_c, repeating))
+        + "\nconst struct repeat_wrapper repeat_wrappers[FIRST_UNLISTED_ID] = {\n"
+        + "".join(
+            f"    [{row.id}] = {{(void (*)(void))wrap_{row.name}, &hook_{row.name}}},\n"
+            for row in repeating
+        )
+        + "};\n"
+    )

@@ -1,0 +1,82 @@
+#include "agent/recorder/memory.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+u64 readable_pages[KNOWN_PAGES];
+
+/* The call reads its set before it finds that it is asked for nothing that it can do. */
+static bool kernel_can_read(u64 page)
+{
+    int error = errno;
+    bool can_read =
+        page && syscall(SYS_rt_sigprocmask, -1, page << SMALLEST_PAGE_SHIFT, NULL, sizeof(u64)) &&
+        errno == EINVAL;
+
+    errno = error;
+    readable_pages[page % KNOWN_PAGES] = can_read ? ~page : 0;
+    return can_read;
+}
+
+bool memory__check(u64 address, u64 bytes)
+{
+    if (address + bytes < address)
+        return false;
+    for (u64 page = address >> SMALLEST_PAGE_SHIFT;
+         bytes && page <= (address + bytes - 1) >> SMALLEST_PAGE_SHIFT; page++) {
+        if (readable_pages[page % KNOWN_PAGES] != ~page && !kernel_can_read(page))
+            return false;
+    }
+    return true;
+}
+
+long memory__read_text(void *to, u32 room_bytes, const void *text)
+{
+    char *copy = to;
+    u32 length = 0;
+
+    for (; length + 1 < room_bytes; length++) {
+        u64 address = (u64)text + length;
+
+        if ((!length || !(address % (1 << SMALLEST_PAGE_SHIFT))) &&
+            !kernel_can_read(address >> SMALLEST_PAGE_SHIFT)) {
+            __builtin_memset(to, 0, room_bytes);
+            return -1;
+        }
+        copy[length] = *(const char *)address;
+        if (!copy[length])
+            break;
+    }
+    copy[length] = '\0';
+    return length + 1;
+}
+
+/*
+ * The compiler calls these. The C library's use vector registers, in which a function such as
+ * MPI_Wtime has left its result.
+ */
+typedef u64 __attribute__((may_alias, aligned(1))) any_word;
+
+void *memcpy(void *to, const void *from, size_t bytes) /* NOLINT(readability-*): as in string.h */
+{
+    size_t done = 0;
+
+    for (; done + sizeof(u64) <= bytes; done += sizeof(u64))
+        *(any_word *)((char *)to + done) = *(const any_word *)((const char *)from + done);
+    for (; done < bytes; done++)
+        ((char *)to)[done] = ((const char *)from)[done];
+    return to;
+}
+
+void *memset(void *to, int byte, size_t bytes) /* NOLINT(readability-*): as in string.h */
+{
+    size_t done = 0;
+
+    for (; done + sizeof(u64) <= bytes; done += sizeof(u64))
+        *(any_word *)((char *)to + done) = (u8)byte * 0x0101010101010101ULL;
+    for (; done < bytes; done++)
+        ((char *)to)[done] = (char)byte;
+    return to;
+}

@@ -1,0 +1,187 @@
+#include "agent/recorder/model.h"
+
+#include "agent/recorder/platform.h"
+
+#include "bpf/calls/call_end.h"
+#include "bpf/calls/marker_operations.h"
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
+extern const char __ehdr_start[] HIDDEN, __etext[] HIDDEN;
+
+static bool is_own_code(u64 address)
+{
+    return address >= (u64)__ehdr_start && address < (u64)__etext;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* So that calls within it are known for such, and it is counted if it never returns. */
+static void add_frame_of_repeat(struct recorder_thread *thread)
+{
+    struct agent_thread *shared = thread->shared;
+    const struct repeat *repeat = &shared->repeats[shared->open_repeat % REPEATS_PER_THREAD];
+    struct frame *frame = push_frame(&thread->model, rule_of(repeat->function));
+
+    frame->cookie = (union probe_cookie){.function = repeat->function};
+    frame->sp = shared->open_sp - CALL_PUSH_BYTES;
+    frame->return_address = repeat->return_address;
+    frame->place = repeat->place;
+    frame->region = repeat->region;
+    frame->internal = false;
+    frame->probe_ns = 0;
+    frame->start_ns = shared->reading_ns;
+    thread->model.depth++;
+    shared->open_sp |= REPEAT_HAS_FRAME;
+}
+
+static void close_abandoned_calls(struct recorder_thread *thread, struct process *process,
+                                  const struct caller *caller)
+{
+    struct thread *model = &thread->model;
+
+    if (!model->depth)
+        add_frame_of_repeat(thread);
+    /* They may be on a fiber's stack that is gone. */
+    for (u32 level = 0; level < model->depth; level++) {
+        if ((frame_at(model, level)->sp ^ caller->sp) >> SMALLEST_PAGE_SHIFT)
+            memory__forget(frame_at(model, level)->sp);
+    }
+    model->stack_top[0] = caller->pc;
+    clear_dead_frames(model, process, caller->sp - CALL_PUSH_BYTES, 0, 0);
+    if (!model->depth)
+        thread->shared->open_sp = 0;
+}
+
+struct frame *model__start(struct recorder_thread *thread, const struct wrapped_call *call,
+                           const void *requests)
+{
+    struct process *process = &recorder.segment->process;
+    struct thread *model = &thread->model;
+    struct frame *frame;
+
+    if (model->depth || thread->shared->open_sp)
+        close_abandoned_calls(thread, process, &call->caller);
+    process->hits[call->function % MAX_FUNCTIONS]++;
+    process->hit_count++;
+    if (model->depth >= MAX_NESTING) {
+        process->losses[LOSS_NESTING]++;
+        return NULL;
+    }
+    frame = push_frame(model, rule_of(call->function));
+    frame->cookie = (union probe_cookie){.function = call->function, .fortran = call->is_fortran};
+    frame->probe_ns = process->costs.inside_ns;
+    frame->sp = call->caller.sp - CALL_PUSH_BYTES;
+    frame->return_address = call->caller.pc;
+    frame->caller = call->caller;
+    frame->region = region_of_call(model, process, frame);
+#pragma GCC unroll 16
+    for (u32 position = 1; position <= MAX_ARGUMENTS; position++)
+        frame->args[position] = call->args[position];
+    model->caller_at = 0;
+    /* One of the library's functions has ended with a jump to another. */
+    frame->internal = is_own_code(call->caller.pc);
+    if (!frame->internal)
+        locate_call(model, process, frame);
+
+    u8 array = frame->rule.position[ROLE_REQUESTS] | frame->rule.position[ROLE_REQUEST];
+
+    if (requests && array)
+        frame->args[array] = (u64)requests;
+    examine_call(model, process, frame);
+    frame->args[array] = array ? call->args[array] : 0;
+    return frame;
+}
+
+void model__open(struct recorder_thread *thread, struct frame *frame, u64 start_ns)
+{
+    frame->start_ns = start_ns;
+    open_call(&thread->model, &recorder.segment->process, frame);
+}
+
+static bool is_innermost(struct thread *model, struct process *process,
+                         const struct wrapped_call *call)
+{
+    const struct frame *top = frame_at(model, model->depth - 1);
+    u64 sp = call->caller.sp - CALL_PUSH_BYTES;
+
+    if (model->depth && top->sp == sp && top->cookie.function == call->function)
+        return true;
+    return unwind_to_exit(model, process, (union probe_cookie){.function = call->function}.value,
+                          sp);
+}
+
+/* Whether a handle that a repeat has among its arguments may now stand for another object. */
+static bool outdates_repeats(const struct frame *frame)
+{
+    return frame->rule.freed_kind == HANDLE_DATATYPE || frame->rule.freed_kind == HANDLE_COMM ||
+           frame->rule.class == CLASS_INIT;
+}
+
+void model__end(struct recorder_thread *thread, const struct wrapped_call *call, u64 result,
+                u64 end_ns, struct call_outcome *outcome)
+{
+    struct process *process = &recorder.segment->process;
+    struct thread *model = &thread->model;
+    struct call_delta delta;
+    struct frame *frame;
+    u32 error;
+
+    outcome->is_plain = false;
+    if (!is_innermost(model, process, call))
+        return;
+    frame = frame_at(model, model->depth - 1);
+    frame->end_ns = end_ns;
+    pop_frame(model, process, frame);
+    frame->args[RESULT_POSITION] = result;
+    error = measure_call(model, process, frame);
+    track_objects(process, frame, error);
+    if (outdates_repeats(frame))
+        state__forget_repeats();
+    else if (!recorder.context || frame->rule.action == ACTION_PCONTROL)
+        state__update_context();
+    if (frame->internal)
+        return;
+    account_returned_call(process, frame, &delta);
+    *outcome = (struct call_outcome){frame,
+                                     delta.add.bytes_sent,
+                                     delta.add.bytes_received,
+                                     delta.sent_message,
+                                     delta.received_message,
+                                     !error && is_in_wall_time(process, frame) && !model->depth &&
+                                         !delta.add.unsized && !delta.add.hidden_receives &&
+                                         frame->region == region_of(model, process)};
+}
+
+void model__forget_calls(struct recorder_thread *thread)
+{
+    while (thread->model.depth > 1)
+        drop_frame(&thread->model, &recorder.segment->process);
+    thread->model.depth = 0;
+}
+
+void model__mark(struct recorder_thread *thread, u32 operation, const u64 *arguments)
+{
+    apply_marker(&thread->model, &recorder.segment->process, operation, arguments);
+    state__update_context();
+}
+
+void model__retire(struct recorder_thread *thread)
+{
+    struct process *process = &recorder.segment->process;
+    struct thread *model = &thread->model;
+
+    if (thread->shared->open_sp && !model->depth)
+        add_frame_of_repeat(thread);
+    thread->shared->open_sp = 0;
+    while (model->depth)
+        drop_frame(model, process);
+    drop_spills(model);
+    close_regions(model, process);
+    process->mpi_threads -= model->calls_mpi;
+    if (!thread->is_first)
+        raise_to(&process->busiest_worker_ns, view_of(model)->mpi_ns);
+}
+
+void model__close_regions(struct recorder_thread *thread)
+{
+    close_regions(&thread->model, &recorder.segment->process);
+}

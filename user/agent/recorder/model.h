@@ -1,0 +1,37 @@
+/* The call model of bpf/, as the agent runs it. The recorder's lock must be held. */
+#pragma once
+
+#include "agent/recorder/state.h"
+
+/* A call that has come to a wrapper. */
+struct wrapped_call {
+    u32 function;
+    bool is_fortran;
+    struct caller caller;
+    u64 args[AGENT_CALL_ARGUMENTS + 1]; /* by position, from 1 */
+};
+
+/* What a call that returned has added to the tables, with touched_nodes. */
+struct call_outcome {
+    const struct frame *frame;
+    u64 bytes_sent, bytes_received;
+    bool sent_message, received_message;
+    bool is_plain; /* the program's own, outermost, successful and measured in full */
+};
+
+/*
+ * Opens the call's frame; NULL if there is no room. If the call has been made already, requests
+ * is a copy of those that it was given.
+ */
+struct frame *model__start(struct recorder_thread *thread, const struct wrapped_call *call,
+                           const void *requests);
+/* Sets the frame's start, which the caller takes as late as it can. */
+void model__open(struct recorder_thread *thread, struct frame *frame, u64 start_ns);
+void model__end(struct recorder_thread *thread, const struct wrapped_call *call, u64 result,
+                u64 end_ns, struct call_outcome *outcome);
+/* After a repeat in which other calls were made. */
+void model__forget_calls(struct recorder_thread *thread);
+
+void model__mark(struct recorder_thread *thread, u32 operation, const u64 *arguments);
+void model__retire(struct recorder_thread *thread);
+void model__close_regions(struct recorder_thread *thread);

@@ -1,0 +1,34 @@
+/* Tells whether a call that succeeded has changed nothing but sums, and by what. */
+#pragma once
+
+#include "agent/recorder/memory.h"
+#include "agent/recorder/repeats.h"
+
+#include "bpf/objects/objects.h"
+
+#define ARGUMENT(role) (args[rule->position[role]])
+
+ALWAYS_INLINE bool outcome__is_poll(const struct call_rule *rule)
+{
+    return rule->position[ROLE_FLAG] || rule->position[ROLE_OUTCOUNT];
+}
+
+/* Fills in what its status says, if that matters. */
+ALWAYS_INLINE bool outcome__can_repeat(const struct call_rule *rule, const u64 *args,
+                                       const struct mpi_layout *layout, struct status_view *status)
+{
+    status->bytes = status->source = 0;
+    if (outcome__is_poll(rule))
+        return !*(const int *)(rule->position[ROLE_FLAG] ? ARGUMENT(ROLE_FLAG)
+                                                         : ARGUMENT(ROLE_OUTCOUNT));
+    return !rule->position[ROLE_STATUS] || !object_status(layout, ARGUMENT(ROLE_STATUS), status);
+}
+
+/* Whether the call would tell what it has received, if its status were not ignored. */
+ALWAYS_INLINE bool outcome__is_ignored(const struct call_rule *rule, const u64 *args,
+                                       const struct mpi_layout *layout, enum role role)
+{
+    return rule->position[role] && ARGUMENT(role) == layout->status_ignore &&
+           (layout->readable & READABLE_STATUS) &&
+           (rule->class == CLASS_P2P || rule->class == CLASS_WAIT || rule->class == CLASS_IO);
+}

@@ -1,0 +1,136 @@
+/*
+ * What the call model of bpf/ runs on in the agent: the counterpart of in_kernel.h, tasks.h and
+ * hold.h there. All of it runs under the recorder's lock, so its sums need no atomics.
+ */
+#pragma once
+
+#include "agent/recorder/clocks.h"
+#include "agent/recorder/hook_table.h"
+#include "agent/recorder/maps.h"
+#include "agent/recorder/memory.h"
+#include "agent/recorder/questions.h"
+#include "bpf/shared/steps.h"
+
+#define BASIC 0
+#define INLINE static inline __attribute__((always_inline, unused))
+#define INLINE_IF_ROOM INLINE
+#define VERIFIED_ONCE static __attribute__((unused))
+#define OWN_STACK VERIFIED_ONCE
+
+#define READ_ONCE(value) (*(volatile typeof(value) *)&(value))
+#define ADD(counter, amount)                                                                       \
+    ({                                                                                             \
+        typeof(counter) *sum_ = &(counter), old_ = *sum_;                                          \
+                                                                                                   \
+        *sum_ += (amount);                                                                         \
+        old_;                                                                                      \
+    })
+#define ON_STACK(pointer) (pointer)
+
+#define HASH(name, key_type, value_type, entries)                                                  \
+    static const enum table_id name __attribute__((unused)) = TABLE_##name
+#define LRU_HASH HASH
+#define RING(name, bytes) static const char name __attribute__((unused))
+#define BPF_RB_NO_WAKEUP 0
+
+#define settings recorder_settings
+#define bpf_ktime_get_ns clocks__now_ns
+#define bpf_probe_read_user_str memory__read_text
+
+#define MAX_REPEATS (1 << 23)
+#define repeat(count, step, context)                                                               \
+    ({                                                                                             \
+        u32 rounds_ = (count);                                                                     \
+        long done_ = rounds_ > MAX_REPEATS ? -1 : 0;                                               \
+                                                                                                   \
+        while (done_ >= 0 && done_ < rounds_ && step(done_++, context) == GO_ON)                   \
+            continue;                                                                              \
+        done_;                                                                                     \
+    })
+
+INLINE const struct call_rule *rule_of(u32 function)
+{
+    return &function_rules[function % MAX_FUNCTIONS];
+}
+
+INLINE u64 bounded(u64 index, u64 limit)
+{
+    return index < limit ? index : 0;
+}
+
+INLINE int bit_length(u64 value)
+{
+    return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+INLINE long bpf_ringbuf_output(const char *ring, const struct trace_event *event, u64 bytes,
+                               int flags)
+{
+    struct rank_segment *segment = recorder.segment;
+    u64 written = segment->trace_written;
+
+    (void)ring, (void)bytes, (void)flags;
+    if (!segment->orders.is_recorder)
+        return 0;
+    if (written - __atomic_load_n(&segment->trace_read, __ATOMIC_ACQUIRE) >= AGENT_TRACE_EVENTS)
+        return -1;
+    segment->trace[written % AGENT_TRACE_EVENTS] = *event;
+    __atomic_store_n(&segment->trace_written, written + 1, __ATOMIC_RELEASE);
+    return 0;
+}
+
+INLINE struct thread *current_thread(void)
+{
+    return &this_thread->model;
+}
+
+INLINE bool is_first_thread(void)
+{
+    return this_thread->is_first;
+}
+
+INLINE struct cpu_times cpu_times(void)
+{
+    return state__cpu_times(this_thread);
+}
+
+INLINE struct thread_view *view_numbered(u32 number)
+{
+    return &recorder.segment->threads[(number - 1) % MAX_AGENT_THREADS].view;
+}
+
+INLINE struct thread_view *view_of(const struct thread *thread)
+{
+    return view_numbered(thread->view);
+}
+
+INLINE struct process *process_of(const struct thread *thread)
+{
+    (void)thread;
+    return &recorder.segment->process;
+}
+
+INLINE int hold(struct thread *thread, enum event_kind kind, u64 address, u64 value)
+{
+    (void)thread;
+    return questions__ask(kind, address, value);
+}
+
+/* New code has brought the process to the gate already, and a probe may have held it just now. */
+INLINE void await_rescan(struct thread *thread, struct process *process, enum event_kind kind)
+{
+    u32 discoveries = recorder.segment->orders.discoveries;
+
+    (void)process;
+    if (discoveries == recorder.discoveries_seen)
+        hold(thread, kind, 0, 0);
+    recorder.discoveries_seen = recorder.segment->orders.discoveries;
+}
+
+/* The agent measures its cost as a whole, every read can wait, and buffers are left to probes. */
+#define cost_clock_ns() 0
+#define charge_since(process, frame, began_ns) ((void)(process), (void)(frame), (void)(began_ns))
+#define has_unread() false
+#define checks_buffers(process) false
+#define note_request(process, frame, request, variable) ((void)0)
+#define check_lost_return(process, frame) ((void)0)

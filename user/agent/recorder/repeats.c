@@ -1,0 +1,210 @@
+/*
+ * Each call of a batch is clocked while the thread has credit for that. Otherwise only the last is,
+ * and stands for the short ones before it. Long ones show by a tick of the coarse clock.
+ */
+#include "agent/recorder/repeats.h"
+
+#include "agent/recorder/maps.h"
+
+#define FIRST_BATCH 16 /* all clocked, so that calls which seldom repeat always are */
+#define CLOCKED_BATCH 250
+#define SHORTEST_SAMPLED_BATCH 128
+#define SAMPLED_BATCH_SPREAD 256
+#define ALLOWANCE_PS 5000000000ULL
+#define MAX_BINDING_FRAME_BYTES 512
+#define NEIGHBOURS_SEEN 64
+
+void repeats__note_tick(struct agent_thread *shared)
+{
+    shared->tick = *clocks.tick;
+    shared->reading_ns = clocks__now_ns();
+}
+
+/*
+ * The call began within a tick after the last reading, and in a hot loop just after it. One that
+ * is shorter than a tick is met only so often, and therefore stands for a whole tick.
+ */
+void repeats__note_long(struct agent_thread *shared, struct repeat *repeat)
+{
+    struct batch *batch = &repeat->batch;
+    u64 before_ns = shared->reading_ns, most_ns;
+
+    repeats__note_tick(shared);
+    most_ns = shared->reading_ns - before_ns;
+    if (most_ns < LONG_CALL_NS)
+        return;
+    batch->long_calls.variance += variance_of(clocks.tick_ns);
+    if (most_ns <= 2ULL * clocks.tick_ns) {
+        batch->long_calls.time_ns += most_ns > clocks.tick_ns ? most_ns : clocks.tick_ns;
+        return;
+    }
+    batch->clocked++;
+    batch__add_time(batch, most_ns);
+}
+
+/* How many other threads are in repeats now; or -1 if one is in a call that is timed in full. */
+static int count_neighbours(const struct rank_segment *segment, const struct agent_thread *own)
+{
+    u32 used = segment->threads_used, first = own - segment->threads;
+    int count = 0;
+
+    for (u32 i = 1; i < used && i <= NEIGHBOURS_SEEN; i++) {
+        const struct agent_thread *other = &segment->threads[(first + i) % used];
+
+        if (other->view.inside_since_ns)
+            return -1;
+        count += other->open_sp != 0;
+    }
+    return count;
+}
+
+/* The moment at which a batch ends stands for all of it. */
+static void add_to_threads(struct recorder_thread *thread, const struct repeat *repeat)
+{
+    struct rank_segment *segment = recorder.segment;
+    struct agent_thread *shared = thread->shared;
+    u64 estimated_ns = repeat__estimate(repeat).time_ns;
+    int others = segment->process.mpi_threads > 1 ? count_neighbours(segment, shared) : 0;
+
+    shared->view.calls += repeat__count(repeat);
+    shared->view.mpi_ns += repeat->batch.time_ns;
+    shared->estimated_ns += estimated_ns;
+    if (segment->process.busiest_thread_calls < shared->view.calls)
+        segment->process.busiest_thread_calls = shared->view.calls;
+    if (!thread->is_first && segment->busiest_worker_estimate_ns < shared->estimated_ns)
+        segment->busiest_worker_estimate_ns = shared->estimated_ns;
+    if (!others)
+        return;
+    segment->process.overlap_ns +=
+        repeat->batch.time_ns - (others < 0 ? 0 : repeat->batch.time_ns / (others + 1));
+    segment->estimated_overlap_ns += estimated_ns - (others < 0 ? 0 : estimated_ns / (others + 1));
+}
+
+#define ADD_TO_TABLE(name)                                                                         \
+    if (maps__value(TABLE_##name, done.nodes.name))                                                \
+        repeat__add(&done, TABLE_##name, maps__value(TABLE_##name, done.nodes.name));
+
+/* The batch is cleared first: the tracer reads the tables first, so it never has it twice. */
+static void move_batch(struct recorder_thread *thread, struct repeat *repeat)
+{
+    struct rank_segment *segment = recorder.segment;
+
+    if (!repeat->batch.calls)
+        return;
+
+    struct repeat done = *repeat;
+
+    repeat->batch = (struct batch){0};
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    REPEAT_TABLES(ADD_TO_TABLE)
+    repeat__add_to_process(&done, &segment->process);
+    add_to_threads(thread, &done);
+    segment->cost_ps += repeat__cost_ps(&done, segment->costs);
+    thread->spent_ps += (u64)done.batch.clocked * segment->costs.clocking_ps;
+}
+
+static bool has_credit(struct recorder_thread *thread, u64 now_ns)
+{
+    u64 earned_ps = (now_ns - thread->credited_ns) / 1000 * recorder.segment->orders.timing_ppm;
+
+    thread->credited_ns = now_ns;
+    thread->spent_ps = earned_ps < thread->spent_ps ? thread->spent_ps - earned_ps : 0;
+    return thread->spent_ps < ALLOWANCE_PS;
+}
+
+void repeats__add_up(struct recorder_thread *thread, struct repeat *repeat)
+{
+    move_batch(thread, repeat);
+    repeats__note_tick(thread->shared);
+    clocks__calibrate(thread->shared->reading_ns);
+    if (has_credit(thread, thread->shared->reading_ns)) {
+        repeat->first_clocked = 0;
+        repeat->length = CLOCKED_BATCH;
+        return;
+    }
+    thread->random = thread->random * 6364136223846793005ULL + 1442695040888963407ULL;
+    repeat->first_clocked = SHORTEST_SAMPLED_BATCH + (thread->random >> 40) % SAMPLED_BATCH_SPREAD;
+    repeat->length = repeat->first_clocked + 1;
+}
+
+/* Returns false if the site cannot be found again without a walk. */
+static bool remember_binding(struct recorder_thread *thread, const struct wrapped_call *call,
+                             const struct frame *frame)
+{
+    struct binding *binding = &thread->bindings[call->function % BINDING_SLOTS];
+    u64 offset = thread->model.caller_at - call->caller.sp;
+
+    if (frame->place & PLACE_IS_STACK)
+        return false;
+    if (!thread->model.caller_at)
+        return without_code_tag(frame->place) == call->caller.pc;
+    if (offset > MAX_BINDING_FRAME_BYTES)
+        return false;
+    *binding = (struct binding){call->caller.pc, offset};
+    return true;
+}
+
+static struct repeat *choose_way(struct recorder_thread *thread, const struct repeat_key *key)
+{
+    struct repeat *ways = &thread->shared->repeats[key->first_way], *empty = NULL;
+
+    for (u32 way = 0; way < REPEAT_WAYS; way++) {
+        if (repeat__has_key(&ways[way], key))
+            return &ways[way];
+        if (!ways[way].context && !empty)
+            empty = &ways[way];
+    }
+    return empty ?: &ways[thread->next_victim++ % REPEAT_WAYS];
+}
+
+static u8 bucket_number(bool has_message, u64 bytes)
+{
+    u32 bucket = bytes ? 64 - __builtin_clzll(bytes) : 0;
+
+    return has_message ? 1 + (bucket < HISTOGRAM_BUCKETS ? bucket : HISTOGRAM_BUCKETS - 1) : 0;
+}
+
+#define TAKE_NODE(name) repeat->nodes.name = touched_nodes[TABLE_##name];
+
+void repeats__remember(struct recorder_thread *thread, const struct wrapped_call *call,
+                       const struct call_outcome *outcome, u64 status_bytes, s32 status_source)
+{
+    static const enum table_id estimates = TABLE_estimates, comm_uses = TABLE_comm_uses;
+    const struct frame *frame = outcome->frame;
+    u32 tracee_id = thread->model.tracee_id;
+
+    if (recorder_settings.stack_depth > 1 || !remember_binding(thread, call, frame))
+        return;
+    find_or_add(&estimates,
+                &(struct estimate_key){tracee_id, call->function, frame->place, frame->region});
+    if (recorder_settings.breakdown && frame->comm_id)
+        find_or_add(&comm_uses, &(struct comm_key){tracee_id, 0, frame->comm_id});
+    if (maps_were_full)
+        return;
+
+    struct repeat_key key =
+        repeats__key(thread, call->function, &frame->rule, call->args, &call->caller);
+    struct repeat *repeat = choose_way(thread, &key);
+
+    move_batch(thread, repeat);
+    repeat->context = key.context;
+    repeat->site = key.site;
+    for (u32 i = 0; i < key.count; i++)
+        repeat->key[i] = key.words[i];
+    repeat->status_bytes = status_bytes;
+    repeat->status_source = status_source;
+    repeat->first_clocked = 0;
+    repeat->length = FIRST_BATCH;
+    repeat->bytes_sent = outcome->bytes_sent;
+    repeat->bytes_received = outcome->bytes_received;
+    repeat->sent_bucket = bucket_number(outcome->sent_message, outcome->bytes_sent);
+    repeat->received_bucket = bucket_number(outcome->received_message, outcome->bytes_received);
+    REPEAT_TABLES(TAKE_NODE)
+    repeat->function = call->function;
+    repeat->peer = frame->peer;
+    repeat->dest = frame->dest;
+    repeat->place = frame->place;
+    repeat->region = frame->region;
+    repeat->comm = thread->shared->view.comm;
+    repeat->return_address = call->caller.pc;
+}

@@ -1,0 +1,98 @@
+/* Finds, makes and adds up a thread's repeats. shared/repeat.h says what those are. */
+#pragma once
+
+#include "agent/recorder/clocks.h"
+#include "agent/recorder/model.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* What decides a call's bytes and peer, given its site. */
+struct repeat_key {
+    u64 context, site;
+    u64 words[REPEAT_KEY_WORDS];
+    u32 count, first_way;
+};
+
+ALWAYS_INLINE void repeat_key__add(struct repeat_key *key, const struct call_rule *rule,
+                                   const u64 *args, enum role role)
+{
+    if (rule->position[role])
+        key->words[key->count++] = args[rule->position[role]];
+}
+
+ALWAYS_INLINE struct repeat_key repeats__key(const struct recorder_thread *thread, u32 function,
+                                             const struct call_rule *rule, const u64 *args,
+                                             const struct caller *caller)
+{
+    const struct binding *binding = &thread->bindings[function % BINDING_SLOTS];
+    struct repeat_key key;
+    u64 hash;
+
+    key.context = recorder.context + thread->model.region + 2ULL * function;
+    key.site = caller->pc;
+    key.count = 0;
+    if (__builtin_expect(caller->pc == binding->return_address, false))
+        key.site = *(const u64 *)(caller->sp + binding->offset);
+    repeat_key__add(&key, rule, args, ROLE_SEND_COUNT);
+    repeat_key__add(&key, rule, args, ROLE_SEND_TYPE);
+    repeat_key__add(&key, rule, args, ROLE_RECV_COUNT);
+    repeat_key__add(&key, rule, args, ROLE_RECV_TYPE);
+    repeat_key__add(&key, rule, args, ROLE_DEST);
+    repeat_key__add(&key, rule, args, ROLE_SOURCE);
+    repeat_key__add(&key, rule, args, ROLE_COMM);
+    repeat_key__add(&key, rule, args, ROLE_OP);
+    hash = key.site + thread->model.region;
+#pragma GCC unroll 8
+    for (u32 i = 0; i < key.count; i++)
+        hash += key.words[i] << (3 * i + 1);
+    key.first_way =
+        (u32)(hash * 0x9e3779b97f4a7c15ULL >> 40) % (REPEATS_PER_THREAD - REPEAT_WAYS + 1);
+    return key;
+}
+
+ALWAYS_INLINE bool repeat__has_key(const struct repeat *repeat, const struct repeat_key *key)
+{
+    u64 difference = (repeat->context ^ key->context) | (repeat->site ^ key->site);
+
+#pragma GCC unroll 8
+    for (u32 i = 0; i < key->count; i++)
+        difference |= repeat->key[i] ^ key->words[i];
+    return !difference;
+}
+
+/* These need the recorder's lock. */
+void repeats__remember(struct recorder_thread *thread, const struct wrapped_call *call,
+                       const struct call_outcome *outcome, u64 status_bytes, s32 status_source);
+/* Moves the batch to the tables, and plans the next. */
+void repeats__add_up(struct recorder_thread *thread, struct repeat *repeat);
+
+/* These do not. */
+void repeats__note_tick(struct agent_thread *shared);
+/* For a call that was not clocked, and during which the coarse clock has ticked. */
+void repeats__note_long(struct agent_thread *shared, struct repeat *repeat);
+
+/* Calls from this length on are too rare for a sample, and are found by the ticks instead. */
+#define LONG_CALL_NS 50000
+
+ALWAYS_INLINE void batch__add_time(struct batch *batch, u64 time_ns)
+{
+    u32 bucket = time_ns ? 64 - __builtin_clzll(time_ns) : 0;
+
+    batch->time_ns += time_ns;
+    batch->max_ns = time_ns > batch->max_ns ? time_ns : batch->max_ns;
+    batch->inverted_min_ns = ~time_ns > batch->inverted_min_ns ? ~time_ns : batch->inverted_min_ns;
+    batch->latency_ns[bucket < HISTOGRAM_BUCKETS ? bucket : HISTOGRAM_BUCKETS - 1]++;
+}
+
+/* Returns the call's length, without that of a reading of the counter. */
+ALWAYS_INLINE u64 repeats__note_clocked(struct repeat *repeat, s64 cycles)
+{
+    s64 own_cycles = cycles - clocks.reading_cycles;
+    u64 time_ns = clocks__cycles_to_ns(own_cycles > 0 ? own_cycles : 0);
+
+    /* Only this one was chosen at random. */
+    if (repeat->batch.calls == repeat->first_clocked)
+        repeat->typical_ns = time_ns < LONG_CALL_NS ? time_ns : 0;
+    repeat->batch.clocked++;
+    return time_ns;
+}

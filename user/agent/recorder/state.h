@@ -1,0 +1,63 @@
+/* What the parts of the recorder share: the segment, each thread's state, and the lock. */
+#pragma once
+
+#include "agent/recorder/arch.h"
+#include "agent/shared/segment.h"
+#include "bpf/core/thread_state.h"
+
+#define HIDDEN __attribute__((visibility("hidden")))
+#define BINDING_SLOTS 64
+#define LARGEST_PAGE_BYTES 65536
+
+/* The kernel clears this in a forked child, whose calls are not the rank's. */
+struct recorder {
+    _Alignas(LARGEST_PAGE_BYTES) struct rank_segment *segment; /* NULL while nothing is recorded */
+    struct job_tables *job_tables;
+    u64 context; /* all that a repeat depends on beyond its thread; 0 while there may be none */
+    u64 generation;
+    struct mpi_layout layout; /* a copy, for repeats */
+    _Alignas(64) u32 lock;
+    u32 discoveries_seen, displacements_seen;
+};
+
+extern struct recorder recorder HIDDEN;
+extern struct settings recorder_settings HIDDEN;
+
+/* Where the program's return address is, in a call that comes from this place in a binding. */
+struct binding {
+    u64 return_address, offset;
+};
+
+/* For a long array that the program ignores. */
+struct statuses {
+    void *first;
+    u32 room;
+};
+
+struct recorder_thread {
+    struct agent_thread *shared;
+    bool is_first;
+    u32 next_victim;
+    u64 random;
+    u64 spent_ps; /* on clocking repeats, beyond what it has earned until credited_ns */
+    u64 credited_ns;
+    struct statuses statuses;
+    u32 times_tick;
+    struct cpu_times times;
+    struct binding bindings[BINDING_SLOTS];
+    struct thread model;
+};
+
+extern __thread struct recorder_thread *this_thread HIDDEN;
+
+/* Takes the lock for the calling thread. NULL, without the lock, if it is not to record now. */
+struct recorder_thread *state__enter(void);
+void state__leave(void);
+/* As of the last tick, like the kernel's own. */
+struct cpu_times state__cpu_times(struct recorder_thread *thread);
+/* After a change that makes every repeat stale. */
+void state__forget_repeats(void);
+/* After a change of the first thread's region, or a pause. */
+void state__update_context(void);
+/* The handler gets the thread's state, with the lock, as each thread ends. */
+void state__on_thread_exit(void (*handler)(struct recorder_thread *thread));

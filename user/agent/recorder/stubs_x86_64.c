@@ -1,0 +1,42 @@
+/* Each stub calls wrappers__enter(its index, the argument registers, the frame record). */
+#include "agent/shared/segment.h"
+
+#define TEXT(number) TEXT_(number)
+#define TEXT_(number) #number
+
+/* clang-format off */
+__asm__(".pushsection .text\n"
+        ".balign 16\n"
+        ".globl hook_stubs\n"
+        ".hidden hook_stubs\n"
+        "hook_stubs:\n"
+        ".cfi_startproc\n"
+        ".set stub_index, 0\n"
+        ".rept " TEXT(MAX_HOOKS) "\n"
+        "endbr64\n"
+        "mov $stub_index, %r11d\n"
+        "jmp 1f\n"
+        ".balign 16\n"
+        ".set stub_index, stub_index + 1\n"
+        ".endr\n"
+        "1: push %rbp\n"
+        ".cfi_def_cfa_offset 16\n"
+        ".cfi_offset %rbp, -16\n"
+        "mov %rsp, %rbp\n"
+        ".cfi_def_cfa_register %rbp\n"
+        "push %r9\n"
+        "push %r8\n"
+        "push %rcx\n"
+        "push %rdx\n"
+        "push %rsi\n"
+        "push %rdi\n"
+        "mov %r11d, %edi\n"
+        "mov %rsp, %rsi\n"
+        "mov %rbp, %rdx\n"
+        "call wrappers__enter\n"
+        "leave\n"
+        ".cfi_def_cfa %rsp, 8\n"
+        "ret\n"
+        ".cfi_endproc\n"
+        ".popsection\n");
+/* clang-format on */

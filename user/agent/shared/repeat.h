@@ -1,0 +1,138 @@
+/*
+ * A repeat remembers what one call added to the tables. While its thread makes the same call again
+ * and again, the agent only counts here, and adds to the tables once in a batch. The tracer adds
+ * what is pending to its copies of them, so both use the function below.
+ */
+#pragma once
+
+#include "agent/shared/tables.h"
+
+#define REPEAT_KEY_WORDS 8
+
+/* The tables that a repeat adds to. */
+#define REPEAT_TABLES(X)                                                                           \
+    X(functions) X(sites) X(region_calls) X(peers) X(waits) X(comm_uses) X(estimates)
+#define AS_NODE_NUMBER(name) u32 name;
+
+struct batch {
+    u32 calls;
+    u32 clocked;
+    u32 diverted; /* they turned out differently, and the call model counted them */
+    u64 time_ns, max_ns, inverted_min_ns;
+    struct estimated_time long_calls; /* that were not clocked, and in which the clock ticked */
+    u8 latency_ns[HISTOGRAM_BUCKETS];
+};
+
+struct repeat {
+    u64 context; /* 0 in an empty one */
+    u64 site;    /* the return address into the program */
+    u64 key[REPEAT_KEY_WORDS];
+    u64 status_bytes;
+    s32 status_source;
+    u16 first_clocked, length; /* of the batch */
+    struct batch batch;
+    u64 typical_ns; /* what a call that was not clocked is taken to last */
+
+    /* Of each call. */
+    u64 bytes_sent, bytes_received;
+    u8 sent_bucket, received_bucket; /* plus 1; 0 if there is no such message */
+    struct {
+        REPEAT_TABLES(AS_NODE_NUMBER)
+    } nodes;
+
+    /* For the view of a call in progress. */
+    u32 function;
+    s32 peer, dest;
+    u64 place, region, comm, return_address;
+};
+
+static inline u64 repeat__count(const struct repeat *repeat)
+{
+    return repeat->batch.calls - repeat->batch.diverted;
+}
+
+static inline u64 variance_of(u64 time_ns)
+{
+    return (time_ns / VARIANCE_ROOT_NS) * (time_ns / VARIANCE_ROOT_NS);
+}
+
+/* One call that was clocked stands for the others, so the whole of it is uncertain. */
+static inline struct estimated_time repeat__estimate(const struct repeat *repeat)
+{
+    const struct batch *batch = &repeat->batch;
+    u64 short_ns = (u64)(batch->calls - batch->clocked) * repeat->typical_ns;
+
+    return (struct estimated_time){short_ns + batch->long_calls.time_ns,
+                                   variance_of(short_ns) + batch->long_calls.variance};
+}
+
+static inline void repeat__add_totals(const struct repeat *repeat, struct call_totals *totals)
+{
+    totals->count += repeat__count(repeat);
+    totals->bytes_sent += repeat__count(repeat) * repeat->bytes_sent;
+    totals->bytes_received += repeat__count(repeat) * repeat->bytes_received;
+    totals->time_ns += repeat->batch.time_ns;
+    if (totals->max_ns < repeat->batch.max_ns)
+        totals->max_ns = repeat->batch.max_ns;
+    if (totals->inverted_min_ns < repeat->batch.inverted_min_ns)
+        totals->inverted_min_ns = repeat->batch.inverted_min_ns;
+}
+
+static inline void repeat__add_function(const struct repeat *repeat, struct function_totals *sums)
+{
+    repeat__add_totals(repeat, &sums->totals);
+    for (u32 i = 0; repeat->batch.clocked && i < HISTOGRAM_BUCKETS; i++)
+        sums->latency_ns[i] += repeat->batch.latency_ns[i];
+    if (repeat->sent_bucket)
+        sums->message_bytes[(repeat->sent_bucket - 1) % HISTOGRAM_BUCKETS] += repeat__count(repeat);
+    if (repeat->received_bucket)
+        sums->message_bytes[(repeat->received_bucket - 1) % HISTOGRAM_BUCKETS] +=
+            repeat__count(repeat);
+}
+
+#define AS_NODE_CASE(name)                                                                         \
+    case TABLE_##name:                                                                             \
+        return repeat->nodes.name;
+
+/* The node of this table that the batch belongs to, or 0. */
+TABLE_INLINE u32 repeat__node(const struct repeat *repeat, enum table_id id)
+{
+    switch (id) {
+        REPEAT_TABLES(AS_NODE_CASE)
+    default:
+        return 0;
+    }
+}
+
+/* Adds the batch to that node's value. */
+TABLE_INLINE void repeat__add(const struct repeat *repeat, enum table_id id, void *value)
+{
+    struct estimated_time estimate = repeat__estimate(repeat);
+    u64 count = repeat__count(repeat), time_ns = repeat->batch.time_ns + estimate.time_ns;
+
+    if (id == TABLE_functions) {
+        repeat__add_function(repeat, value);
+    } else if (id == TABLE_peers) {
+        ((struct peer_totals *)value)->messages += count;
+        ((struct peer_totals *)value)->bytes += count * repeat->bytes_sent;
+    } else if (id == TABLE_waits) {
+        ((struct wait_totals *)value)->count += count;
+        ((struct wait_totals *)value)->time_ns += time_ns;
+    } else if (id == TABLE_comm_uses) {
+        ((struct comm_use *)value)->calls += count;
+        ((struct comm_use *)value)->time_ns += time_ns;
+    } else if (id == TABLE_estimates) {
+        ((struct estimated_time *)value)->time_ns += estimate.time_ns;
+        ((struct estimated_time *)value)->variance += estimate.variance;
+    } else {
+        repeat__add_totals(repeat, value);
+    }
+}
+
+static inline void repeat__add_to_process(const struct repeat *repeat, struct process *process)
+{
+    process->hits[repeat->function % MAX_FUNCTIONS] += repeat__count(repeat);
+    process->hit_count += repeat__count(repeat);
+    process->outer_calls += repeat__count(repeat);
+    process->mpi_ns += repeat->batch.time_ns;
+}

@@ -1,0 +1,193 @@
+#include "capture/agent/offer.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "capture/collect/breakdown.h"
+#include "capture/collect/trace.h"
+#include "capture/kernel/selection.h"
+#include "capture/probes/markers.h"
+#include "capture/probes/probe_toggle.h"
+#include "capture/state/code_roles.h"
+#include "capture/state/untraced.h"
+
+#define CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
+#define TIMING_SHARE 6 /* clocking repeats may take one part in this many of the budget */
+#define ALL_THE_TIME_PPM 2000000
+
+/* The counter agrees between CPUs, and runs evenly, if the kernel itself goes by it. */
+static bool has_cycle_counter(void)
+{
+    g_autofree char *source = NULL;
+
+    return g_file_get_contents(CLOCK_SOURCE, &source, NULL, NULL) &&
+           (!strcmp(source, "tsc\n") || !strcmp(source, "arch_sys_counter\n"));
+}
+
+static u32 timing_ppm(const struct tracee *tracee)
+{
+    const struct capture_options *options = &tracee->session->options;
+
+    if (tracee->overrides.exact || options->mode == MODE_EXACT)
+        return ALL_THE_TIME_PPM;
+    return (tracee->overrides.budget_percent ?: options->budget_percent) * 1e4 / TIMING_SHARE;
+}
+
+/* Those features live in the probes, which must therefore stay on. */
+static bool is_wanted(const struct tracee *tracee)
+{
+    const struct capture_options *options = &tracee->session->options;
+
+    if (tracee->by_agent)
+        return true;
+    return options->recorder == RECORDER_AUTO && tracee->has_agent && tracee->library &&
+           !module__is_program(tracee->library) && !tracee->process->began_init &&
+           !tracee->process->start_ns && options->mode != MODE_SAMPLE && !options->check_buffers &&
+           !options->pair_count && !options->counters.counter_count;
+}
+
+static bool open_segment(struct tracee *tracee)
+{
+    const struct session *session = tracee->session;
+
+    if (!agent_link__open(tracee))
+        return false;
+
+    struct rank_segment *segment = tracee->agent->segment;
+    struct process *process = &segment->process;
+
+    segment->orders = (struct agent_orders){.settings = session->settings,
+                                            .timing_ppm = timing_ppm(tracee),
+                                            .is_recorder = tracee->by_agent,
+                                            .may_become_recorder = !tracee->by_agent,
+                                            .reports_exit = !session->kernel->skeleton,
+                                            .has_cycle_counter = has_cycle_counter()};
+    process->tracee_id = tracee->id;
+    process->start_ns = tracee->process->start_ns;
+    process->trust_requests_after_ns = probe_toggle__skips_requests(session) ? UINT64_MAX : 0;
+    breakdown__prepare_for_agent(tracee, &process->breakdown);
+    if (tracee->by_agent) {
+        tracee->process->trust_requests_after_ns = process->trust_requests_after_ns;
+        tracee->process->breakdown = process->breakdown;
+    }
+    trace__follow_agent(tracee);
+    return true;
+}
+
+static void add_hook(struct tracee *tracee, struct hook hook)
+{
+    struct agent_link *link = tracee->agent;
+
+    if (hook.kind != HOOK_MARKER_POINTER &&
+        !g_hash_table_add(link->hooked, GSIZE_TO_POINTER(hook.address)))
+        return;
+    if (link->hook_count == MAX_HOOKS) {
+        link->is_bypassed = true;
+        return;
+    }
+    link->has_hook[hook.function] = true;
+    tracee->coverage.covered[hook.function] |= tracee->by_agent;
+    link->segment->hooks[link->hook_count++] = hook;
+    __atomic_store_n(&link->segment->orders.hook_count, link->hook_count, __ATOMIC_RELEASE);
+}
+
+static void add_entry_points(struct tracee *tracee, GArray *owned_entries, u64 bias)
+{
+    g_autoptr(GArray) entries = owned_entries;
+    struct session *session = tracee->session;
+
+    FOR_EACH_ELEMENT (struct entry_point, entry, entries) {
+        unsigned function = catalog__id(&session->catalog, entry->name);
+
+        if (!function || !selection__has(&session->options, function))
+            continue;
+        if (!entry->ambiguous)
+            add_hook(tracee, (struct hook){entry->symbol->address + bias, function,
+                                           entry->fortran ? HOOK_FORTRAN : HOOK_C});
+        else if (tracee->by_agent)
+            record__add_note(tracee->job->record,
+                             "%s is not counted: other MPI functions have the same address.",
+                             entry->name);
+    }
+}
+
+static void examine(struct tracee *tracee, const struct mapping *mapping)
+{
+    struct module *module = mapping->module;
+    u64 pointer = 0;
+
+    if (module == tracee->library)
+        add_entry_points(tracee, library__entry_points(module), mapping->bias);
+    else if (tracee->library && !module__is_program(module) &&
+             code_roles__of_module(tracee, module) == CODE_WRAPPER)
+        add_entry_points(tracee, library__fortran_entry_points(module), mapping->bias);
+    if (!markers__reach_agent(module, &pointer)) {
+        tracee->agent->is_bypassed = true;
+        if (tracee->by_agent)
+            record__add_note(tracee->job->record,
+                             "The regions and tags of %s are missing: only probes can see its "
+                             "markers. Build it with the headers of this version.",
+                             module__path(module));
+    }
+    if (pointer)
+        add_hook(tracee, (struct hook){pointer + mapping->bias, .kind = HOOK_MARKER_POINTER});
+}
+
+/* A file that is loaded again may be at another address, so each place counts. */
+static void examine_new_code(struct tracee *tracee)
+{
+    struct agent_link *link = tracee->agent;
+    size_t count;
+    const struct mapping *mappings = space__mappings(tracee->space, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        gpointer place = GSIZE_TO_POINTER(with_code_tag(mappings[i].start, mappings[i].tag));
+
+        if (mappings[i].gone)
+            g_hash_table_remove(link->examined, place);
+        else if (g_hash_table_add(link->examined, place))
+            examine(tracee, &mappings[i]);
+    }
+}
+
+void offer__update(struct tracee *tracee)
+{
+    const struct process *known = tracee->process;
+    struct process *told;
+
+    if (!tracee->agent)
+        return;
+    told = &tracee->agent->segment->process;
+    told->layout = known->layout;
+    memcpy(told->ranges, known->ranges, sizeof(known->ranges));
+    memcpy(told->tagged, known->tagged, sizeof(known->tagged));
+    told->tagged_overflow = known->tagged_overflow;
+    told->range_count = known->range_count;
+    told->tagged_count = known->tagged_count;
+    told->refuses_holds = known->refuses_holds;
+    tracee->agent->segment->orders.displacements = space__displacements(tracee->space);
+}
+
+bool offer__make(struct tracee *tracee, int *fds)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (!tracee->agent && is_wanted(tracee) && !open_segment(tracee) && tracee->by_agent) {
+        fail(&error, "cannot trace process %d: no memory can be shared with it: %s", tracee->pid,
+             g_strerror(errno));
+        untraced__note(tracee->session, tracee->pid, error);
+    }
+
+    struct agent_link *link = tracee->agent;
+
+    if (!link)
+        return false;
+    examine_new_code(tracee);
+    offer__update(tracee);
+    if (link->fd < 0 || link->segment->state != AGENT_ABSENT || tracee->process->began_init)
+        return false;
+    fds[0] = link->fd;
+    fds[1] = link->job->fd;
+    return true;
+}

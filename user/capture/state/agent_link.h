@@ -1,0 +1,38 @@
+/* The memory that the tracer shares with a process's agent, and with all those of a job. */
+#pragma once
+
+#include "agent/shared/segment.h"
+#include "capture/state/state.h"
+
+struct job_segment {
+    struct job_tables *tables;
+    int fd;
+};
+
+struct agent_link {
+    struct rank_segment *segment;
+    const struct job_segment *job;
+    int fd; /* until the agent has mapped it; then -1 */
+
+    /* The rest is for capture/agent/. */
+    GHashTable *examined, *hooked; /* the places of mappings, and of functions */
+    u32 hook_count, code_loads;
+    bool has_hook[MAX_FUNCTIONS];
+    bool is_bypassed;             /* by calls or markers that only probes see */
+    u32 views[MAX_AGENT_THREADS]; /* for each of its threads, the one that mirrors it, plus 1 */
+    u32 view_count;
+    u64 cost_ns, earlier_cost_ns; /* the latter until it took over */
+};
+
+/* Sets the tracee's link, and errno on failure. */
+bool agent_link__open(struct tracee *tracee);
+void agent_link__close(struct tracee *tracee);
+void agent_link__close_job(struct job *job);
+
+/* The job can say anything, so this is bounded. */
+u32 agent_link__thread_count(const struct rank_segment *segment);
+/* Gives visit a copy of each repeat that has calls pending. */
+void agent_link__visit_repeats(const struct rank_segment *segment,
+                               void (*visit)(const struct repeat *repeat, u32 thread,
+                                             void *context),
+                               void *context);
