@@ -36,8 +36,8 @@ SOURCES := $(filter-out %_x86_64.c %_aarch64.c,$(SOURCES)) $(filter %_$(ARCH).c,
 GENERATED_SOURCES := $(BUILD)/generated/call_table.c
 SKELETON := $(BUILD)/generated/mpitrace.skel.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_SOURCES:.c=.o)
-OBJECTS := $(filter-out $(addprefix $(BUILD)/user/,libpvar/% agent/preload/% agent/recorder/% \
-	agent/visit.o),$(OBJECTS))
+OBJECTS := $(filter-out $(BUILD)/user/libpvar/% $(BUILD)/user/agent/%,$(OBJECTS)) \
+	$(BUILD)/user/agent/injection.o
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 .PHONY: all clean

@@ -9,7 +9,7 @@ AGENT_PARTS := $(patsubst %.c,$(BUILD)/agent/%.o,$(AGENT_SOURCES) wrappers.c)
 AGENT_COMPILE = $(call show,CC,$< (agent)) $(CC) -std=gnu11 $(WARNINGS) -D_GNU_SOURCE -iquote . \
 	-iquote user -O2 -g -U_FORTIFY_SOURCE -fno-stack-protector -fPIC -fvisibility=hidden \
 	-ftls-model=initial-exec -mgeneral-regs-only -fno-strict-aliasing -fasynchronous-unwind-tables \
-	$(AGENT_FLAGS_$(ARCH)) $(if $(filter %/memory.c,$<),-ffreestanding) -MD -MP -c -o $@ $<
+	$(AGENT_FLAGS_$(ARCH)) $(if $(filter %/copying.c,$<),-ffreestanding) -MD -MP -c -o $@ $<
 # `rep stos` takes longer to start than a call takes to count.
 AGENT_FLAGS_x86_64 := -mstringop-strategy=unrolled_loop
 AGENT_FLAGS_aarch64 := -mno-outline-atomics

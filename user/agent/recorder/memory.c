@@ -52,31 +52,3 @@ long memory__read_text(void *to, u32 room_bytes, const void *text)
     copy[length] = '\0';
     return length + 1;
 }
-
-/*
- * The compiler calls these. The C library's use vector registers, in which a function such as
- * MPI_Wtime has left its result.
- */
-typedef u64 __attribute__((may_alias, aligned(1))) any_word;
-
-void *memcpy(void *to, const void *from, size_t bytes) /* NOLINT(readability-*): as in string.h */
-{
-    size_t done = 0;
-
-    for (; done + sizeof(u64) <= bytes; done += sizeof(u64))
-        *(any_word *)((char *)to + done) = *(const any_word *)((const char *)from + done);
-    for (; done < bytes; done++)
-        ((char *)to)[done] = ((const char *)from)[done];
-    return to;
-}
-
-void *memset(void *to, int byte, size_t bytes) /* NOLINT(readability-*): as in string.h */
-{
-    size_t done = 0;
-
-    for (; done + sizeof(u64) <= bytes; done += sizeof(u64))
-        *(any_word *)((char *)to + done) = (u8)byte * 0x0101010101010101ULL;
-    for (; done < bytes; done++)
-        ((char *)to)[done] = (char)byte;
-    return to;
-}
