@@ -86,8 +86,11 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
 
 static void release(const struct session *session, const struct event *event)
 {
-    __atomic_store_n(&session->kernel->views[event->view].released, event->ticket,
-                     __ATOMIC_RELEASE);
+    struct thread_view *view = &session->kernel->views[event->view];
+
+    /* A thread that gave up may be held again, and have the answer to that already. */
+    if (view->released != __atomic_load_n(&view->held, __ATOMIC_RELAXED))
+        __atomic_store_n(&view->released, event->ticket, __ATOMIC_RELEASE);
 }
 
 static int on_event(void *context, void *data, size_t size)
