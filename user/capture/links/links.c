@@ -72,8 +72,9 @@ int links__attach(int program_fd, int file_fd, const GArray *probes, pid_t pid)
     *attaching_ns = clock__now_ns();
     closer__outrank_ranks(true);
     link = (links__are_classic() ? attach_classic : attach_multi)(program_fd, file_fd, probes, pid);
-    closer__outrank_ranks(false);
+    /* First, since a held thread often takes the CPU as soon as the priority drops. */
     *attaching_ns = 0;
+    closer__outrank_ranks(false);
     return link;
 }
 
