@@ -1,9 +1,12 @@
 """--check-buffers around its findings: coverage, options, attach, mishaps and mpitrace.h."""
 
+import os
 import re
 import signal
 import subprocess
 import time
+
+import pytest
 
 from support.live import attached, background, ready_ranks, wait_until
 from support.mpis import MPICH, OPEN_MPI, PROGRAMS
@@ -90,6 +93,19 @@ def test_the_job_survives_a_tracer_that_is_killed_while_it_holds(tmp_path):
             time.sleep(0.2)  # A round takes far less, so both ranks are now waiting for it.
             tracer.process.kill()
         stop(tmp_path, job)
+
+
+def test_a_slow_attach_to_libc_loses_nothing(tmp_path, mpi):
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 10):
+        pytest.skip("only multi-uprobe links are delayed")
+    delay = tmp_path / "delay.so"
+    source = PROGRAMS / "kernels/slow_attach.c"
+    subprocess.run(["gcc", "-shared", "-fPIC", source, "-o", delay], check=True)
+    command = ["env", "-u", "LD_PRELOAD", *mpi.launch(2, mpi.build("buffers/steady.c"))]
+    job = trace(tmp_path, command, mpi.environment(LD_PRELOAD=str(delay)), CHECK)
+
+    assert job.stderr.count("slow attach") == 2
+    assert (job.report["lost"], job.report["buffers"]["buffers"]) == ({}, 8)
 
 
 def test_fortran(tmp_path, mpi):

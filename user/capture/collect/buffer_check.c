@@ -103,7 +103,10 @@ static void probe_allocator(struct tracee *tracee, struct module *module)
                          module__path(module), g_strerror(-link));
 }
 
-/* Not before MPI_Init has returned: it frees much, and nothing is pending. */
+/*
+ * Before MPI_Init, although it frees much. An attach to libc waits for the memory lock of every
+ * process on the node, and ranks that are held after MPI_Init would keep those from the CPUs.
+ */
 static void probe_allocators(struct tracee *tracee)
 {
     g_autoptr(GPtrArray) modules =
@@ -119,9 +122,9 @@ void buffer_check__rescan(struct tracee *tracee)
         return;
     if (!tracee->buffers)
         begin(tracee);
-    if (tracee->inspection.discovered) {
+    if (tracee->library)
         probe_allocators(tracee);
-    } else if (!tracee->process->began_init) {
+    if (!tracee->inspection.discovered && !tracee->process->began_init) {
         g_clear_pointer(&tracee->buffers->threads_before_init, g_array_unref);
         tracee->buffers->threads_before_init = procfs__threads(tracee->pid);
     }
