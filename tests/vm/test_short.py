@@ -4,6 +4,7 @@ import pytest
 
 from support.mpis import MPICH
 from support.scenarios.calls import run_and_check
+from support.scenarios.counters import check_only_hidden_switches_are_lost
 from support.tracing import trace, trace_job
 
 
@@ -32,7 +33,7 @@ def test_every_feature_at_once(folder, checks_buffers):
         "send_buffer_written",
     }
     assert [(leak["kind"], leak["count"]) for leak in report["leaks"]] == [("datatype", 2)]
-    assert report["lost"] == {}
+    check_only_hidden_switches_are_lost(report)
     for rank in report["ranks"]:
         calls = [rank["calls"][f"MPI_{name}"] for name in ("Send", "Isend", "Wait")]
         assert [(call["count"], call["bytes_sent"]) for call in calls] == [(2, 16), (2, 24), (4, 0)]
