@@ -1,12 +1,13 @@
 """Jobs and tracers that run in the background of a test."""
 
 import contextlib
+import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
 
-from support.mpis import MPITRACE
+from support.mpis import BUILD, MPITRACE, PROGRAMS
 from support.tracing import TIMEOUT_S, Traced
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -44,6 +45,22 @@ def ready_ranks(folder, count):
     files = [folder / f"ready.{rank}" for rank in range(count)]
     wait_until(lambda: all(file.exists() and file.read_text() for file in files), "ranks are ready")
     return [int(file.read_text()) for file in files]
+
+
+def waiting_library(folder):
+    """Whoever loads it waits until a tracer has the process. It needs nothing outside folder."""
+    library = folder / "await_tracer.so"
+    if not library.exists():
+        client = shutil.copy(BUILD / "lib/libmpitrace-pvar.so.1", folder)
+        command = ["gcc", "-shared", "-fPIC", f"-I{BUILD}/include", "-Wl,-rpath,$ORIGIN"]
+        source = PROGRAMS / "life/await_tracer.c"
+        subprocess.run([*command, source, client, "-o", library], check=True)
+    return library
+
+
+def once_traced(folder, *command):
+    """Under a monitor or Slurm nothing holds a rank at its start, so this has it wait by itself."""
+    return ["env", f"LD_PRELOAD={waiting_library(folder)}", *map(str, command)]
 
 
 class Tracer:

@@ -116,8 +116,13 @@ def test_monitor(machine, folder):
     script = f"""
         {MPITRACE} monitor --dir /tmp/records --socket /tmp/socket 2>messages & monitor=$!
         await 'grep -qs monitoring messages'
+        {steps(2)} & job=$!
+        await 'test -s ready.0 -a -s ready.1'
+        for rank in 0 1; do
+            await '{MPITRACE} pvar read $(cat ready.$rank) mpitrace_calls_count >/dev/null 2>&1'
+        done
         touch go end
-        {steps(2)}
+        wait $job
         kill $monitor
         wait $monitor
         find /tmp/records -name '*.mpitrace' -exec cp {{}} job.mpitrace ';'"""

@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from support.live import ready_ranks, wait_until
+from support.live import once_traced, ready_ranks, wait_until
 from support.mpis import MPITRACE, OPEN_MPI
 from support.nodes import cluster
 from support.tracing import TIMEOUT_S, json_report, mpitrace
@@ -67,7 +67,7 @@ def test_where_says_only_what_one_node_can_know():
         (head.folder / "go").touch()
         start_job(OPEN_MPI, head, nodes, 3, OPEN_MPI.build("life/waits.c"), "barrier")
         nodes[0].monitor()
-        wait_until(lambda: "waits" in nodes[0].run([MPITRACE, "top"]).stdout, "the job is found")
+        wait_until(lambda: " 2/3 " in nodes[0].run([MPITRACE, "top"]).stdout, "both are found")
         # The first node's monitor is asked, and on the second `where` attaches by itself.
         command = [MPITRACE, "where", "--format", "json"]
         [first], [second] = (json.loads(node.run(command).stdout) for node in nodes)
@@ -88,7 +88,7 @@ def test_world_ranks_and_matrix_are_exact(mpi):
         head, nodes = make_node("head"), [make_node(f"node{n}") for n in range(1, HOSTS + 1)]
         wire(head, nodes)
         monitors = [node.monitor() for node in nodes]
-        job = start_job(mpi, head, nodes, RANKS, program, ROUNDS, "go")
+        job = start_job(mpi, head, nodes, RANKS, *once_traced(head.folder, program, ROUNDS, "go"))
         if is_open_mpi:
             (head.folder / "go").touch()
             assert job.wait(TIMEOUT_S) == 0, job.stderr.read()

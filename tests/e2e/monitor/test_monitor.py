@@ -1,6 +1,7 @@
 """`mpitrace monitor`: finding jobs, and keeping their records."""
 
 import os
+import shlex
 import signal
 import subprocess
 import time
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.live import ready_ranks, wait_until
+from support.live import once_traced, ready_ranks, wait_until
 from support.mpis import MPITRACE, OPEN_MPI, PROGRAMS
 from support.nodes import ALICE, BOB, bpf_facts, cluster, descriptors, map_entries
 from support.scenarios.monitor import check_finds_jobs_and_tells_them_apart, counts, finish
@@ -35,12 +36,12 @@ def node():
 
 
 def vendor_program(node, name="libmpivendor.so"):
-    """Five MPI_Send on an MPI of no known make, once the monitor has had time to come."""
+    """A command that makes five MPI_Send on an MPI of no known make, once the monitor has come."""
     source, library = PROGRAMS / "life/other_vendor.c", node.folder / name
     program = node.folder / f"app-{library.stem}"
     for flags in (["-DLIBRARY", "-shared", "-fPIC", "-o", library], [library, "-o", program]):
-        subprocess.run(["gcc", "-O2", "-DUNHURRIED", source, *flags], check=True)
-    return program
+        subprocess.run(["gcc", "-O2", source, *flags], check=True)
+    return once_traced(node.folder, program)
 
 
 def test_finds_jobs_and_tells_them_apart(node, mpi):
@@ -48,7 +49,7 @@ def test_finds_jobs_and_tells_them_apart(node, mpi):
 
 
 def test_containers_late_loading_and_reused_pids(node):
-    program = vendor_program(node)
+    program = shlex.join(vendor_program(node))
     vendor_program(node, "libvendor.so")
     monitor = node.monitor("--listen", "0")
     monitor.await_health("scanning", 0)
@@ -131,7 +132,7 @@ def test_other_processes_are_left_alone(node):
     assert flood.stdout.readline() == "0\n"
     assert map_entries(monitor.pid) == idle_entries
     assert monitor.health("examined_files_total") > 0
-    node.run([program])
+    node.run(program)
     monitor.await_health("saved_records_total", 1)
     assert json_report(*monitor.files())["job"]["complete"]
     flood.communicate("")
@@ -141,16 +142,20 @@ def test_other_processes_are_left_alone(node):
 def test_restart_and_crash_lose_nothing_that_was_saved(node):
     program = node.share(OPEN_MPI.build("monitor/stages.c"))
     monitor = node.monitor("--interval", "200ms")
-    command = OPEN_MPI.launch(2, program, 10, "go1", "go2")
+    command = OPEN_MPI.launch(2, *once_traced(node.folder, program, 10, "go1", "go2"))
     job = node.start(command, env=OPEN_MPI.environment())
     ready_ranks(node.folder, 2)
-    wait_until(
-        lambda: monitor.files() and counts(json_report(*monitor.files())) == [10, 10], "saved"
-    )
+
+    def has_first_stage(report):
+        """A call is counted while it is still open, and its message only afterwards."""
+        messages = [peer["messages"] for rank in report["ranks"] for peer in rank["peers"]]
+        return counts(report) == messages == [10, 10]
+
+    wait_until(lambda: monitor.files() and has_first_stage(json_report(*monitor.files())), "saved")
     monitor.stop(signal.SIGKILL)
     for stage, interval in (("go1", "1h"), ("go2", "10s")):
         monitor = node.monitor("--listen", "0", "--interval", interval)
-        monitor.await_health("scanning", 0)
+        monitor.await_health("processes", 2)
         (node.folder / stage).touch()
         ready_ranks(node.folder, 4)
         if stage == "go2":
@@ -181,7 +186,7 @@ def test_directory_that_is_missing_full_or_replaced(node):
 
     def fails_then_recovers(cause, mend):
         saved = monitor.health("saved_records_total")
-        node.run([program])
+        node.run(program)
         wait_until(lambda: cause in monitor.log.read_text(), cause)
         monitor.await_health("waiting_records", 1)
         assert monitor.health("directory_failing") == 1
@@ -224,7 +229,7 @@ def test_limits_on_age_and_size(node):
     plant(ours("expired"), BOB, 10, 7200)
     plant(ours("oldest-of-the-largest-user"), ALICE, 30000, 60)
     plant(ours("crashed") + ".tmp", 0, 10, 0)
-    (records / ours("link")).symlink_to(program)
+    (records / ours("link")).symlink_to(program[-1])
     kept = {
         ours("link"),
         plant(ours("older"), BOB, 9500, 600),
@@ -235,7 +240,7 @@ def test_limits_on_age_and_size(node):
     monitor = node.monitor("--listen", "0", "--max-age", "1h", "--max-size", "100000")
     monitor.await_health("directory_bytes", 99500)
     assert monitor.health("deleted_records_total") == 1
-    node.run([program], BOB)
+    node.run(program, BOB)
     monitor.await_health("deleted_records_total", 2)
     (new,) = set(os.listdir(records)) - kept
     assert kept < set(os.listdir(records))

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support.live import ready_ranks, wait_until
+from support.live import once_traced, ready_ranks, wait_until
 from support.mpis import MPITRACE, OPEN_MPI
 from support.nodes import ALICE, BOB, PACKAGING, cluster
 from support.tracing import TIMEOUT_S, json_report
@@ -58,7 +58,7 @@ def test_metrics_reach_prometheus(node):
     monitor = node.monitor("--listen", "0")
     query = start_prometheus(node, monitor)
     place = node.workplace("job", ALICE)
-    command = OPEN_MPI.launch(2, program, 6, "go")
+    command = OPEN_MPI.launch(2, *once_traced(node.folder, program, 6, "go"))
     job = node.start(command, ALICE, place, env={**ENV, "SLURM_JOB_ID": "42"})
     ready_ranks(place, 2)
 
@@ -70,8 +70,7 @@ def test_metrics_reach_prometheus(node):
     assert value(f"mpitrace_sent_bytes_total{sendrecv}") == [72]
     assert value('mpitrace_live_handles{kind="communicator"}') == value("mpitrace_job_ranks") == [2]
     assert value('mpitrace_message_size_bytes_bucket{le=~"3|15"}') in ([0, 24], [24, 0])
-    # The monitor may have come during MPI_Init, which is then not timed.
-    assert value("mpitrace_call_duration_seconds_count") in ([14], [15], [16])
+    assert value("mpitrace_call_duration_seconds_count") == [16]
     assert query("mpitrace_job_info")[0]["metric"]["program"] in (name, name + "\\")
 
     page = monitor.page()

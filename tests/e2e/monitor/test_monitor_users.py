@@ -7,9 +7,10 @@ import subprocess
 
 import pytest
 
-from support.live import ready_ranks, wait_until
+from support.live import once_traced, ready_ranks, wait_until
 from support.mpis import MPICH, MPITRACE, PROGRAMS, build_static
 from support.nodes import ALICE, BOB, cluster
+from support.scenarios.monitor import counts
 from support.tracing import TIMEOUT_S, json_report
 
 
@@ -27,20 +28,17 @@ def where(node, user, *arguments):
 def test_statically_linked_mpi(node):
     program, home = build_static("monitor/stages.c", node.folder), node.workplace("home", ALICE)
     monitor = node.monitor("--listen", "0")
-    job = node.start(MPICH.launch(2, program, 3, "go"), ALICE, home, env=MPICH.environment())
+    command = MPICH.launch(2, *once_traced(node.folder, program, 3, "go"))
+    job = node.start(command, ALICE, home, env=MPICH.environment())
     pids = ready_ranks(home, 2)
-    monitor.await_health("processes", 2)
     assert [[rank["pid"] for rank in each["ranks"]] for each in where(node, ALICE)] == [pids]
     (home / "go").touch()
     assert job.wait(TIMEOUT_S) == 0
     monitor.await_health("saved_records_total", 1)
     report = json_report(*monitor.files())
     assert report["job"]["library_path"] == str(program)
-    for rank in report["ranks"]:
-        # Nothing holds such a process back, so the first three calls may have been missed.
-        seen_from_start = "MPI_Init" in rank["calls"]
-        assert rank["calls"]["MPI_Sendrecv"]["count"] in ([6] if seen_from_start else range(3, 7))
-        assert seen_from_start or not report["job"]["complete"]
+    assert (counts(report), counts(report, "MPI_Init")) == ([6, 6], [1, 1])
+    assert report["job"]["complete"]
 
 
 def test_where_on_a_fortran_job(node, mpi):
@@ -49,7 +47,9 @@ def test_where_on_a_fortran_job(node, mpi):
     lines = (PROGRAMS / source).read_text().splitlines()
     line = next(number for number, text in enumerate(lines, 1) if "call MPI_Recv" in text)
     node.monitor()
-    node.start(mpi.launch(2, program), ALICE, home, env=mpi.environment())
+    node.start(
+        mpi.launch(2, *once_traced(node.folder, program)), ALICE, home, env=mpi.environment()
+    )
     ready_ranks(home, 2)
     [job] = where(node, ALICE)
     assert [

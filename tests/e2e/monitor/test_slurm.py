@@ -1,11 +1,12 @@
 import json
+import shlex
 import shutil
 import subprocess
 
 import pytest
 
 from support import slurm as support
-from support.live import background, ready_ranks, wait_until
+from support.live import background, once_traced, ready_ranks, wait_until
 from support.mpis import MPITRACE, OPEN_MPI
 from support.tracing import json_report, mpitrace
 
@@ -29,8 +30,11 @@ def check_ring(report):
 
 def test_prolog_traces_only_on_request(slurm):
     ring = OPEN_MPI.build("calls/ring_c.c")
-    for comment in ("not-mpitrace", "tuning, MPItrace:Exact"):
-        result = slurm.run("srun", f"--comment={comment}", "-n2", ring)
+    for comment, command in (
+        ("not-mpitrace", [ring]),
+        ("tuning, MPItrace:Exact", once_traced(slurm.folder, ring)),
+    ):
+        result = slurm.run("srun", f"--comment={comment}", "-n2", *command)
         assert result.returncode == 0, result.stderr
     slurm.wait_until_idle()
     [record] = slurm.records.iterdir()
@@ -47,7 +51,8 @@ def test_an_ordinary_users_batch_job(slurm, public_folder):
     )
     become = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
     become += ["env", f"HOME={public_folder}"]
-    script = f"srun {ring} && {' '.join(OPEN_MPI.launch(2, ring))}"
+    rank = once_traced(slurm.folder, ring)
+    script = f"srun {shlex.join(rank)} && {shlex.join(OPEN_MPI.launch(2, *rank))}"
     submit = ["sbatch", "--parsable", "-n2", "--comment=mpitrace:exact,mpitrace:leaks"]
     job = slurm.run(*become, *submit, "--wrap", script, cwd=public_folder).stdout.strip()
     wait_until(lambda: not slurm.run("squeue", "-h").stdout, "the job has ended")
@@ -65,7 +70,12 @@ def test_an_ordinary_users_batch_job(slurm, public_folder):
 
 @pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"; exit', "sh"]], ids=["srun", "script"])
 def test_run_follows_srun(slurm, tmp_path, wrapper):
-    command = [*wrapper, "srun", "-n2", OPEN_MPI.build("calls/ring_c.c")]
+    command = [
+        *wrapper,
+        "srun",
+        "-n2",
+        *once_traced(slurm.folder, OPEN_MPI.build("calls/ring_c.c")),
+    ]
     result = slurm.run(MPITRACE, "run", "--exact", "--", *command, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     [record] = tmp_path.glob("*.mpitrace")

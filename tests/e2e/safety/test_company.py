@@ -113,7 +113,9 @@ def test_gdb_attaches_to_a_traced_rank(tmp_path):
 
 
 def test_gdb_starts_the_rank(tmp_path):
-    commands = gdb("break main", "run", "shell sleep 0.5", "continue")
+    is_traced = f"{MPITRACE} pvar read $pid mpitrace_calls_count"
+    await_tracer = f"pipe info proc | read _ pid; until {is_traced}; do sleep 0.01; done"
+    commands = gdb("break main", "run", await_tracer, "continue")
     command = [*commands, "--args", MPICH.build("life/brief.c"), 3]
     job = trace(tmp_path, command, MPICH.environment())
     assert "exited normally" in job.stdout and "SIGSTOP" not in job.stdout

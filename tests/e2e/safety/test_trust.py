@@ -8,7 +8,7 @@ import subprocess
 from support.live import background
 from support.mpis import MPICH, OPEN_MPI
 from support.nodes import ALICE, cluster
-from support.tracing import json_report, mpitrace
+from support.tracing import TIMEOUT_S, json_report, mpitrace
 
 AS_SUDO = {"SUDO_UID": str(ALICE), "SUDO_GID": str(ALICE)}
 
@@ -65,8 +65,12 @@ def test_monitor_keeps_the_record_of_an_unreadable_program_from_its_user():
             program = node.share(OPEN_MPI.build("life/escapes.cpp"), name)
             program.chmod(mode)
             environment = OPEN_MPI.environment(OMPI_MCA_ess_singleton_isolated="1")
-            result = node.run(["sh", "-c", f"{program}; exit $?"], ALICE, place, env=environment)
-            assert result.stdout == "thrown\njumped\nreturned\n"
+            script = f"{program} found.{name}; exit $?"
+            job = node.start(["sh", "-c", script], ALICE, place, env=environment)
+            monitor.await_health("processes", 1)
+            (place / f"found.{name}").touch()
+            stdout, stderr = job.communicate(timeout=TIMEOUT_S)
+            assert (job.returncode, stdout) == (0, "thrown\njumped\nreturned\n"), stderr
             monitor.await_health("saved_records_total", saved)
         owners = {
             json_report(file)["ranks"][0]["program"]: file.stat().st_uid for file in monitor.files()

@@ -1,10 +1,13 @@
 // Leaves an MPI call through its error handler, in each way that is not a return.
+// An argument names a file to wait for first.
 #define OMPI_SKIP_MPICXX
 #include <csetjmp>
 #include <cstdio>
 #include <mpi.h>
 #include <stdexcept>
 #include <ucontext.h>
+
+#include "life.h"
 
 static enum {
     THROW,
@@ -42,6 +45,8 @@ int main(int argc, char **argv)
     static char side_stack[1 << 18];
     MPI_Errhandler handler;
 
+    if (argc > 1)
+        await_file(argv[1]);
     MPI_Init(&argc, &argv);
     MPI_Comm_create_errhandler(on_error, &handler);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);

@@ -39,9 +39,6 @@ int MPI_Finalize(void)
 #else
 int main(int argc, char **argv)
 {
-#ifdef UNHURRIED
-    usleep(300000);
-#endif
     MPI_Init(&argc, &argv);
     for (int i = 0; i < 5; i++)
         MPI_Send(&argc, 1, 77, 0, 0, 88);
