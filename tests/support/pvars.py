@@ -5,7 +5,7 @@ import json
 import subprocess
 from collections import defaultdict
 
-from support.live import background
+from support.live import background, wait_until
 from support.tracing import TIMEOUT_S, mpitrace
 
 UNEXPECTED, POSTED = "pml_ob1_unexpected_msgq_length", "pml_ob1_posted_recvq_length"
@@ -47,6 +47,15 @@ def read(pid, *arguments, **options):
     result = mpitrace("pvar", "read", "--format", "json", pid, *arguments, **options)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
+
+
+def await_calls(pids, *functions):
+    """Until the tracer has seen each rank enter its function."""
+    for pid, function in zip(pids, functions, strict=True):
+        wait_until(
+            lambda: function in read(pid, "mpitrace_current_call").values(),
+            f"{pid} is in {function}",
+        )
 
 
 def refusal(*arguments, status=1, **options):

@@ -41,7 +41,8 @@ def test_ranks_that_are_blocked_already(tmp_path, mpi):
             "attach", "--duration", "500ms", "-o", tmp_path / "hung.mpitrace", job.pid
         )
         assert result.returncode == 0, result.stderr
-        assert [state_of(pid) in "RS" for pid in pids] == [True] * 3
+        # A rank sleeps on its memory lock while its probes are removed.
+        assert [state_of(pid) in "RSD" for pid in pids] == [True] * 3
     ranks = json_report(tmp_path / "hung.mpitrace")["ranks"]
     assert [(rank["open_call"]["name"], rank["open_call"]["line"]) for rank in ranks] == [
         ("MPI_Wait", marked_line("life/ending.c", "waiting")),

@@ -12,6 +12,7 @@ import pytest
 from support.known_answers import marked_line
 from support.live import attached, background, ready_ranks, wait_until
 from support.mpis import MPITRACE, OPEN_MPI
+from support.pvars import await_calls
 from support.tracing import json_report, mpitrace
 
 SOURCE = "life/waits.c"
@@ -79,6 +80,7 @@ def test_through_another_tracer(tmp_path, mpi):
     with waiting(tmp_path, mpi, "cycle", go=False) as (launcher, pids):
         with attached(tmp_path, launcher.pid):
             (tmp_path / "go").touch()
+            await_calls(pids, "MPI_Recv", "MPI_Ssend", "MPI_Waitall")
             job = where(launcher.pid)
             text = mpitrace("where", "--duration", "0.5", job["id"]).stdout
             top = mpitrace("top", "-d", "0.3").stdout
@@ -120,9 +122,10 @@ def test_a_job_that_may_go_on_is_not_deadlocked(tmp_path, mpi, how):
 
 
 def test_a_rank_that_is_still_reducing_is_not_stuck(tmp_path, mpi):
-    with waiting(tmp_path, mpi, "reduce", go=False) as (launcher, _):
+    with waiting(tmp_path, mpi, "reduce", go=False) as (launcher, pids):
         with attached(tmp_path, launcher.pid):
             (tmp_path / "go").touch()
+            await_calls(pids, "MPI_Recv", "MPI_Recv", "MPI_Allreduce")
             job = where(launcher.pid)
     assert [wait[0] for wait in waits(job)] == ["MPI_Recv", "MPI_Recv", "MPI_Allreduce"]
     assert (job["deadlock"], job["waiting_on_each_other"]) == (False, [])
@@ -155,8 +158,8 @@ def test_top_on_a_terminal(tmp_path):
     with waiting(tmp_path, OPEN_MPI, "late") as (launcher, _), attached(tmp_path, launcher.pid):
         tmux("new-session", "-d", "-x", "110", "-y", "20", f"{MPITRACE} top -d 0.2")
         try:
-            wait_until(lambda: "> " in tmux("capture-pane", "-p").stdout, "a job is chosen")
-            assert "Current call" in tmux("capture-pane", "-p").stdout
+            for text in "> ", "Current call":
+                wait_until(lambda: text in tmux("capture-pane", "-p").stdout, f"it shows {text!r}")
             tmux("send-keys", "Down", "PageDown", "q")
             wait_until(lambda: tmux("has-session").returncode, "top has ended")
         finally:

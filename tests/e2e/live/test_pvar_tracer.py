@@ -7,9 +7,9 @@ import struct
 import subprocess
 from pathlib import Path
 
-from support.live import background, wait_until
+from support.live import background
 from support.mpis import BUILD, MPITRACE, OPEN_MPI, ROOT
-from support.pvars import parse_listing, read, refusal
+from support.pvars import await_calls, parse_listing, read, refusal
 from support.tracing import mpitrace, trace, trace_job
 
 NOBODY = 65534
@@ -48,7 +48,7 @@ def test_a_blocked_rank_shows_its_call(mpi, tmp_path):
     command = [MPITRACE, "run", "--exact", "-e", "page-faults", "-o", "job.mpitrace", "--", *job]
     with background(command, env=mpi.environment(), cwd=tmp_path, stdin=subprocess.PIPE) as run:
         pid = int(run.stdout.readline())
-        wait_until(lambda: "MPI_Wait" in read(pid, "mpitrace_current_call").values(), "it waits")
+        await_calls([pid], "MPI_Wait")
         values = read(pid, "mpitrace_*")
         text = mpitrace("pvar", "read", "--of", "barrier", pid, "mpitrace_calls_count").stdout
         region, misspelled = (

@@ -5,13 +5,13 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
-import time
 
 import pytest
 
 from support.known_answers import marked_line
-from support.live import background, ready_ranks, state_of, wait_until
+from support.live import background, ready_ranks, state_of, wait_until, waiting_library
 from support.mpis import MPICH, MPITRACE, OPEN_MPI
+from support.pvars import await_calls
 from support.scenarios.endings import (
     check_exception_longjmp_and_swapcontext_out_of_a_call,
     check_exceptions_while_probes_come_and_go_and_the_tracer_leaves,
@@ -50,8 +50,7 @@ def test_ctrl_c_on_a_hung_job(tmp_path, mpi):
     command = [MPITRACE, "run", "-o", "job.mpitrace", "--"]
     command += mpi.launch(2, mpi.build("life/ending.c"), "hang")
     with background(command, cwd=tmp_path, env=mpi.environment()) as process:
-        ready_ranks(tmp_path, 3)
-        time.sleep(0.1)
+        await_calls(ready_ranks(tmp_path, 2), "MPI_Wait", "MPI_Recv")
         process.send_signal(signal.SIGINT)
         summary = process.communicate()[1]
     assert "MPI_Wait" in summary and "MPI_Recv" in summary
@@ -128,11 +127,12 @@ def test_signal_to_the_process_group_arrives_once(tmp_path):
 
 def test_child_that_initializes_mpi_after_a_fork(tmp_path):
     script = (
-        "import os, time, mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI\n"
+        "import ctypes, os, sys, mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI\n"
         "if os.fork(): os.wait()\n"
-        "else: time.sleep(0.3); MPI.Init(); MPI.COMM_WORLD.Barrier(); MPI.Finalize()"
+        "else: ctypes.CDLL(sys.argv[1]); MPI.Init(); MPI.COMM_WORLD.Barrier(); MPI.Finalize()"
     )
-    report = trace(tmp_path, [sys.executable, "-c", script], OPEN_MPI.environment()).report
+    command = [sys.executable, "-c", script, waiting_library(tmp_path)]
+    report = trace(tmp_path, command, OPEN_MPI.environment()).report
     assert (report["job"]["complete"], report["ranks"][0]["calls"]["MPI_Barrier"]["count"]) == (
         True,
         1,

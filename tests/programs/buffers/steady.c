@@ -99,6 +99,6 @@ int main(int argc, char **argv)
         go_on_until_stopped();
     else
         one_round();
-    printf("done\n");
+    fputs("done\n", stdout);
     return MPI_Finalize();
 }
