@@ -26,9 +26,14 @@ demo:
 		--mca oob_tcp_if_include lo -np 2 ./demo
 
 # The tests wait for their jobs much of the time, and the linters run on what CPU time that leaves.
+# They get a libc of their own: an attach waits for the memory lock of each process that maps the
+# file, and a linter that has that lock may get no CPU for seconds.
+LINTERS_LIBC = $(abspath $(BUILD))/linters-libc
 check:
 	$(INSTALL_ALL)
 	$(SUBMAKE) -s test-programs sanitized
+	install -D -t $(LINTERS_LIBC) $$($(CC) -print-file-name=libc.so.6)
+	LD_LIBRARY_PATH=$(LINTERS_LIBC) \
 	chrt --idle 0 $(SUBMAKE) -s -k lint cross-arm64 >$(BUILD)/lint.log 2>&1 & linters=$$!; \
 	SANITIZED=$(SANITIZED) $(PYTEST) tests; tests=$$?; \
 	wait $$linters || { cat $(BUILD)/lint.log; exit 1; }; exit $$tests
