@@ -15,14 +15,14 @@ MIB = 1 << 20
 # What printing the figures and exiting can add.
 SLACK = {"minor_faults": 100, "major_faults": 5, "read_bytes": 8192, "written_bytes": 1024}
 SLACK |= {"voluntary_switches": 30, "involuntary_switches": 100}
-# What the rank counts while it waits for the tracer, and the report leaves out.
-WHILE_HELD = {"involuntary_switches": 100}
 
 
 def check(resources, own):
     assert own["read_bytes"] >= 300 * MIB and own["peak_memory_bytes"] >= 48 * MIB
+    # The report leaves out the switches of a rank that waits for the tracer, as it can in a call.
+    while_held = {"involuntary_switches": own["preemptions_in_mpi"]}
     for name, slack in SLACK.items():
-        assert own[name] - WHILE_HELD.get(name, 0) <= resources[name] <= own[name] + slack, name
+        assert own[name] - while_held.get(name, 0) <= resources[name] <= own[name] + slack, name
     assert resources["peak_threads"] == own["peak_threads"]
     assert resources["peak_memory_bytes"] == pytest.approx(own["peak_memory_bytes"], abs=MIB)
     for name in "user_ns", "system_ns":

@@ -21,6 +21,17 @@
 
 static pthread_barrier_t all_started, all_done;
 static char blocks[WORKERS][BLOCK_BYTES];
+static long preemptions_in_mpi;
+
+#ifndef SERIAL
+static long preemptions(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_nivcsw;
+}
+#endif
 
 static double thread_seconds(void)
 {
@@ -75,10 +86,11 @@ static void print_usage(long threads)
     printf("{\"user_ns\": %ld, \"system_ns\": %ld, \"peak_memory_bytes\": %ld, "
            "\"minor_faults\": %ld, \"major_faults\": %ld, \"voluntary_switches\": %ld, "
            "\"involuntary_switches\": %ld, \"read_bytes\": %ld, \"written_bytes\": %ld, "
-           "\"peak_threads\": %ld}\n",
+           "\"peak_threads\": %ld, \"preemptions_in_mpi\": %ld}\n",
            nanoseconds(usage.ru_utime), nanoseconds(usage.ru_stime), usage.ru_maxrss * 1024,
            usage.ru_minflt, usage.ru_majflt, usage.ru_nvcsw, usage.ru_nivcsw,
-           proc_number("/proc/self/io", "rchar:"), proc_number("/proc/self/io", "wchar:"), threads);
+           proc_number("/proc/self/io", "rchar:"), proc_number("/proc/self/io", "wchar:"), threads,
+           preemptions_in_mpi);
     fflush(stdout);
 }
 
@@ -89,7 +101,9 @@ int main(int argc, char **argv)
     long threads;
 
 #ifndef SERIAL
+    preemptions_in_mpi -= preemptions();
     MPI_Init(NULL, NULL);
+    preemptions_in_mpi += preemptions();
 #endif
     pthread_barrier_init(&all_started, NULL, WORKERS + 1);
     pthread_barrier_init(&all_done, NULL, WORKERS + 1);
@@ -104,8 +118,10 @@ int main(int argc, char **argv)
     explicit_bzero(memory, MEMORY_BYTES);
     free(memory);
 #ifndef SERIAL
+    preemptions_in_mpi -= preemptions();
     if (!strcmp(argv[argc - 1], "exit"))
         MPI_Finalize();
+    preemptions_in_mpi += preemptions();
 #endif
     print_usage(threads);
     if (!strcmp(argv[argc - 1], "kill"))
