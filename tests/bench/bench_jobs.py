@@ -3,7 +3,7 @@
 import math
 import os
 import re
-import statistics
+from functools import partial
 from pathlib import Path
 
 from harness import (
@@ -12,25 +12,19 @@ from harness import (
     launch,
     peers,
     ratios,
+    run_job,
     scratch,
     show,
     timed_run,
+    under_run,
     workloads_program,
 )
 
-from support.mpis import MPITRACE
 from support.tracing import json_report
 
-JOB_SECONDS = float(os.environ.get("BENCH_JOB_SECONDS", "22"))
-REPETITIONS = int(os.environ.get("BENCH_JOB_REPETITIONS", "5"))
+REPETITIONS = int(os.environ.get("BENCH_JOB_REPETITIONS", "7"))
 JOBS = os.environ.get("BENCH_JOBS", "ping_pong polling hpcc lammps").split()
-MODES = {
-    "default": ((), 1.05),
-    "--overhead 1": (("--overhead", "1"), 1.02),
-    "--mode sample": (("--mode", "sample"), 1.02),
-}
-# These slow a job up to 30 times, so they get a shorter one.
-SLOW, SHORT = ("--exact", "mpiP"), 0.05
+DEFAULT, AGENT, LEAKS = "default", "--recorder agent", "--leaks"
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 
 
@@ -51,64 +45,65 @@ def hpcc(folder, work):
     return ["hpcc"]
 
 
-def size_for(prepare, folder):
-    """The amount of work that takes an untraced job JOB_SECONDS, by a power law on long runs."""
+# For each job: how to make it, its seconds, the pattern of its loop's time, and its variants with
+# their targets for the whole job and for the loop.
+PLANS = {
+    "ping_pong": (loop("ping_pong"), 1.5, r"(?m)^([\d.]+)$", {DEFAULT: (None, 1.04)}),
+    "polling": (loop("polling"), 3, r"(?m)^([\d.]+)$", {DEFAULT: (None, None)}),
+    "hpcc": (hpcc, 10, None, {DEFAULT: (1.03, None), LEAKS: (1.3, None)}),
+    "lammps": (lammps, 6, r"Loop time of ([\d.]+)", {DEFAULT: (1.04, 1.01)}),
+}
+
+
+def size_for(prepare, folder, wanted_seconds):
+    """The amount of work that takes an untraced job so long, by a power law on long runs."""
     work, seconds = [], []
-    while len(work) < 2 or seconds[-1] < JOB_SECONDS / 4:
-        work.append(2 ** len(work))
+    while len(work) < 2 or seconds[-1] < wanted_seconds / 2:
+        work.append(2 ** len(work) / 2)
         seconds.append(timed_run(launch(2, *prepare(folder, work[-1])), folder))
     power = max(math.log2(seconds[-1] / seconds[-2]), 1)
-    return work[-1] * (JOB_SECONDS / seconds[-1]) ** (1 / power)
+    return work[-1] * (wanted_seconds / seconds[-1]) ** (1 / power)
 
 
-def compare(folder, command, variants, repetitions):
-    estimates = {name: [] for name in variants}
+def run_traced(command, options, folder, estimates):
+    result = run_job(under_run(launch(2, *command), *options), folder)
+    report = json_report(folder / "job.mpitrace")
+    calls = [call for rank in report["ranks"] for call in rank["calls"].values()]
+    assert not report["lost"] and not any(call["count_is_lower_bound"] for call in calls)
+    estimates.append(100 * report["overhead"]["share"])
+    return result
 
-    def timer(name):
-        def traced():
-            options = ["-o", "job.mpitrace", "--report", "none", *variants[name]]
-            seconds = timed_run([MPITRACE, "run", *options, "--", *launch(2, *command)], folder)
-            estimates[name].append(100 * json_report(folder / "job.mpitrace")["overhead"]["share"])
-            return seconds
 
-        if name in peers():
-            return lambda: timed_run(launch(2, *command, preload=peers()[name]), folder)
-        return traced
-
-    timers = {name: timer(name) for name in variants}
-    seconds = interleave(
-        {"untraced": lambda: timed_run(launch(2, *command), folder), **timers}, repetitions
-    )
-    show("untraced", seconds["untraced"], " s")
-    slowdowns = {name: ratios(seconds[name], seconds["untraced"]) for name in variants}
-    for name in variants:
-        show(name, slowdowns[name], "x", MODES[name][1] if name in MODES else None, 3)
-        if estimates[name]:
-            show("  hits x cost, by its own report", estimates[name], "%")
-    return slowdowns
+def compare(folder, command, loop_pattern, targets):
+    estimates = {name: [] for name in targets}
+    runs = {"untraced": partial(run_job, launch(2, *command), folder)}
+    for name in targets:
+        options = name.split() if name != DEFAULT else []
+        runs[name] = partial(run_traced, command, options, folder, estimates[name])
+    for name, library in peers().items():
+        runs[name] = partial(run_job, launch(2, *command, preload=library), folder)
+    results = interleave(runs, REPETITIONS)
+    measures = {"whole job": lambda result: result[0]}
+    if loop_pattern:
+        measures["loop"] = lambda result: float(re.search(loop_pattern, result[1])[1])
+    for index, (part, measure) in enumerate(measures.items()):
+        seconds = {name: [*map(measure, results[name])] for name in results}
+        untraced = seconds.pop("untraced")
+        show(f"{part}, untraced", untraced, " s")
+        for name, times in seconds.items():
+            target = targets.get(name, (None, None))[index]
+            show(f"{part}, {name}", ratios(times, untraced), "x", target, 3)
+    for name, shares in estimates.items():
+        show(f"by its own report, {name}", shares, "%")
 
 
 def main():
-    jobs = {"hpcc": hpcc, "lammps": lammps}
-    variants = {name: options for name, (options, _) in MODES.items()}
-    variants.update({"--exact": ("--exact",), **dict.fromkeys(peers())})
     for name in JOBS:
-        prepare = jobs.get(name, loop(name))
+        prepare, seconds, loop_pattern, targets = PLANS[name]
         with scratch() as folder:
-            work = size_for(prepare, folder)
-            heading(f"Whole job on 2 ranks: {name}")
-            quick = {key: value for key, value in variants.items() if key not in SLOW}
-            slowdowns = compare(folder, prepare(folder, work), quick, REPETITIONS)
-            if "IPM" in slowdowns and name != "lammps":
-                show(
-                    "default, against IPM",
-                    slowdowns["default"],
-                    "x",
-                    statistics.median(slowdowns["IPM"]),
-                )
-            heading(f"A short job on 2 ranks: {name}")
-            slow = {key: value for key, value in variants.items() if key in SLOW}
-            compare(folder, prepare(folder, work * SHORT), slow, 1)
+            command = prepare(folder, size_for(prepare, folder, seconds))
+            heading(f"On 2 ranks: {name}")
+            compare(folder, command, loop_pattern, {**targets, AGENT: targets[DEFAULT]})
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from support.live import attached, background
-from support.mpis import BUILD, OPEN_MPI
+from support.mpis import BUILD, MPITRACE, OPEN_MPI
 
 REPETITIONS = int(os.environ.get("BENCH_REPETITIONS", "7"))
 CALLS = ["MPI_Send", "MPI_Recv", "MPI_Isend", "MPI_Irecv", "MPI_Waitall", "MPI_Test"]
@@ -30,12 +30,21 @@ def launch(ranks, *command, preload=None, libraries=None):
     return OPEN_MPI.launch(ranks, *options, *command)
 
 
-def timed_run(command, folder):
+def under_run(command, *options):
+    return [MPITRACE, "run", "-o", "job.mpitrace", "--report", "none", *options, "--", *command]
+
+
+def run_job(command, folder):
+    """Its seconds, and its output."""
     began = time.monotonic()
     options = {"cwd": folder, "env": OPEN_MPI.environment(), "timeout": 600}
     result = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stderr
-    return time.monotonic() - began
+    return time.monotonic() - began, result.stdout
+
+
+def timed_run(command, folder):
+    return run_job(command, folder)[0]
 
 
 def workloads_program():
@@ -86,12 +95,14 @@ class Job:
 
 
 @contextlib.contextmanager
-def running_job(ranks=2, preload=None):
+def running_job(ranks=2, preload=None, run_options=None):
     """It has its own copy of the MPI library, so that no other job's probes slow it."""
     linked = subprocess.check_output(["ldd", workloads_program()], text=True)
     with scratch() as folder:
         shutil.copy(re.search(r"libmpi\.so\S* => (\S+)", linked)[1], folder)
         command = launch(ranks, workloads_program(), preload=preload, libraries=folder)
+        if run_options is not None:
+            command = under_run(command, *run_options)
         options = {"stdin": subprocess.PIPE, "env": OPEN_MPI.environment(), "cwd": folder}
         with background(command, **options) as process:
             yield Job(process, folder)

@@ -28,11 +28,17 @@
 
 #define REQUIRE(condition) require(condition, #condition, __FILE__, __LINE__)
 
-/* Makes the call, which must succeed, and says what a receive with an ignored status could hold. */
+/* Makes the call, which must succeed, and says what a receive of unknown size could hold. */
 #define EXPECT_UNSEEN(sent, received, capacity, call)                                              \
     (REQUIRE((call) == MPI_SUCCESS),                                                               \
      expect_call(TEXT_OF(call), __FILE__, __LINE__, sent, received, capacity))
 #define EXPECT(sent, received, call) EXPECT_UNSEEN(sent, received, 0, call)
+/* The agent supplies a status of its own. Probes alone cannot. */
+#ifdef PROBES_ALONE
+#define EXPECT_IGNORED(sent, received, capacity, call) EXPECT_UNSEEN(sent, 0, capacity, call)
+#else
+#define EXPECT_IGNORED(sent, received, capacity, call) EXPECT(sent, received, call)
+#endif
 #define COUNTED(call) EXPECT(0, 0, call)
 #define FAILING(call)                                                                              \
     (REQUIRE((call) != MPI_SUCCESS), expect_call(TEXT_OF(call), __FILE__, __LINE__, 0, 0, 0))

@@ -3,7 +3,7 @@
 import pytest
 
 from support.scenarios.calls import RANKS, check, check_family, run_and_check
-from support.tracing import trace
+from support.tracing import trace, trace_job
 
 
 @pytest.mark.parametrize("name", RANKS)
@@ -16,6 +16,12 @@ def test_large_count_forms(tmp_path, mpi, name):
     if mpi.family == "openmpi":
         pytest.skip("Open MPI 4 and 5 have no large-count forms")
     run_and_check(tmp_path, mpi, name, RANKS.get(name, 2), "-DLARGE_COUNTS")
+
+
+def test_ignored_status_hides_bytes_from_probes_alone(tmp_path, mpi):
+    program = mpi.build("calls/ignored_status.c", "-DPROBES_ALONE")
+    options = ("--exact", "--recorder", "probes")
+    check(tmp_path, trace_job(tmp_path, mpi, 2, program, options=options).report, 2)
 
 
 def test_session_without_init(tmp_path, mpi):

@@ -114,10 +114,11 @@ def test_under_sudo_no_file_is_written_with_roots_rights(tmp_path, public_folder
     assert (precious.read_text(), list(public_folder.iterdir())) == ("kept", [])
 
 
-def test_without_privilege_the_command_is_not_run(public_folder):
+def test_what_needs_probes_is_refused_without_privilege(public_folder):
     program = shutil.copy(MPITRACE, public_folder / "mpitrace")
     options = {"user": "nobody", "cwd": public_folder, "capture_output": True, "text": True}
-    for arguments, status in ((["run", "--", "touch", "ran"], 125), (["attach", "1"], 1)):
+    run = ["run", "--no-agent", "--", "touch", "ran"]
+    for arguments, status in ((run, 125), (["attach", "1"], 1)):
         result = subprocess.run([program, *arguments], check=False, **options)
         assert result.returncode == status
         assert "CAP_BPF, CAP_PERFMON" in result.stderr and "sudo" in result.stderr

@@ -1,4 +1,4 @@
-/* An ignored status hides what arrived, for that function alone. */
+/* From probes alone, an ignored status hides what arrived, for that function alone. */
 #include "expect.h"
 
 #define WORLD MPI_COMM_WORLD
@@ -20,7 +20,7 @@ static void blocking(void)
 
     send_12_bytes(2);
     EXPECT(0, 12, MPI_Recv(in, 100, MPI_INT, peer, 0, WORLD, &status));
-    EXPECT_UNSEEN(0, 0, 200, MPI_Recv(in, 50, MPI_INT, peer, 0, WORLD, MPI_STATUS_IGNORE));
+    EXPECT_IGNORED(0, 12, 200, MPI_Recv(in, 50, MPI_INT, peer, 0, WORLD, MPI_STATUS_IGNORE));
 
     /* Nothing fits in an empty buffer, so nothing is hidden. */
     COUNTED(
@@ -36,10 +36,10 @@ static void nonblocking(void)
     send_12_bytes(4);
     EXPECT(0, 12, MPI_Irecv(in, 100, MPI_INT, peer, 0, WORLD, requests));
     COUNTED(MPI_Wait(requests, &status));
-    EXPECT_UNSEEN(0, 0, 28, MPI_Irecv(in, 7, MPI_INT, peer, 0, WORLD, requests));
+    EXPECT_IGNORED(0, 12, 28, MPI_Irecv(in, 7, MPI_INT, peer, 0, WORLD, requests));
     COUNTED(MPI_Wait(requests, MPI_STATUS_IGNORE));
     for (int i = 0; i < 2; i++)
-        EXPECT_UNSEEN(0, 0, 400, MPI_Irecv(in[i], 100, MPI_INT, peer, 0, WORLD, &requests[i]));
+        EXPECT_IGNORED(0, 12, 400, MPI_Irecv(in[i], 100, MPI_INT, peer, 0, WORLD, &requests[i]));
     COUNTED(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE));
 }
 
@@ -49,18 +49,22 @@ static void persistent(void)
 
     send_12_bytes(1);
     COUNTED(MPI_Recv_init(in, 11, MPI_INT, peer, 0, WORLD, &request));
-    EXPECT_UNSEEN(0, 0, 44, MPI_Start(&request));
+    EXPECT_IGNORED(0, 12, 44, MPI_Start(&request));
     COUNTED(MPI_Wait(&request, MPI_STATUS_IGNORE));
     COUNTED(MPI_Request_free(&request));
 }
 
 static void nonblocking_exchange(void)
 {
+#ifndef OPEN_MPI
+#undef EXPECT_IGNORED
+#define EXPECT_IGNORED(sent, received, capacity, call) EXPECT_UNSEEN(sent, 0, capacity, call)
+#endif
 #if HAS_MPI_4_CALLS
     MPI_Request request;
 
-    EXPECT_UNSEEN(
-        8, 0, 20,
+    EXPECT_IGNORED(
+        8, 8, 20,
         MPI_Isendrecv(out, 2, MPI_INT, peer, 2, in, 5, MPI_INT, peer, 2, WORLD, &request));
     expect_message(peer, 8);
     COUNTED(MPI_Wait(&request, MPI_STATUS_IGNORE));

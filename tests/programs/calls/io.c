@@ -40,7 +40,7 @@ static void reads(void)
     EXPECT(0, 8, MPI_File_read_all(file, data, 2, MPI_INT, &status));
     EXPECT(0, 12, MPI_File_read_at_all(file, at, data, 3, MPI_INT, &status));
     EXPECT(0, 16, MPI_File_read_ordered(file, data, 4, MPI_INT, &status));
-    EXPECT_UNSEEN(0, 0, 20, MPI_File_read_shared(file, data, 5, MPI_INT, MPI_STATUS_IGNORE));
+    EXPECT_IGNORED(0, 20, 20, MPI_File_read_shared(file, data, 5, MPI_INT, MPI_STATUS_IGNORE));
     EXPECT(0, 24, MPI_File_iread_at(file, at, data, 6, MPI_INT, &request));
     complete();
     REQUIRE(bytes_in(&status) == 24);

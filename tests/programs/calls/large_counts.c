@@ -22,7 +22,7 @@ static void point_to_point(int peer)
     COUNTED(MPI_Send_init_c(out, 5, MPI_INT, peer, 0, WORLD, &request));
     EXPECT(20, 0, MPI_Start(&request));
     expect_message(peer, 20);
-    EXPECT_UNSEEN(0, 0, 400, MPI_Recv_c(in, 100, MPI_INT, peer, 0, WORLD, MPI_STATUS_IGNORE));
+    EXPECT_IGNORED(0, 20, 400, MPI_Recv_c(in, 100, MPI_INT, peer, 0, WORLD, MPI_STATUS_IGNORE));
     COUNTED(MPI_Wait(&request, &status));
     COUNTED(MPI_Request_free(&request));
 }

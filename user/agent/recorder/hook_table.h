@@ -11,6 +11,9 @@ struct installed_hook {
     bool is_fortran;
 };
 
+#define INSTALLED_HOOK_BYTES 24
+_Static_assert(sizeof(struct installed_hook) == INSTALLED_HOOK_BYTES, "the stubs rely on it");
+
 extern struct installed_hook installed_hooks[MAX_HOOKS] HIDDEN;
 
 /* For the functions whose calls can be repeats. gen/ writes the wrappers and their table. */

@@ -1,5 +1,9 @@
-/* Each stub calls wrappers__enter(its index, the argument registers, the frame record). */
-#include "agent/shared/segment.h"
+/*
+ * Each stub calls wrappers__enter(its index, the argument registers, the frame record). But a call
+ * that returns into the agent is one library function's jump to another, and must stay a jump for
+ * the probes to find its end.
+ */
+#include "agent/recorder/hook_table.h"
 
 #define TEXT(number) TEXT_(number)
 #define TEXT_(number) #number
@@ -8,7 +12,7 @@
 __asm__(".pushsection .text\n"
         ".balign 16\n"
         ".globl hook_stubs\n"
-        ".hidden hook_stubs\n"
+        ".hidden hook_stubs, installed_hooks, __etext, __ehdr_start\n"
         "hook_stubs:\n"
         ".cfi_startproc\n"
         ".set stub_index, 0\n"
@@ -19,7 +23,19 @@ __asm__(".pushsection .text\n"
         ".balign 16\n"
         ".set stub_index, stub_index + 1\n"
         ".endr\n"
-        "1: sub sp, sp, #80\n"
+        "1: adr x16, __etext\n"
+        "cmp x30, x16\n"
+        "b.hs 2f\n"
+        "adr x16, __ehdr_start\n"
+        "cmp x30, x16\n"
+        "b.lo 2f\n"
+        "adrp x16, installed_hooks\n"
+        "add x16, x16, :lo12:installed_hooks\n"
+        "mov x9, #" TEXT(INSTALLED_HOOK_BYTES) "\n"
+        "madd x16, x17, x9, x16\n"
+        "ldr x16, [x16]\n"
+        "br x16\n"
+        "2: sub sp, sp, #80\n"
         ".cfi_def_cfa_offset 80\n"
         "stp x29, x30, [sp, #64]\n"
         ".cfi_offset x29, -16\n"

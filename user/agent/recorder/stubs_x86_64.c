@@ -1,5 +1,9 @@
-/* Each stub calls wrappers__enter(its index, the argument registers, the frame record). */
-#include "agent/shared/segment.h"
+/*
+ * Each stub calls wrappers__enter(its index, the argument registers, the frame record). But a call
+ * that returns into the agent is one library function's jump to another, and must stay a jump for
+ * the probes to find its end.
+ */
+#include "agent/recorder/hook_table.h"
 
 #define TEXT(number) TEXT_(number)
 #define TEXT_(number) #number
@@ -8,7 +12,7 @@
 __asm__(".pushsection .text\n"
         ".balign 16\n"
         ".globl hook_stubs\n"
-        ".hidden hook_stubs\n"
+        ".hidden hook_stubs, installed_hooks, __etext, __ehdr_start\n"
         "hook_stubs:\n"
         ".cfi_startproc\n"
         ".set stub_index, 0\n"
@@ -19,7 +23,16 @@ __asm__(".pushsection .text\n"
         ".balign 16\n"
         ".set stub_index, stub_index + 1\n"
         ".endr\n"
-        "1: push %rbp\n"
+        "1: lea __etext(%rip), %r10\n"
+        "cmp %r10, (%rsp)\n"
+        "jae 2f\n"
+        "lea __ehdr_start(%rip), %r10\n"
+        "cmp %r10, (%rsp)\n"
+        "jb 2f\n"
+        "imul $" TEXT(INSTALLED_HOOK_BYTES) ", %r11\n"
+        "lea installed_hooks(%rip), %r10\n"
+        "jmp *(%r10, %r11)\n"
+        "2: push %rbp\n"
         ".cfi_def_cfa_offset 16\n"
         ".cfi_offset %rbp, -16\n"
         "mov %rsp, %rbp\n"
