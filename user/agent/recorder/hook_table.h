@@ -8,7 +8,7 @@ struct installed_hook {
     u64 real, wrapper;
     u32 function; /* 0 if its calls are only passed on */
     u8 argument_count;
-    bool is_fortran;
+    bool is_fortran, is_uncounted;
 };
 
 #define INSTALLED_HOOK_BYTES 24

@@ -59,6 +59,7 @@ static bool add(const struct hook *listed_hook)
         return false;
     hook->real = listed_hook->address;
     hook->is_fortran = listed_hook->kind == HOOK_FORTRAN;
+    hook->is_uncounted = listed_hook->kind == HOOK_UNCOUNTED;
     hook->argument_count = rule->argument_count + hook->is_fortran * FORTRAN_EXTRA_ARGUMENTS;
     if (function >= FIRST_UNLISTED_ID || hook->argument_count > AGENT_CALL_ARGUMENTS)
         hook->argument_count = AGENT_CALL_ARGUMENTS;

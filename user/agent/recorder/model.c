@@ -109,13 +109,6 @@ static bool is_innermost(struct thread *model, struct process *process,
                           sp);
 }
 
-/* Whether a handle that a repeat has among its arguments may now stand for another object. */
-static bool outdates_repeats(const struct frame *frame)
-{
-    return frame->rule.freed_kind == HANDLE_DATATYPE || frame->rule.freed_kind == HANDLE_COMM ||
-           frame->rule.class == CLASS_INIT;
-}
-
 void model__end(struct recorder_thread *thread, const struct wrapped_call *call, u64 result,
                 u64 end_ns, struct call_outcome *outcome)
 {
@@ -134,7 +127,7 @@ void model__end(struct recorder_thread *thread, const struct wrapped_call *call,
     frame->args[RESULT_POSITION] = result;
     error = measure_call(model, process, frame);
     track_objects(process, frame, error);
-    if (outdates_repeats(frame))
+    if (outdates_repeats(&frame->rule))
         state__forget_repeats();
     else if (!recorder.context || frame->rule.action == ACTION_PCONTROL)
         state__update_context();

@@ -193,6 +193,17 @@ u64 wrappers__call(const struct installed_hook *hook, struct wrapped_call *call,
     return result;
 }
 
+static u64 call_uncounted(const struct installed_hook *hook, const struct wrapped_call *call)
+{
+    u64 result = call_library(hook, call);
+
+    if (state__enter()) {
+        state__forget_repeats();
+        state__leave();
+    }
+    return result;
+}
+
 u64 wrappers__enter(u32 index, const u64 *registers, const u64 *frame)
 {
     const struct installed_hook *hook = &installed_hooks[index];
@@ -206,7 +217,7 @@ u64 wrappers__enter(u32 index, const u64 *registers, const u64 *frame)
     /* Where the count is a guess, a fiber's stack may end before. */
     for (u32 i = REGISTER_ARGUMENTS; i < hook->argument_count; i++)
         target_read(&call.args[1 + i], sizeof(u64), (u64)&stack[i - REGISTER_ARGUMENTS]);
-    return wrappers__call(hook, &call, false);
+    return hook->is_uncounted ? call_uncounted(hook, &call) : wrappers__call(hook, &call, false);
 }
 
 void wrappers__add_up(struct repeat *repeat)

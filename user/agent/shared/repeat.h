@@ -46,6 +46,13 @@ struct repeat {
     u64 place, region, comm, return_address;
 };
 
+/* Whether a handle among a repeat's arguments may stand for another object after such a call. */
+static inline bool outdates_repeats(const struct call_rule *rule)
+{
+    return rule->freed_kind == HANDLE_DATATYPE || rule->freed_kind == HANDLE_COMM ||
+           rule->class == CLASS_INIT;
+}
+
 static inline u64 repeat__count(const struct repeat *repeat)
 {
     return repeat->batch.calls - repeat->batch.diverted;

@@ -17,6 +17,7 @@
 enum hook_kind {
     HOOK_C,
     HOOK_FORTRAN,
+    HOOK_UNCOUNTED,      /* the user has left the function out, but it outdates repeats */
     HOOK_MARKER_POINTER, /* the address is a variable, which is to lead to the agent's marker */
 };
 

@@ -86,8 +86,10 @@ static void add_hook(struct tracee *tracee, struct hook hook)
         link->is_bypassed = true;
         return;
     }
-    link->has_hook[hook.function] = true;
-    tracee->coverage.covered[hook.function] |= tracee->by_agent;
+    if (hook.kind != HOOK_UNCOUNTED) {
+        link->has_hook[hook.function] = true;
+        tracee->coverage.covered[hook.function] |= tracee->by_agent;
+    }
     link->segment->hooks[link->hook_count++] = hook;
     __atomic_store_n(&link->segment->orders.hook_count, link->hook_count, __ATOMIC_RELEASE);
 }
@@ -99,12 +101,16 @@ static void add_entry_points(struct tracee *tracee, GArray *owned_entries, u64 b
 
     FOR_EACH_ELEMENT (struct entry_point, entry, entries) {
         unsigned function = catalog__id(&session->catalog, entry->name);
+        struct hook hook = {entry->symbol->address + bias, function,
+                            entry->fortran ? HOOK_FORTRAN : HOOK_C};
 
-        if (!function || !selection__has(&session->options, function))
+        if (!selection__has(&session->options, function))
+            hook.kind = HOOK_UNCOUNTED;
+        if (!function || (hook.kind == HOOK_UNCOUNTED &&
+                          (entry->fortran || !outdates_repeats(&session->catalog.rules[function]))))
             continue;
         if (!entry->ambiguous)
-            add_hook(tracee, (struct hook){entry->symbol->address + bias, function,
-                                           entry->fortran ? HOOK_FORTRAN : HOOK_C});
+            add_hook(tracee, hook);
         else if (tracee->by_agent)
             record__add_note(tracee->job->record,
                              "%s is not counted: other MPI functions have the same address.",
