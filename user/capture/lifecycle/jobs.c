@@ -46,6 +46,10 @@ static void describe_serial(const struct tracee *first, struct record *record)
     if (first->library)
         record__add_note(record, "The command loaded %s, but did not initialize it.",
                          module__path(first->library));
+    else if (!untraced__count(first->session) && !first->session->kernel->skeleton)
+        record__add_note(record, "If this is an MPI program: ranks that a daemon starts, or that "
+                                 "are on other nodes, need a tracer each, as in "
+                                 "`srun mpitrace run -- ./app`.");
     else if (!untraced__count(first->session))
         record__add_note(record, "If this is an MPI program: a static one needs its symbols, and "
                                  "ranks on other nodes need mpitrace there.");
