@@ -2,17 +2,14 @@
 
 from table import Row
 
-STATEFUL_ROLES = frozenset({"new_request", "freed", "send_counts", "recv_counts"})
-
 
 def can_repeat(row: Row) -> bool:
-    """Whether a call of it that succeeds, or a poll that finds nothing, changes only sums."""
-    roles = row.positions.keys()
-    if "often_hot" not in row.flags or roles & STATEFUL_ROLES:
+    """Whether its site and a few of its arguments decide all that a call of it adds up to."""
+    if "often_hot" not in row.flags or row.positions.keys() & {"send_counts", "recv_counts"}:
         return False
-    if row.call_class == "wait":
-        return "flag" in roles or row.name == "MPI_Testsome"
-    return row.call_class in ("p2p", "rma") and row.settings.get("action") in (None, "rma_sync")
+    if row.call_class == "collective":
+        return "new_request" not in row.positions
+    return row.settings.get("action") in (None, "complete", "peek", "rma_sync")
 
 
 def wrapper_as_c(row: Row) -> str:

@@ -7,7 +7,8 @@
 /* For the program's own, outermost calls. */
 INLINE void breakdown_on_entry(struct process *process, struct frame *frame)
 {
-    if (settings.breakdown && is_blocking_collective(frame))
+    /* One that the agent hands over late has arrived already. */
+    if (settings.breakdown && is_blocking_collective(frame) && !frame->sequence)
         arrive_at_collective(process, frame);
 }
 

@@ -25,14 +25,6 @@ INLINE struct handle_key handle_key(const struct process *process, u32 kind, u64
     return (struct handle_key){.tracee_id = process->tracee_id, .kind = kind, .value = value};
 }
 
-INLINE void count_made(struct handle_totals *totals)
-{
-    u64 live = ADD(totals->made, 1) - totals->freed;
-
-    raise_to(&totals->peak, live + 1);
-    raise_to(&totals->inverted_trough, ~live);
-}
-
 /* A new handle, as the frame's call made it. */
 INLINE void describe_handle(struct handle_state *state, const struct process *process,
                             const struct frame *frame, u64 variable)
@@ -70,7 +62,7 @@ OWN_STACK int insert_handle(struct process *process, struct handle_key *key,
             if (process->peak_mpi_threads > 1 && slot < HANDLE_SLOTS - 1)
                 continue;
             *taken = *state;
-            ADD(totals->freed, 1);
+            count_freed(totals, 1);
             return true;
         }
         if (taken->place == state->place && taken->flags == state->flags) {
@@ -138,7 +130,7 @@ INLINE void release_handle(struct process *process, const struct handle_key *key
 {
     struct handle_totals *totals = totals_of(process, key->kind);
 
-    ADD(totals->freed, 1);
+    count_freed(totals, 1);
     if (ADD(state->references, -1) != 1)
         return;
     bpf_map_delete_elem(&handles, key);

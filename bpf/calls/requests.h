@@ -49,7 +49,7 @@ OWN_STACK void post_request(struct process *process, struct frame *frame)
     state.comm_id = frame->comm_id;
     if (settings.trace.on)
         state.message_number = frame->message_number;
-    state.flags |= frame->traffic.flags;
+    state.flags |= frame->traffic.flags | (frame->unclocked ? HANDLE_UNCLOCKED : 0);
     state.flags |= frame->rule.flags & CALL_PERSISTENT ? HANDLE_PERSISTENT : HANDLE_ACTIVE;
     if (insert_handle(process, &key, &state)) {
         count_made(totals_of(process, HANDLE_REQUEST));
@@ -67,11 +67,11 @@ INLINE void release_request(struct process *process, const struct handle_key *ke
         if (!state) {
             /* The program copied the handle: one of them is gone, but which is not known. */
             ADD(process->shared_requests_unmatched, 1);
-            ADD(totals_of(process, HANDLE_REQUEST)->freed, 1);
+            count_freed(totals_of(process, HANDLE_REQUEST), 1);
         }
     } else if (key->kind == KEY_SHARED_REQUEST && state) {
         /* This one was counted as gone already, in place of the one that was really copied. */
-        ADD(totals_of(process, HANDLE_REQUEST)->freed, -1);
+        count_freed(totals_of(process, HANDLE_REQUEST), -1);
         ADD(process->shared_requests_unmatched, -1);
     }
     if (state)
@@ -92,7 +92,7 @@ VERIFIED_ONCE int settle_transfer(struct process *process, const struct frame *f
     status = usable_status(state, status);
     if (settings.breakdown)
         attribute_wait(process, frame, state, status);
-    if (frame->rule.action != ACTION_SPLIT_END)
+    if (frame->rule.action != ACTION_SPLIT_END && !(state->flags & HANDLE_UNCLOCKED))
         count_in_histogram(totals_of(process, HANDLE_REQUEST)->lifetime_ns,
                            frame->end_ns - state->start_ns);
     if (!status || (state->flags & (HANDLE_RECEIVES | HANDLE_UNSIZED)) != HANDLE_RECEIVES)

@@ -37,14 +37,10 @@ INLINE void add_wait(struct process *process, const struct frame *frame, const s
         ADD(totals->time_ns, time_ns);
 }
 
-/* For a request that the frame's call has just completed; status is 0 if it was ignored. */
-INLINE void attribute_wait(struct process *process, const struct frame *frame,
-                           const struct handle_state *state, u64 status)
+INLINE struct wait_key wait_key_of(const struct process *process, const struct handle_state *state)
 {
     struct wait_key key = {.source = PEER_UNKNOWN};
 
-    if (!frame->completed)
-        return;
     key.tracee_id = process->tracee_id;
     key.function = state->function;
     key.place = state->place;
@@ -52,9 +48,21 @@ INLINE void attribute_wait(struct process *process, const struct frame *frame,
     if ((state->flags & HANDLE_RECEIVES) && (state->flags & HANDLE_MESSAGE_PASSING)) {
         key.receives = true;
         key.source = state->peer;
-        if (key.source == PEER_ANY && !(state->flags & HANDLE_CANCELLED))
-            find_sender(process, &key, state->comm, status);
     }
+    return key;
+}
+
+/* For a request that the frame's call has just completed; status is 0 if it was ignored. */
+INLINE void attribute_wait(struct process *process, const struct frame *frame,
+                           const struct handle_state *state, u64 status)
+{
+    if (!frame->completed)
+        return;
+
+    struct wait_key key = wait_key_of(process, state);
+
+    if (key.source == PEER_ANY && !(state->flags & HANDLE_CANCELLED))
+        find_sender(process, &key, state->comm, status);
     add_wait(process, frame, &key);
 }
 

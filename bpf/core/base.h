@@ -8,19 +8,6 @@
 #include "bpf/core/in_kernel.h"
 #endif
 
-INLINE void raise_to(u64 *maximum, u64 value)
-{
-    u64 seen = *maximum;
-
-    for (int attempt = 0; attempt < 4 && seen < value; attempt++) {
-        u64 found = __sync_val_compare_and_swap(maximum, seen, value);
-
-        if (found == seen)
-            break;
-        seen = found;
-    }
-}
-
 INLINE void count_in_histogram(u64 *buckets, u64 value)
 {
     u32 bucket = bit_length(value);

@@ -324,6 +324,7 @@ enum handle_flag {
     HANDLE_UNLISTED = 1 << 8,
     HANDLE_MIXED_PLACES = 1 << 9,  /* some references were made elsewhere */
     HANDLE_STALE_STATUS = 1 << 10, /* its status will not be of its own receive */
+    HANDLE_UNCLOCKED = 1 << 11,    /* so it has no lifetime */
 };
 
 struct handle_state {
@@ -439,4 +440,32 @@ static inline void leave_mpi(struct process *process, struct thread_view *view, 
     if (since_ns && __sync_bool_compare_and_swap(&view->inside_since_ns, since_ns, 0) &&
         __sync_fetch_and_add(&process->threads_inside, -1) > 1)
         __sync_fetch_and_add(&process->overlap_ns, now_ns);
+}
+
+static inline __attribute__((always_inline)) void raise_to(u64 *maximum, u64 value)
+{
+    u64 seen = *maximum;
+
+    for (int attempt = 0; attempt < 4 && seen < value; attempt++) {
+        u64 found = __sync_val_compare_and_swap(maximum, seen, value);
+
+        if (found == seen)
+            break;
+        seen = found;
+    }
+}
+
+/* Atomic in the agent too, where repeats make and free requests without its lock. */
+static inline __attribute__((always_inline)) void count_made(struct handle_totals *totals)
+{
+    u64 live = __sync_fetch_and_add(&totals->made, 1) - totals->freed;
+
+    raise_to(&totals->peak, live + 1);
+    raise_to(&totals->inverted_trough, ~live);
+}
+
+static inline __attribute__((always_inline)) void count_freed(struct handle_totals *totals,
+                                                              u64 count)
+{
+    __sync_fetch_and_add(&totals->freed, count);
 }

@@ -1,6 +1,7 @@
 #include "agent/recorder/model.h"
 
 #include "agent/recorder/platform.h"
+#include "agent/recorder/posted_requests.h"
 
 #include "bpf/calls/call_end.h"
 #include "bpf/calls/marker_operations.h"
@@ -51,6 +52,61 @@ static void close_abandoned_calls(struct recorder_thread *thread, struct process
         thread->shared->open_sp = 0;
 }
 
+static void enter_posted(struct process *process, const struct posted *posted,
+                         const struct handle_state *state)
+{
+    struct handle_key key = posted__handle_key(posted, process->tracee_id);
+
+    if (insert_handle(process, &key, state))
+        process->shared_requests_live += key.kind == KEY_SHARED_REQUEST;
+}
+
+/* The model is about to look for this request. */
+static void take_over_request(struct recorder_thread *thread, struct process *process, u64 request,
+                              u64 variable)
+{
+    struct handle_key key = request_key(process, request, variable);
+    u64 posted_key = posted__key(&process->layout, request, variable);
+    struct handle_state state;
+    struct posted posted;
+
+    if (!request || request == process->layout.null_handle[HANDLE_REQUEST])
+        return;
+    if (posted__take(thread, posted_key, false, &posted, &state)) {
+        enter_posted(process, &posted, &state);
+    } else if (bpf_map_lookup_elem(&handles, &key)) {
+        return;
+    } else if (posted__take(thread, posted_key, true, &posted, &state)) {
+        enter_posted(process, &posted, &state);
+    } else if (key.kind == KEY_SHARED_REQUEST) {
+        /* The program has copied one of them, which the model must know of. */
+        while (posted__take_shared(&posted, &state))
+            enter_posted(process, &posted, &state);
+    }
+}
+
+/* So that the model finds a new request's key taken, as it would without repeats. */
+static void take_over_namesake(struct recorder_thread *thread, struct process *process,
+                               u64 variable)
+{
+    struct handle_state state;
+    struct posted posted;
+    u64 request;
+
+    if (!read_word(&request, process->layout.handle_bytes, variable) && request &&
+        posted__take(thread, posted__key(&process->layout, request, variable), false, &posted,
+                     &state))
+        enter_posted(process, &posted, &state);
+}
+
+static void take_over_requests(struct recorder_thread *thread, struct process *process,
+                               const struct frame *frame)
+{
+    for (u32 index = 0; recorder.has_posted && index < frame->request_count; index++)
+        take_over_request(thread, process, copied_request(process, frame, index),
+                          request_array(frame) + (u64)index * process->layout.handle_bytes);
+}
+
 struct frame *model__start(struct recorder_thread *thread, const struct wrapped_call *call,
                            const void *requests)
 {
@@ -88,6 +144,7 @@ struct frame *model__start(struct recorder_thread *thread, const struct wrapped_
         frame->args[array] = (u64)requests;
     examine_call(model, process, frame);
     frame->args[array] = array ? call->args[array] : 0;
+    take_over_requests(thread, process, frame);
     return frame;
 }
 
@@ -113,7 +170,8 @@ static bool is_innermost(struct thread *model, struct process *process,
 static bool outdates_repeats(const struct frame *frame)
 {
     return frame->rule.freed_kind == HANDLE_DATATYPE || frame->rule.freed_kind == HANDLE_COMM ||
-           frame->rule.class == CLASS_INIT;
+           frame->rule.class == CLASS_INIT ||
+           (frame->rule.action == ACTION_PCONTROL && settings.pcontrol == PCONTROL_MPILEAKS);
 }
 
 void model__end(struct recorder_thread *thread, const struct wrapped_call *call, u64 result,
@@ -133,7 +191,14 @@ void model__end(struct recorder_thread *thread, const struct wrapped_call *call,
     pop_frame(model, process, frame);
     frame->args[RESULT_POSITION] = result;
     error = measure_call(model, process, frame);
+    if (recorder.has_posted && !error && HAS(frame, ROLE_NEW_REQUEST))
+        take_over_namesake(thread, process, ARG(frame, ROLE_NEW_REQUEST));
     track_objects(process, frame, error);
+    if (settings.leaks && frame->rule.action == ACTION_REQUEST_FREE &&
+        !recorder.has_request_graves) {
+        recorder.has_request_graves = true;
+        state__forget_repeats();
+    }
     if (outdates_repeats(frame))
         state__forget_repeats();
     else if (!recorder.context || frame->rule.action == ACTION_PCONTROL)
@@ -141,14 +206,48 @@ void model__end(struct recorder_thread *thread, const struct wrapped_call *call,
     if (frame->internal)
         return;
     account_returned_call(process, frame, &delta);
-    *outcome = (struct call_outcome){frame,
-                                     delta.add.bytes_sent,
-                                     delta.add.bytes_received,
-                                     delta.sent_message,
-                                     delta.received_message,
-                                     !error && is_in_wall_time(process, frame) && !model->depth &&
-                                         !delta.add.unsized && !delta.add.hidden_receives &&
-                                         frame->region == region_of(model, process)};
+    *outcome = (struct call_outcome){
+        .frame = frame,
+        .bytes_sent = delta.add.bytes_sent,
+        .bytes_received = delta.add.bytes_received,
+        .hidden_capacity_bytes = delta.add.hidden_capacity_bytes,
+        .sent_message = delta.sent_message,
+        .received_message = delta.received_message,
+        .is_plain = !error && is_in_wall_time(process, frame) && !model->depth &&
+                    !delta.add.unsized && frame->region == region_of(model, process),
+    };
+    if (HAS(frame, ROLE_NEW_REQUEST))
+        outcome->request_flags =
+            frame->traffic.flags | HANDLE_ACTIVE | (process->unlisted ? HANDLE_UNLISTED : 0);
+}
+
+void model__prepare_waits(const struct handle_state *request)
+{
+    struct wait_key key = wait_key_of(&recorder.segment->process, request);
+
+    if (settings.breakdown)
+        find_or_add(&waits, &key);
+}
+
+void model__arrive(struct recorder_thread *thread, u32 function, u64 comm, u64 start_ns)
+{
+    struct frame *frame = &thread->collective;
+
+    frame->cookie = (union probe_cookie){.function = function};
+    frame->rule.position[ROLE_COMM] = 1;
+    frame->args[1] = comm;
+    frame->start_ns = start_ns;
+    frame->sequence = frame->alone = 0;
+    arrive_at_collective(&recorder.segment->process, frame);
+}
+
+void model__depart(struct recorder_thread *thread, u64 time_ns)
+{
+    struct frame *frame = &thread->collective;
+
+    frame->end_ns = frame->start_ns + time_ns;
+    if (frame->comm_id)
+        leave_collective(&recorder.segment->process, frame);
 }
 
 void model__forget_calls(struct recorder_thread *thread)

@@ -14,7 +14,8 @@ struct wrapped_call {
 /* What a call that returned has added to the tables, with touched_nodes. */
 struct call_outcome {
     const struct frame *frame;
-    u64 bytes_sent, bytes_received;
+    u64 bytes_sent, bytes_received, hidden_capacity_bytes;
+    u32 request_flags; /* of one that it has posted; else 0 */
     bool sent_message, received_message;
     bool is_plain; /* the program's own, outermost, successful and measured in full */
 };
@@ -29,9 +30,14 @@ struct frame *model__start(struct recorder_thread *thread, const struct wrapped_
 void model__open(struct recorder_thread *thread, struct frame *frame, u64 start_ns);
 void model__end(struct recorder_thread *thread, const struct wrapped_call *call, u64 result,
                 u64 end_ns, struct call_outcome *outcome);
+/* For a repeat of a blocking collective. */
+void model__arrive(struct recorder_thread *thread, u32 function, u64 comm, u64 start_ns);
+void model__depart(struct recorder_thread *thread, u64 time_ns);
 /* After a repeat in which other calls were made. */
 void model__forget_calls(struct recorder_thread *thread);
 
 void model__mark(struct recorder_thread *thread, u32 operation, const u64 *arguments);
 void model__retire(struct recorder_thread *thread);
 void model__close_regions(struct recorder_thread *thread);
+/* Leaves in touched_nodes where the waits for such requests go. */
+void model__prepare_waits(const struct handle_state *request);

@@ -1,4 +1,4 @@
-/* Tells whether a call that succeeded has changed nothing but sums, and by what. */
+/* Tells whether a call that succeeded can stand for others with its arguments. */
 #pragma once
 
 #include "agent/recorder/memory.h"
@@ -8,20 +8,15 @@
 
 #define ARGUMENT(role) (args[rule->position[role]])
 
-ALWAYS_INLINE bool outcome__is_poll(const struct call_rule *rule)
-{
-    return rule->position[ROLE_FLAG] || rule->position[ROLE_OUTCOUNT];
-}
-
 /* Fills in what its status says, if that matters. */
 ALWAYS_INLINE bool outcome__can_repeat(const struct call_rule *rule, const u64 *args,
                                        const struct mpi_layout *layout, struct status_view *status)
 {
     status->bytes = status->source = 0;
-    if (outcome__is_poll(rule))
-        return !*(const int *)(rule->position[ROLE_FLAG] ? ARGUMENT(ROLE_FLAG)
-                                                         : ARGUMENT(ROLE_OUTCOUNT));
-    return !rule->position[ROLE_STATUS] || !object_status(layout, ARGUMENT(ROLE_STATUS), status);
+    if (rule->action != ACTION_COMPLETE && rule->position[ROLE_FLAG])
+        return !*(const int *)ARGUMENT(ROLE_FLAG);
+    return rule->class == CLASS_WAIT || !rule->position[ROLE_STATUS] ||
+           !object_status(layout, ARGUMENT(ROLE_STATUS), status);
 }
 
 /* Whether the call would tell what it has received, if its status were not ignored. */

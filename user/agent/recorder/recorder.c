@@ -41,7 +41,7 @@ static void *map_segment(int fd, u64 bytes)
 static void retire_thread(struct recorder_thread *thread)
 {
     for (u32 i = 0; i < REPEATS_PER_THREAD; i++) {
-        if (thread->shared->repeats[i].batch.calls)
+        if (repeat__has_pending(&thread->shared->repeats[i]))
             repeats__add_up(thread, &thread->shared->repeats[i]);
     }
     model__retire(thread);
@@ -107,6 +107,7 @@ static void take_segments(const int *fds)
     segment->tick_ns = clocks.tick_ns;
     segment->costs = (struct agent_costs){ASSUMED_CALL_PS, ASSUMED_REPEAT_PS, 0};
     recorder.job_tables = job_tables;
+    recorder.request_totals = &segment->process.handles[HANDLE_REQUEST];
     recorder.generation = segment->process.tracee_id * (1ULL << 32);
     recorder.discoveries_seen = recorder.displacements_seen = 0;
     segment->state = AGENT_RECORDING;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agent/recorder/outcome.h"
+#include "agent/recorder/posted_requests.h"
 #include "agent/recorder/wrappers.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), true)
@@ -22,7 +22,7 @@ ALWAYS_INLINE void fill_call(struct wrapped_call *call, u32 function, const stru
         call->args[position] = position <= rule->argument_count ? args[position] : 0;
 }
 
-/* Keeps the requests of a poll, which it overwrites if it succeeds. Returns false if it cannot. */
+/* Keeps the requests that the call may overwrite. Returns false if it cannot. */
 ALWAYS_INLINE bool keep_requests(struct agent_thread *shared, const struct call_rule *rule,
                                  const u64 *args, const struct mpi_layout *layout)
 {
@@ -77,65 +77,151 @@ ALWAYS_INLINE bool supply_status(struct recorder_thread *thread, const struct ca
     return many;
 }
 
-/* call_real passes the arguments on to the hook's function. */
-ALWAYS_INLINE u64 wrap(u32 function, const struct call_rule *rule,
-                       const struct installed_hook *hook, u64 *args, struct caller caller,
-                       int (*call_real)(const u64 *args))
+/* A call that has come to a repeat. */
+struct timing {
+    bool is_clocked;
+    u64 start_cycles, end_cycles;
+    u64 time_ns;   /* if it is clocked */
+    u64 weight_ns; /* its own, and that of the calls that it stands for */
+};
+
+ALWAYS_INLINE bool complete_requests(struct recorder_thread *thread, const struct call_rule *rule,
+                                     const u64 *args, const struct timing *timing)
 {
-    struct recorder_thread *thread = this_thread;
-    const struct mpi_layout *layout = &recorder.layout;
-    struct repeat *repeat =
-        LIKELY(recorder.context && thread) ? find_repeat(thread, function, rule, args, &caller) : 0;
-    struct wrapped_call call;
-    struct status_room room;
+    struct agent_thread *shared = thread->shared;
+    u32 count = rule->position[ROLE_INDEX] ? 1 : shared->open_request_count;
+
+    if (rule->position[ROLE_OUTCOUNT])
+        count = *(const u32 *)ARGUMENT(ROLE_OUTCOUNT);
+    if ((rule->position[ROLE_FLAG] && !*(const int *)ARGUMENT(ROLE_FLAG)) || !count)
+        return true;
+    /* MPI_UNDEFINED: none was active. */
+    if (count > shared->open_request_count ||
+        (rule->position[ROLE_INDEX] &&
+         *(const u32 *)ARGUMENT(ROLE_INDEX) >= shared->open_request_count))
+        return true;
+    return posted__complete(
+        thread,
+        &(struct completion){
+            .variables = ARGUMENT(ROLE_REQUESTS) | ARGUMENT(ROLE_REQUEST),
+            .indices = (const int *)(ARGUMENT(ROLE_INDEX) | ARGUMENT(ROLE_INDICES)),
+            .count = count,
+            .statuses = ARGUMENT(ROLE_STATUS) | ARGUMENT(ROLE_STATUSES),
+            .time_ns = timing->weight_ns,
+            .end_ns = timing->is_clocked ? repeats__moment_ns(shared, timing->end_cycles) : 0,
+        });
+}
+
+/* For a call that has succeeded. Returns false, with nothing done, if it is not like the others. */
+ALWAYS_INLINE bool settle(struct recorder_thread *thread, struct repeat *repeat,
+                          const struct call_rule *rule, const u64 *args,
+                          const struct timing *timing)
+{
     struct status_view status;
 
-    if (!LIKELY(repeat && keep_requests(thread->shared, rule, args, layout) &&
-                supply_status(thread, rule, args, layout, &room))) {
-        fill_call(&call, function, rule, args, &caller);
-        return wrappers__call(hook, &call, true);
+    if (rule->action == ACTION_COMPLETE)
+        return complete_requests(thread, rule, args, timing);
+    if (rule->position[ROLE_NEW_REQUEST])
+        return posted__add(
+            thread->shared, repeat, ARGUMENT(ROLE_NEW_REQUEST),
+            timing->is_clocked ? repeats__moment_ns(thread->shared, timing->start_cycles) : 0);
+    if (rule->class == CLASS_COLLECTIVE && recorder_settings.breakdown)
+        wrappers__depart(timing->time_ns);
+    if (!outcome__can_repeat(rule, args, &recorder.layout, &status))
+        return false;
+    if (rule->position[ROLE_FLAG] || !rule->position[ROLE_STATUS])
+        return true;
+    if (status.source != repeat->status_source ||
+        (repeat->capacity_bytes && status.bytes > repeat->capacity_bytes))
+        return false;
+    if (repeat->capacity_bytes) {
+        repeat->batch.completions.count++;
+        completions__add_message(&repeat->batch.completions, status.bytes);
     }
+    return true;
+}
 
-    struct agent_thread *shared = thread->shared;
-    bool has_ticked = *clocks.tick != shared->tick;
-    bool is_clocked = has_ticked || repeat->batch.calls >= repeat->first_clocked;
-    u64 cycles = 0;
+/* The other ranks need the time of every arrival at a collective. */
+ALWAYS_INLINE struct timing begin(struct agent_thread *shared, const struct repeat *repeat,
+                                  const struct call_rule *rule, const u64 *args, u64 sp)
+{
+    bool has_ticked = *clocks.tick != shared->tick, meets = rule->class == CLASS_COLLECTIVE;
+    struct timing timing = {.is_clocked = meets || has_ticked ||
+                                          repeat->batch.calls >= repeat->first_clocked};
 
     if (!LIKELY(!has_ticked))
         repeats__note_tick(shared);
     if (rule->position[ROLE_RECV_TAG] || rule->position[ROLE_SEND_TAG])
         shared->open_tag =
             (s32)args[rule->position[ROLE_RECV_TAG] ?: rule->position[ROLE_SEND_TAG]];
-    __atomic_store_n(&shared->open_sp, caller.sp, __ATOMIC_RELEASE);
-    if (is_clocked)
-        cycles = arch__cycles();
+    __atomic_store_n(&shared->open_sp, sp, __ATOMIC_RELEASE);
+    if (timing.is_clocked)
+        timing.start_cycles = arch__cycles();
+    if (meets && recorder_settings.breakdown)
+        wrappers__arrive(repeat->function, repeat->comm,
+                         repeats__moment_ns(shared, timing.start_cycles));
+    return timing;
+}
 
-    u32 result = call_real(args);
+/* Returns false if the call has been taken for one that never returned. */
+ALWAYS_INLINE bool end(struct recorder_thread *thread, struct repeat *repeat, u64 sp,
+                       struct timing *timing)
+{
+    struct agent_thread *shared = thread->shared;
 
-    if (is_clocked)
-        cycles = arch__cycles() - cycles;
-
-    bool is_alike =
-        LIKELY(!result && outcome__can_repeat(rule, args, layout, &status)) &&
-        (outcome__is_poll(rule) || !rule->position[ROLE_STATUS] ||
-         (status.bytes == repeat->status_bytes && status.source == repeat->status_source));
-
-    if (!LIKELY(is_alike && shared->open_sp == caller.sp && this_thread == thread &&
-                (is_clocked || *clocks.tick == shared->tick))) {
-        fill_call(&call, function, rule, args, &caller);
-        wrappers__end_repeat(
-            thread, &call,
-            &(struct ended_repeat){repeat, result, (s64)cycles, is_clocked, is_alike});
-        return result;
+    if (timing->is_clocked)
+        timing->end_cycles = arch__cycles();
+    if (!LIKELY(shared->open_sp == sp && this_thread == thread)) {
+        if (shared->open_sp != (sp | REPEAT_HAS_FRAME) || this_thread != thread)
+            return false;
+        wrappers__forget_calls();
     }
     shared->open_sp = 0;
-    if (!is_clocked) {
-        repeat->batch.calls++;
-        return result;
+    if (timing->is_clocked) {
+        timing->time_ns =
+            repeats__note_clocked(repeat, (s64)(timing->end_cycles - timing->start_cycles));
+        timing->weight_ns = repeats__weight_ns(repeat, timing->time_ns);
+    } else if (!LIKELY(*clocks.tick == shared->tick)) {
+        timing->weight_ns = repeats__note_long(shared, repeat);
     }
-    batch__add_time(&repeat->batch, repeats__note_clocked(repeat, (s64)cycles));
+    return true;
+}
+
+/* call_real passes the arguments on to the hook's function. */
+ALWAYS_INLINE u64 wrap(u32 function, const struct call_rule *rule,
+                       const struct installed_hook *hook, u64 *args, struct caller caller,
+                       int (*call_real)(const u64 *args))
+{
+    struct recorder_thread *thread = this_thread;
+    struct repeat *repeat =
+        LIKELY(recorder.context && thread) ? find_repeat(thread, function, rule, args, &caller) : 0;
+    struct wrapped_call call;
+    struct status_room room;
+
+    if (!LIKELY(repeat && keep_requests(thread->shared, rule, args, &recorder.layout) &&
+                supply_status(thread, rule, args, &recorder.layout, &room))) {
+        fill_call(&call, function, rule, args, &caller);
+        return wrappers__call(hook, &call, true);
+    }
+
+    struct timing timing = begin(thread->shared, repeat, rule, args, caller.sp);
+    u32 result = call_real(args);
+
+    if (!end(thread, repeat, caller.sp, &timing))
+        return result;
+
+    bool is_alike = LIKELY(!result && settle(thread, repeat, rule, args, &timing));
+
+    if (timing.is_clocked && is_alike)
+        batch__add_time(&repeat->batch, timing.time_ns);
+    if (!is_alike)
+        repeat->batch.diverted++;
     if (++repeat->batch.calls >= repeat->length)
         wrappers__add_up(repeat);
+    if (!is_alike) {
+        fill_call(&call, function, rule, args, &caller);
+        wrappers__divert(&call, result, timing.is_clocked ? (s64)timing.time_ns : -1);
+    }
     return result;
 }
 

@@ -12,19 +12,21 @@
 #define SAMPLED_BATCH_SPREAD 256
 #define ALLOWANCE_PS 5000000000ULL
 #define MAX_BINDING_FRAME_BYTES 512
+#define EVICTIONS_PER_TRY 17
 #define NEIGHBOURS_SEEN 64
 
 void repeats__note_tick(struct agent_thread *shared)
 {
     shared->tick = *clocks.tick;
     shared->reading_ns = clocks__now_ns();
+    shared->reading_cycles = arch__cycles();
 }
 
 /*
  * The call began within a tick after the last reading, and in a hot loop just after it. One that
  * is shorter than a tick is met only so often, and therefore stands for a whole tick.
  */
-void repeats__note_long(struct agent_thread *shared, struct repeat *repeat)
+u64 repeats__note_long(struct agent_thread *shared, struct repeat *repeat)
 {
     struct batch *batch = &repeat->batch;
     u64 before_ns = shared->reading_ns, most_ns;
@@ -32,14 +34,16 @@ void repeats__note_long(struct agent_thread *shared, struct repeat *repeat)
     repeats__note_tick(shared);
     most_ns = shared->reading_ns - before_ns;
     if (most_ns < LONG_CALL_NS)
-        return;
+        return 0;
     batch->long_calls.variance += variance_of(clocks.tick_ns);
     if (most_ns <= 2ULL * clocks.tick_ns) {
-        batch->long_calls.time_ns += most_ns > clocks.tick_ns ? most_ns : clocks.tick_ns;
-        return;
+        most_ns = most_ns > clocks.tick_ns ? most_ns : clocks.tick_ns;
+        batch->long_calls.time_ns += most_ns;
+        return most_ns;
     }
     batch->clocked++;
     batch__add_time(batch, most_ns);
+    return most_ns;
 }
 
 /* How many other threads are in repeats now; or -1 if one is in a call that is timed in full. */
@@ -89,7 +93,7 @@ static void move_batch(struct recorder_thread *thread, struct repeat *repeat)
 {
     struct rank_segment *segment = recorder.segment;
 
-    if (!repeat->batch.calls)
+    if (!repeat__has_pending(repeat))
         return;
 
     struct repeat done = *repeat;
@@ -144,62 +148,90 @@ static bool remember_binding(struct recorder_thread *thread, const struct wrappe
     return true;
 }
 
+/* NULL if they are all needed. */
 static struct repeat *choose_way(struct recorder_thread *thread, const struct repeat_key *key)
 {
-    struct repeat *ways = &thread->shared->repeats[key->first_way], *empty = NULL;
+    struct repeat *ways = &thread->shared->repeats[key->first_way], *chosen = NULL;
 
-    for (u32 way = 0; way < REPEAT_WAYS; way++) {
-        if (repeat__has_key(&ways[way], key))
-            return &ways[way];
-        if (!ways[way].context && !empty)
-            empty = &ways[way];
-    }
-    return empty ?: &ways[thread->next_victim++ % REPEAT_WAYS];
+    for (u32 way = 0; way < REPEAT_WAYS && !chosen; way++)
+        chosen = repeat__has_key(&ways[way], key) ? &ways[way] : NULL;
+    for (u32 way = 0; way < REPEAT_WAYS && !chosen; way++)
+        chosen = ways[way].context ? NULL : &ways[way];
+    chosen = chosen ?: &ways[thread->next_victim++ % REPEAT_WAYS];
+    /* Where calls seldom repeat, remembering each would only add to their cost. */
+    if (chosen->context && !chosen->batch.calls && chosen->length == FIRST_BATCH &&
+        thread->unused_evictions++ % EVICTIONS_PER_TRY)
+        return NULL;
+    return __atomic_load_n(&chosen->outstanding, __ATOMIC_ACQUIRE) ? NULL : chosen;
 }
 
 static u8 bucket_number(bool has_message, u64 bytes)
 {
-    u32 bucket = bytes ? 64 - __builtin_clzll(bytes) : 0;
+    return has_message ? 1 + histogram_bucket(bytes) : 0;
+}
 
-    return has_message ? 1 + (bucket < HISTOGRAM_BUCKETS ? bucket : HISTOGRAM_BUCKETS - 1) : 0;
+/* A wildcard's wait depends on who answers, and a grave must be cleared by the request's post. */
+static bool can_follow_request(const struct call_outcome *outcome)
+{
+    if (!outcome->request_flags)
+        return !outcome->hidden_capacity_bytes;
+    return outcome->frame->peer != PEER_ANY && !recorder.has_request_graves;
 }
 
 #define TAKE_NODE(name) repeat->nodes.name = touched_nodes[TABLE_##name];
 
 void repeats__remember(struct recorder_thread *thread, const struct wrapped_call *call,
-                       const struct call_outcome *outcome, u64 status_bytes, s32 status_source)
+                       const struct call_outcome *outcome, s32 status_source)
 {
     static const enum table_id estimates = TABLE_estimates, comm_uses = TABLE_comm_uses;
     const struct frame *frame = outcome->frame;
     u32 tracee_id = thread->model.tracee_id;
 
-    if (recorder_settings.stack_depth > 1 || !remember_binding(thread, call, frame))
-        return;
-    find_or_add(&estimates,
-                &(struct estimate_key){tracee_id, call->function, frame->place, frame->region});
-    if (recorder_settings.breakdown && frame->comm_id)
-        find_or_add(&comm_uses, &(struct comm_key){tracee_id, 0, frame->comm_id});
-    if (maps_were_full)
+    if (recorder_settings.stack_depth > 1 || !can_follow_request(outcome) ||
+        !remember_binding(thread, call, frame))
         return;
 
     struct repeat_key key =
         repeats__key(thread, call->function, &frame->rule, call->args, &call->caller);
     struct repeat *repeat = choose_way(thread, &key);
 
+    if (!repeat)
+        return;
+    find_or_add(&estimates,
+                &(struct estimate_key){tracee_id, call->function, frame->place, frame->region});
+    if (recorder_settings.breakdown && frame->comm_id)
+        find_or_add(&comm_uses, &(struct comm_key){tracee_id, 0, frame->comm_id});
+    /* A wait's own repeat adds to none; those of its requests do. */
+    if (frame->rule.class == CLASS_WAIT)
+        touched_nodes[TABLE_waits] = 0;
+    if (outcome->request_flags)
+        model__prepare_waits(&(struct handle_state){.place = frame->place,
+                                                    .comm_id = frame->comm_id,
+                                                    .peer = frame->peer,
+                                                    .function = call->function,
+                                                    .flags = outcome->request_flags});
+    if (maps_were_full)
+        return;
     move_batch(thread, repeat);
+    recorder.has_posted |= outcome->request_flags != 0;
     repeat->context = key.context;
     repeat->site = key.site;
     for (u32 i = 0; i < key.count; i++)
         repeat->key[i] = key.words[i];
-    repeat->status_bytes = status_bytes;
     repeat->status_source = status_source;
     repeat->first_clocked = 0;
     repeat->length = FIRST_BATCH;
     repeat->bytes_sent = outcome->bytes_sent;
-    repeat->bytes_received = outcome->bytes_received;
+    repeat->capacity_bytes = frame->traffic.flags & HANDLE_RECEIVES ? frame->traffic.received : 0;
+    repeat->bytes_received = repeat->capacity_bytes ? 0 : outcome->bytes_received;
+    repeat->request_flags = outcome->request_flags;
+    repeat->comm_id = frame->comm_id;
     repeat->sent_bucket = bucket_number(outcome->sent_message, outcome->bytes_sent);
-    repeat->received_bucket = bucket_number(outcome->received_message, outcome->bytes_received);
+    repeat->received_bucket = bucket_number(outcome->received_message && !repeat->capacity_bytes,
+                                            outcome->bytes_received);
     REPEAT_TABLES(TAKE_NODE)
+    if (!frame->region)
+        repeat->nodes.region_calls = 0;
     repeat->function = call->function;
     repeat->peer = frame->peer;
     repeat->dest = frame->dest;

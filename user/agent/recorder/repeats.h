@@ -41,6 +41,10 @@ ALWAYS_INLINE struct repeat_key repeats__key(const struct recorder_thread *threa
     repeat_key__add(&key, rule, args, ROLE_SOURCE);
     repeat_key__add(&key, rule, args, ROLE_COMM);
     repeat_key__add(&key, rule, args, ROLE_OP);
+    repeat_key__add(&key, rule, args, ROLE_ROOT);
+    if (rule->class == CLASS_COLLECTIVE)
+        key.words[key.count++] = rule->position[ROLE_SEND_BUF] &&
+                                 args[rule->position[ROLE_SEND_BUF]] == recorder.layout.in_place;
     hash = key.site + thread->model.region;
 #pragma GCC unroll 8
     for (u32 i = 0; i < key.count; i++)
@@ -62,26 +66,25 @@ ALWAYS_INLINE bool repeat__has_key(const struct repeat *repeat, const struct rep
 
 /* These need the recorder's lock. */
 void repeats__remember(struct recorder_thread *thread, const struct wrapped_call *call,
-                       const struct call_outcome *outcome, u64 status_bytes, s32 status_source);
+                       const struct call_outcome *outcome, s32 status_source);
 /* Moves the batch to the tables, and plans the next. */
 void repeats__add_up(struct recorder_thread *thread, struct repeat *repeat);
 
 /* These do not. */
 void repeats__note_tick(struct agent_thread *shared);
-/* For a call that was not clocked, and during which the coarse clock has ticked. */
-void repeats__note_long(struct agent_thread *shared, struct repeat *repeat);
+/* For a call that was not clocked, and during which the coarse clock has ticked. Returns the
+ * time that it stands for. */
+u64 repeats__note_long(struct agent_thread *shared, struct repeat *repeat);
 
 /* Calls from this length on are too rare for a sample, and are found by the ticks instead. */
 #define LONG_CALL_NS 50000
 
 ALWAYS_INLINE void batch__add_time(struct batch *batch, u64 time_ns)
 {
-    u32 bucket = time_ns ? 64 - __builtin_clzll(time_ns) : 0;
-
     batch->time_ns += time_ns;
     batch->max_ns = time_ns > batch->max_ns ? time_ns : batch->max_ns;
     batch->inverted_min_ns = ~time_ns > batch->inverted_min_ns ? ~time_ns : batch->inverted_min_ns;
-    batch->latency_ns[bucket < HISTOGRAM_BUCKETS ? bucket : HISTOGRAM_BUCKETS - 1]++;
+    batch->latency_ns[histogram_bucket(time_ns)]++;
 }
 
 /* Returns the call's length, without that of a reading of the counter. */
@@ -90,9 +93,27 @@ ALWAYS_INLINE u64 repeats__note_clocked(struct repeat *repeat, s64 cycles)
     s64 own_cycles = cycles - clocks.reading_cycles;
     u64 time_ns = clocks__cycles_to_ns(own_cycles > 0 ? own_cycles : 0);
 
-    /* Only this one was chosen at random. */
+    /* Only this one was chosen at random. An estimate of nothing would pass for none. */
     if (repeat->batch.calls == repeat->first_clocked)
-        repeat->typical_ns = time_ns < LONG_CALL_NS ? time_ns : 0;
+        repeat->typical_ns = time_ns && time_ns < LONG_CALL_NS ? time_ns : 1;
     repeat->batch.clocked++;
     return time_ns;
+}
+
+/* The time of a call that has just been clocked, with that of the calls which it is a sample of. */
+ALWAYS_INLINE u64 repeats__weight_ns(const struct repeat *repeat, u64 time_ns)
+{
+    const struct batch *batch = &repeat->batch;
+
+    return time_ns + (batch->calls == repeat->first_clocked
+                          ? (batch->calls + 1ULL - batch->clocked) * repeat->typical_ns
+                          : 0);
+}
+
+/* For a reading of the counter since the thread's last tick. */
+ALWAYS_INLINE u64 repeats__moment_ns(const struct agent_thread *shared, u64 cycles)
+{
+    s64 since = (s64)(cycles - shared->reading_cycles);
+
+    return shared->reading_ns + clocks__cycles_to_ns(since > 0 ? since : 0);
 }

@@ -31,20 +31,26 @@ static void (*retire)(struct recorder_thread *thread);
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
+void state__nap(void)
+{
+    int error = errno;
+
+    syscall(SYS_nanosleep, &(struct timespec){0, NAP_NS}, NULL);
+    errno = error;
+}
+
 /* Its holder may have jumped out of a signal's handler, and the job must not hang for that. */
 static __attribute__((noinline)) bool await_lock(void)
 {
-    int error = errno;
     long rounds = SPINS + 2L * agent_settings.wait_limit_ms * NAPS_PER_MS;
     bool has_lock = false;
 
     for (long round = 0; round < rounds && !has_lock && recorder.segment; round++) {
         if (round >= SPINS)
-            syscall(SYS_nanosleep, &(struct timespec){0, NAP_NS}, NULL);
+            state__nap();
         has_lock = !__atomic_load_n(&recorder.lock, __ATOMIC_RELAXED) &&
                    !__atomic_exchange_n(&recorder.lock, true, __ATOMIC_ACQUIRE);
     }
-    errno = error;
     return has_lock;
 }
 

@@ -15,6 +15,9 @@ struct recorder {
     struct job_tables *job_tables;
     u64 context; /* all that a repeat depends on beyond its thread; 0 while there may be none */
     u64 generation;
+    struct handle_totals *request_totals;
+    bool has_posted;          /* some repeat may have */
+    bool has_request_graves;  /* which a post must clear */
     struct mpi_layout layout; /* a copy, for repeats */
     _Alignas(64) u32 lock;
     u32 discoveries_seen, displacements_seen;
@@ -34,10 +37,17 @@ struct statuses {
     u32 room;
 };
 
+#define MOST_COMPLETED 256 /* requests, by one repeat */
+
+struct arrival {
+    struct posted *posted;
+    u64 bytes;
+};
+
 struct recorder_thread {
     struct agent_thread *shared;
     bool is_first;
-    u32 next_victim;
+    u32 next_victim, unused_evictions;
     u64 random;
     u64 spent_ps; /* on clocking repeats, beyond what it has earned until credited_ns */
     u64 credited_ns;
@@ -46,6 +56,8 @@ struct recorder_thread {
     struct cpu_times times;
     struct binding bindings[BINDING_SLOTS];
     struct thread model;
+    struct frame collective; /* of a repeat, for its meeting with the other ranks */
+    struct arrival arrivals[MOST_COMPLETED];
 };
 
 extern __thread struct recorder_thread *this_thread HIDDEN;
@@ -53,6 +65,8 @@ extern __thread struct recorder_thread *this_thread HIDDEN;
 /* Takes the lock for the calling thread. NULL, without the lock, if it is not to record now. */
 struct recorder_thread *state__enter(void);
 void state__leave(void);
+/* While waiting for a lock. */
+void state__nap(void);
 /* As of the last tick, like the kernel's own. */
 struct cpu_times state__cpu_times(struct recorder_thread *thread);
 /* After a change that makes every repeat stale. */

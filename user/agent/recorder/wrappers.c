@@ -148,7 +148,7 @@ static void end_call(struct recorder_thread *thread, const struct wrapped_call *
     if (may_repeat && outcome.is_plain && recorder.context &&
         outcome__can_repeat(&outcome.frame->rule, call->args, &recorder.segment->process.layout,
                             &status))
-        repeats__remember(thread, call, &outcome, status.bytes, status.source);
+        repeats__remember(thread, call, &outcome, status.source);
 }
 
 static struct recorder_thread *enter_for(const struct installed_hook *hook)
@@ -219,44 +219,56 @@ void wrappers__add_up(struct repeat *repeat)
     state__leave();
 }
 
-/* The call model takes it from its start. The batch keeps its time, unless that was clocked. */
-static void divert(struct recorder_thread *thread, const struct wrapped_call *call,
-                   const struct ended_repeat *ended, u64 time_ns, u64 end_ns)
+void wrappers__forget_calls(void)
 {
-    const struct call_rule *rule = &function_rules[call->function];
-    struct frame *frame;
+    struct recorder_thread *thread = state__enter();
 
-    update_costs(recorder.segment);
-    frame = model__start(thread, call, thread->shared->polled_requests);
-    frame->unclocked = !ended->is_clocked;
-    frame->probe_ns = 0;
-    model__open(thread, frame, end_ns - time_ns);
-    end_call(thread, call, ended->result, end_ns, !outcome__is_poll(rule));
-}
-
-void wrappers__end_repeat(struct recorder_thread *thread, const struct wrapped_call *call,
-                          const struct ended_repeat *ended)
-{
-    struct agent_thread *shared = thread->shared;
-    struct repeat *repeat = ended->repeat;
-    u64 end_ns = clocks__now_ns(), time_ns = 0;
-
-    /* If not, it has been taken for one that never returned. */
-    if (this_thread != thread || (shared->open_sp & ~REPEAT_HAS_FRAME) != call->caller.sp ||
-        !state__enter())
+    if (!thread)
         return;
     model__forget_calls(thread);
-    shared->open_sp = 0;
-    if (ended->is_clocked)
-        time_ns = repeats__note_clocked(repeat, ended->cycles);
-    else if (*clocks.tick != shared->tick)
-        repeats__note_long(shared, repeat);
-    if (ended->is_clocked && ended->is_alike)
-        batch__add_time(&repeat->batch, time_ns);
-    repeat->batch.diverted += !ended->is_alike;
-    if (++repeat->batch.calls >= repeat->length)
-        repeats__add_up(thread, repeat);
-    if (!ended->is_alike)
-        divert(thread, call, ended, time_ns, end_ns);
+    state__leave();
+}
+
+void wrappers__arrive(u32 function, u64 comm, u64 start_ns)
+{
+    struct recorder_thread *thread = state__enter();
+
+    if (!thread)
+        return;
+    model__arrive(thread, function, comm, start_ns);
+    state__leave();
+}
+
+void wrappers__depart(u64 time_ns)
+{
+    struct recorder_thread *thread = state__enter();
+
+    if (!thread)
+        return;
+    model__depart(thread, time_ns);
+    state__leave();
+}
+
+void wrappers__divert(const struct wrapped_call *call, u64 result, s64 time_ns)
+{
+    const struct call_rule *rule = &function_rules[call->function];
+    u64 end_ns = clocks__now_ns();
+    struct recorder_thread *thread = state__enter();
+    struct frame *frame;
+
+    if (!thread)
+        return;
+    update_costs(recorder.segment);
+    frame = model__start(thread, call, thread->shared->polled_requests);
+    if (frame) {
+        frame->unclocked = time_ns < 0;
+        frame->probe_ns = 0;
+        if (rule->class == CLASS_COLLECTIVE)
+            frame->sequence = thread->collective.sequence;
+        model__open(thread, frame, end_ns - (time_ns < 0 ? 0 : time_ns));
+        /* A poll's success is no reason to learn it afresh. */
+        end_call(thread, call, result, end_ns,
+                 !rule->position[ROLE_FLAG] && !rule->position[ROLE_OUTCOUNT]);
+    }
     state__leave();
 }

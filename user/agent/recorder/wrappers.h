@@ -14,19 +14,16 @@ u64 wrappers__enter(u32 index, const u64 *registers, const u64 *frame);
 /* The call has its caller and its arguments. If may_repeat, the thread remembers it. */
 u64 wrappers__call(const struct installed_hook *hook, struct wrapped_call *call, bool may_repeat);
 
-struct ended_repeat {
-    struct repeat *repeat;
-    u64 result;
-    s64 cycles; /* if it was clocked */
-    bool is_clocked, is_alike;
-};
+/* Has the call model take a repeat that has turned out differently. time_ns is -1 if unknown. */
+void wrappers__divert(const struct wrapped_call *call, u64 result, s64 time_ns);
+/* Each takes the lock for its namesake in model.h or repeats.h. */
+void wrappers__forget_calls(void);
+void wrappers__arrive(u32 function, u64 comm, u64 start_ns);
+void wrappers__depart(u64 time_ns);
+void wrappers__add_up(struct repeat *repeat);
 
-/* For a repeat that has ended in any way but the usual. */
-void wrappers__end_repeat(struct recorder_thread *thread, const struct wrapped_call *call,
-                          const struct ended_repeat *ended);
 /* With the recorder's lock. */
 void wrappers__count_marker(void);
-void wrappers__add_up(struct repeat *repeat);
 /* Room for so many statuses, which lasts until the thread's next outermost call; or NULL. */
 void *wrappers__many_statuses(struct recorder_thread *thread, s32 count);
 /* Called in a process that has forked before MPI_Init, when it gets there. */

@@ -14,27 +14,37 @@
     X(functions) X(sites) X(region_calls) X(peers) X(waits) X(comm_uses) X(estimates)
 #define AS_NODE_NUMBER(name) u32 name;
 
+/* Of the requests that a repeat has posted, or of its own receives. */
+struct completions {
+    u64 count, bytes;
+    u64 time_ns, shared_ns; /* as in struct wait_totals */
+    u16 message_bytes[HISTOGRAM_BUCKETS];
+};
+
 struct batch {
     u32 calls;
     u32 clocked;
     u32 diverted; /* they turned out differently, and the call model counted them */
     u64 time_ns, max_ns, inverted_min_ns;
     struct estimated_time long_calls; /* that were not clocked, and in which the clock ticked */
-    u8 latency_ns[HISTOGRAM_BUCKETS];
+    u16 latency_ns[HISTOGRAM_BUCKETS];
+    struct completions completions;
 };
 
 struct repeat {
     u64 context; /* 0 in an empty one */
     u64 site;    /* the return address into the program */
     u64 key[REPEAT_KEY_WORDS];
-    u64 status_bytes;
     s32 status_source;
     u16 first_clocked, length; /* of the batch */
+    u32 outstanding;           /* requests that it has posted, for which it must stay */
     struct batch batch;
     u64 typical_ns; /* what a call that was not clocked is taken to last */
 
     /* Of each call. */
     u64 bytes_sent, bytes_received;
+    u64 capacity_bytes;              /* of a receive whose status tells its size */
+    u32 request_flags;               /* 0 unless it posts one */
     u8 sent_bucket, received_bucket; /* plus 1; 0 if there is no such message */
     struct {
         REPEAT_TABLES(AS_NODE_NUMBER)
@@ -43,12 +53,30 @@ struct repeat {
     /* For the view of a call in progress. */
     u32 function;
     s32 peer, dest;
-    u64 place, region, comm, return_address;
+    u64 place, region, comm, comm_id, return_address;
 };
 
 static inline u64 repeat__count(const struct repeat *repeat)
 {
     return repeat->batch.calls - repeat->batch.diverted;
+}
+
+static inline bool repeat__has_pending(const struct repeat *repeat)
+{
+    return repeat->batch.calls || repeat->batch.completions.count;
+}
+
+static inline u32 histogram_bucket(u64 value)
+{
+    u32 bucket = value ? 64 - __builtin_clzll(value) : 0;
+
+    return bucket < HISTOGRAM_BUCKETS ? bucket : HISTOGRAM_BUCKETS - 1;
+}
+
+static inline void completions__add_message(struct completions *completions, u64 bytes)
+{
+    completions->bytes += bytes;
+    completions->message_bytes[histogram_bucket(bytes)]++;
 }
 
 static inline u64 variance_of(u64 time_ns)
@@ -72,6 +100,15 @@ static inline void repeat__add_totals(const struct repeat *repeat, struct call_t
     totals->bytes_sent += repeat__count(repeat) * repeat->bytes_sent;
     totals->bytes_received += repeat__count(repeat) * repeat->bytes_received;
     totals->time_ns += repeat->batch.time_ns;
+    totals->bytes_received += repeat->batch.completions.bytes;
+    if (repeat->request_flags) {
+        u64 hidden =
+            repeat->capacity_bytes ? repeat__count(repeat) - repeat->batch.completions.count : 0;
+
+        totals->handles_made += repeat__count(repeat);
+        totals->hidden_receives += hidden;
+        totals->hidden_capacity_bytes += hidden * repeat->capacity_bytes;
+    }
     if (totals->max_ns < repeat->batch.max_ns)
         totals->max_ns = repeat->batch.max_ns;
     if (totals->inverted_min_ns < repeat->batch.inverted_min_ns)
@@ -83,6 +120,8 @@ static inline void repeat__add_function(const struct repeat *repeat, struct func
     repeat__add_totals(repeat, &sums->totals);
     for (u32 i = 0; repeat->batch.clocked && i < HISTOGRAM_BUCKETS; i++)
         sums->latency_ns[i] += repeat->batch.latency_ns[i];
+    for (u32 i = 0; repeat->batch.completions.count && i < HISTOGRAM_BUCKETS; i++)
+        sums->message_bytes[i] += repeat->batch.completions.message_bytes[i];
     if (repeat->sent_bucket)
         sums->message_bytes[(repeat->sent_bucket - 1) % HISTOGRAM_BUCKETS] += repeat__count(repeat);
     if (repeat->received_bucket)
@@ -115,6 +154,10 @@ TABLE_INLINE void repeat__add(const struct repeat *repeat, enum table_id id, voi
     } else if (id == TABLE_peers) {
         ((struct peer_totals *)value)->messages += count;
         ((struct peer_totals *)value)->bytes += count * repeat->bytes_sent;
+    } else if (id == TABLE_waits && repeat->request_flags) {
+        ((struct wait_totals *)value)->count += repeat->batch.completions.count;
+        ((struct wait_totals *)value)->time_ns += repeat->batch.completions.time_ns;
+        ((struct wait_totals *)value)->shared_ns += repeat->batch.completions.shared_ns;
     } else if (id == TABLE_waits) {
         ((struct wait_totals *)value)->count += count;
         ((struct wait_totals *)value)->time_ns += time_ns;

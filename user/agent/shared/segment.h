@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agent/shared/repeat.h"
+#include "agent/shared/posted.h"
 
 #define SEGMENT_FILE_NAME "mpitrace-figures"
 #define MAX_HOOKS 3072
@@ -75,11 +75,13 @@ struct agent_thread {
     s32 open_tag;
     u64 open_requests;
     u32 open_request_count;
-    u32 tick;       /* the coarse clock at reading_ns */
-    u64 reading_ns; /* when it last read the fine one */
+    u32 tick;                         /* the coarse clock at reading_ns */
+    u64 reading_ns, reading_cycles;   /* when it last read the fine one */
+    u32 posted_lock, shared_requests; /* how many of the posted ones are */
     u64 estimated_ns;
     struct thread_view view;
     struct repeat repeats[REPEATS_PER_THREAD];
+    struct posted posted[POSTED_PER_THREAD];
     u64 polled_requests[POLLED_REQUEST_BYTES / sizeof(u64)];
 };
 

@@ -235,6 +235,8 @@ void mirror__refresh(struct tracee *tracee)
     if (!tracee->by_agent || !link || tracee->left_ns)
         return;
     mirror_process(tracee, &link->segment->process);
+    for (u32 i = 0; i < agent_link__thread_count(link->segment); i++)
+        tracee->process->shared_requests_live += link->segment->threads[i].shared_requests;
     pending.cost_ps = link->segment->cost_ps;
     agent_link__visit_repeats(link->segment, add_pending, &pending);
     link->cost_ns = pending.cost_ps / 1000 - MIN(link->earlier_cost_ns, pending.cost_ps / 1000);

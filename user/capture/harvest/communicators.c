@@ -132,7 +132,7 @@ static bool take_wait(const void *key_data, const void *value, void *context)
     struct gathering *gathering = context;
     struct rank_builder *builder = harvest__builder(gathering->harvest, key->tracee_id);
 
-    if (!builder)
+    if (!builder || !totals->count)
         return false;
 
     struct communicator *comm = find(gathering, builder, key->comm_id);

@@ -98,7 +98,7 @@ void agent_link__visit_repeats(const struct rank_segment *segment,
         for (u32 i = 0; i < REPEATS_PER_THREAD; i++) {
             const struct repeat *live = &segment->threads[thread].repeats[i];
 
-            if (!__atomic_load_n(&live->batch.calls, __ATOMIC_ACQUIRE))
+            if (!repeat__has_pending(live))
                 continue;
 
             struct repeat copy = *live;

@@ -88,6 +88,18 @@ static bool has_repeats(enum table_id id)
     return repeat__node(&everywhere, id);
 }
 
+static bool has_totals(enum table_id id)
+{
+    return id == TABLE_functions || id == TABLE_sites || id == TABLE_region_calls;
+}
+
+/* A batch of posts can be on its way to the table while the next has their completions. */
+static void mend_hidden(struct call_totals *totals)
+{
+    if ((s64)totals->hidden_receives < 0 || (s64)totals->hidden_capacity_bytes < 0)
+        totals->hidden_receives = totals->hidden_capacity_bytes = 0;
+}
+
 /* Free the head of the result's table. */
 static struct copy copy_nodes(const struct agent_link *link, enum table_id id, u32 first, u32 count)
 {
@@ -102,7 +114,72 @@ static struct copy copy_nodes(const struct agent_link *link, enum table_id id, u
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     if (has_repeats(id))
         agent_link__visit_repeats(link->segment, add_pending, &copy);
+    for (u32 number = 1; has_totals(id) && number <= count; number++)
+        mend_hidden(table__value(copy.table, table__node(copy.table, number)));
     return copy;
+}
+
+/* Visits the requests that repeats have posted: all, or those of these slots. */
+static void visit_posted(const struct rank_segment *segment, u32 tracee_id, u32 first, u32 count,
+                         entry_visitor *visit, void *context)
+{
+    for (u32 i = 0, threads = agent_link__thread_count(segment); i < threads; i++) {
+        const struct agent_thread *thread = &segment->threads[i];
+
+        for (u32 slot = first; slot < first + count; slot++) {
+            struct posted posted = thread->posted[slot];
+
+            if (!posted.key)
+                continue;
+
+            struct handle_key key = posted__handle_key(&posted, tracee_id);
+            struct handle_state state =
+                posted__state(&posted, &thread->repeats[posted.repeat % REPEATS_PER_THREAD]);
+
+            visit(&key, &state, context);
+        }
+    }
+}
+
+struct checked_visit {
+    const struct tracee *tracee;
+    entry_visitor *visit;
+    void *context;
+};
+
+static bool visit_if_sound(const void *key, const void *state, void *data)
+{
+    const struct checked_visit *checked = data;
+
+    return is_sound_handle(checked->tracee, key, state) &&
+           checked->visit(key, state, checked->context);
+}
+
+struct search {
+    const struct handle_key *key;
+    struct handle_state *state;
+    bool found;
+};
+
+static bool take_if_wanted(const void *key, const void *state, void *data)
+{
+    struct search *search = data;
+
+    if (!memcmp(key, search->key, sizeof(*search->key))) {
+        *search->state = *(const struct handle_state *)state;
+        search->found = true;
+    }
+    return false;
+}
+
+static bool look_up_posted(const struct agent_link *link, const struct handle_key *key,
+                           struct handle_state *state)
+{
+    struct search search = {key, state, false};
+
+    visit_posted(link->segment, key->tracee_id, posted__first_way(key->value), POSTED_WAYS,
+                 take_if_wanted, &search);
+    return search.found;
 }
 
 void tables__sweep_agent(const struct tracee *tracee, enum table_id id, entry_visitor *visit,
@@ -124,6 +201,9 @@ void tables__sweep_agent(const struct tracee *tracee, enum table_id id, entry_vi
         }
         g_free(copy.table.head);
     }
+    if (id == TABLE_handles)
+        visit_posted(tracee->agent->segment, tracee->id, 0, POSTED_PER_THREAD, visit_if_sound,
+                     &(struct checked_visit){tracee, visit, context});
 }
 
 bool tables__look_up_agent(const struct agent_link *link, enum table_id id, const void *key,
@@ -132,7 +212,7 @@ bool tables__look_up_agent(const struct agent_link *link, enum table_id id, cons
     u32 number = table__find(table_of(link, id), key);
 
     if (!number)
-        return false;
+        return id == TABLE_handles && look_up_posted(link, key, value);
 
     struct copy copy = copy_nodes(link, id, number, 1);
 
