@@ -59,7 +59,8 @@ static bool take_function(const void *key_data, const void *value, void *harvest
     const struct function_totals *function = value;
     struct rank_builder *builder = harvest__builder(harvest, key->tracee_id);
 
-    if (builder && key->function < FIRST_PAIR_FUNCTION) {
+    /* An agent's table may have a function twice. */
+    if (builder && key->function < FIRST_PAIR_FUNCTION && !builder->call_position[key->function]) {
         struct call *call = call_for(builder, key->function);
 
         call->figures = harvest__figures(&function->totals);

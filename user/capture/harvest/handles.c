@@ -70,12 +70,12 @@ static void take_totals(struct harvest *harvest, struct rank_builder *builder)
                                  .tracked = is_tracked(builder->tracee, kind)};
 
         builder->tracked[kind] = use.tracked;
-        if (use.tracked) {
+        if (use.tracked && totals->made) {
             use.freed = totals->freed;
             use.made = totals->made;
             use.peak = MAX(totals->peak, totals->taken_peak);
             use.lifetime_ns = histogram__new(totals->lifetime_ns);
-        } else if (kind >= HANDLE_PAIR) {
+        } else if (!use.tracked && kind >= HANDLE_PAIR) {
             record__add_note(harvest->record, "--pair could not track %s: %s.", use.kind,
                              pairs__problem(builder->tracee, kind - HANDLE_PAIR));
         }
