@@ -28,6 +28,8 @@ enum setting {
     KNOWS_WORLD = 4,
 };
 
+static char *folder, *path;
+
 /* In place of the C library's, since a tracer would take the highest priority. */
 int setpriority(__priority_which_t which G_GNUC_UNUSED, id_t who G_GNUC_UNUSED,
                 int priority G_GNUC_UNUSED)
@@ -117,7 +119,16 @@ static void change_thread(struct input *input, struct rank_segment *segment)
         thread->view.function = take_function(input);
         return;
     }
-    SCRIBBLE(*repeat);
+    if (choice < 96) {
+        struct posted *posted = &thread->posted[posted__first_way(choice % FEW)];
+
+        SCRIBBLE(*posted);
+        posted->repeat = choice / FEW % FEW;
+        return;
+    }
+    scribble(input, repeat, offsetof(struct repeat, batch.latency_ns));
+    scribble(input, &repeat->batch.completions, offsetof(struct completions, message_bytes) + 8);
+    scribble(input, &repeat->typical_ns, sizeof(*repeat) - offsetof(struct repeat, typical_ns));
     repeat->function = choice < 224 ? take_function(input) : repeat->function;
 }
 
@@ -217,7 +228,7 @@ static struct tracee *add_rank(struct session *session, u64 settings)
     return tracee;
 }
 
-static const struct trace_request *request_for(u64 settings, const char *path)
+static const struct trace_request *request_for(u64 settings)
 {
     static struct trace_request requests[(LEAKS | TRACE) + 1];
     struct trace_request *request = &requests[settings & (LEAKS | TRACE)];
@@ -225,7 +236,7 @@ static const struct trace_request *request_for(u64 settings, const char *path)
                      "--interval=1s",
                      "--report=none",
                      "-o",
-                     (char *)path,
+                     path,
                      settings & LEAKS ? "--leaks" : "--exact",
                      settings & TRACE ? "--trace" : "--exact"};
 
@@ -235,18 +246,30 @@ static const struct trace_request *request_for(u64 settings, const char *path)
     return request;
 }
 
+static void remove_folder(void)
+{
+    g_autofree char *trace = g_strconcat(path, ".trace", NULL);
+
+    unlink(trace);
+    unlink(path);
+    rmdir(folder);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct tracing tracing; /* a timer outlives it */
-    static char *path;
     struct input input = {data, size};
     u64 settings = input__number(&input, 1), now_ns;
     g_autoptr(GError) error = NULL;
     struct tracee *tracee;
 
-    path = path ?: g_build_filename(g_dir_make_tmp("fuzz-XXXXXX", NULL), RECORD, NULL);
+    if (!folder) {
+        folder = g_dir_make_tmp("fuzz-XXXXXX", NULL);
+        path = g_build_filename(folder, RECORD, NULL);
+        atexit(remove_folder);
+    }
     tracing = (struct tracing){0};
-    g_assert(tracing__start(&tracing, request_for(settings, path), NULL));
+    g_assert(tracing__start(&tracing, request_for(settings), NULL));
     tracee = add_rank(tracing.session, settings);
     now_ns = clock__now_ns();
     while (input.size)

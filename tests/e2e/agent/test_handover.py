@@ -69,9 +69,16 @@ def test_hot_loops(tmp_path, mpi):
     for rank in report["ranks"]:
         check_regions(rank)
         check_epochs(rank)
+        requests = rank["handles"]["request"]
+        posts = ("MPI_Irecv", "MPI_Isend", "MPI_Issend", "MPI_Recv_init")
+        made = sum(rank["calls"][name]["count"] for name in posts)
+        assert (requests["made"], requests["live"]) == (made, 1)
     analysis = report["analysis"]
     (wildcard,) = [wait for wait in analysis["waits"] if wait["line"] == marked_line(HOT, "any")]
     assert (wildcard["count"], {sender["rank"] for sender in wildcard["senders"]}) == (601, {0, 1})
+    meetings = {each["call"]: each for each in analysis["collectives"]}
+    for name in "MPI_Bcast", "MPI_Allreduce", "MPI_Scatter":
+        assert meetings[name]["count"] == 1200
     splits = [comm for comm in analysis["communicators"] if comm["made_by"] == "MPI_Comm_split"]
     # Each round has two sends and two receives.
     assert sorted(comm["calls"] for comm in splits) == [4 * rounds for rounds in range(600, 604)]

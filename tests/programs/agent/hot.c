@@ -7,6 +7,7 @@
 #define WORLD MPI_COMM_WORLD
 #define ROUNDS 600 /* more than the agent sums in one batch */
 #define WINDOW 20
+#define MANY 1500
 #define THREADS 3
 
 enum tag {
@@ -119,6 +120,90 @@ static void exchange_windows(void)
             SENDING(peer, bytes, MPI_Isend(out, bytes, MPI_CHAR, peer, TAG_LOOP, WORLD, next++));
         }
         PLAIN(MPI_Waitall(2 * count, requests, MPI_STATUSES_IGNORE));
+    }
+}
+
+/* Whatever its size, each message is received with the same arguments. */
+static __attribute__((noinline)) void post_pair(int bytes, MPI_Request *requests)
+{
+    static char room[MANY][16];
+    static int next;
+
+    RECEIVING(bytes, MPI_Irecv(room[next++ % MANY], 16, MPI_CHAR, rank, 0, WORLD, requests));
+    SENDING(rank, bytes, MPI_Isend(out, bytes, MPI_CHAR, rank, 0, WORLD, requests + 1));
+}
+
+static void complete_in_every_way(void)
+{
+    for (int round = 0; round < 5 * ROUNDS; round++) {
+        MPI_Request requests[4], copies[4];
+        int done = 0, indices[4];
+
+        post_pair(round % 3, requests);
+        post_pair(9, requests + 2);
+        memcpy(copies, requests, sizeof(copies));
+        if (round % 7 == 0)
+            PLAIN(MPI_Waitall(4, copies, MPI_STATUSES_IGNORE));
+        for (int i = 0; round % 7 == 1 && i < 5; i++)
+            PLAIN(MPI_Waitany(4, requests, indices, MPI_STATUS_IGNORE));
+        while (round % 7 == 2 && done != MPI_UNDEFINED)
+            PLAIN(MPI_Waitsome(4, requests, &done, indices, MPI_STATUSES_IGNORE));
+        while (round % 7 == 3 && !done)
+            PLAIN(MPI_Testall(4, requests, &done, MPI_STATUSES_IGNORE));
+        for (int i = 3; round % 7 >= 4 && i >= 0; i--)
+            PLAIN(MPI_Wait(&requests[i], MPI_STATUS_IGNORE));
+    }
+}
+
+static void *post_many(void *requests)
+{
+    for (int i = 0; i < MANY; i++)
+        post_pair(i % 5, (MPI_Request *)requests + 2L * i);
+    return NULL;
+}
+
+/* There are more than a thread keeps to itself, and the second time their thread has ended. */
+static void complete_many(void)
+{
+    static MPI_Request requests[2 * MANY];
+    pthread_t thread;
+
+    post_many(requests);
+    PLAIN(MPI_Waitall(2 * MANY, requests, MPI_STATUSES_IGNORE));
+    REQUIRE(!pthread_create(&thread, NULL, post_many, requests) && !pthread_join(thread, NULL));
+    for (int i = 0; i < 2 * MANY; i++)
+        PLAIN(MPI_Wait(&requests[i], MPI_STATUS_IGNORE));
+}
+
+static void cancel_some(void)
+{
+    for (int i = 1; i <= ROUNDS; i++) {
+        MPI_Request request;
+
+        RECEIVING(i % 100 ? 3 : NO_MESSAGE, MPI_Irecv(in, 9, MPI_CHAR, rank, 0, WORLD, &request));
+        if (i % 100)
+            SENDING(rank, 3, MPI_Send(out, 3, MPI_CHAR, rank, 0, WORLD));
+        else
+            PLAIN(MPI_Cancel(&request));
+        PLAIN(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    }
+}
+
+/* The root changes, and so does whether it works in place. */
+static void meet(void)
+{
+    for (int i = 0; i < ROUNDS; i++) {
+        int root = i / 50 % 2, is_root = root == rank, in_place = i / 20 % 2;
+        void *own = in_place && is_root ? MPI_IN_PLACE : in[1];
+        int all = is_root ? 8 - 4 * in_place : 0, part = own == in[1] ? 4 : 0;
+
+        MEETING(4 * is_root, 4 * !is_root, MPI_Bcast(in, 1, MPI_INT, root, WORLD));
+        MEETING(4, 4 * is_root, MPI_Reduce(own, in, 1, MPI_INT, MPI_BOR, root, WORLD));
+        MEETING(8, 8, MPI_Allreduce(out, in, 2, MPI_INT, MPI_BOR, WORLD));
+        MEETING(part, all, MPI_Gather(own, 1, MPI_INT, in, 1, MPI_INT, root, WORLD));
+        MEETING(all, part, MPI_Scatter(out, 1, MPI_INT, own, 1, MPI_INT, root, WORLD));
+        MEETING(4, 8 - 4 * in_place,
+                MPI_Allgather(in_place ? MPI_IN_PLACE : out, 1, MPI_INT, in, 1, MPI_INT, WORLD));
     }
 }
 
@@ -284,6 +369,10 @@ int main(void)
     poll_requests();
     poll_messages();
     exchange_windows();
+    complete_in_every_way();
+    complete_many();
+    cancel_some();
+    meet();
     vary_sizes();
     receive_from_anyone();
     reuse_handles();

@@ -35,6 +35,16 @@ struct site {
 #define RECEIVING(bytes, made) TALLY(NO_MESSAGE, bytes, made)
 #define SENDING(world_rank, bytes, made)                                                           \
     (TALLY(bytes, NO_MESSAGE, made), tally_message(world_rank, bytes))
+/* A collective has one size in its histogram: what it sends, or else what it receives. */
+#define MEETING(sent, received, made)                                                              \
+    ({                                                                                             \
+        static struct site site_ = {.call = TEXT_OF(made), .file = __FILE__, .line = __LINE__};    \
+        long sent_ = sent, received_ = received;                                                   \
+                                                                                                   \
+        REQUIRE(!(made));                                                                          \
+        tally(&site_, sent_ ?: NO_MESSAGE, sent_ || !received_ ? NO_MESSAGE : received_);          \
+        site_.received_bytes += sent_ ? received_ : 0;                                             \
+    })
 #define ADD_TO(sum, amount) __atomic_fetch_add(&(sum), amount, __ATOMIC_RELAXED)
 
 static struct site *sites;

@@ -53,8 +53,8 @@ static void pass_bad_arguments(void)
     MPI_Request request;
     int flag, error = 0;
 
-    PLAIN(MPI_Recv_init(in, 1, MPI_CHAR, 0, 9, WORLD, &request));
-    RECEIVING(1, MPI_Start(&request));
+    PLAIN(MPI_Recv_init(in, 0, MPI_CHAR, 0, 9, WORLD, &request));
+    RECEIVING(0, MPI_Start(&request));
     for (int i = -ROUNDS; i <= 4; i++) {
         MPI_Datatype type = i == 1 ? MPI_DATATYPE_NULL : MPI_INT;
         MPI_Comm comm = i == 2 ? MPI_COMM_NULL : WORLD;
@@ -70,7 +70,7 @@ static void pass_bad_arguments(void)
         if (i >= 0)
             show_class("test", error);
     }
-    SENDING(0, 1, MPI_Send(out, 1, MPI_CHAR, 0, 9, WORLD));
+    SENDING(0, 0, MPI_Send(out, 0, MPI_CHAR, 0, 9, WORLD));
     PLAIN(MPI_Wait(&request, MPI_STATUS_IGNORE));
     PLAIN(MPI_Request_free(&request));
 }
