@@ -13,7 +13,6 @@
 #include "capture/harvest/harvest.h"
 #include "capture/lifecycle/jobs.h"
 #include "capture/lifecycle/tracee.h"
-#include "capture/session/visits.h"
 #include "cli/options/trace_options.h"
 #include "every_report.h"
 #include "mpi/calls.h"

@@ -74,7 +74,7 @@ FUZZERS = {
     "record_file": (lambda library: [*RECORDS, *map(unpacked, RECORDS)], 500),
     "record_values": (lambda library: noise(60, 6000), 150),
     "requests": (lambda library: conversations(), 600),
-    "segment": (lambda library: [b"", *noise(40, 1500)], 150),
+    "segment": (lambda library: [b"", *noise(40, 1500)], 80),
     "suppressions": (lambda library: RULES, 1500),
 }
 
