@@ -83,7 +83,7 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     event->value = value;
     event->pid = pid_of(task);
     event->ticket = waiting.view->waiting_for = ++waiting.view->held;
-    waiting.began_ns = bpf_ktime_get_ns();
+    waiting.view->held_since_ns = waiting.began_ns = bpf_ktime_get_ns();
     preemptions = BPF_CORE_READ(task, nivcsw);
     bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
     repeat(MAX_REPEATS, wait_once, &waiting);

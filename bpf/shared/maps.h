@@ -245,7 +245,8 @@ struct thread_view {
     struct user_registers registers;
     u32 waiting_for; /* the ticket, while it is held; else 0 */
     u32 unpaid_ns;   /* probe cost that its last calls were too short to have taken off */
-    u64 is_mirror;   /* the tracer copies it from an agent */
+    u64 held_since_ns;
+    u64 is_mirror; /* the tracer copies it from an agent */
     u64 mpi_ns, calls;
     u64 inside_since_ns; /* while it counts in threads_inside; else 0 */
 };

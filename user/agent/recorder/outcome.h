@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/recorder/memory.h"
-#include "agent/recorder/repeats.h"
+#include "agent/recorder/state.h"
 
 #include "bpf/objects/objects.h"
 

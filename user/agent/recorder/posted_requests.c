@@ -1,5 +1,7 @@
 #include "agent/recorder/posted_requests.h"
 
+#include "agent/recorder/clocks.h"
+
 /* Its holder does not sleep, but it can be preempted or have left by a signal's handler. */
 #define LOCK_ATTEMPTS 20000
 

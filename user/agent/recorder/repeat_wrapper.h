@@ -5,6 +5,7 @@
 #pragma once
 
 #include "agent/recorder/posted_requests.h"
+#include "agent/recorder/repeats.h"
 #include "agent/recorder/wrappers.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), true)

@@ -4,8 +4,6 @@
 #include "agent/recorder/clocks.h"
 #include "agent/recorder/model.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 /* What decides a call's bytes and peer, given its site. */
 struct repeat_key {
     u64 context, site;

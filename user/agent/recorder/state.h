@@ -6,6 +6,7 @@
 #include "bpf/core/thread_state.h"
 
 #define HIDDEN __attribute__((visibility("hidden")))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define BINDING_SLOTS 64
 #define LARGEST_PAGE_BYTES 65536
 

@@ -8,6 +8,7 @@
 #include "agent/recorder/maps.h"
 #include "agent/recorder/outcome.h"
 #include "agent/recorder/questions.h"
+#include "agent/recorder/repeats.h"
 
 #define FEW_STATUSES 8
 #define MAX_STATUSES (1 << 20)
@@ -164,7 +165,7 @@ u64 wrappers__call(const struct installed_hook *hook, struct wrapped_call *call,
     struct recorder_thread *thread = enter_for(hook);
     struct status_room statuses[FEW_STATUSES];
     struct rank_segment *segment = recorder.segment;
-    u64 came_ns = 0, start_ns, end_ns, result;
+    u64 came_ns = 0, held_ns, start_ns, end_ns, result;
     struct frame *frame;
 
     if (!thread)
@@ -177,6 +178,7 @@ u64 wrappers__call(const struct installed_hook *hook, struct wrapped_call *call,
     update_costs(segment);
     supply_statuses(thread, call, statuses);
     frame = model__start(thread, call, NULL);
+    held_ns = thread->shared->held_ns;
     start_ns = clocks__now_ns();
     if (frame)
         model__open(thread, frame, start_ns);
@@ -186,6 +188,10 @@ u64 wrappers__call(const struct installed_hook *hook, struct wrapped_call *call,
     /* A fiber may have gone on in another thread. */
     if (!frame || this_thread != thread || segment != recorder.segment || !state__enter())
         return result;
+    held_ns = thread->shared->held_ns - held_ns;
+    /* Unless the frame has gone to another call since. */
+    if (held_ns < end_ns - start_ns && frame->start_ns == start_ns)
+        frame->start_ns += held_ns;
     end_call(thread, call, result, end_ns, may_repeat);
     if (came_ns)
         note_cost(segment, clocks__now_ns() - end_ns + start_ns - came_ns);

@@ -79,6 +79,7 @@ struct agent_thread {
     u64 reading_ns, reading_cycles;   /* when it last read the fine one */
     u32 posted_lock, shared_requests; /* how many of the posted ones are */
     u64 estimated_ns;
+    u64 held_ns; /* by probes, which the tracer adds to */
     struct thread_view view;
     struct repeat repeats[REPEATS_PER_THREAD];
     struct posted posted[POSTED_PER_THREAD];

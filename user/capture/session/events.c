@@ -6,6 +6,7 @@
 #include <glib-unix.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "capture/collect/buffer_check.h"
 #include "capture/lifecycle/inspect.h"
@@ -16,6 +17,7 @@
 #include "capture/probes/pcontrol_sites.h"
 #include "capture/probes/return_sites.h"
 #include "capture/probes/unwind_steps.h"
+#include "capture/state/agent_link.h"
 #include "capture/state/slots.h"
 #include "os/procfs.h"
 
@@ -87,7 +89,10 @@ static void answer_tracee(struct tracee *tracee, const struct event *event)
 static void release(const struct session *session, const struct event *event)
 {
     struct thread_view *view = &session->kernel->views[event->view];
+    const struct tracee *tracee = tracee__find(session, (pid_t)event->pid);
 
+    if (tracee && view->waiting_for == event->ticket)
+        agent_link__note_hold(tracee, view->tid, clock__now_ns() - view->held_since_ns);
     /* A thread that gave up may be held again, and have the answer to that already. */
     if (view->released != __atomic_load_n(&view->held, __ATOMIC_RELAXED))
         __atomic_store_n(&view->released, event->ticket, __ATOMIC_RELEASE);

@@ -110,3 +110,13 @@ void agent_link__visit_repeats(const struct rank_segment *segment,
         }
     }
 }
+
+void agent_link__note_hold(const struct tracee *tracee, u32 tid, u64 held_ns)
+{
+    struct rank_segment *segment = tracee->agent ? tracee->agent->segment : NULL;
+
+    for (u32 i = 0; segment && i < agent_link__thread_count(segment); i++) {
+        if (segment->threads[i].view.tid == tid)
+            segment->threads[i].held_ns += held_ns;
+    }
+}

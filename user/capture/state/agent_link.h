@@ -36,3 +36,5 @@ void agent_link__visit_repeats(const struct rank_segment *segment,
                                void (*visit)(const struct repeat *repeat, u32 thread,
                                              void *context),
                                void *context);
+/* A probe's hold lies within the agent's readings of the clock, and is none of the call's time. */
+void agent_link__note_hold(const struct tracee *tracee, u32 tid, u64 held_ns);
