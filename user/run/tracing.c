@@ -20,7 +20,8 @@ static gboolean stop(gpointer data)
 
 struct preloads tracing__preloads(const struct trace_request *request)
 {
-    return (struct preloads){request->capture.no_agent, request->ipm.noop_functions};
+    return (struct preloads){request->capture.no_agent, request->ipm.noop_functions,
+                             request->capture.recorder == RECORDER_AGENT};
 }
 
 static const char *option_that_needs_probes(const struct capture_options *options)

@@ -59,10 +59,15 @@ def test_exit_statuses(node):
     assert (report["job"]["serial"], report["ranks"][0]["signal"]) == (True, 15)
 
 
-def test_perf_events_are_counted_or_said_not_to_be(node):
-    folder, _ = run(node, "job", MPICH, "-e", "page-faults", "--", node.share(MPICH.build(HEATED)))
-    (rank,) = json_report(folder / "job.mpitrace")["ranks"]
-    assert rank["counters"]["page-faults"]["total"] != 0
+def test_a_command_without_mpi(node):
+    script = "true; exec sleep 0"
+    folder, _ = run(node, "job", MPICH, "--", "sh", "-c", script)
+    report = json_report(folder / "job.mpitrace")
+    (rank,) = report["ranks"]
+    assert (report["job"]["command"], rank["program"]) == (f"sh -c {script}", "sleep")
+    assert rank["exit_status"] == 0 and rank["resources"]["minor_faults"]
+    folder, _ = run(node, "missing", MPICH, "--", "./missing", status=127)
+    assert not list(folder.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -167,11 +167,13 @@ __attribute__((visibility("default"))) void __gmon_start__(void)
 /* A program that is built for gprof has a function of that name of its own. */
 __attribute__((constructor)) static void examine_process(void)
 {
+    bool is_announced = !loads_seen && agent_settings.announced_pid &&
+                        agent_settings.announced_pid == syscall(SYS_getpid);
     int error = errno;
 
     if (!has_begun)
         begin();
-    if (has_loaded_code_of_interest())
+    if (has_loaded_code_of_interest() || is_announced)
         recorder__visit();
     errno = error;
 }

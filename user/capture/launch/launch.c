@@ -74,6 +74,12 @@ void launch__cancel(struct launch *launch)
     waitpid(launch->pid, NULL, 0);
 }
 
+bool launch__means_failure(int wait_status)
+{
+    return WIFEXITED(wait_status) && WEXITSTATUS(wait_status) >= STATUS_NOT_STARTED &&
+           WEXITSTATUS(wait_status) <= STATUS_NOT_FOUND;
+}
+
 int launch__shell_status(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? STATUS_SIGNAL_BASE + WTERMSIG(wait_status)

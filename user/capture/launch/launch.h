@@ -22,5 +22,7 @@ void launch__go(struct launch *launch);
 /* The child exits without running the command, as it does if the tracer dies first. */
 void launch__cancel(struct launch *launch);
 
+/* Whether the child ends so when it cannot run the command. */
+bool launch__means_failure(int wait_status);
 /* The exit status that a shell would give for this wait status. */
 int launch__shell_status(int wait_status);

@@ -133,6 +133,7 @@ void preload__exec(char **command, const char *marker, struct preloads preloads,
              g_strerror(holder < 0 ? -holder : errno));
         return;
     }
+    settings.announced_pid = preloads.announces_command ? getpid() : 0;
     g_snprintf(settings.path, sizeof(settings.path), "/proc/%d/fd/%d", holder, AGENT_FD);
     /* The tracer then finds the ranks as they run, and the report says what it has missed. */
     if (holder < 0 || preloads.no_agent || !write_agent(agent_fd, &settings))

@@ -51,17 +51,20 @@ void serial__replace(struct tracee *tracee, struct module *library, bool is_wait
                                 .from_start = is_waiting,
                                 .with_children = !session->find_overrides};
     u64 start_ns = serial__is(tracee) ? tracee->process->start_ns : tracee->command_start_ns;
+    const char *command = tracee->identity.command;
     g_autoptr(GError) error = NULL;
 
     tracee->space = space__new(tracee->pid);
     drop(tracee);
     tracee = tracee__adopt(session, &adoption, &error);
-    if (!tracee)
+    if (!tracee) {
         untraced__note(session, adoption.pid, error);
-    else if (library)
+    } else if (library) {
         tracee->command_start_ns = start_ns;
-    else
+    } else {
         tracee->process->start_ns = start_ns;
+        tracee->identity.command = command;
+    }
 }
 
 void serial__note_code(struct tracee *tracee, bool is_waiting)

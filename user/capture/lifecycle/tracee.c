@@ -8,6 +8,7 @@
 #include "capture/agent/mirror.h"
 #include "capture/budget/governor.h"
 #include "capture/harvest/variables.h"
+#include "capture/launch/launch.h"
 #include "capture/lifecycle/inspect.h"
 #include "capture/lifecycle/jobs.h"
 #include "capture/lifecycle/teardown.h"
@@ -169,6 +170,10 @@ static void find_end(struct tracee *tracee)
 
     if (tracee->exit_notifier)
         last->has_status |= exit_notifier__wait_status(tracee->exit_notifier, &last->wait_status);
+    /* The command could not be run. */
+    if (!tracee->library && !tracee->agent && last->has_status &&
+        launch__means_failure(last->wait_status))
+        tracee->process->start_ns = 0;
     if (!tracee->library || !tracee->agent || tracee->agent->segment->state != AGENT_ABSENT)
         return;
     fail(&error, "cannot trace process %d: it could not map the agent's memory; see ulimit -v",
