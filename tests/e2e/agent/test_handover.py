@@ -147,6 +147,7 @@ def test_fortran(tmp_path, mpi):
         assert {site["file"] for site in rank["sites"]} == {str(sources[1])}
         counts = [site["count"] for site in rank["sites"] if site["call"] == "MPI_Ssend"]
         assert sorted(counts) == [5000, 20000]
+        assert [rank["handles"]["request"][field] for field in ("made", "live")] == [23000, 0]
 
 
 def test_mpi4py(tmp_path):
@@ -236,3 +237,14 @@ def test_ranks_that_hang_in_a_hot_call_and_are_killed(tmp_path, mpi, recorder):
     assert (job["deadlock"], job["cycle"]) == (True, [0, 1])
     (row,) = [line.split() for line in top.splitlines() if f" {pids[0]} " in line]
     assert row[-1] == "MPI_Recv"
+
+
+def test_a_hot_job_outlives_its_tracer(tmp_path):
+    program = MPICH.build("agent/heated.c", "-DPAUSES")
+    command = [MPITRACE, "run", "--trace", "--", "sh", "-c", f"{program}; echo $?"]
+    with background(command, cwd=tmp_path, env=MPICH.environment()) as run:
+        ready_ranks(tmp_path, 1)
+        run.kill()
+        run.wait(TIMEOUT_S)
+        (tmp_path / "go").touch()
+        assert run.stdout.read() == "0\n"

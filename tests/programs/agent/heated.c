@@ -1,5 +1,6 @@
 /* Gets hot at two sites, and exits with the status in its argument if it is the last rank. */
 #include "agent/tally.h"
+#include "life/life.h"
 
 int main(int argc, char **argv)
 {
@@ -9,6 +10,11 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     learn_rank(MPI_COMM_WORLD, size);
     heat();
+#ifdef PAUSES
+    announce_ready(rank);
+    await_file("go");
+    heat();
+#endif
     for (int i = 0; i < 1000; i++)
         PLAIN(MPI_Ssend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_SELF));
     for (int i = 0; i < 20; i++) {
