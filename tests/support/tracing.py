@@ -8,6 +8,8 @@ from pathlib import Path
 from support.mpis import MPITRACE
 
 TIMEOUT_S = 90
+# For the tests of what the probes do when no agent takes over from them.
+PROBES_ALONE = ("--recorder", "probes")
 
 
 def mpitrace(*arguments, **options):

@@ -3,7 +3,7 @@
 import pytest
 
 from support.scenarios.calls import RANKS, check, check_family, run_and_check
-from support.tracing import trace, trace_job
+from support.tracing import PROBES_ALONE, trace, trace_job
 
 
 @pytest.mark.parametrize("name", RANKS)
@@ -20,7 +20,7 @@ def test_large_count_forms(tmp_path, mpi, name):
 
 def test_ignored_status_hides_bytes_from_probes_alone(tmp_path, mpi):
     program = mpi.build("calls/ignored_status.c", "-DPROBES_ALONE")
-    options = ("--exact", "--recorder", "probes")
+    options = ("--exact", *PROBES_ALONE)
     check(tmp_path, trace_job(tmp_path, mpi, 2, program, options=options).report, 2)
 
 

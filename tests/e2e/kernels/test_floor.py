@@ -7,13 +7,13 @@ import pytest
 from support.mpis import MPICH, OPEN_MPI
 from support.nodes import cluster
 from support.scenarios.attach import check_launcher_until_the_job_ends
-from support.scenarios.calls import check_family
+from support.scenarios.calls import check, check_family
 from support.scenarios.endings import check_exception_longjmp_and_swapcontext_out_of_a_call
 from support.scenarios.governor import check_only_the_hot_function_comes_off_and_it_comes_back
 from support.scenarios.leaks import check_objects
 from support.scenarios.monitor import check_finds_jobs_and_tells_them_apart
 from support.scenarios.regions import check_markers_in_stripped_files
-from support.tracing import mpitrace, trace_job
+from support.tracing import PROBES_ALONE, mpitrace, trace_job
 
 REQUIRED = ["CONFIG_DEBUG_INFO_BTF", "CONFIG_UPROBE_EVENTS", "bpf_ringbuf_reserve", "bpf_atomics"]
 REQUIRED += ["bpf_task_storage_get", "bpf_for_each_map_elem", "bpf_task_pt_regs"]
@@ -37,9 +37,16 @@ def refusal(folder, without, *options):
 
 
 @pytest.mark.parametrize("feature", REQUIRED)
-def test_below_the_floor_the_command_is_not_run(tmp_path, feature):
-    line = refusal(tmp_path, f" bpf_loop, {feature.swapcase()} ")
+def test_below_the_floor_probes_are_refused(tmp_path, feature):
+    line = refusal(tmp_path, f" bpf_loop, {feature.swapcase()} ", *PROBES_ALONE)
     assert f"lacks or forbids {feature}; mpitrace needs Linux 5.15" in line
+
+
+def test_below_the_floor_the_agent_records(tmp_path, monkeypatch):
+    monkeypatch.setenv("MPITRACE_WITHOUT", "bpf_atomics")
+    report = trace_job(tmp_path, MPICH, 2, MPICH.build("calls/p2p.c")).report
+    check(tmp_path, report, 2)
+    assert [rank["recorder"] for rank in report["ranks"]] == ["agent", "agent"]
 
 
 @pytest.mark.parametrize("feature", OPTIONAL)
@@ -89,6 +96,7 @@ def test_fortran_calls_are_counted_and_their_missing_sites_are_a_loss(tmp_path, 
 
 def test_an_absent_page_is_a_loss_and_no_leak(tmp_path, basic):
     program = MPICH.build("kernels/absent_page.c")
-    report = trace_job(tmp_path, MPICH, 1, program, options=["--exact", "--leaks"]).report
+    options = ["--exact", "--leaks", *PROBES_ALONE]
+    report = trace_job(tmp_path, MPICH, 1, program, options=options).report
     assert (report["lost"], report["leaks"]) == ({"reads": 1, "request_arrays": 1}, [])
     assert not report["ranks"][0]["handles"]["request"]["tracked"]

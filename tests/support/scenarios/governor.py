@@ -1,12 +1,13 @@
 """A job with hot and quiet phases, under the overhead budget."""
 
 from support.known_answers import marked_line
-from support.tracing import mpitrace, trace_job
+from support.tracing import PROBES_ALONE, mpitrace, trace_job
 
 PHASES = "cost/phases.c"
 
 
 def run_phases(folder, mpi, *phases, options=()):
+    options = (*PROBES_ALONE, *options)
     job = trace_job(folder, mpi, 1, mpi.build("cost/phases.c"), *phases, options=options)
     truth = {name: float(value) for name, value in map(str.split, job.stdout.splitlines())}
     return job, job.report["ranks"][0], truth

@@ -29,14 +29,12 @@ enum {
 };
 
 static const struct argp_option options[] = {
-    {0, 0, 0, 0, "Cost and choice of calls:", 2},
     {"recorder", OPTION_RECORDER, "WHICH", 0,
-     "What counts the calls: probes, agent, or auto (the default), which is probes where there is "
-     "privilege, until calls are too frequent for them",
-     0},
+     "What counts the calls: auto (the default), probes or agent. auto is probes, given privilege, "
+     "until calls are too frequent for them",
+     2},
     {"no-agent", OPTION_NO_AGENT, 0, 0,
-     "Load nothing into the job. Frequent calls are then sampled, and first calls may be missed",
-     0},
+     "Load nothing into the job. Frequent calls are then sampled, and first calls may be missed", 2},
     {0},
 };
 
