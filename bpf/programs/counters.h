@@ -137,7 +137,7 @@ INLINE struct process *counted_process(struct task_struct *task, const struct th
 
         process = member ? process_in(member->slot) : NULL;
     }
-    return process && !process->frozen ? process : NULL;
+    return process && (!process->frozen || process->counts_unsplit) ? process : NULL;
 }
 
 /* Accounts what has been read to what the current task is doing. */
@@ -148,12 +148,14 @@ VERIFIED_ONCE int account_counts(struct readings *readings)
     struct process *process = counted_process(task, thread);
     struct place_key key = {0};
     struct counts *sums;
+    bool is_split;
 
     if (!process || !readings)
         return false;
     key.tracee_id = process->tracee_id;
-    key.place = process->marks.cut_ns ? 0 : process->marks.main_region;
-    if (thread && thread->tracee_id == key.tracee_id) {
+    is_split = !process->counts_unsplit;
+    key.place = is_split && !process->marks.cut_ns ? process->marks.main_region : 0;
+    if (is_split && thread && thread->tracee_id == key.tracee_id) {
         struct thread_view *view = view_of(thread);
 
         key.place = region_of(thread, process);
@@ -288,7 +290,8 @@ int on_counter_switch(u64 *context)
     cost_ns = bpf_ktime_get_ns() - began_ns + SWITCH_OVERHEAD_NS;
     if (process)
         ADD(process->switch_ns, cost_ns);
-    else
+    /* The governor keeps no budget for a process that its agent records. */
+    if (!process || process->counts_unsplit)
         *others_ns += cost_ns;
     return 0;
 }

@@ -144,6 +144,7 @@ struct probe_costs {
 struct process {
     u32 tracee_id;   /* keys the other maps; never reused, and 0 in a free slot */
     u8 frozen;       /* its probes are going on or coming off, and nothing is measured */
+    u8 counts_unsplit; /* but for the totals of its perf events, since its agent has taken over */
     u8 needs_rescan; /* it has mapped code that the tracer has not seen */
     u8 unlisted;     /* MPI_Pcontrol turned the leak list off */
     u8 sampled;

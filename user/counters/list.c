@@ -132,6 +132,15 @@ static const char *usual_spelling(const char *name)
     return g_intern_string(name);
 }
 
+static bool has_counter(const struct counter_list *list, const char *name)
+{
+    for (u32 i = 0; i < list->counter_count; i++) {
+        if (list->counters[i].name == name)
+            return true;
+    }
+    return false;
+}
+
 static bool add_counter(struct counter_list *list, const char *name, GError **error)
 {
     const struct preset *preset = presets__find(name);
@@ -141,10 +150,8 @@ static bool add_counter(struct counter_list *list, const char *name, GError **er
         return fail(error, "an event's name must be plain ASCII, of at most %d characters",
                     MAX_NAME_BYTES);
     counter.name = usual_spelling(name);
-    for (u32 i = 0; i < list->counter_count; i++) {
-        if (list->counters[i].name == counter.name)
-            return true;
-    }
+    if (has_counter(list, counter.name))
+        return true;
     if (list->counter_count == MAX_COUNTERS)
         return fail(error, "more than %d counters are named; leave some out", MAX_COUNTERS);
     if (!(preset ? add_preset(list, &counter, preset, error)
@@ -186,5 +193,36 @@ bool counter_list__add(struct counter_list *list, const char *text, GError **err
             return false;
         if (g_str_has_prefix(text, "}:"))
             text += 1 + strcspn(text + 1, SEPARATORS);
+    }
+}
+
+void counter_list__drop_event(struct counter_list *list, u32 event, const char *reason)
+{
+    u32 later = --list->event_count - event;
+
+    memmove(&list->events[event], &list->events[event + 1], later * sizeof(*list->events));
+    for (u32 i = 0; i < list->counter_count; i++) {
+        struct counter_formula *counter = &list->counters[i];
+
+        if (counter->weight[event])
+            counter->unavailable = reason;
+        memmove(&counter->weight[event], &counter->weight[event + 1], later);
+    }
+}
+
+void counter_list__name_user_only(struct counter_list *list, u32 events)
+{
+    for (u32 i = list->counter_count; i-- > 0;) {
+        struct counter_formula *counter = &list->counters[i];
+        g_autofree char *name =
+            g_strconcat(counter->name, g_str_has_suffix(counter->name, "/") ? "u" : ":u", NULL);
+        bool is_affected = false;
+
+        for (u32 event = 0; event < list->event_count; event++)
+            is_affected |= counter->weight[event] && events >> event & 1;
+        if (is_affected && has_counter(list, g_intern_string(name)))
+            memmove(counter, counter + 1, (--list->counter_count - i) * sizeof(*counter));
+        else if (is_affected)
+            counter->name = g_intern_string(name);
     }
 }

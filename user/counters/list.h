@@ -22,3 +22,7 @@ struct counter_list {
 
 /* Adds what text names, as -e and IPM_HPM spell it. The error does not say where text came from. */
 bool counter_list__add(struct counter_list *list, const char *text, GError **error);
+/* The counters that need it become unavailable, and the later events move down. */
+void counter_list__drop_event(struct counter_list *list, u32 event, const char *reason);
+/* Renames the counters of these events, a bit for each, which now leave the kernel out. */
+void counter_list__name_user_only(struct counter_list *list, u32 events);

@@ -217,6 +217,8 @@ static struct pvar_value events_in_mpi(const struct figure_input *input)
 {
     const struct counter *counter = input->item;
 
+    if (counter->partial && !counter->in_mpi)
+        return whole(0, QUALITY_UNKNOWN);
     return whole(input->field, MAX(event_count(input).quality, bound_if(counter->partial)));
 }
 

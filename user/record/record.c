@@ -34,7 +34,7 @@ void rank__mark_counters(struct rank *rank)
         counter->lost_readings = lost;
     FOR_EACH_ELEMENT (struct region, region, rank->regions)
         FOR_EACH_ELEMENT (struct counter, counter, region->counters)
-            counter->lost_readings = lost;
+            counter->lost_readings = lost || rank->by_agent;
 }
 
 u64 rank__own_ns(const struct rank *rank)

@@ -319,7 +319,7 @@ void rank__free(struct rank *rank);
 /* Adds to the rank's loss of this kind; a count of 0 adds nothing. */
 void rank__add_loss(struct rank *rank, const char *kind, u64 count);
 bool rank__has_lost(const struct rank *rank, const char *kind);
-/* Marks the counters of the rank and its regions, if its losses say that they lack counts. */
+/* Marks the counters that lack counts: by the rank's losses, or in a region that an agent kept. */
 void rank__mark_counters(struct rank *rank);
 /* The wall time without tracing: the whole of which time in MPI is a share. */
 u64 rank__own_ns(const struct rank *rank);

@@ -51,6 +51,7 @@ bool handover__make(struct tracee *tracee)
     link->is_bypassed = !has_seen_every_call(tracee);
     if (link->is_bypassed)
         return false;
+    __atomic_store_n(&process->counts_unsplit, true, __ATOMIC_SEQ_CST);
     process->frozen = true;
     coverage__close(tracee);
     markers__detach(tracee);

@@ -162,7 +162,6 @@ static void mirror_process(const struct tracee *tracee, const struct process *ag
     COPY(shared_requests_live);
     COPY(shared_requests_unmatched);
     COPY(unseen_kinds);
-    COPY(losses);
     COPY(marks);
     COPY(trace);
     COPY(handles);
@@ -171,6 +170,11 @@ static void mirror_process(const struct tracee *tracee, const struct process *ag
     COPY(peak_mpi_threads);
     mirror->peak_mpi_threads = MIN(mirror->peak_mpi_threads, MAX_AGENT_THREADS);
     mirror->marks.cut_ns = 0;
+    for (int kind = 0; kind < LOSS_KIND_COUNT; kind++) {
+        /* BPF goes on counting perf events. */
+        if (kind != LOSS_COUNTERS && kind != LOSS_COUNTER_TABLE)
+            COPY(losses[kind]);
+    }
     copy_predefined(&mirror->breakdown.world, &agent->breakdown.world);
     copy_predefined(&mirror->breakdown.self, &agent->breakdown.self);
 }

@@ -44,7 +44,7 @@ static bool is_wanted(const struct tracee *tracee)
     return options->recorder == RECORDER_AUTO && tracee->has_agent && tracee->library &&
            !module__is_program(tracee->library) && !tracee->process->began_init &&
            !tracee->process->start_ns && options->mode != MODE_SAMPLE && !options->check_buffers &&
-           !options->pair_count && !options->counters.counter_count;
+           !options->pair_count && !(options->counters.event_count && options->mode == MODE_EXACT);
 }
 
 static bool open_segment(struct tracee *tracee)

@@ -207,6 +207,16 @@ u64 governor__tick(struct session *session, u64 now_ns)
     return session->options.mode == MODE_SAMPLE ? UINT64_MAX : delay_ns;
 }
 
+/* Counters are still read at switches and ticks once the agent has taken over. */
+static u64 unsettled_readings_ns(const struct tracee *tracee)
+{
+    const struct ledger *ledger = &tracee->governed->ledger;
+    const struct process *process = tracee->process;
+    u64 ticks = process->sample_count + process->counted.ticks - ledger->sample_count;
+
+    return process->switch_ns - ledger->switch_ns + ticks * sampler__cost_ns(tracee->session);
+}
+
 u64 governor__cost_ns(struct tracee *tracee)
 {
     const struct ledger *ledger = &tracee->governed->ledger;
@@ -214,7 +224,7 @@ u64 governor__cost_ns(struct tracee *tracee)
 
     if (tracee->by_agent)
         return ledger->cost_ns + ledger->essential_ns + process->waited_ns + process->held_ns +
-               (tracee->agent ? tracee->agent->cost_ns : 0);
+               (tracee->agent ? tracee->agent->cost_ns : 0) + unsettled_readings_ns(tracee);
     /* Settling a running process here would let frequent readers keep the governor from acting. */
     if (tracee->exited || tracee->left_ns || tracee->session->options.mode != MODE_BUDGET)
         settle(tracee, clock__now_ns());

@@ -1,5 +1,6 @@
-/* Turns the kernel's counts by function and region into each rank's counters. */
+/* Turns the kernel's counts, by function and region or only in all, into each rank's counters. */
 #include "capture/harvest/regions.h"
+#include "capture/kernel/task_counters.h"
 #include "record/schema.h"
 
 /* What one entry of the kernel's map adds to each counter. */
@@ -13,47 +14,73 @@ static const struct counter_list *list_of(const struct rank_builder *builder)
     return &builder->tracee->session->options.counters;
 }
 
-/* The share of the rank's running time for which the event had a hardware counter. */
-static double counted_share(const struct rank_builder *builder, u32 event)
+/* Its value is 0 where BPF has the counts. */
+static struct event_total total_of(const struct rank_builder *builder, u32 event)
 {
     const struct counted_time *time = &builder->tracee->process->counted;
+    struct event_total total = {.counted_share = !time->missed_ns[event]};
 
-    if (!time->missed_ns[event])
-        return 1;
-    return time->missed_ns[event] < time->enabled_ns
-               ? 1 - (double)time->missed_ns[event] / (double)time->enabled_ns
-               : 0;
+    if (builder->tracee->task_counters)
+        return task_counters__read(builder->tracee->task_counters, event);
+    if (time->failed >> event & 1)
+        total.unavailable = g_intern_static_string("a CPU that the rank ran on lacks it");
+    if (time->missed_ns[event] < time->enabled_ns)
+        total.counted_share = 1 - (double)time->missed_ns[event] / (double)time->enabled_ns;
+    return total;
+}
+
+static u64 scale(u64 value, double share)
+{
+    return share > 0 && share < 1 ? (u64)((double)value / share) : value;
 }
 
 static struct counter describe(const struct rank_builder *builder,
-                               const struct counter_formula *formula)
+                               const struct counter_formula *formula,
+                               const struct event_total *totals)
 {
-    const struct process *process = builder->tracee->process;
+    const struct tracee *tracee = builder->tracee;
     struct counter counter = {.name = formula->name, .unavailable = formula->unavailable};
     double share = 1;
+    u64 sum = 0;
 
     for (u32 event = 0; event < list_of(builder)->event_count && !counter.unavailable; event++) {
         if (!formula->weight[event])
             continue;
-        share = MIN(share, counted_share(builder, event));
-        if (process->counted.failed >> event & 1)
-            counter.unavailable = g_intern_static_string("a CPU that the rank ran on lacks it");
-        else if (share == 0)
+        share = MIN(share, totals[event].counted_share);
+        sum += scale(formula->weight[event] * totals[event].value, totals[event].counted_share);
+        counter.unavailable = totals[event].unavailable;
+        if (!counter.unavailable && share == 0)
             counter.unavailable = g_intern_static_string("no hardware counter was free for it");
     }
-    counter.partial = !counter.unavailable && harvest__missed_calls(builder->tracee);
-    counter.scaled = !counter.unavailable && share < 1;
+    if (counter.unavailable)
+        return counter;
+    counter.total = sum;
+    counter.partial = tracee->by_agent || harvest__missed_calls(tracee);
+    counter.scaled = share < 1;
     counter.counted_share = counter.scaled ? share : 0;
     return counter;
 }
 
-static void list_counters(const struct rank_builder *builder, GArray *counters)
+static void append(GArray *counters, struct counter counter)
 {
-    for (u32 i = 0; i < list_of(builder)->counter_count; i++) {
-        struct counter counter = describe(builder, &list_of(builder)->counters[i]);
+    schema__init(&counter_schema, &counter);
+    g_array_append_val(counters, counter);
+}
 
-        schema__init(&counter_schema, &counter);
-        g_array_append_val(counters, counter);
+static void list_counters(const struct rank_builder *builder)
+{
+    const struct counter_list *list = list_of(builder);
+    struct event_total totals[MAX_COUNTER_EVENTS];
+
+    for (u32 event = 0; event < list->event_count; event++)
+        totals[event] = total_of(builder, event);
+    for (u32 i = 0; i < list->counter_count; i++) {
+        struct counter counter = describe(builder, &list->counters[i], totals);
+
+        append(builder->rank->counters, counter);
+        counter.total = 0;
+        FOR_EACH_ELEMENT (struct region, region, builder->rank->regions)
+            append(region->counters, counter);
     }
 }
 
@@ -88,12 +115,9 @@ static u64 evaluate(const struct rank_builder *builder, const struct counter_for
 {
     u64 sum = 0;
 
-    for (u32 event = 0; event < list_of(builder)->event_count; event++) {
-        u64 value = formula->weight[event] * counts->value[event];
-        double share = counted_share(builder, event);
-
-        sum += share > 0 && share < 1 ? (u64)((double)value / share) : value;
-    }
+    for (u32 event = 0; event < list_of(builder)->event_count; event++)
+        sum += scale(formula->weight[event] * counts->value[event],
+                     total_of(builder, event).counted_share);
     return sum;
 }
 
@@ -119,19 +143,33 @@ static bool take_counts(const void *key_data, const void *counts, void *harvest)
     return false;
 }
 
+/* A region's counts end with the rank's probes, and "at least 0" would say nothing. */
+static void mark_unseen_regions(const struct rank *rank)
+{
+    FOR_EACH_ELEMENT (struct region, region, rank->regions) {
+        FOR_EACH_ELEMENT (struct counter, counter, region->counters) {
+            if (!counter->total && !counter->unavailable)
+                counter->unavailable = g_intern_static_string("only probes split it by region");
+        }
+    }
+}
+
 void harvest__counters(struct harvest *harvest)
 {
     g_autoptr(GList) builders = g_hash_table_get_values(harvest->builders);
 
-    for (const GList *item = builders; item; item = item->next) {
-        const struct rank_builder *builder = item->data;
-        GArray *regions = builder->rank->regions;
-
-        list_counters(builder, builder->rank->counters);
-        for (guint i = 0; i < regions->len; i++)
-            list_counters(builder, g_array_index(regions, struct region, i).counters);
-        rank__mark_counters(builder->rank);
-    }
+    for (const GList *item = builders; item; item = item->next)
+        list_counters(item->data);
     if (harvest->session->kernel->reads_counters)
         SWEEP(harvest->session->kernel, counts, take_counts, harvest);
+    for (const GList *item = builders; item; item = item->next) {
+        const struct rank_builder *builder = item->data;
+
+        if (builder->tracee->by_agent)
+            mark_unseen_regions(builder->rank);
+        if (builder->tracee->task_counters && task_counters__include_children())
+            record__add_note(harvest->record, "On this kernel, the counters include those of the "
+                                              "processes that a rank starts.");
+        rank__mark_counters(builder->rank);
+    }
 }

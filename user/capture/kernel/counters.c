@@ -3,12 +3,11 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/kernel/perf_events.h"
 #include "capture/links/closer.h"
 #include "capture/links/features.h"
 
@@ -21,32 +20,16 @@ struct counters {
     u64 *others_ns; /* by CPU, at the last reading */
 };
 
-static int open_on_cpu(struct perf_event_attr attributes, int cpu)
-{
-    attributes.size = sizeof(attributes);
-
-    int fd = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-
-    return fd < 0 ? -errno : fd;
-}
-
 /* A CPU may be offline, or of a kind that lacks the event. Returns 0 if any CPU has it. */
 static int open_event(struct counters *counters, const struct perf_event *event)
 {
-    struct perf_event_attr attributes = {
-        .type = event->type,
-        .config = event->config[0],
-        .config1 = event->config[1],
-        .config2 = event->config[2],
-        /* One that finds no room then fails to be read, and is never counted part of the time. */
-        .pinned = !features__has(FEATURE_COUNTER_TIMES),
-        .exclude_user = event->exclude_user,
-        .exclude_kernel = event->exclude_kernel,
-    };
+    struct perf_event_attr attributes = perf_events__attributes(event);
     int status = -ENODEV;
 
+    /* One that finds no room then fails to be read, and is never counted part of the time. */
+    attributes.pinned = !features__has(FEATURE_COUNTER_TIMES);
     for (int cpu = 0; cpu < counters->cpus; cpu++) {
-        int fd = open_on_cpu(attributes, cpu);
+        int fd = perf_events__open(attributes, -1, cpu);
 
         g_array_append_val(counters->descriptors, fd);
         if (fd >= 0 || status == -ENODEV)
@@ -57,42 +40,23 @@ static int open_event(struct counters *counters, const struct perf_event *event)
     return status;
 }
 
-static const char *reason_for(const struct counter_list *list, u32 index, int status)
-{
-    u32 type = list->events[index].type;
-    bool is_hardware =
-        type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
-    g_autofree char *refusal = g_strdup_printf("the kernel refused it: %s", g_strerror(-status));
-
-    if (is_hardware && (status == -ENOENT || status == -EOPNOTSUPP || status == -ENODEV))
-        return g_intern_static_string("this machine has no such hardware counter");
-    return g_intern_string(refusal);
-}
-
 struct counters *counters__open(struct counter_list *list)
 {
     struct counters *counters = g_new0(struct counters, 1);
-    u32 kept = 0;
 
     counters->cpus = list->event_count ? libbpf_num_possible_cpus() : 0;
     counters->descriptors = g_array_new(FALSE, FALSE, sizeof(int));
     counters->links = g_ptr_array_new();
     counters->others_ns = g_new0(u64, counters->cpus);
-    for (u32 event = 0; event < list->event_count; event++) {
+    for (u32 event = 0; event < list->event_count;) {
         int status = open_event(counters, &list->events[event]);
 
-        for (u32 i = 0; i < list->counter_count; i++) {
-            struct counter_formula *counter = &list->counters[i];
-
-            if (status && counter->weight[event])
-                counter->unavailable = reason_for(list, event, status);
-            counter->weight[kept] = counter->weight[event];
-        }
-        list->events[kept] = list->events[event];
-        kept += !status;
+        if (status)
+            counter_list__drop_event(list, event, perf_events__reason(&list->events[event], status));
+        else
+            event++;
     }
-    list->event_count = kept;
-    if (!kept)
+    if (!list->event_count)
         g_clear_pointer(&counters, counters__free);
     return counters;
 }
@@ -114,7 +78,7 @@ static bool start_ticks(struct counters *counters, const struct kernel *kernel, 
     struct bpf_program *program = kernel->skeleton->progs.on_counter_tick;
 
     for (int cpu = 0; cpu < counters->cpus; cpu++) {
-        int fd = open_on_cpu(tick, cpu);
+        int fd = perf_events__open(tick, -1, cpu);
 
         if (fd == -ENODEV)
             continue;

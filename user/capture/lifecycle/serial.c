@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/collect/network.h"
+#include "capture/kernel/task_counters.h"
 #include "capture/lifecycle/inspect.h"
 #include "capture/lifecycle/jobs.h"
 #include "capture/lifecycle/teardown.h"
@@ -19,8 +20,12 @@ void serial__follow(struct session *session, pid_t pid, char **command)
     g_autoptr(GError) error = NULL;
     struct adoption adoption = {
         .pid = pid, .space = space__new(pid), .from_start = true, .with_children = true};
-    struct tracee *tracee = tracee__adopt(session, &adoption, &error);
+    struct tracee *tracee;
 
+    if (!session->kernel->skeleton)
+        adoption.task_counters =
+            task_counters__open(&session->options.counters, pid, SPAN_FROM_EXEC);
+    tracee = tracee__adopt(session, &adoption, &error);
     if (!tracee) {
         log__debug("%s", error->message);
         slots__bind(session, pid, NULL, true);
@@ -53,6 +58,8 @@ void serial__replace(struct tracee *tracee, struct module *library, bool is_wait
     u64 start_ns = serial__is(tracee) ? tracee->process->start_ns : tracee->command_start_ns;
     g_autoptr(GError) error = NULL;
 
+    if (serial__is(tracee) && !library)
+        adoption.task_counters = g_steal_pointer(&tracee->task_counters);
     tracee->space = space__new(tracee->pid);
     drop(tracee);
     tracee = tracee__adopt(session, &adoption, &error);

@@ -6,6 +6,7 @@
 #include "capture/collect/queues.h"
 #include "capture/collect/trace.h"
 #include "capture/harvest/variables.h"
+#include "capture/kernel/task_counters.h"
 #include "capture/lifecycle/recent_files.h"
 #include "capture/probes/coverage.h"
 #include "capture/probes/markers.h"
@@ -19,6 +20,7 @@ void tracee__detach(struct tracee *tracee)
 {
     variables__withdraw(tracee);
     sampler__stop(tracee);
+    task_counters__stop(tracee->task_counters);
     coverage__close(tracee);
     buffer_check__detach(tracee);
     markers__detach(tracee);
@@ -46,6 +48,7 @@ void tracee__free_all(struct session *session, const GPtrArray *tracees)
         sampler__forget(tracee);
         queues__forget(tracee);
         buffer_check__forget(tracee);
+        task_counters__free(tracee->task_counters);
         epoch_totals__free(tracee->epoch_totals);
         g_free(tracee->governed);
         g_free(tracee->last_usage);

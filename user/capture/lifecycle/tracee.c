@@ -8,6 +8,7 @@
 #include "capture/agent/mirror.h"
 #include "capture/budget/governor.h"
 #include "capture/harvest/variables.h"
+#include "capture/kernel/task_counters.h"
 #include "capture/lifecycle/inspect.h"
 #include "capture/lifecycle/jobs.h"
 #include "capture/lifecycle/teardown.h"
@@ -135,6 +136,11 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
     tracee->from_start = adoption->from_start || tracee->has_agent;
     tracee->overrides = adoption->overrides;
     tracee->world = (struct world){.rank = -1, .size = -1};
+    tracee->task_counters = adoption->task_counters;
+    if (tracee->by_agent && !tracee->task_counters)
+        tracee->task_counters =
+            task_counters__open(&session->options.counters, tracee->pid,
+                                tracee->library ? SPAN_THIS_PROGRAM : SPAN_FROM_NOW);
     governor__enrol(tracee);
     g_ptr_array_add(session->tracees, tracee);
     tracee->exit_notifier = exit_notifier__new(tracee->pid, on_exit_of_process, tracee);
@@ -197,6 +203,8 @@ void tracee__freeze(struct tracee *tracee, u64 now_ns)
     if (tracee->agent)
         tracee->agent->segment->orders.is_dismissed = true;
     mirror__refresh(tracee);
+    task_counters__stop(tracee->task_counters);
     tracee->process->frozen = true;
+    tracee->process->counts_unsplit = false;
     tracee->left_ns = now_ns;
 }

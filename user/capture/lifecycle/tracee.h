@@ -12,6 +12,7 @@ struct adoption {
     pid_t pid;
     struct space *space;    /* is taken over */
     struct module *library; /* NULL for a serial command */
+    struct task_counters *task_counters; /* taken over; NULL to start them now */
     struct overrides overrides;
     bool from_start;
     bool with_children;

@@ -15,6 +15,7 @@
 #include "capture/collect/trace.h"
 #include "capture/harvest/variables.h"
 #include "capture/kernel/counters.h"
+#include "capture/kernel/task_counters.h"
 #include "capture/launch/gate.h"
 #include "capture/lifecycle/inspect.h"
 #include "capture/lifecycle/jobs.h"
@@ -99,7 +100,9 @@ static bool start(struct session *session, GError **error)
         return false;
     /* Held threads wait for the tracer, so it must get a CPU promptly on a full node. */
     setpriority(PRIO_PROCESS, 0, -20);
-    if (options->recorder != RECORDER_AGENT)
+    if (options->recorder == RECORDER_AGENT)
+        task_counters__fit(&session->options.counters);
+    else
         session->counters = counters__open(&session->options.counters);
     settings.counter_events = options->counters.event_count;
     session->settings = settings;

@@ -114,6 +114,7 @@ struct tracee {
     struct reloads *reloads;
     struct sampling *sampling;
     struct subject *subject; /* while its variables can be read */
+    struct task_counters *task_counters; /* of -e, where there is no BPF */
 };
 
 /* The live tracee with this pid, or NULL. */

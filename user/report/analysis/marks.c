@@ -34,6 +34,8 @@ struct counter_marks marks__of_counter(const struct counter *counter, bool in_pa
         return (struct counter_marks){MARK_UNKNOWN, MARK_UNKNOWN, MARK_UNKNOWN};
     if (!counter->partial)
         return (struct counter_marks){total, total, total};
+    if (!counter->in_mpi)
+        return (struct counter_marks){total, MARK_UNKNOWN, MARK_UNKNOWN};
     return (struct counter_marks){total, MARK_AT_LEAST,
                                   total == MARK_EXACT ? MARK_AT_MOST : MARK_UNKNOWN};
 }

@@ -33,7 +33,7 @@ static const struct {
     [RATE_GFLOPS] = {"gflops", "GFLOP/s", {"flops", "PAPI_FP_OPS"}, {0}},
 };
 
-static const struct counter *find_ending(const GArray *counters, const char *const *names,
+static const struct counter *find(const GArray *counters, const char *const *names,
                                          const char *ending)
 {
     for (; *names; names++) {
@@ -45,16 +45,14 @@ static const struct counter *find_ending(const GArray *counters, const char *con
     return NULL;
 }
 
-static const struct counter *find(const GArray *counters, const char *const *names)
-{
-    return find_ending(counters, names, "");
-}
-
 /* For PAPI's counters by precision, which together are all the operations. */
-static const struct counter *sum_precisions(const GArray *counters, struct counter *sum)
+static const struct counter *sum_precisions(const GArray *counters, const char *ending,
+                                            struct counter *sum)
 {
-    const struct counter *doubles = find(counters, (const char *[]){"PAPI_DP_OPS", NULL});
-    const struct counter *singles = find(counters, (const char *[]){"PAPI_SP_OPS", NULL});
+    const struct counter *doubles =
+        find(counters, (const char *[]){"PAPI_DP_OPS", NULL}, ending);
+    const struct counter *singles =
+        find(counters, (const char *[]){"PAPI_SP_OPS", NULL}, ending);
 
     if (!doubles || !singles)
         return doubles ?: singles;
@@ -69,15 +67,16 @@ struct rate rates__find(enum rate_kind kind, const GArray *counters, u64 wall_ns
 {
     const struct counter time = {.total = wall_ns};
     struct counter sum = {0};
-    const struct counter *above = find(counters, rates[kind].above)
-                                      ?: kind == RATE_GFLOPS ? sum_precisions(counters, &sum)
-                                                             : NULL;
-    const struct counter *below = rates[kind].below[0] ? find(counters, rates[kind].below) : &time;
+    const struct counter *above = NULL, *below = NULL;
 
     /* Counts of user code alone, which is all that many sites let perf count, make a pair too. */
-    if (!above || !below) {
-        above = find_ending(counters, rates[kind].above, ":u");
-        below = find_ending(counters, rates[kind].below, ":u");
+    for (int user_only = 0; user_only <= 1 && !(above && below); user_only++) {
+        const char *ending = user_only ? ":u" : "";
+
+        above = find(counters, rates[kind].above, ending);
+        if (!above && kind == RATE_GFLOPS)
+            above = sum_precisions(counters, ending, &sum);
+        below = rates[kind].below[0] ? find(counters, rates[kind].below, ending) : &time;
     }
 
     struct rate rate = {.key = rates[kind].key,
@@ -97,7 +96,7 @@ struct rate rates__find(enum rate_kind kind, const GArray *counters, u64 wall_ns
 void rates__add_counters(GArray *sums, const GArray *counters)
 {
     FOR_EACH_ELEMENT (struct counter, counter, counters) {
-        struct counter *sum = (struct counter *)find(sums, (const char *[]){counter->name, NULL});
+        struct counter *sum = (struct counter *)find(sums, (const char *[]){counter->name, NULL}, "");
 
         if (!sum) {
             g_array_append_vals(sums, &(struct counter){.name = counter->name, .counted_share = 1},

@@ -113,7 +113,7 @@ static void write_counters(struct csv *csv, const struct rank *rank)
         csv__rank(csv, rank->rank);
         csv__text(csv, counter->name);
         csv__u64_or_empty(csv, counter->total, known);
-        csv__u64_or_empty(csv, counter->in_mpi, known);
+        csv__u64_or_empty(csv, counter->in_mpi, marks.in_mpi != MARK_UNKNOWN);
         csv__bool(csv, marks.in_mpi == MARK_AT_LEAST);
         csv__bool(csv, counter->scaled);
         csv__double(csv, known ? counted_share : NAN);

@@ -81,9 +81,14 @@ static void subtract(struct region *rest, const struct region *region)
     rest->partial |= region->partial;
     subtract_calls(rest->calls, region->calls);
     FOR_EACH_ELEMENT (struct counter, part, region->counters) {
-        FOR_EACH_ELEMENT (struct counter, counter, rest->counters)
-            if (counter->name == part->name)
-                SUBTRACT(counter, part, total);
+        FOR_EACH_ELEMENT (struct counter, counter, rest->counters) {
+            if (counter->name != part->name)
+                continue;
+            SUBTRACT(counter, part, total);
+            /* What the region lacks would count as outside it. */
+            if (part->unavailable || (part->lost_readings && !counter->lost_readings))
+                counter->unavailable = "a region's share is unknown";
+        }
     }
 }
 

@@ -6,19 +6,18 @@
 static void write_counter(GString *json, const struct counter *counter, const struct region *region)
 {
     struct counter_marks marks = marks__of_counter(counter, region && region->partial);
-    bool known = marks.total != MARK_UNKNOWN;
+    bool known = marks.total != MARK_UNKNOWN, is_split = marks.in_mpi != MARK_UNKNOWN;
     double counted_share = counter->scaled ? counter->counted_share : 1;
 
     json__open_named(json, counter->name);
     json__u64_or_null(json, "total", counter->total, known);
-    json__u64_or_null(json, "in_mpi", counter->in_mpi, known);
+    json__u64_or_null(json, "in_mpi", counter->in_mpi, is_split);
     json__bool(json, "total_is_lower_bound", marks.total == MARK_AT_LEAST);
     json__bool(json, "in_mpi_is_lower_bound", marks.in_mpi == MARK_AT_LEAST);
     json__bool(json, "scaled", counter->scaled);
     json__double(json, "counted_share", known ? counted_share : NAN);
     json__string(json, "unavailable", counter->unavailable);
-    if (!region) {
-        json__open(json, "calls", '{');
+    if (!region && json__open_or_null(json, "calls", is_split)) {
         FOR_EACH_ELEMENT (struct counter_share, share, counter->calls) {
             json__key(json, share->call);
             json__u64(json, NULL, share->value);
