@@ -142,11 +142,11 @@ struct probe_costs {
 
 /* One traced process. User space maps the table of them, and hands out its slots. */
 struct process {
-    u32 tracee_id;   /* keys the other maps; never reused, and 0 in a free slot */
-    u8 frozen;       /* its probes are going on or coming off, and nothing is measured */
+    u32 tracee_id;     /* keys the other maps; never reused, and 0 in a free slot */
+    u8 frozen;         /* its probes are going on or coming off, and nothing is measured */
     u8 counts_unsplit; /* but for the totals of its perf events, since its agent has taken over */
-    u8 needs_rescan; /* it has mapped code that the tracer has not seen */
-    u8 unlisted;     /* MPI_Pcontrol turned the leak list off */
+    u8 needs_rescan;   /* it has mapped code that the tracer has not seen */
+    u8 unlisted;       /* MPI_Pcontrol turned the leak list off */
     u8 sampled;
     u8 without_mpi;       /* the command of `run`, while it has no MPI library */
     u8 unwind_steps_full; /* so asking for another is of no use */

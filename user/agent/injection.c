@@ -68,8 +68,10 @@ static bool is_executable(const char *path)
     return !syscall(SYS_faccessat, AT_FDCWD, path, X_OK);
 }
 
-static bool found_program_takes_agent(const char *name)
+bool injection__reaches(const char *name)
 {
+    if (strchr(name, '/'))
+        return takes_agent(name, 0);
     for (const char *folder = getenv("PATH") ?: DEFAULT_PATH;; folder++) {
         size_t length = strcspn(folder, ":");
         char path[PATH_MAX];
@@ -176,9 +178,8 @@ int injection__start(const struct launch_request *request)
 {
     const char *program = request->program;
     int error = errno, copy = -1, result;
-    bool takes = program && (request->searches_path && !strchr(program, '/')
-                                 ? found_program_takes_agent(program)
-                                 : takes_agent(program, 0));
+    bool takes =
+        program && (request->searches_path ? injection__reaches(program) : takes_agent(program, 0));
     bool sees_holder = takes && injection__sees_holder(request->agent);
     char path[sizeof(request->agent->path)];
 

@@ -23,6 +23,8 @@ struct launch_request {
     int (*start)(const struct launch_request *request, char *const *environment);
 };
 
+/* Whether the program, as execvp would find it, can load the agent. */
+bool injection__reaches(const char *name);
 /* Returns what start does, which gets the environment with or without the agent. */
 int injection__start(const struct launch_request *request);
 /* Takes out what injection__start has added. */

@@ -4,14 +4,18 @@
 #include "capture/kernel/options.h"
 #include "doctor/checkup.h"
 
-#define NEEDS_PRIVILEGE "only a privileged process can try this"
+#define NEEDS_BPF "only a process that may use BPF can try this"
 
-/* The settings by which an administrator forbids tracing. */
+/* The settings by which an administrator forbids probes. */
 void checks__policy(struct checkup *checkup);
-void checks__kernel(struct checkup *checkup, bool privileged);
-void checks__perf_events(struct checkup *checkup, bool privileged);
-/* Starts a tracer as `run` would, on nothing but itself. */
-void checks__trial(struct checkup *checkup, bool privileged, const struct capture_options *options);
+/* For a process with the capabilities. Returns whether it may use BPF. */
+bool checks__system_call(struct checkup *checkup);
+void checks__kernel(struct checkup *checkup, bool has_bpf);
+void checks__perf_events(struct checkup *checkup, bool has_bpf);
+/* Starts a tracer as `run` would, on nothing but itself. Returns whether probes work. */
+bool checks__trial(struct checkup *checkup, bool has_bpf, const struct capture_options *options);
+/* Runs a shell with the agent. has_probes: its own, or a monitor's. */
+void checks__agent(struct checkup *checkup, bool has_probes, const struct capture_options *options);
 
 /* The text of a file in /proc or /sys, without the line end; NULL if it cannot be read. */
 char *checks__read_setting(const char *path);

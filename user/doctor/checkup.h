@@ -8,8 +8,8 @@
 
 enum verdict {
     VERDICT_OK,
-    VERDICT_LIMITED, /* tracing works, with less */
-    VERDICT_FAILED,  /* tracing cannot work */
+    VERDICT_LIMITED, /* `run` works, with less */
+    VERDICT_FAILED,  /* `run` cannot work at all */
     VERDICT_UNKNOWN,
 };
 

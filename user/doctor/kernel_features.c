@@ -1,3 +1,6 @@
+#include <bpf/bpf.h>
+#include <unistd.h>
+
 #include "capture/links/features.h"
 #include "doctor/checks.h"
 
@@ -10,7 +13,7 @@ static const char *consequence(enum feature feature)
     };
 
     if (feature < FIRST_OPTIONAL_FEATURE)
-        return "missing or forbidden";
+        return "missing or forbidden, so there are no probes";
     if (feature < FIRST_UPROBE_FEATURE)
         return "missing, so the basic programs are loaded";
     return workarounds[feature] ?: "missing, and worked around";
@@ -18,7 +21,6 @@ static const char *consequence(enum feature feature)
 
 static void check_feature(struct checkup *checkup, enum feature feature)
 {
-    bool is_required = feature < FIRST_OPTIONAL_FEATURE;
     const char *name = features__name(feature);
     g_autofree char *remedy =
         g_strdup_printf("use Linux %s or later%s", features__release(feature),
@@ -27,17 +29,30 @@ static void check_feature(struct checkup *checkup, enum feature feature)
     if (features__has(feature))
         checkup__add(checkup, name, VERDICT_OK, NULL, "present");
     else
-        checkup__add(checkup, name, is_required ? VERDICT_FAILED : VERDICT_LIMITED,
-                     g_intern_string(remedy), "%s", consequence(feature));
+        checkup__add(checkup, name, VERDICT_LIMITED, g_intern_string(remedy), "%s",
+                     consequence(feature));
 }
 
-void checks__kernel(struct checkup *checkup, bool privileged)
+bool checks__system_call(struct checkup *checkup)
+{
+    int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, sizeof(int), sizeof(int), 1, NULL);
+
+    if (map >= 0)
+        checkup__add(checkup, "BPF", VERDICT_OK, NULL, "allowed");
+    else
+        checkup__add(checkup, "BPF", VERDICT_LIMITED,
+                     "run mpitrace on the host, or have the container allow the bpf system call",
+                     "refused (%s), so there are no probes", g_strerror(-map));
+    return map >= 0 && !close(map);
+}
+
+void checks__kernel(struct checkup *checkup, bool has_bpf)
 {
     /* The first two are only looked up, in /sys. */
     for (enum feature feature = 0; feature < FEATURE_COUNT; feature++) {
-        if (privileged || feature <= FEATURE_UPROBES)
+        if (has_bpf || feature <= FEATURE_UPROBES)
             check_feature(checkup, feature);
     }
-    if (!privileged)
-        checkup__add(checkup, "BPF features", VERDICT_UNKNOWN, NULL, NEEDS_PRIVILEGE);
+    if (!has_bpf)
+        checkup__add(checkup, "BPF features", VERDICT_UNKNOWN, NULL, NEEDS_BPF);
 }

@@ -2,46 +2,54 @@
 
 #include "buffers/watchpoints.h"
 #include "capture/kernel/counters.h"
-#include "capture/links/links.h"
+#include "capture/kernel/task_counters.h"
 #include "doctor/checks.h"
 
 #define HIGHEST_UPSTREAM_LEVEL 2
 #define LOWER_THE_LEVEL "sysctl kernel.perf_event_paranoid=2"
 
 /* NULL if the event can be counted, as -e would count it. */
-static const char *problem_with(const char *event)
+static const char *problem_with(const char *event, bool has_bpf)
 {
     struct counter_list list = {0};
 
     counter_list__add(&list, event, NULL);
-    counters__free(counters__open(&list));
+    if (has_bpf)
+        counters__free(counters__open(&list));
+    else
+        task_counters__fit(&list);
     return list.counters[0].unavailable;
 }
 
 /* Returns why no other event can be tried, or NULL. */
-static const char *check_clock(struct checkup *checkup, bool privileged)
+static const char *check_clock(struct checkup *checkup, bool has_bpf)
 {
     g_autofree char *level = checks__read_setting("/proc/sys/kernel/perf_event_paranoid");
     g_autofree char *setting = g_strdup_printf("kernel.perf_event_paranoid is %s", level ?: "n/a");
     /* Debian's and Ubuntu's kernels have such levels, at which CAP_PERFMON is not enough. */
     bool needs_admin = level && g_ascii_strtoll(level, NULL, 10) > HIGHEST_UPSTREAM_LEVEL;
-    const char *problem = privileged ? problem_with("cpu-clock") : NEEDS_PRIVILEGE;
+    const char *problem = problem_with("cpu-clock", has_bpf);
 
-    if (!privileged || !problem) {
-        checkup__add(checkup, "perf events", privileged ? VERDICT_OK : VERDICT_UNKNOWN,
-                     needs_admin ? "for the monitor's service, " LOWER_THE_LEVEL : NULL, "%s (%s)",
-                     problem ?: "allowed", setting);
-        return problem;
+    if (problem) {
+        checkup__add(checkup, "perf events", VERDICT_LIMITED,
+                     needs_admin ? LOWER_THE_LEVEL : "let the seccomp filter allow perf_event_open",
+                     "%s (%s); %s them", problem, setting,
+                     has_bpf ? "sampling, -e and classic uprobes need" : "-e needs");
+        return "perf events are refused";
     }
-    checkup__add(checkup, "perf events", links__are_classic() ? VERDICT_FAILED : VERDICT_LIMITED,
-                 needs_admin ? LOWER_THE_LEVEL : "let the seccomp filter allow perf_event_open",
-                 "%s (%s); sampling, -e and classic uprobes need them", problem, setting);
-    return "perf events are refused";
+
+    bool sees_kernel = !problem_with("context-switches", has_bpf);
+
+    checkup__add(checkup, "perf events", sees_kernel ? VERDICT_OK : VERDICT_LIMITED,
+                 needs_admin ? "for the monitor's service, " LOWER_THE_LEVEL : NULL, "%s (%s)",
+                 sees_kernel ? "allowed" : "-e counts only user code, and no context switches",
+                 setting);
+    return NULL;
 }
 
-static void check_counters(struct checkup *checkup, const char *obstacle)
+static void check_counters(struct checkup *checkup, bool has_bpf, const char *obstacle)
 {
-    const char *problem = obstacle ?: problem_with("instructions");
+    const char *problem = obstacle ?: problem_with("instructions", has_bpf);
 
     if (obstacle || !problem)
         checkup__add(checkup, "hardware counters", obstacle ? VERDICT_UNKNOWN : VERDICT_OK, NULL,
@@ -52,7 +60,7 @@ static void check_counters(struct checkup *checkup, const char *obstacle)
                      "instructions: %s; -e counts only software events", problem);
 }
 
-static void check_watchpoints(struct checkup *checkup, bool privileged)
+static void check_watchpoints(struct checkup *checkup, bool has_bpf)
 {
     g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(pid_t));
     struct armed_word words[WATCHPOINTS] = {0};
@@ -62,8 +70,8 @@ static void check_watchpoints(struct checkup *checkup, bool privileged)
 
     if (count == WATCHPOINTS)
         checkup__add(checkup, "watchpoints", VERDICT_OK, NULL, "%u for each thread", count);
-    else if (!privileged)
-        checkup__add(checkup, "watchpoints", VERDICT_UNKNOWN, NULL, NEEDS_PRIVILEGE);
+    else if (!has_bpf)
+        checkup__add(checkup, "watchpoints", VERDICT_UNKNOWN, NULL, NEEDS_BPF);
     else
         checkup__add(checkup, "watchpoints", VERDICT_LIMITED, NULL,
                      "%s; --check-buffers watches %s loads and stores",
@@ -71,8 +79,8 @@ static void check_watchpoints(struct checkup *checkup, bool privileged)
     watchpoints__free(watchpoints);
 }
 
-void checks__perf_events(struct checkup *checkup, bool privileged)
+void checks__perf_events(struct checkup *checkup, bool has_bpf)
 {
-    check_counters(checkup, check_clock(checkup, privileged));
-    check_watchpoints(checkup, privileged);
+    check_counters(checkup, has_bpf, check_clock(checkup, has_bpf));
+    check_watchpoints(checkup, has_bpf);
 }

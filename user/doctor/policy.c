@@ -17,7 +17,7 @@ static void check_user_namespace(struct checkup *checkup)
     if (!map || g_regex_match_simple("^0 +0 +4294967295$", map, 0, 0))
         checkup__add(checkup, "user namespace", VERDICT_OK, NULL, "the node's own");
     else
-        checkup__add(checkup, "user namespace", VERDICT_FAILED,
+        checkup__add(checkup, "user namespace", VERDICT_LIMITED,
                      "run mpitrace on the host; it sees into containers",
                      "a container's, whose root has no right to load BPF programs");
 }
@@ -32,7 +32,7 @@ static void check_lockdown(struct checkup *checkup)
         checkup__add(checkup, "lockdown", VERDICT_UNKNOWN, NULL,
                      "/sys/kernel/security is not mounted");
     else if (strstr(modes, "[confidentiality]"))
-        checkup__add(checkup, "lockdown", VERDICT_FAILED, "boot with lockdown=integrity",
+        checkup__add(checkup, "lockdown", VERDICT_LIMITED, "boot with lockdown=integrity",
                      "confidentiality, which keeps BPF from reading the kernel's memory");
     else
         checkup__add(checkup, "lockdown", VERDICT_OK, NULL, "%s",
@@ -47,7 +47,7 @@ static void check_ptrace_scope(struct checkup *checkup)
         checkup__add(checkup, "process memory", VERDICT_OK, NULL,
                      "no ptrace setting keeps root out");
     else
-        checkup__add(checkup, "process memory", VERDICT_FAILED,
+        checkup__add(checkup, "process memory", VERDICT_LIMITED,
                      "set it to 2 or less in /etc/sysctl.d, and reboot",
                      "kernel.yama.ptrace_scope is 3, so not even root may read it");
 }
@@ -61,7 +61,8 @@ static void check_compiler(struct checkup *checkup)
         checkup__add(checkup, "BPF JIT", VERDICT_UNKNOWN, NULL,
                      "net.core.bpf_jit_enable is not visible here");
     else if (g_str_equal(enabled, "0"))
-        checkup__add(checkup, "BPF JIT", VERDICT_FAILED, "sysctl net.core.bpf_jit_enable=1", "off");
+        checkup__add(checkup, "BPF JIT", VERDICT_LIMITED, "sysctl net.core.bpf_jit_enable=1",
+                     "off, so there are no probes");
     else
         checkup__add(checkup, "BPF JIT", VERDICT_OK, NULL, "on");
 }

@@ -24,22 +24,23 @@ static void note_costs(struct checkup *checkup, struct session *session)
                  percent, units__count(calls > 1000 ? calls / 100 * 100 : calls).text);
 }
 
-void checks__trial(struct checkup *checkup, bool privileged, const struct capture_options *options)
+bool checks__trial(struct checkup *checkup, bool has_bpf, const struct capture_options *options)
 {
     g_autoptr(GError) error = NULL;
     struct session *session;
 
-    if (!privileged) {
-        checkup__add(checkup, "probe cost", VERDICT_UNKNOWN, NULL, NEEDS_PRIVILEGE);
-        return;
+    if (!has_bpf) {
+        checkup__add(checkup, "probe cost", VERDICT_UNKNOWN, NULL, NEEDS_BPF);
+        return false;
     }
     session = session__new(options, &(struct session_client){0}, &error);
     if (!session) {
-        checkup__add(checkup, "trial run", VERDICT_FAILED, NULL, "%s", error->message);
-        return;
+        checkup__add(checkup, "trial run", VERDICT_LIMITED, NULL, "no probes: %s", error->message);
+        return false;
     }
     checkup__add(checkup, "trial run", VERDICT_OK, NULL, "the programs load, and probes fire");
     note_costs(checkup, session);
     session__finish(session);
     session__free(session);
+    return true;
 }

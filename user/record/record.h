@@ -126,11 +126,12 @@ struct loss {
 struct resources {
     bool known;
     u64 user_ns, system_ns;
-    u64 peak_memory_bytes;
+    u64 peak_memory_bytes; /* 0 if unknown */
     u64 minor_faults, major_faults;
     u64 voluntary_switches, involuntary_switches;
     u64 read_bytes, written_bytes; /* through read and write calls */
-    u64 peak_threads;
+    bool switches_unknown;
+    u64 peak_threads; /* 0 if unknown */
     const char *cpus; /* the affinity list, such as "0-3" */
 };
 

@@ -157,6 +157,7 @@ static SCHEMA(resources,
     VALUE(resources, involuntary_switches),
     VALUE(resources, read_bytes),
     VALUE(resources, written_bytes),
+    VALUE(resources, switches_unknown),
     VALUE(resources, peak_threads),
     VALUE(resources, cpus));
 

@@ -186,6 +186,7 @@ void harvest__series(const struct rank_builder *builder, u64 epoch_ns)
     const struct epoch_totals *totals_by_epoch = epoch_totals__of(tracee);
     struct cutter cutter = {tracee, totals_by_epoch, builder->rank, totals_by_epoch->time_ns->len};
     struct series *series = &builder->rank->series;
+    u64 *peak_bytes = &builder->rank->resources.peak_memory_bytes;
     bool is_running = !tracee->exited && !tracee->process->end_ns;
 
     while (cutter.readings &&
@@ -199,9 +200,8 @@ void harvest__series(const struct rank_builder *builder, u64 epoch_ns)
     copy_levels(&cutter, totals_by_epoch->memory_bytes,
                 is_running ? procfs__resident_bytes(tracee->pid) : 0, series->memory_bytes);
     /* The kernel's own peak rests on counts that lag behind. */
-    for (guint epoch = 0; epoch < series->memory_bytes->len; epoch++)
-        builder->rank->resources.peak_memory_bytes = MAX(builder->rank->resources.peak_memory_bytes,
-                                                         series__at(series->memory_bytes, epoch));
+    for (guint epoch = 0; *peak_bytes && epoch < series->memory_bytes->len; epoch++)
+        *peak_bytes = MAX(*peak_bytes, series__at(series->memory_bytes, epoch));
     cut_calls(&cutter, builder);
     cut_file_waits(&cutter, series);
     copy_handles(&cutter, builder);

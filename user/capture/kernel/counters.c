@@ -52,7 +52,8 @@ struct counters *counters__open(struct counter_list *list)
         int status = open_event(counters, &list->events[event]);
 
         if (status)
-            counter_list__drop_event(list, event, perf_events__reason(&list->events[event], status));
+            counter_list__drop_event(list, event,
+                                     perf_events__reason(&list->events[event], status));
         else
             event++;
     }

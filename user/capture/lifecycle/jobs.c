@@ -38,6 +38,23 @@ static bool claim_for_command(struct tracee *tracee)
     return true;
 }
 
+static const char *why_no_rank(const struct tracee *command)
+{
+    if (!command->by_agent)
+        return "If this is an MPI program: a static one needs its symbols, and ranks on other "
+               "nodes need mpitrace there.";
+    if (!g_strcmp0(command->identity.program, "srun"))
+        return "Slurm's daemon starts the tasks of srun, and without BPF they cannot be followed "
+               "there. Trace each task instead: srun mpitrace run -- ./app";
+    if (!command->has_agent)
+        return "The command is static, set-uid or for another machine, so it cannot load the "
+               "agent, and without BPF no MPI call of it is seen. Link it dynamically, or use "
+               "sudo.";
+    return "If this is an MPI program: without BPF, a static one is not seen, so link it "
+           "dynamically or use sudo. Ranks that srun starts, or on other nodes, each need "
+           "mpitrace: srun mpitrace run -- ./app";
+}
+
 static void describe_serial(const struct tracee *first, struct record *record)
 {
     record->serial = true;
@@ -47,8 +64,7 @@ static void describe_serial(const struct tracee *first, struct record *record)
         record__add_note(record, "The command loaded %s, but did not initialize it.",
                          module__path(first->library));
     else if (!untraced__count(first->session))
-        record__add_note(record, "If this is an MPI program: a static one needs its symbols, and "
-                                 "ranks on other nodes need mpitrace there.");
+        record__add_note(record, "%s", why_no_rank(first));
     record__add_note(record,
                      "The figures are of the command's own process, not of those it started.");
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/injection.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/collect/network.h"
@@ -12,6 +13,7 @@
 #include "capture/lifecycle/translators.h"
 #include "capture/state/slots.h"
 #include "capture/state/untraced.h"
+#include "capture/state/usage.h"
 
 void serial__follow(struct session *session, pid_t pid, char **command)
 {
@@ -31,8 +33,11 @@ void serial__follow(struct session *session, pid_t pid, char **command)
         slots__bind(session, pid, NULL, true);
         return;
     }
-    if (tracee->by_agent)
+    if (tracee->by_agent) {
         tracee->process->start_ns = clock__now_ns();
+        tracee->io = usage__open_io(pid);
+        tracee->has_agent = injection__reaches(command[0]);
+    }
     /* Until its exec, /proc shows the tracer's. */
     tracee->identity.command = g_intern_string(line);
     tracee->identity.program = g_intern_string(program);
@@ -56,6 +61,7 @@ void serial__replace(struct tracee *tracee, struct module *library, bool is_wait
                                 .from_start = is_waiting,
                                 .with_children = !session->find_overrides};
     u64 start_ns = serial__is(tracee) ? tracee->process->start_ns : tracee->command_start_ns;
+    FILE *io = g_steal_pointer(&tracee->io);
     g_autoptr(GError) error = NULL;
 
     if (serial__is(tracee) && !library)
@@ -63,9 +69,13 @@ void serial__replace(struct tracee *tracee, struct module *library, bool is_wait
     tracee->space = space__new(tracee->pid);
     drop(tracee);
     tracee = tracee__adopt(session, &adoption, &error);
-    if (!tracee)
+    if (!tracee) {
         untraced__note(session, adoption.pid, error);
-    else if (library)
+        g_clear_pointer(&io, fclose);
+        return;
+    }
+    tracee->io = io;
+    if (library)
         tracee->command_start_ns = start_ns;
     else
         tracee->process->start_ns = start_ns;

@@ -51,6 +51,7 @@ void tracee__free_all(struct session *session, const GPtrArray *tracees)
         task_counters__free(tracee->task_counters);
         epoch_totals__free(tracee->epoch_totals);
         g_free(tracee->governed);
+        g_clear_pointer(&tracee->io, fclose);
         g_free(tracee->last_usage);
         g_free(tracee->pairs);
         module_set__clear(&tracee->inspection.examined);

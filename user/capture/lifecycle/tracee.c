@@ -20,6 +20,7 @@
 #include "capture/state/untraced.h"
 #include "capture/state/usage.h"
 #include "os/exit_notifier.h"
+#include "os/procfs.h"
 
 struct module *tracee__find_library(struct space *space)
 {
@@ -167,13 +168,25 @@ void tracee__note_exiting(struct tracee *tracee, int status)
     inspect__rescan(tracee);
 }
 
+static void note_end_of_command(struct tracee *tracee)
+{
+    struct lineage lineage;
+
+    tracee->inspection.cpus = tracee->inspection.cpus ?: usage__cpu_list(tracee->pid);
+    /* One that could not be run gets no record. */
+    if (!procfs__lineage(tracee->pid, &lineage) && lineage.has_not_run_exec)
+        tracee->process->start_ns = 0;
+}
+
 /* With no BPF to see it, this is all that can still be learned. */
 static void find_end(struct tracee *tracee)
 {
     struct last_usage *last = last_usage_of(tracee);
     g_autoptr(GError) error = NULL;
 
-    if (tracee->exit_notifier)
+    if (usage__of_child(tracee->pid, tracee->io, last))
+        note_end_of_command(tracee);
+    else if (tracee->exit_notifier)
         last->has_status |= exit_notifier__wait_status(tracee->exit_notifier, &last->wait_status);
     if (!tracee->library || !tracee->agent || tracee->agent->segment->state != AGENT_ABSENT)
         return;

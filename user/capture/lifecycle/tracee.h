@@ -10,8 +10,8 @@ bool tracee__library_may_be_tool(const struct tracee *tracee);
 
 struct adoption {
     pid_t pid;
-    struct space *space;    /* is taken over */
-    struct module *library; /* NULL for a serial command */
+    struct space *space;                 /* is taken over */
+    struct module *library;              /* NULL for a serial command */
     struct task_counters *task_counters; /* taken over; NULL to start them now */
     struct overrides overrides;
     bool from_start;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/loops.h"
 #include "capture/kernel/catalog.h"
@@ -97,6 +98,7 @@ struct tracee {
     bool by_agent;        /* which is its recorder, in place of probes */
     bool never_began_mpi;
     bool exited, replaced; /* replaced: it ran another program */
+    FILE *io;              /* in /proc, for a command without BPF; else NULL */
     struct coverage coverage;
     struct inspection inspection;
 
@@ -113,7 +115,7 @@ struct tracee {
     struct queue_sampler *queues;
     struct reloads *reloads;
     struct sampling *sampling;
-    struct subject *subject; /* while its variables can be read */
+    struct subject *subject;             /* while its variables can be read */
     struct task_counters *task_counters; /* of -e, where there is no BPF */
 };
 

@@ -1,6 +1,7 @@
 /* What a process has used of the machine. */
 #pragma once
 
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "bpf/shared/maps.h"
@@ -23,3 +24,11 @@ struct last_usage {
     bool has_status;
     int wait_status;
 };
+
+/* Once a process has ended, only root can open that file. NULL on failure. */
+FILE *usage__open_io(pid_t pid);
+/*
+ * Fills in what the kernel keeps of this process's own child, which has ended and is not reaped.
+ * Returns false for any other process.
+ */
+bool usage__of_child(pid_t pid, FILE *io, struct last_usage *last);

@@ -30,50 +30,49 @@ static const struct argp parser = {
             {0}},
     .parser = parse_option,
     .doc = "Say what this node supports, what a probe costs here, and how to fix what is missing. "
-           "Exits with 1 if tracing cannot work. Without root, some checks are left out.\n\n"
+           "Exits with 1 if `run` cannot work at all. Without root, some checks are left out.\n\n"
            "Examples:\n"
            "  sudo mpitrace doctor\n"
            "  srun --ntasks-per-node 1 mpitrace doctor --format json",
 };
 
-/* Returns whether this process can trace by itself. */
-static bool check_privilege(struct checkup *checkup)
+/* Returns whether a monitor traces for this process. */
+static bool check_monitor(struct checkup *checkup)
 {
-    g_autoptr(GError) lack = NULL;
-    struct delegate *delegate;
+    struct delegate *delegate = delegate__new();
 
-    if (privilege__check(&lack)) {
-        checkup__add(checkup, "privilege", VERDICT_OK, NULL, "this process has all that it needs");
-        return true;
+    if (!delegate) {
+        checkup__add(checkup, "privilege", VERDICT_LIMITED, "for probes, use sudo",
+                     "none, and no monitor answers, so there are no probes");
+        return false;
     }
-    delegate = delegate__new();
-    if (delegate) {
-        checkup__add(checkup, "privilege", VERDICT_LIMITED, "for `attach`, use sudo",
-                     "none, but the node's monitor traces for `mpitrace run`");
-        delegate__free(delegate);
-    } else {
-        checkup__add(checkup, "privilege", VERDICT_LIMITED, "for `attach` and `monitor`, use sudo",
-                     "none, so `mpitrace run` records through its agent alone");
-    }
-    return false;
+    checkup__add(checkup, "privilege", VERDICT_LIMITED, "for `attach`, use sudo",
+                 "none, but the node's monitor traces for `mpitrace run`");
+    delegate__free(delegate);
+    return true;
 }
 
 static void examine(struct checkup *checkup)
 {
     static struct trace_request defaults;
+    bool has_bpf = false, has_probes = false;
     struct utsname system;
 
     uname(&system);
     checkup__add(checkup, "system", VERDICT_OK, NULL, "mpitrace %s on %s, Linux %s, %s",
                  MPITRACE_VERSION, system.nodename, system.release, system.machine);
-
-    bool privileged = check_privilege(checkup);
-
+    if (privilege__check(NULL)) {
+        checkup__add(checkup, "privilege", VERDICT_OK, NULL, "this process has the capabilities");
+        has_bpf = checks__system_call(checkup);
+    } else {
+        has_probes = check_monitor(checkup);
+    }
     checks__policy(checkup);
-    checks__kernel(checkup, privileged);
-    checks__perf_events(checkup, privileged);
+    checks__kernel(checkup, has_bpf);
+    checks__perf_events(checkup, has_bpf);
     argp_parse(&trace_options, 1, (char *[]){"doctor", NULL}, 0, NULL, &defaults);
-    checks__trial(checkup, privileged, &defaults.capture);
+    has_probes |= checks__trial(checkup, has_bpf, &defaults.capture);
+    checks__agent(checkup, has_probes, &defaults.capture);
 }
 
 int command_doctor(int argc, char **argv)

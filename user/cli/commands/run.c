@@ -19,7 +19,6 @@ struct run {
     struct launch launch;
     struct tracing tracing;
     bool command_ended;
-    int wait_status;
     int witness;
 };
 
@@ -85,12 +84,20 @@ static const struct argp parser = {
     .children = (const struct argp_child[]){{.argp = &trace_options}, {0}},
 };
 
+/* It is not reaped yet: without BPF, the tracer reads what it has used from the zombie. */
+static bool has_ended(pid_t pid)
+{
+    siginfo_t end = {0};
+
+    return !waitid(P_PID, pid, &end, WEXITED | WNOHANG | WNOWAIT) && end.si_pid;
+}
+
 static void on_signal(const struct signalfd_siginfo *signal, void *context)
 {
     struct run *run = context;
 
     if (signal->ssi_signo == SIGCHLD) {
-        run->command_ended |= waitpid(run->launch.pid, &run->wait_status, WNOHANG) > 0;
+        run->command_ended = has_ended(run->launch.pid);
     } else if (signal->ssi_signo == SIGUSR1) {
         tracing__snapshot(&run->tracing);
     } else if (!run->command_ended && !signal_witness__saw(run->witness, (int)signal->ssi_signo)) {
@@ -145,7 +152,7 @@ int command_run(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     struct delivery_outcome outcome;
     struct identity identity;
-    int status;
+    int status = 0;
 
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &run))
         return EXIT_USAGE;
@@ -158,7 +165,8 @@ int command_run(int argc, char **argv)
     while (!run.command_ended)
         g_main_context_iteration(NULL, TRUE);
     outcome = tracing__finish(&run.tracing);
-    status = launch__shell_status(run.wait_status);
+    waitpid(run.launch.pid, &status, 0);
+    status = launch__shell_status(status);
     if (!outcome.jobs && status != 126 && status != 127)
         log__warning("nothing of %s was traced, so there is no record", run.command[0]);
     /* A leak can be why MPI_Finalize fails, and the program's own work was done by then. */

@@ -34,7 +34,7 @@ static const struct {
 };
 
 static const struct counter *find(const GArray *counters, const char *const *names,
-                                         const char *ending)
+                                  const char *ending)
 {
     for (; *names; names++) {
         FOR_EACH_ELEMENT (struct counter, counter, counters)
@@ -49,10 +49,8 @@ static const struct counter *find(const GArray *counters, const char *const *nam
 static const struct counter *sum_precisions(const GArray *counters, const char *ending,
                                             struct counter *sum)
 {
-    const struct counter *doubles =
-        find(counters, (const char *[]){"PAPI_DP_OPS", NULL}, ending);
-    const struct counter *singles =
-        find(counters, (const char *[]){"PAPI_SP_OPS", NULL}, ending);
+    const struct counter *doubles = find(counters, (const char *[]){"PAPI_DP_OPS", NULL}, ending);
+    const struct counter *singles = find(counters, (const char *[]){"PAPI_SP_OPS", NULL}, ending);
 
     if (!doubles || !singles)
         return doubles ?: singles;
@@ -96,7 +94,8 @@ struct rate rates__find(enum rate_kind kind, const GArray *counters, u64 wall_ns
 void rates__add_counters(GArray *sums, const GArray *counters)
 {
     FOR_EACH_ELEMENT (struct counter, counter, counters) {
-        struct counter *sum = (struct counter *)find(sums, (const char *[]){counter->name, NULL}, "");
+        struct counter *sum =
+            (struct counter *)find(sums, (const char *[]){counter->name, NULL}, "");
 
         if (!sum) {
             g_array_append_vals(sums, &(struct counter){.name = counter->name, .counted_share = 1},

@@ -44,7 +44,7 @@ static void add_times(struct summary *summary, const struct rank *rank)
     spread__add(&summary->mpi_ns, rank, rank__mpi_ns(rank));
     spread__add(&summary->mpi_error_ns, rank, rank->mpi_sampled_error_ns);
     spread__add(&summary->outside_mpi_ns, rank, rank__outside_mpi_ns(rank));
-    if (rank->resources.known)
+    if (rank->resources.peak_memory_bytes)
         spread__add(&summary->memory_bytes, rank, rank->resources.peak_memory_bytes);
 }
 

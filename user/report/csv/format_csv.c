@@ -62,7 +62,7 @@ static void write_rank(struct csv *csv, const struct rank *rank)
     csv__u64(csv, MAX(rank->mpi_threads, 1));
     csv__u64_or_empty(csv, used->user_ns, used->known);
     csv__u64_or_empty(csv, used->system_ns, used->known);
-    csv__u64_or_empty(csv, used->peak_memory_bytes, used->known);
+    csv__u64_or_empty(csv, used->peak_memory_bytes, used->peak_memory_bytes);
     csv__u64_or_empty(csv, used->read_bytes, used->known);
     csv__u64_or_empty(csv, used->written_bytes, used->known);
     csv__text(csv, used->cpus);

@@ -19,7 +19,7 @@ static void write_rank(GString *json, const void *item, const struct summary *su
         return; /* the cells that a row lacks are unknown */
     html__cell(json, cell__time(MARK_EXACT, used->user_ns));
     html__cell(json, cell__time(MARK_EXACT, used->system_ns));
-    html__cell(json, cell__bytes(MARK_EXACT, used->peak_memory_bytes));
+    html__cell(json, cell__bytes(mark__if_known(used->peak_memory_bytes), used->peak_memory_bytes));
     html__cell(json, cell__bytes(MARK_EXACT, used->read_bytes));
     html__cell(json, cell__bytes(MARK_EXACT, used->written_bytes));
 }

@@ -79,7 +79,7 @@ static struct block sum_ranks(const struct record *record, const GPtrArray *name
         struct region region = ipm_view__region(rank, names, position);
 
         add_region(&block, &region);
-        if (rank->resources.known)
+        if (rank->resources.peak_memory_bytes)
             add_value(&block.memory,
                       ipm_view__gibibytes((double)rank->resources.peak_memory_bytes));
         ipm_view__clear(&region);

@@ -155,10 +155,11 @@ static void write_totals(const struct ipm_log *log, const struct rank *rank)
     write_times(log->stream, &whole);
     fprintf(log->stream,
             " gflop=\"%.6e\" gbyte=\"%.6e\" omp_num_threads=\"1\" "
-            "unknown=\"omp_num_threads%s%s\"%s ></perf>\n",
+            "unknown=\"omp_num_threads%s%s%s\"%s ></perf>\n",
             isfinite(gflop) ? gflop : 0,
             ipm_view__gibibytes((double)rank->resources.peak_memory_bytes),
-            isfinite(gflop) ? "" : ",gflop", rank->resources.known ? "" : ",utime,stime,gbyte",
+            isfinite(gflop) ? "" : ",gflop", rank->resources.known ? "" : ",utime,stime",
+            rank->resources.peak_memory_bytes ? "" : ",gbyte",
             rate.estimated ? " gflop_is_estimated=\"1\"" : "");
     write_modules(log->stream, whole.mpi_ns);
     fprintf(log->stream, "<switch bytes_tx=\"%llu\" bytes_rx=\"%llu\"%s ></switch>\n",

@@ -80,15 +80,18 @@ static void write_resources(GString *json, const struct rank *rank)
         return;
     json__u64(json, "user_ns", resources->user_ns);
     json__u64(json, "system_ns", resources->system_ns);
-    json__u64(json, "peak_memory_bytes", resources->peak_memory_bytes);
+    json__u64_or_null(json, "peak_memory_bytes", resources->peak_memory_bytes,
+                      resources->peak_memory_bytes);
     json__u64(json, "minor_faults", resources->minor_faults);
     json__u64(json, "major_faults", resources->major_faults);
-    json__u64(json, "voluntary_switches", resources->voluntary_switches);
-    json__u64(json, "involuntary_switches", resources->involuntary_switches);
+    json__u64_or_null(json, "voluntary_switches", resources->voluntary_switches,
+                      !resources->switches_unknown);
+    json__u64_or_null(json, "involuntary_switches", resources->involuntary_switches,
+                      !resources->switches_unknown);
     json__u64_or_null(json, "cpu_wait_ns", rank->scheduling.runnable_ns, rank->scheduling.known);
     json__u64(json, "read_bytes", resources->read_bytes);
     json__u64(json, "written_bytes", resources->written_bytes);
-    json__u64(json, "peak_threads", resources->peak_threads);
+    json__u64_or_null(json, "peak_threads", resources->peak_threads, resources->peak_threads);
     json__string(json, "cpus", resources->cpus);
     json__close(json, '}');
 }

@@ -115,7 +115,7 @@ static void add_rank_row(struct table *table, const struct rank *rank)
                 units__percent(rank__mpi_share(rank)).text);
     table__add(table, used->known ? units__time(used->user_ns).text : NULL);
     table__add(table, used->known ? units__time(used->system_ns).text : NULL);
-    table__add(table, used->known ? units__bytes(used->peak_memory_bytes).text : NULL);
+    table__add(table, used->peak_memory_bytes ? units__bytes(used->peak_memory_bytes).text : NULL);
     table__add(table, used->cpus);
 }
 

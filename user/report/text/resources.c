@@ -28,15 +28,16 @@ void section__sharing(struct page *page, const struct summary *summary, bool ter
 static void add_resource_row(struct table *table, const struct rank *rank)
 {
     const struct resources *used = &rank->resources;
+    enum mark switches = mark__if_known(!used->switches_unknown);
 
     TABLE_ADD_CELLS(
         table, cell__rank(rank->rank),
         cell__time(MARK_EXACT, capped_sum(used->user_ns, used->system_ns)),
         cell__time(mark__if_known(rank->scheduling.known), rank->scheduling.runnable_ns),
-        cell__count(MARK_EXACT, used->peak_threads), cell__count(MARK_EXACT, used->minor_faults),
-        cell__count(MARK_EXACT, used->major_faults),
-        cell__count(MARK_EXACT, used->voluntary_switches),
-        cell__count(MARK_EXACT, used->involuntary_switches),
+        cell__count(mark__if_known(used->peak_threads), used->peak_threads),
+        cell__count(MARK_EXACT, used->minor_faults), cell__count(MARK_EXACT, used->major_faults),
+        cell__count(switches, used->voluntary_switches),
+        cell__count(switches, used->involuntary_switches),
         cell__bytes(MARK_EXACT, used->read_bytes), cell__bytes(MARK_EXACT, used->written_bytes));
 }
 
