@@ -45,6 +45,13 @@ def test_counts_of_user_code_pair_only_with_each_other(tmp_path):
     }
 
 
+def test_operations_of_user_code_give_gflops(tmp_path):
+    counters = [{"name": "flops:u", "total": 20 * SECOND}]
+    path = write_record(tmp_path / "u.mpitrace", [rank(0, counters=counters)])
+
+    assert json_report(path)["ranks"][0]["rates"]["gflops"]["value"] == 2
+
+
 def test_text(record):
     text = " ".join(mpitrace("report", record).stdout.split())
 

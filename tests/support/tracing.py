@@ -10,9 +10,9 @@ from support.mpis import MPITRACE
 TIMEOUT_S = 90
 
 
-def mpitrace(*arguments, **options):
+def mpitrace(*arguments, prefix=(), **options):
     options = {"capture_output": True, "text": True, "timeout": TIMEOUT_S, **options}
-    return subprocess.run([MPITRACE, *map(str, arguments)], check=False, **options)
+    return subprocess.run([*prefix, MPITRACE, *map(str, arguments)], check=False, **options)
 
 
 def json_report(*records):
@@ -34,10 +34,11 @@ class Traced:
         return json_report(self.record)
 
 
-def trace(folder, command, env=None, options=("--exact",), status=0):
+def trace(folder, command, env=None, options=("--exact",), status=0, prefix=()):
     """Runs the command under `mpitrace run` in folder, and checks its exit status."""
     record = folder / "job.mpitrace"
-    result = mpitrace("run", "-o", record, *options, "--", *command, env=env, cwd=folder)
+    arguments = ["run", "-o", record, *options, "--", *command]
+    result = mpitrace(*arguments, prefix=prefix, env=env, cwd=folder)
     assert status is None or result.returncode == status, result.stderr
     return Traced(result.returncode, result.stdout, result.stderr, record)
 

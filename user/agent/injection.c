@@ -145,12 +145,30 @@ static bool leads_to(const char *path, uint64_t inode, uid_t owner)
            file.st_ino == inode && file.st_uid == owner;
 }
 
-/* Root may look into the holder now, and yet lose that right by the exec. */
+/* Root may look into the holder now, and yet lose that right with the capabilities that exec takes.
+ */
+static bool root_keeps_its_sight(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
+    bool keeps_any = !(syscall(SYS_prctl, PR_GET_SECUREBITS) & SECBIT_NOROOT);
+
+    if (keeps_any && syscall(SYS_prctl, PR_CAPBSET_READ, CAP_SYS_PTRACE) > 0)
+        return true;
+    if (syscall(SYS_capget, &header, held))
+        return false;
+    for (long number = 0; number < 32L * _LINUX_CAPABILITY_U32S_3; number++) {
+        if (held[number / 32].effective >> number % 32 & 1 &&
+            (!keeps_any || syscall(SYS_prctl, PR_CAPBSET_READ, number) <= 0))
+            return false;
+    }
+    return true;
+}
+
 bool injection__sees_holder(const struct agent_settings *agent)
 {
     return leads_to(agent->path, agent->inode, agent->owner) &&
-           (syscall(SYS_geteuid) || (syscall(SYS_prctl, PR_CAPBSET_READ, CAP_SYS_PTRACE) > 0 &&
-                                     !(syscall(SYS_prctl, PR_GET_SECUREBITS) & SECBIT_NOROOT)));
+           (syscall(SYS_geteuid) || root_keeps_its_sight());
 }
 
 /* For a process that cannot see the holder, as in a container. Returns a descriptor, or -1. */

@@ -4,9 +4,12 @@ import json
 import os
 import subprocess
 
-from support.mpis import MPITRACE
+import pytest
+
+from support.containers import NO_CAPABILITIES, refusing
+from support.mpis import MPITRACE, OPEN_MPI
 from support.nodes import ALICE, cluster
-from support.tracing import mpitrace
+from support.tracing import mpitrace, trace_job
 
 
 def verdicts(report):
@@ -24,7 +27,7 @@ def doctor(*prefix, **variables):
 def test_as_root_and_with_features_missing():
     report = doctor()
     assert report["can_trace"] and report["call_ns"] > 0 and report["stepped_call_ns"] > 0
-    for name in ("privilege", "CONFIG_DEBUG_INFO_BTF", "perf events", "trial run", "probe cost"):
+    for name in ("privilege", "CONFIG_DEBUG_INFO_BTF", "perf events", "trial run", "agent"):
         assert verdicts(report)[name] == "ok"
     perf = subprocess.run("perf stat -x, -e instructions true".split(), capture_output=True)
     counts = b"not supported" not in perf.stderr
@@ -35,13 +38,35 @@ def test_as_root_and_with_features_missing():
     assert verdicts(lacking) == verdicts(report) | {"bpf_loop": "limited", "watchpoints": "limited"}
 
     text = mpitrace("doctor", env={"MPITRACE_WITHOUT": "bpf_get_attach_cookie"})
-    assert text.returncode == 1 and max(map(len, text.stdout.splitlines())) <= 100
+    assert text.returncode == 0 and max(map(len, text.stdout.splitlines())) <= 100
     words = " ".join(text.stdout.split())
-    assert "failed bpf_get_attach_cookie missing or forbidden Fix: use Linux 5.15 or later" in words
+    assert "limited bpf_get_attach_cookie missing or forbidden, so there are no probes" in words
+    assert "Fix: use Linux 5.15 or later" in words and "records through it alone" in words
+    assert words.endswith("Tracing works here, within the limits above.")
+
+
+@pytest.mark.parametrize("lack", ["privilege", "BPF"])
+def test_in_a_container_the_demo_runs_as_doctor_says(tmp_path, lack):
+    prefix = refusing("bpf") if lack == "BPF" else NO_CAPABILITIES
+    report = doctor(*prefix)
+    assert report["can_trace"] and report["call_ns"] is None
+    assert (verdicts(report)[lack], verdicts(report)["agent"]) == ("limited", "ok")
+    assert "alone" in report["checks"]["agent"]["detail"] and "use Linux" not in str(report)
+
+    job = trace_job(tmp_path, OPEN_MPI, 2, OPEN_MPI.build("demo.c"), options=(), prefix=prefix)
+    assert [rank["calls"]["MPI_Allreduce"]["count"] for rank in job.report["ranks"]] == [200, 200]
+
+
+def test_it_fails_only_with_neither_probes_nor_the_agent():
+    no_room = ["prlimit", "--fsize=4096"]
+    assert verdicts(doctor(*no_room))["agent"] == "limited"
+    text = mpitrace("doctor", prefix=[*no_room, *NO_CAPABILITIES])
+    words = " ".join(text.stdout.split())
+    assert text.returncode == 1 and "failed agent a program did not load it" in words
     assert words.endswith("Tracing cannot work until what failed is fixed.")
 
 
-def test_settings_that_forbid_tracing():
+def test_settings_that_forbid_probes():
     """The real ones cannot be undone without a reboot, so files in a namespace stand for them."""
     script = """
         mount -t tmpfs none /sys/kernel && mkdir /sys/kernel/security
@@ -59,7 +84,7 @@ def test_settings_that_forbid_tracing():
         "BPF JIT",
         "CONFIG_DEBUG_INFO_BTF",
     ):
-        assert verdicts(report)[name] == "failed" and report["checks"][name]["fix"]
+        assert verdicts(report)[name] == "limited" and report["checks"][name]["fix"]
     assert report["checks"]["perf events"]["fix"].endswith("sysctl kernel.perf_event_paranoid=2")
     assert report["call_ns"] is None
 
@@ -68,12 +93,11 @@ def test_as_a_user_without_a_monitor_and_with_one():
     with cluster() as make_node:
         node = make_node()
         command = [node.share(MPITRACE), "doctor", "-f", "JSON"]
-        alone = json.loads(node.run(command, ALICE, status=1).stdout)
+        alone = json.loads(node.run(command, ALICE).stdout)
         node.monitor()
         served = json.loads(node.run(command, ALICE).stdout)
-    assert "sudo, or have a monitor running" in alone["checks"]["privilege"]["detail"]
-    assert [name for name, verdict in verdicts(alone).items() if verdict == "failed"] == [
-        "privilege"
-    ]
-    assert verdicts(served) == verdicts(alone) | {"privilege": "limited"}
+    assert "no monitor answers" in alone["checks"]["privilege"]["detail"]
+    assert "alone" in alone["checks"]["agent"]["detail"]
+    assert "alone" not in served["checks"]["agent"]["detail"]
+    assert verdicts(served) == verdicts(alone) and verdicts(alone)["privilege"] == "limited"
     assert (verdicts(alone)["CONFIG_DEBUG_INFO_BTF"], alone["call_ns"]) == ("ok", None)

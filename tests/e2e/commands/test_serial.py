@@ -1,10 +1,18 @@
 """Commands that start no MPI process."""
 
+import json
+import shutil
 import subprocess
+import sys
 
+import pytest
+
+from support.containers import NO_CAPABILITIES
 from support.live import background, wait_until
-from support.mpis import ALL, MPICH, MPITRACE
-from support.tracing import TIMEOUT_S, json_report, trace
+from support.mpis import ALL, MPICH, MPITRACE, PROGRAMS
+from support.nodes import ALICE
+from support.schema import schema_errors
+from support.tracing import TIMEOUT_S, json_report, mpitrace, trace
 
 MPI = ALL[0]
 
@@ -27,8 +35,9 @@ def test_a_program_is_followed_through_exec(tmp_path):
         assert phrase in traced.stderr
 
 
-def test_a_missing_command_gives_no_record(tmp_path):
-    trace(tmp_path, ["./missing"], status=127)
+@pytest.mark.parametrize("prefix", [(), NO_CAPABILITIES], ids=["probes", "agent"])
+def test_a_missing_command_gives_no_record(tmp_path, prefix):
+    trace(tmp_path, ["./missing"], status=127, prefix=prefix)
     assert not list(tmp_path.iterdir())
 
 
@@ -67,3 +76,52 @@ def test_epochs_of_a_serial_program(tmp_path):
     rank = only_rank(trace(tmp_path, [program, "exit"], options=options))
     assert len(rank["epochs"]) > 1
     assert sum(epoch["wall_ns"] for epoch in rank["epochs"]) == rank["wall_ns"]
+
+
+@pytest.mark.parametrize("ending, status", [("exit", 0), ("kill", 137)])
+def test_without_bpf_resources_are_what_the_kernel_told_the_program(public_folder, ending, status):
+    program = shutil.copy(MPI.build("epochs/usage.c", "-DSERIAL", "-Wl,--as-needed"), public_folder)
+    user = ["setpriv", f"--reuid={ALICE}", f"--regid={ALICE}", "--clear-groups"]
+    command = [*user, shutil.copy(MPITRACE, public_folder), "run", "-o", "job", program, ending]
+    result = subprocess.run(command, cwd=public_folder, capture_output=True, timeout=TIMEOUT_S)
+    (rank,) = json_report(public_folder / "job")["ranks"]
+    own, used = json.loads(result.stdout), rank["resources"]
+
+    assert result.returncode == status
+    assert (rank["exit_status"], rank["signal"]) == ((None, 9) if status else (0, None))
+    # Printing the figures and exiting add a little.
+    slack = {"minor_faults": 100, "major_faults": 5, "read_bytes": 8192, "written_bytes": 1024}
+    for name, most in slack.items():
+        assert own[name] <= used[name] <= own[name] + most, name
+    for name in "voluntary_switches", "involuntary_switches":
+        assert used[name] >= own[name]
+    assert used["user_ns"] + used["system_ns"] >= own["user_ns"] + own["system_ns"]
+    assert used["peak_memory_bytes"] == pytest.approx(own["peak_memory_bytes"], abs=1 << 20)
+    assert used["peak_threads"] is None and used["cpus"]
+
+
+def test_without_bpf_a_childs_resources_are_not_the_commands(tmp_path):
+    child = "x = b'1' * 4096; y = [x + b'2' for _ in range(9000)]"
+    command = ["sh", "-c", '"$@"; exit 3', "sh", sys.executable, "-c", child]
+    traced = trace(tmp_path, command, status=3, prefix=NO_CAPABILITIES)
+    rank = only_rank(traced)
+    used = rank["resources"]
+
+    assert rank["exit_status"] == 3 and 0 < used["minor_faults"] < 9000
+    assert (used["peak_memory_bytes"], used["peak_threads"]) == (None, 1)
+    assert schema_errors(traced.report) == [] and "Memory n/a" in " ".join(traced.stderr.split())
+    assert ",gbyte" in mpitrace("report", "-f", "ipm-xml", traced.record).stdout
+
+
+def test_without_bpf_it_says_why_no_rank_was_seen(tmp_path):
+    subprocess.run(
+        ["gcc", "-static", PROGRAMS / "harm/refusing.c", "-o", tmp_path / "app"], check=True
+    )
+    (tmp_path / "srun").symlink_to(shutil.which("true"))
+    for command, phrases in [
+        (["./app", "bpf", "true"], ["The command is static", "Link it dynamically"]),
+        (["./srun", "./app"], ["Slurm's daemon starts", "srun mpitrace run -- ./app"]),
+        (["true"], ["a static one is not seen", "srun mpitrace run -- ./app"]),
+    ]:
+        text = " ".join(trace(tmp_path, command, prefix=NO_CAPABILITIES).stderr.split())
+        assert all(phrase in text for phrase in ["no MPI process was seen", *phrases]), text

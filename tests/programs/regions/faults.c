@@ -1,21 +1,10 @@
 /* Page faults in known numbers: in regions, on threads, and inside an MPI call. */
 #include <mpi.h>
 #include <pthread.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <mpitrace.h>
 
-static void touch(long pages)
-{
-    long page_bytes = sysconf(_SC_PAGESIZE), bytes = pages * page_bytes;
-    char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-    madvise(memory, bytes, MADV_NOHUGEPAGE);
-    for (long i = 0; i < pages; i++)
-        ((volatile char *)memory)[i * page_bytes] = 1;
-    munmap(memory, bytes);
-}
+#include "touch.h"
 
 static void *worker(void *unused)
 {

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
@@ -63,9 +64,13 @@ static pid_t start_holder(int agent_fd, int noop_fd)
 
     if (agent_fd < 0 || noop_fd < 0 || command_fd < 0 || pipe2(ready, O_CLOEXEC))
         return -errno;
+    /* A child that is reaped unseen adds nothing to what the command has used. */
+    sighandler_t on_child = signal(SIGCHLD, SIG_IGN);
+
     if (detached__fork_helper("agent-holder", (int[]){agent_fd, noop_fd, command_fd, ready[1]},
                               HOLDER_FDS))
         hold_libraries();
+    signal(SIGCHLD, on_child);
     close(ready[1]);
     return read(ready[0], &holder, sizeof(holder)) == sizeof(holder) ? holder : -EAGAIN;
 }
