@@ -1,6 +1,7 @@
 """perf events: known numbers of page faults, and agreement with `perf stat`."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from support.containers import NO_CAPABILITIES, refusing
 from support.live import background, ready_ranks, wait_until
 from support.mpis import MPICH, MPITRACE, OPEN_MPI
+from support.nodes import ALICE, BOB
 from support.pvars import read
 from support.scenarios.counters import check_faults_by_region_function_and_thread
 from support.schema import schema_errors
@@ -172,6 +174,20 @@ def test_without_bpf_a_serial_command_is_counted_through_exec(tmp_path):
     job = trace(tmp_path, ["true"], options=options, prefix=refusing("perf_event_open"))
     counter = job.report["ranks"][0]["counters"]["minor-faults"]
     assert counter["total"] is None and "refused" in counter["unavailable"]
+
+
+def test_a_set_uid_program_has_no_counters(public_folder):
+    if os.statvfs(public_folder).f_flag & os.ST_NOSUID:
+        pytest.skip("the folder is mounted nosuid")
+    program = shutil.copy(shutil.which("true"), public_folder)
+    os.chown(program, BOB, BOB)
+    os.chmod(program, 0o4755)
+    user = ["setpriv", f"--reuid={ALICE}", f"--regid={ALICE}", "--clear-groups"]
+    run = [shutil.copy(MPITRACE, public_folder), "run", "-e", "task-clock", "-o", "job"]
+    subprocess.run([*user, *run, "env", program], cwd=public_folder, check=True, timeout=TIMEOUT_S)
+    (rank,) = json_report(public_folder / "job")["ranks"]
+
+    assert rank["counters"]["task-clock"]["total"] is None and rank["exit_status"] == 0
 
 
 def test_a_hot_job_is_handed_over_and_keeps_its_totals(tmp_path, mpi):

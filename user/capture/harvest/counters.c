@@ -1,6 +1,7 @@
 /* Turns the kernel's counts, by function and region or only in all, into each rank's counters. */
 #include "capture/harvest/regions.h"
 #include "capture/kernel/task_counters.h"
+#include "capture/state/usage.h"
 #include "record/schema.h"
 
 /* What one entry of the kernel's map adds to each counter. */
@@ -20,6 +21,9 @@ static struct event_total total_of(const struct rank_builder *builder, u32 event
     const struct counted_time *time = &builder->tracee->process->counted;
     struct event_total total = {.counted_share = !time->missed_ns[event]};
 
+    if (!builder->tracee->library && usage__is_closed(builder->tracee->io))
+        return (struct event_total){
+            .unavailable = g_intern_static_string("the kernel ends it at a set-uid program")};
     if (builder->tracee->task_counters)
         return task_counters__read(builder->tracee->task_counters, event);
     if (time->failed >> event & 1)

@@ -169,7 +169,7 @@ struct event_total task_counters__read(const struct task_counters *counters, u32
     if (enabled_ns)
         total.counted_share = MIN((double)running_ns / (double)enabled_ns, 1);
     else if (!total.unavailable)
-        total.unavailable = g_intern_static_string("the program has not run yet, or is set-uid");
+        total.unavailable = g_intern_static_string("the program has not run yet");
     return total;
 }
 

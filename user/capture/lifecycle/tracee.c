@@ -76,7 +76,7 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     if (tracee->by_agent && tracee->library && module__is_program(tracee->library))
         return fail(error,
                     "cannot trace process %d: it has MPI linked in, where only probes reach, "
-                    "and they need privilege",
+                    "and they need privilege; link MPI dynamically, or use sudo",
                     tracee->pid);
     tracee->process = status ? NULL : slots__take(session);
     if (!status && !tracee->process)

@@ -1,5 +1,6 @@
 #include "capture/state/usage.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -125,6 +126,11 @@ FILE *usage__open_io(pid_t pid)
     g_autofree char *path = g_strdup_printf("/proc/%d/io", pid);
 
     return fopen(path, "re");
+}
+
+bool usage__is_closed(FILE *io)
+{
+    return io && pread(fileno(io), &(char){0}, 1, 0) < 0 && errno == EACCES;
 }
 
 static u64 nanoseconds(struct timeval time)

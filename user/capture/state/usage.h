@@ -27,6 +27,8 @@ struct last_usage {
 
 /* Once a process has ended, only root can open that file. NULL on failure. */
 FILE *usage__open_io(pid_t pid);
+/* Whether that process has gained privilege since. */
+bool usage__is_closed(FILE *io);
 /*
  * Fills in what the kernel keeps of this process's own child, which has ended and is not reaped.
  * Returns false for any other process.
