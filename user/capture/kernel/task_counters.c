@@ -132,10 +132,13 @@ static bool has_same_threads(pid_t pid, const GArray *before)
 struct task_counters *task_counters__open(const struct counter_list *list, pid_t pid,
                                           enum counted_span span)
 {
-    struct task_counters *counters = list->event_count ? g_new0(struct task_counters, 1) : NULL;
+    if (!list->event_count)
+        return NULL;
+
+    struct task_counters *counters = g_new0(struct task_counters, 1);
 
     /* There is no telling whether a thread that started meanwhile has inherited an event. */
-    for (int attempt = 0; counters && attempt < MAX_ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         g_autoptr(GArray) threads = procfs__threads(pid);
 
         close_events(counters);
