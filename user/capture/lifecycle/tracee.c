@@ -8,6 +8,7 @@
 #include "capture/agent/mirror.h"
 #include "capture/budget/governor.h"
 #include "capture/harvest/variables.h"
+#include "capture/kernel/task_counters.h"
 #include "capture/lifecycle/inspect.h"
 #include "capture/lifecycle/jobs.h"
 #include "capture/lifecycle/teardown.h"
@@ -19,6 +20,7 @@
 #include "capture/state/untraced.h"
 #include "capture/state/usage.h"
 #include "os/exit_notifier.h"
+#include "os/procfs.h"
 
 struct module *tracee__find_library(struct space *space)
 {
@@ -74,7 +76,7 @@ static bool start_tracing(struct tracee *tracee, const struct adoption *adoption
     if (tracee->by_agent && tracee->library && module__is_program(tracee->library))
         return fail(error,
                     "cannot trace process %d: it has MPI linked in, where only probes reach, "
-                    "and they need privilege",
+                    "and they need privilege; link MPI dynamically, or use sudo",
                     tracee->pid);
     tracee->process = status ? NULL : slots__take(session);
     if (!status && !tracee->process)
@@ -135,6 +137,11 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
     tracee->from_start = adoption->from_start || tracee->has_agent;
     tracee->overrides = adoption->overrides;
     tracee->world = (struct world){.rank = -1, .size = -1};
+    tracee->task_counters = adoption->task_counters;
+    if (tracee->by_agent && !tracee->task_counters)
+        tracee->task_counters =
+            task_counters__open(&session->options.counters, tracee->pid,
+                                tracee->library ? SPAN_THIS_PROGRAM : SPAN_FROM_NOW);
     governor__enrol(tracee);
     g_ptr_array_add(session->tracees, tracee);
     tracee->exit_notifier = exit_notifier__new(tracee->pid, on_exit_of_process, tracee);
@@ -161,13 +168,25 @@ void tracee__note_exiting(struct tracee *tracee, int status)
     inspect__rescan(tracee);
 }
 
+static void note_end_of_command(struct tracee *tracee)
+{
+    struct lineage lineage;
+
+    tracee->inspection.cpus = tracee->inspection.cpus ?: usage__cpu_list(tracee->pid);
+    /* One that could not be run gets no record. */
+    if (!procfs__lineage(tracee->pid, &lineage) && lineage.has_not_run_exec)
+        tracee->process->start_ns = 0;
+}
+
 /* With no BPF to see it, this is all that can still be learned. */
 static void find_end(struct tracee *tracee)
 {
     struct last_usage *last = last_usage_of(tracee);
     g_autoptr(GError) error = NULL;
 
-    if (tracee->exit_notifier)
+    if (usage__of_child(tracee->pid, tracee->io, last))
+        note_end_of_command(tracee);
+    else if (tracee->exit_notifier)
         last->has_status |= exit_notifier__wait_status(tracee->exit_notifier, &last->wait_status);
     if (!tracee->library || !tracee->agent || tracee->agent->segment->state != AGENT_ABSENT)
         return;
@@ -197,6 +216,8 @@ void tracee__freeze(struct tracee *tracee, u64 now_ns)
     if (tracee->agent)
         tracee->agent->segment->orders.is_dismissed = true;
     mirror__refresh(tracee);
+    task_counters__stop(tracee->task_counters);
     tracee->process->frozen = true;
+    tracee->process->counts_unsplit = false;
     tracee->left_ns = now_ns;
 }

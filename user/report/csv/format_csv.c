@@ -62,7 +62,7 @@ static void write_rank(struct csv *csv, const struct rank *rank)
     csv__u64(csv, MAX(rank->mpi_threads, 1));
     csv__u64_or_empty(csv, used->user_ns, used->known);
     csv__u64_or_empty(csv, used->system_ns, used->known);
-    csv__u64_or_empty(csv, used->peak_memory_bytes, used->known);
+    csv__u64_or_empty(csv, used->peak_memory_bytes, used->peak_memory_bytes);
     csv__u64_or_empty(csv, used->read_bytes, used->known);
     csv__u64_or_empty(csv, used->written_bytes, used->known);
     csv__text(csv, used->cpus);
@@ -113,7 +113,7 @@ static void write_counters(struct csv *csv, const struct rank *rank)
         csv__rank(csv, rank->rank);
         csv__text(csv, counter->name);
         csv__u64_or_empty(csv, counter->total, known);
-        csv__u64_or_empty(csv, counter->in_mpi, known);
+        csv__u64_or_empty(csv, counter->in_mpi, marks.in_mpi != MARK_UNKNOWN);
         csv__bool(csv, marks.in_mpi == MARK_AT_LEAST);
         csv__bool(csv, counter->scaled);
         csv__double(csv, known ? counted_share : NAN);
