@@ -15,7 +15,7 @@ struct command {
 
 static const struct command commands[] = {
     {"run", command_run, "Run a command, and profile the MPI jobs that it starts",
-     "sudo mpitrace run -- mpirun -np 2 ./app"},
+     "mpitrace run -- mpirun -np 2 ./app"},
     {"attach", command_attach, "Profile a job that is running, slow or hung",
      "sudo mpitrace attach --duration 10s PID"},
     {"monitor", command_monitor, "Profile every MPI job on this node, as a service",
@@ -38,7 +38,7 @@ static const struct command commands[] = {
 static void print_help(FILE *stream)
 {
     fputs("Usage: mpitrace COMMAND [OPTION...]\n"
-          "Profile MPI jobs from outside, with no relinking or restart.\n\n"
+          "Profile MPI jobs, with no relinking or restart.\n\n"
           "Examples:\n",
           stream);
     for (const struct command *command = commands; command->name; command++)

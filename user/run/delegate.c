@@ -69,8 +69,8 @@ bool delegate__check_options(char **words, char **command, GError **error)
     for (; words < command; words++) {
         if (**words == '-' && !can_be_honoured(*words))
             return fail(error,
-                        "%.*s is not possible through the monitor; leave it out, add --recorder "
-                        "agent, or use sudo",
+                        "%.*s is not possible through the monitor; leave it out, or use sudo or "
+                        "--recorder agent",
                         (int)strcspn(*words, "="), *words);
     }
     return true;

@@ -10,7 +10,7 @@ from support.known_answers import marked_line
 from support.live import attached, background, ready_ranks, wait_until
 from support.mpis import MPICH, OPEN_MPI
 from support.scenarios.leak_stacks import FIRST, INLINED, METHOD, SECOND, STACKS, stacks
-from support.tracing import json_report, mpitrace, trace, trace_job
+from support.tracing import PROBES_ALONE, json_report, mpitrace, trace, trace_job
 
 SCENES = "leaks/scenes.c"
 
@@ -123,13 +123,13 @@ def test_past_a_million_handles_the_list_is_partial(tmp_path):
 
 
 def test_a_throttled_kind_is_not_tracked_unless_leaks_are_asked_for(tmp_path):
-    job = play(tmp_path, "churn")
+    job = play(tmp_path, "churn", *PROBES_ALONE)
     handles = job.report["ranks"][0]["handles"]
     assert (handles["datatype"]["tracked"], handles["datatype"]["live"]) == (False, None)
     assert (handles["info"]["live"], job.report["leaks"]) == (1, [])
     assert "not tracked" in mpitrace("report", job.record).stdout
 
-    report = play(tmp_path, "churn", "--leaks").report
+    report = play(tmp_path, "churn", "--leaks", *PROBES_ALONE).report
     (rank,) = report["ranks"]
     assert rank["handles"]["datatype"]["freed"] == rank["calls"]["MPI_Type_contiguous"]["count"]
     assert not rank["estimated"] and any(

@@ -20,9 +20,8 @@
 
 /* The segments are sparse, but must not take the address space that a job has been left with. */
 #define ADDRESS_SPACE_SHARE 8
-/* Until it has been measured, and for a repeat, which is too short for that. */
-#define ASSUMED_CALL_PS 100000
-#define ASSUMED_REPEAT_PS 3000
+/* A call through the model, in readings of the clock, until it has been measured. */
+#define ASSUMED_CALL_READINGS 6
 
 /* Unlike the recorder, a forked child inherits this. */
 static bool may_record_forks;
@@ -50,13 +49,17 @@ static void retire_thread(struct recorder_thread *thread)
 static void on_process_exit(int status, void *unused)
 {
     struct recorder_thread *thread = state__enter();
+    struct rusage usage;
 
     (void)unused;
     if (!thread)
         return;
     model__close_regions(thread);
-    if (recorder.segment->orders.reports_exit)
+    if (recorder.segment->orders.reports_exit && !syscall(SYS_getrusage, RUSAGE_SELF, &usage)) {
+        recorder.segment->voluntary_switches = usage.ru_nvcsw;
+        recorder.segment->involuntary_switches = usage.ru_nivcsw;
         questions__ask(QUESTION_EXITING, 0, (u8)status);
+    }
     state__leave();
 }
 
@@ -105,7 +108,7 @@ static void take_segments(const int *fds)
     hooks__forget();
     recorder_settings = segment->orders.settings;
     segment->tick_ns = clocks.tick_ns;
-    segment->costs = (struct agent_costs){ASSUMED_CALL_PS, ASSUMED_REPEAT_PS, 0};
+    segment->costs = (struct agent_costs){ASSUMED_CALL_READINGS * 1000 * clocks.reading_ns, 0};
     recorder.job_tables = job_tables;
     recorder.request_totals = &segment->process.handles[HANDLE_REQUEST];
     recorder.generation = segment->process.tracee_id * (1ULL << 32);

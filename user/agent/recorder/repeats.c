@@ -178,6 +178,20 @@ static bool can_follow_request(const struct call_outcome *outcome)
     return outcome->frame->peer != PEER_ANY && !recorder.has_request_graves;
 }
 
+/* Too short to be measured in a job, so it goes by what bench_agent.py finds, in clock readings. */
+static u32 cost_ps(const struct call_rule *rule)
+{
+    u32 thousandths = 400;
+
+    if (rule->class == CLASS_COLLECTIVE)
+        thousandths = 1700;
+    else if (rule->position[ROLE_NEW_REQUEST] ||
+             (rule->class == CLASS_WAIT && !rule->position[ROLE_FLAG] &&
+              !rule->position[ROLE_OUTCOUNT]))
+        thousandths = 1100;
+    return thousandths * clocks.reading_ns;
+}
+
 #define TAKE_NODE(name) repeat->nodes.name = touched_nodes[TABLE_##name];
 
 void repeats__remember(struct recorder_thread *thread, const struct wrapped_call *call,
@@ -221,6 +235,8 @@ void repeats__remember(struct recorder_thread *thread, const struct wrapped_call
     repeat->status_source = status_source;
     repeat->first_clocked = 0;
     repeat->length = FIRST_BATCH;
+    recorder.segment->costs.clocking_ps = clocks__cycles_to_ns(2000ULL * clocks.reading_cycles);
+    repeat->cost_ps = cost_ps(&frame->rule);
     repeat->bytes_sent = outcome->bytes_sent;
     repeat->capacity_bytes = frame->traffic.flags & HANDLE_RECEIVES ? frame->traffic.received : 0;
     repeat->bytes_received = repeat->capacity_bytes ? 0 : outcome->bytes_received;

@@ -98,7 +98,6 @@ static void note_cost(struct rank_segment *segment, u64 outside_ns)
     if (cost_ps > 2ULL * *mean_ps)
         cost_ps = 2ULL * *mean_ps;
     *mean_ps = (*mean_ps * (COST_MEMORY - 1ULL) + cost_ps) / COST_MEMORY;
-    segment->costs.clocking_ps = clocks__cycles_to_ns(2000ULL * clocks.reading_cycles);
 }
 
 static void update_costs(struct rank_segment *segment)

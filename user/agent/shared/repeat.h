@@ -42,6 +42,7 @@ struct repeat {
     u64 typical_ns; /* what a call that was not clocked is taken to last */
 
     /* Of each call. */
+    u32 cost_ps;
     u64 bytes_sent, bytes_received;
     u64 capacity_bytes;              /* of a receive whose status tells its size */
     u32 request_flags;               /* 0 unless it posts one */

@@ -62,8 +62,8 @@ enum {
 
 /* In picoseconds. */
 struct agent_costs {
-    u32 call_ps; /* through the call model */
-    u32 repeat_ps, clocking_ps;
+    u32 call_ps;     /* through the call model */
+    u32 clocking_ps; /* of a repeat */
 };
 
 #define REPEAT_HAS_FRAME 1 /* in open_sp, once another call has been made within it */
@@ -86,6 +86,7 @@ struct agent_thread {
     u64 polled_requests[POLLED_REQUEST_BYTES / sizeof(u64)];
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each side has its own cache lines */
 struct rank_segment {
     struct agent_orders orders;
     struct agent_question question;
@@ -95,6 +96,7 @@ struct rank_segment {
     u32 tick_ns;
     struct agent_costs costs;
     u64 cost_ps;
+    u64 voluntary_switches, involuntary_switches; /* at its exit, of threads that have ended too */
     u64 estimated_overlap_ns, busiest_worker_estimate_ns;
     u64 trace_written;
     _Alignas(64) u64 trace_read;
@@ -107,6 +109,6 @@ struct rank_segment {
 
 static inline u64 repeat__cost_ps(const struct repeat *repeat, struct agent_costs costs)
 {
-    return (u64)repeat->batch.calls * costs.repeat_ps +
+    return (u64)repeat->batch.calls * repeat->cost_ps +
            (u64)repeat->batch.clocked * costs.clocking_ps;
 }

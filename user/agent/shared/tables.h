@@ -58,7 +58,7 @@ enum table_id {
 };
 
 #define AS_TABLE_ROOM(name, key, value, buckets, capacity)                                         \
-    _Alignas(64) char name[TABLE_BYTES(sizeof(key), sizeof(value), buckets, capacity)];
+    _Alignas(64) char(name)[TABLE_BYTES(sizeof(key), sizeof(value), buckets, capacity)];
 
 struct rank_tables {
     RANK_TABLES(AS_TABLE_ROOM)

@@ -218,9 +218,9 @@ static void mirror_estimates(struct tracee *tracee)
                                                            segment->busiest_worker_estimate_ns};
 }
 
-static void own_up_to_failure(struct tracee *tracee)
+static void own_up_to_failure(struct tracee *tracee, const struct agent_link *link)
 {
-    memcpy(tracee->coverage.was_off, tracee->agent->has_hook, sizeof(tracee->coverage.was_off));
+    memcpy(tracee->coverage.was_off, link->has_hook, sizeof(tracee->coverage.was_off));
     tracee->coverage.all_were_off = true;
     record__add_note(
         tracee->job->record,
@@ -248,5 +248,5 @@ void mirror__refresh(struct tracee *tracee)
     mirror_estimates(tracee);
     mirror__refresh_views(tracee);
     if (link->segment->state == AGENT_FAILED)
-        own_up_to_failure(tracee);
+        own_up_to_failure(tracee, link);
 }

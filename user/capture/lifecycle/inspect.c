@@ -166,13 +166,27 @@ void inspect__note_mapping(struct tracee *tracee)
     tracee->process->needs_rescan = true;
 }
 
+/* Without BPF, a thread that comes and goes between two looks is missed. */
+static void count_threads(struct tracee *tracee)
+{
+    g_autofree char *status = tracee->library ? procfs__read(tracee->pid, "status") : NULL;
+    u32 threads = status ? procfs__number(status, "Threads") : 0;
+
+    tracee->process->peak_threads =
+        MAX(tracee->process->peak_threads, MAX(threads, tracee->process->peak_mpi_threads));
+}
+
 u64 inspect__tick(struct tracee *tracee, u64 now_ns)
 {
     const struct process *process = tracee->process;
     bool is_starting = tracee->library && !tracee->inspection.discovered;
 
-    if (tracee->exited || tracee->left_ns || !tracee->session->kernel->skeleton)
+    if (tracee->exited || tracee->left_ns)
         return UINT64_MAX;
+    if (!tracee->session->kernel->skeleton) {
+        count_threads(tracee);
+        return UINT64_MAX;
+    }
     /* MPI_Init loads plug-ins, which may need probes while the rank is held at its end. */
     if (is_starting && process->began_init)
         links__expect_attach();

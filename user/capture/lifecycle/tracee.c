@@ -164,6 +164,8 @@ void tracee__note_exiting(struct tracee *tracee, int status)
 
     *last = (struct last_usage){.has_status = true, .wait_status = W_EXITCODE(status, 0)};
     usage__of_running(tracee->pid, &tracee->process->usage, &last->resources);
+    last->resources.voluntary_switches = tracee->agent->segment->voluntary_switches;
+    last->resources.involuntary_switches = tracee->agent->segment->involuntary_switches;
     last->scheduling = usage__scheduling(tracee->pid, &tracee->process->usage);
     inspect__rescan(tracee);
 }
