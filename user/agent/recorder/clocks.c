@@ -117,7 +117,8 @@ static const volatile u32 *find_tick(void)
     const volatile u64 *words = (const volatile u64 *)find_time_page();
     const u64 count = (1 << SMALLEST_PAGE_SHIFT) / sizeof(u64);
 
-    for (int round = 0; round < ROUNDS && memory__check((u64)words, count * sizeof(u64)); round++) {
+    for (int round = 0; round < ROUNDS && words && memory__check((u64)words, count * sizeof(u64));
+         round++) {
         struct timespec coarse = read_clock(CLOCK_MONOTONIC_COARSE);
 
         for (u64 i = 1; i < count; i++) {

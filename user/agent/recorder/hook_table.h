@@ -6,9 +6,11 @@
 /* It stays for good, since the job may have its wrapper's address anywhere. */
 struct installed_hook {
     u64 real, wrapper;
-    u32 function; /* 0 if its calls are only passed on */
+    u16 function; /* 0 if its calls are only passed on */
+    u16 listed_function;
     u8 argument_count;
     bool is_fortran;
+    bool is_listed; /* if not, other code may have its address by now */
 };
 
 #define INSTALLED_HOOK_BYTES 24

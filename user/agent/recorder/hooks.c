@@ -12,7 +12,7 @@
 
 /* The loader's lock, or there being one thread, protects these. */
 static struct installed_hook *by_address[INDEX_SLOTS];
-static u32 stubs_used, listed;
+static u32 stubs_used, listed, lists_seen;
 static struct rebinding rebinding = {.lowest = ~0ULL};
 static unsigned long long unloads_seen;
 
@@ -29,7 +29,7 @@ static u64 wrapper_of(u64 address)
 {
     const struct installed_hook *hook = *slot_for(address);
 
-    return hook && hook->function ? hook->wrapper : 0;
+    return hook && hook->is_listed ? hook->wrapper : 0;
 }
 
 static struct installed_hook *new_hook(const struct hook *listed_hook)
@@ -54,7 +54,8 @@ static bool add(const struct hook *listed_hook)
     u32 function = listed_hook->function % MAX_FUNCTIONS;
     const struct call_rule *rule = &function_rules[function];
 
-    hook = *slot ?: new_hook(listed_hook);
+    /* A wrapper of one function's own must not serve another that has come to its address. */
+    hook = *slot && (*slot)->listed_function == function ? *slot : new_hook(listed_hook);
     if (!hook)
         return false;
     hook->real = listed_hook->address;
@@ -63,6 +64,8 @@ static bool add(const struct hook *listed_hook)
     if (function >= FIRST_UNLISTED_ID || hook->argument_count > AGENT_CALL_ARGUMENTS)
         hook->argument_count = AGENT_CALL_ARGUMENTS;
     hook->function = function;
+    hook->is_listed = true;
+    hook->listed_function = function;
     *slot = hook;
     if (hook->real < rebinding.lowest)
         rebinding.lowest = hook->real;
@@ -78,13 +81,21 @@ static int count_unloads(struct dl_phdr_info *object, size_t size, void *unloads
     return true;
 }
 
-void hooks__forget(void)
+static void start_list(bool stops_counting)
 {
     for (u32 slot = 0; listed && slot < INDEX_SLOTS; slot++) {
         if (by_address[slot])
+            by_address[slot]->is_listed = false;
+        if (by_address[slot] && stops_counting)
             by_address[slot]->function = 0;
     }
     listed = 0;
+}
+
+void hooks__forget(void)
+{
+    start_list(true);
+    lists_seen = 0;
 }
 
 bool hooks__install(const struct rank_segment *segment)
@@ -93,6 +104,9 @@ bool hooks__install(const struct rank_segment *segment)
     unsigned long long unloads = 0;
     bool has_news, is_whole = true;
 
+    if (lists_seen != segment->orders.hook_lists)
+        start_list(false);
+    lists_seen = segment->orders.hook_lists;
     /* A library that is loaded again where it was has its own symbols back. */
     dl_iterate_phdr(count_unloads, &unloads);
     has_news = unloads != unloads_seen && !segment->process.began_init;

@@ -72,13 +72,11 @@ static void take_over_request(struct recorder_thread *thread, struct process *pr
 
     if (!request || request == process->layout.null_handle[HANDLE_REQUEST])
         return;
-    if (posted__take(thread, posted_key, false, &posted, &state)) {
+    if (posted__take(thread, posted_key, false, &posted, &state) ||
+        (!bpf_map_lookup_elem(&handles, &key) &&
+         posted__take(thread, posted_key, true, &posted, &state))) {
         enter_posted(process, &posted, &state);
-    } else if (bpf_map_lookup_elem(&handles, &key)) {
-        return;
-    } else if (posted__take(thread, posted_key, true, &posted, &state)) {
-        enter_posted(process, &posted, &state);
-    } else if (key.kind == KEY_SHARED_REQUEST) {
+    } else if (key.kind == KEY_SHARED_REQUEST && !bpf_map_lookup_elem(&handles, &key)) {
         /* The program has copied one of them, which the model must know of. */
         while (posted__take_shared(&posted, &state))
             enter_posted(process, &posted, &state);

@@ -67,10 +67,10 @@ INLINE long bpf_ringbuf_output(const char *ring, const struct trace_event *event
                                int flags)
 {
     struct rank_segment *segment = recorder.segment;
-    u64 written = segment->trace_written;
+    u64 written = segment ? segment->trace_written : 0;
 
     (void)ring, (void)bytes, (void)flags;
-    if (!segment->orders.is_recorder)
+    if (!segment || !segment->orders.is_recorder)
         return 0;
     if (written - __atomic_load_n(&segment->trace_read, __ATOMIC_ACQUIRE) >= AGENT_TRACE_EVENTS)
         return -1;
@@ -127,8 +127,12 @@ INLINE void await_rescan(struct thread *thread, struct process *process, enum ev
     recorder.discoveries_seen = recorder.segment->orders.discoveries;
 }
 
+INLINE u64 cost_clock_ns(void)
+{
+    return 0;
+}
+
 /* The agent measures its cost as a whole, every read can wait, and buffers are left to probes. */
-#define cost_clock_ns() 0
 #define charge_since(process, frame, began_ns) ((void)(process), (void)(frame), (void)(began_ns))
 #define has_unread() false
 #define checks_buffers(process) false

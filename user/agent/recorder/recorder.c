@@ -102,7 +102,7 @@ static void take_segments(const int *fds)
         has_address_space() ? map_segment(fds[0], sizeof(*segment)) : NULL;
     struct job_tables *job_tables = segment ? map_segment(fds[1], sizeof(*job_tables)) : NULL;
 
-    if (!job_tables || !begin_process(segment))
+    if (!job_tables || !begin_process(segment) || !state__lock())
         return;
     recorder.context = 0;
     hooks__forget();
@@ -115,6 +115,7 @@ static void take_segments(const int *fds)
     recorder.discoveries_seen = recorder.displacements_seen = 0;
     segment->state = AGENT_RECORDING;
     __atomic_store_n(&recorder.segment, segment, __ATOMIC_RELEASE);
+    state__leave();
     may_record_forks = true;
 }
 

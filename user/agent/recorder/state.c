@@ -45,19 +45,13 @@ static __attribute__((noinline)) bool await_lock(void)
     long rounds = SPINS + 2L * agent_settings.wait_limit_ms * NAPS_PER_MS;
     bool has_lock = false;
 
-    for (long round = 0; round < rounds && !has_lock && recorder.segment; round++) {
+    for (long round = 0; round < rounds && !has_lock && !recorder.is_stopped; round++) {
         if (round >= SPINS)
             state__nap();
         has_lock = !__atomic_load_n(&recorder.lock, __ATOMIC_RELAXED) &&
                    !__atomic_exchange_n(&recorder.lock, true, __ATOMIC_ACQUIRE);
     }
     return has_lock;
-}
-
-static void stop_recording(void)
-{
-    recorder.context = 0;
-    recorder.segment = NULL;
 }
 
 static void on_thread_exit(void *unused)
@@ -122,10 +116,10 @@ struct recorder_thread *state__enter(void)
     struct recorder_thread *thread = this_thread;
     struct rank_segment *segment = recorder.segment;
 
-    if (!segment)
+    if (!segment || recorder.is_stopped)
         return NULL;
     if (__builtin_expect(segment->orders.is_dismissed, false)) {
-        stop_recording();
+        recorder.context = 0;
         return NULL;
     }
     if (is_busy) {
@@ -133,11 +127,13 @@ struct recorder_thread *state__enter(void)
         return NULL;
     }
     is_busy = true;
-    if (__atomic_exchange_n(&recorder.lock, true, __ATOMIC_ACQUIRE) && !await_lock()) {
+    if (!state__lock()) {
         segment->state = AGENT_FAILED;
-        stop_recording();
+        recorder.is_stopped = true;
+        recorder.context = 0;
         return NULL;
     }
+    segment = recorder.segment;
     if (thread && (u64)((char *)thread->shared - (char *)segment) < sizeof(*segment))
         return thread;
     thread = this_thread = enrol(segment);
@@ -158,9 +154,9 @@ void state__update_context(void)
 {
     const struct rank_segment *segment = recorder.segment;
     const struct process *process = segment ? &segment->process : NULL;
-    bool may_repeat = segment && segment->orders.is_recorder && !recorder_settings.trace.on &&
-                      clocks.tick && clocks.cycle_ns && process->start_ns && !process->end_ns &&
-                      !process->marks.paused;
+    bool may_repeat = segment && !recorder.is_stopped && segment->orders.is_recorder &&
+                      !recorder_settings.trace.on && clocks.tick && clocks.cycle_ns &&
+                      process->start_ns && !process->end_ns && !process->marks.paused;
 
     if (may_repeat && !recorder.context)
         recorder.layout = process->layout;
@@ -192,4 +188,9 @@ struct cpu_times state__cpu_times(struct recorder_thread *thread)
                                usage.ru_stime.tv_sec * 1000000000 + usage.ru_stime.tv_usec * 1000};
     thread->times_tick = tick;
     return thread->times;
+}
+
+bool state__lock(void)
+{
+    return !__atomic_exchange_n(&recorder.lock, true, __ATOMIC_ACQUIRE) || await_lock();
 }

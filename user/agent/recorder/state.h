@@ -12,11 +12,12 @@
 
 /* The kernel clears this in a forked child, whose calls are not the rank's. */
 struct recorder {
-    _Alignas(LARGEST_PAGE_BYTES) struct rank_segment *segment; /* NULL while nothing is recorded */
+    _Alignas(LARGEST_PAGE_BYTES) struct rank_segment *segment; /* NULL until the tracer gives one */
     struct job_tables *job_tables;
     u64 context; /* all that a repeat depends on beyond its thread; 0 while there may be none */
     u64 generation;
     struct handle_totals *request_totals;
+    bool is_stopped;
     bool has_posted;          /* some repeat may have */
     bool has_request_graves;  /* which a post must clear */
     struct mpi_layout layout; /* a copy, for repeats */
@@ -65,6 +66,8 @@ extern __thread struct recorder_thread *this_thread HIDDEN;
 
 /* Takes the lock for the calling thread. NULL, without the lock, if it is not to record now. */
 struct recorder_thread *state__enter(void);
+/* The lock alone. Returns false if it is never released. */
+bool state__lock(void);
 void state__leave(void);
 /* While waiting for a lock. */
 void state__nap(void);

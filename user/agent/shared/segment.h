@@ -36,6 +36,7 @@ enum agent_state {
 struct agent_orders {
     struct settings settings;
     u32 hook_count;
+    u32 hook_lists;                 /* the list starts afresh when code that was in it has gone */
     u32 discoveries, displacements; /* how often the layout was read, and code was replaced */
     u32 probe_ns;                   /* what the probes add to a call, while they are on */
     u32 timing_ppm;                 /* the share of time that clocking repeats may take */

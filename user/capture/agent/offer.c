@@ -134,6 +134,31 @@ static void examine(struct tracee *tracee, const struct mapping *mapping)
         add_hook(tracee, (struct hook){pointer + mapping->bias, .kind = HOOK_MARKER_POINTER});
 }
 
+static gpointer place_of(const struct mapping *mapping)
+{
+    return GSIZE_TO_POINTER(with_code_tag(mapping->start, mapping->tag));
+}
+
+/* The agent must not take whatever comes to such an address for an MPI function. */
+static bool has_lost_hooked_code(const struct tracee *tracee)
+{
+    GHashTableIter examined;
+    gpointer place, has_hooks;
+
+    g_hash_table_iter_init(&examined, tracee->agent->examined);
+    while (g_hash_table_iter_next(&examined, &place, &has_hooks)) {
+        const struct mapping *now =
+            space__mapping_at(tracee->space, without_code_tag(GPOINTER_TO_SIZE(place)));
+
+        if (now && !now->gone && place_of(now) == place)
+            continue;
+        if (has_hooks)
+            return true;
+        g_hash_table_iter_remove(&examined);
+    }
+    return false;
+}
+
 /* A file that is loaded again may be at another address, so each place counts. */
 static void examine_new_code(struct tracee *tracee)
 {
@@ -141,13 +166,20 @@ static void examine_new_code(struct tracee *tracee)
     size_t count;
     const struct mapping *mappings = space__mappings(tracee->space, &count);
 
+    if (has_lost_hooked_code(tracee)) {
+        g_hash_table_remove_all(link->examined);
+        g_hash_table_remove_all(link->hooked);
+        link->segment->orders.hook_count = link->hook_count = 0;
+        link->segment->orders.hook_lists++;
+    }
     for (size_t i = 0; i < count; i++) {
-        gpointer place = GSIZE_TO_POINTER(with_code_tag(mappings[i].start, mappings[i].tag));
+        u32 hooks_before = link->hook_count;
 
-        if (mappings[i].gone)
-            g_hash_table_remove(link->examined, place);
-        else if (g_hash_table_add(link->examined, place))
-            examine(tracee, &mappings[i]);
+        if (mappings[i].gone || g_hash_table_contains(link->examined, place_of(&mappings[i])))
+            continue;
+        examine(tracee, &mappings[i]);
+        g_hash_table_insert(link->examined, place_of(&mappings[i]),
+                            GINT_TO_POINTER(link->hook_count != hooks_before));
     }
 }
 
