@@ -11,7 +11,7 @@ from support.scenarios.governor import (
     run_phases,
     site_at,
 )
-from support.tracing import trace_job
+from support.tracing import PROBES_ALONE, trace_job
 
 
 def test_only_the_hot_function_comes_off_and_it_comes_back(tmp_path, mpi):
@@ -50,7 +50,7 @@ def test_samples_find_the_time_on_and_off_the_cpu(tmp_path, mpi, phase, name, ma
 
 def test_calls_in_flight_while_another_functions_probes_come_and_go(tmp_path):
     """Open MPI only: in MPICH the receiving thread starves the other of the library's lock."""
-    job = trace_job(tmp_path, OPEN_MPI, 1, OPEN_MPI.build("cost/in_flight.c"), options=())
+    job = trace_job(tmp_path, OPEN_MPI, 1, OPEN_MPI.build("cost/in_flight.c"), options=PROBES_ALONE)
     (rank,) = job.report["ranks"]
     receives = rank["calls"]["MPI_Recv"]
     assert rank["calls"]["MPI_Iprobe"]["estimated"] and job.report["lost"].keys() <= {"samples"}

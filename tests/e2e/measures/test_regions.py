@@ -14,7 +14,7 @@ from support.scenarios.regions import (
     counts,
     entries,
 )
-from support.tracing import mpitrace, trace, trace_job
+from support.tracing import PROBES_ALONE, mpitrace, trace, trace_job
 
 MS = 10**6
 
@@ -121,7 +121,7 @@ def test_a_hot_loop_leaves_regions_partial(tmp_path, kind):
         job = trace(tmp_path, [build_markers(tmp_path, "cc", "-DSERIAL"), kind], options=[])
     else:
         program = build_markers(tmp_path, OPEN_MPI.compilers["c"])
-        job = trace_job(tmp_path, OPEN_MPI, 1, program, kind, options=[])
+        job = trace_job(tmp_path, OPEN_MPI, 1, program, kind, options=PROBES_ALONE)
     (rank,) = job.report["ranks"]
     outer, hot = rank["regions"]["outer"], rank["regions"]["outer/hot"]
 
