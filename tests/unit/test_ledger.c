@@ -23,6 +23,7 @@ static struct ledger ledger;
 static bool essential[MAX_FUNCTIONS], removable[MAX_FUNCTIONS], was_off[MAX_FUNCTIONS];
 static bool victims[MAX_FUNCTIONS];
 static u64 now_ns;
+static bool by_agent;
 
 static int start(void **unused)
 {
@@ -32,6 +33,7 @@ static int start(void **unused)
     memset(was_off, false, sizeof(was_off));
     memset(removable, true, sizeof(removable));
     now_ns = SECOND_NS;
+    by_agent = false;
     ledger__open(&ledger, now_ns);
     return 0;
 }
@@ -45,7 +47,7 @@ static void call(unsigned function, u32 times)
 /* Returns whether any function must come off. */
 static bool tick(void)
 {
-    struct tariff tariff = {BUDGET, 3ULL * CALL_NS, SECOND_NS, essential, MARKER};
+    struct tariff tariff = {BUDGET, 3ULL * CALL_NS, SECOND_NS, essential, MARKER, by_agent};
 
     now_ns += BUSY_TICK_NS;
     ledger__settle(&ledger, &tariff, &process, now_ns);
@@ -143,6 +145,33 @@ static void context_switches_stop_the_counters_in_time(void **unused)
     assert_int_equal(ticks, 53);
 }
 
+static bool wants_agent(void)
+{
+    return ledger__is_worth_handing_over(&ledger, BUDGET, process.hit_count, CALL_NS,
+                                         now_ns + BUSY_TICK_NS);
+}
+
+/* 50 calls in a tick are 0.5% of it. */
+static void the_agent_takes_over_from_a_lasting_rate(void **unused)
+{
+    (void)unused;
+    call(HOT, 3999);
+    assert_false(wants_agent());
+    tick();
+    call(HOT, 50);
+    assert_false(wants_agent());
+    call(HOT, 1);
+    assert_true(wants_agent());
+}
+
+static void an_agents_calls_cost_no_credit(void **unused)
+{
+    (void)unused;
+    by_agent = true;
+    assert_int_equal(run(100000, 0, 0), 0);
+    assert_int_equal(ledger.cost_ns, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +183,8 @@ int main(void)
         cmocka_unit_test_setup(markers_samples_and_extras_have_their_prices, start),
         cmocka_unit_test_setup(holds_are_refused_once_they_have_used_the_credit, start),
         cmocka_unit_test_setup(context_switches_stop_the_counters_in_time, start),
+        cmocka_unit_test_setup(the_agent_takes_over_from_a_lasting_rate, start),
+        cmocka_unit_test_setup(an_agents_calls_cost_no_credit, start),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

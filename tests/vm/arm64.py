@@ -119,3 +119,10 @@ def test_unit_tests(machine):
     programs = [path.stem for path in ROOT.glob("tests/unit/test_*.c") if "_elf_" not in path.name]
     results = [machine.run([FOLDER / "full/tests/unit" / name], cwd=ROOT) for name in programs]
     assert [result.stderr for result in results if result.returncode] == []
+
+
+@pytest.mark.parametrize("workload, calls", [("self", 2), ("waitall", 3), ("collectives", 3)])
+def test_a_hot_loop_is_handed_to_the_agent(machine, workload, calls):
+    (rank,) = trace(machine, 1, "bench/workloads.c", workload, 50000, options=()).report["ranks"]
+    counts = sorted(call["count"] // 10 for call in rank["calls"].values() if call["count"] > 9)
+    assert (rank["recorder"], counts) == ("agent", [5000] * calls)

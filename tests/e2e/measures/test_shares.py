@@ -5,7 +5,7 @@ import statistics
 import pytest
 
 from support.mpis import OPEN_MPI
-from support.tracing import mpitrace, trace_job
+from support.tracing import PROBES_ALONE, mpitrace, trace_job
 
 EVERY_CALL = ["--exact", "--only", "all"]
 
@@ -19,7 +19,8 @@ def median_ns(histogram):
 
 def test_the_probes_cost_is_a_part_of_its_own(tmp_path):
     program = OPEN_MPI.build("bench/paced.c")
-    job = trace_job(tmp_path, OPEN_MPI, 1, program, 100_000, 1000, 0, options=["--exact"])
+    options = ["--exact", *PROBES_ALONE]
+    job = trace_job(tmp_path, OPEN_MPI, 1, program, 100_000, 1000, 0, options=options)
     (rank,) = job.report["ranks"]
     call, cost_ns = rank["calls"]["MPI_Send"], job.report["overhead"]["probe_cost_ns"]
     assert call["count"] == 100_000

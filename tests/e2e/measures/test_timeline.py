@@ -7,7 +7,7 @@ from support.live import attached, background
 from support.mpis import OPEN_MPI
 from support.scenarios.timeline import MPI, check_every_call_and_only_certain_arrows, trace_messages
 from support.timeline import Timeline
-from support.tracing import mpitrace, trace, trace_job
+from support.tracing import PROBES_ALONE, mpitrace, trace, trace_job
 
 NOBODY = 65534
 
@@ -71,7 +71,7 @@ def test_size_limit_rights_and_spoilt_files(public_folder):
 
 def test_the_governor_leaves_a_marked_gap_and_no_arrows_after_it(tmp_path):
     program = MPI.build("trace/flood.c")
-    options = ("--overhead", "1", "--trace=send,wait")
+    options = ("--overhead", "1", "--trace=send,wait", *PROBES_ALONE)
     timeline = Timeline(trace_job(tmp_path, MPI, 1, program, 1000000, options=options).record)
     assert set(timeline.names("gap")) == {"MPI_Send not probed", "MPI_Wait not probed"}
     gap = next(gap for gap in timeline.of("gap") if gap["name"] == "MPI_Send not probed")

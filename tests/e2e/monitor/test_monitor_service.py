@@ -147,7 +147,7 @@ def test_ordinary_users(node):
     def run(*arguments, status=0):
         return node.run([tracer, "run", *arguments], ALICE, home, status, env=ENV).stderr
 
-    assert "or have a monitor running" in run("touch", "ran", status=125)
+    assert "Recorded by the agent alone" in run("-o", "/dev/null", "true")
     monitor = node.monitor("--listen", "0", "--max-user-overhead", "5", "--max-user-runs", "1")
     for options, message in (
         (["--overhead", "6"], "allows --overhead up to 5"),

@@ -4,7 +4,7 @@ from collections import Counter
 
 from support.mpis import ALL
 from support.timeline import Timeline
-from support.tracing import trace_job
+from support.tracing import PROBES_ALONE, trace_job
 
 MPI = ALL[0]
 
@@ -15,7 +15,7 @@ def trace_messages(folder, *options, mpi=MPI, arguments=()):
 
 
 def check_every_call_and_only_certain_arrows(folder, mpi):
-    traced = trace_messages(folder, "--trace", mpi=mpi)
+    traced = trace_messages(folder, "--trace", *PROBES_ALONE, mpi=mpi)
     report, timeline = traced.report, Timeline(traced.record)
     assert (report["lost"], timeline.stderr) == ({}, "")
     assert report["trace"]["files"] == ["job.mpitrace.trace"]

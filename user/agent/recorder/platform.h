@@ -63,6 +63,12 @@ INLINE int bit_length(u64 value)
     return value ? 64 - __builtin_clzll(value) : 0;
 }
 
+INLINE bool ring_is_full(const struct rank_segment *segment)
+{
+    return segment->trace_written - __atomic_load_n(&segment->trace_read, __ATOMIC_ACQUIRE) >=
+           AGENT_TRACE_EVENTS;
+}
+
 INLINE long bpf_ringbuf_output(const char *ring, const struct trace_event *event, u64 bytes,
                                int flags)
 {
@@ -72,7 +78,9 @@ INLINE long bpf_ringbuf_output(const char *ring, const struct trace_event *event
     (void)ring, (void)bytes, (void)flags;
     if (!segment || !segment->orders.is_recorder)
         return 0;
-    if (written - __atomic_load_n(&segment->trace_read, __ATOMIC_ACQUIRE) >= AGENT_TRACE_EVENTS)
+    if (ring_is_full(segment) && (segment->orders.is_exact || !segment->process.refuses_holds))
+        questions__ask(QUESTION_RING_IS_FULL, 0, 0);
+    if (ring_is_full(segment))
         return -1;
     segment->trace[written % AGENT_TRACE_EVENTS] = *event;
     __atomic_store_n(&segment->trace_written, written + 1, __ATOMIC_RELEASE);

@@ -113,7 +113,7 @@ static bool has_credit(struct recorder_thread *thread, u64 now_ns)
 
     thread->credited_ns = now_ns;
     thread->spent_ps = earned_ps < thread->spent_ps ? thread->spent_ps - earned_ps : 0;
-    return thread->spent_ps < ALLOWANCE_PS;
+    return thread->spent_ps < ALLOWANCE_PS || recorder.segment->orders.is_exact;
 }
 
 void repeats__add_up(struct recorder_thread *thread, struct repeat *repeat)

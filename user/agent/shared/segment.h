@@ -40,7 +40,8 @@ struct agent_orders {
     u32 discoveries, displacements; /* how often the layout was read, and code was replaced */
     u32 probe_ns;                   /* what the probes add to a call, while they are on */
     u32 timing_ppm;                 /* the share of time that clocking repeats may take */
-    u8 is_recorder;                 /* the record is made from the agent's figures */
+    u8 is_exact;
+    u8 is_recorder; /* the record is made from the agent's figures */
     u8 may_become_recorder;
     u8 reports_exit; /* since nothing in the kernel does */
     u8 has_cycle_counter;
@@ -58,7 +59,8 @@ struct agent_question {
 
 enum {
     QUESTION_IS_HOT = 100, /* should the agent take over? */
-    QUESTION_EXITING,      /* value is the exit status */
+    QUESTION_RING_IS_FULL,
+    QUESTION_EXITING, /* value is the exit status */
 };
 
 /* In picoseconds. */

@@ -14,7 +14,6 @@
 
 #define CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 #define TIMING_SHARE 6 /* clocking repeats may take one part in this many of the budget */
-#define ALL_THE_TIME_PPM 2000000
 
 /* The counter agrees between CPUs, and runs evenly, if the kernel itself goes by it. */
 static bool has_cycle_counter(void)
@@ -23,15 +22,6 @@ static bool has_cycle_counter(void)
 
     return g_file_get_contents(CLOCK_SOURCE, &source, NULL, NULL) &&
            (!strcmp(source, "tsc\n") || !strcmp(source, "arch_sys_counter\n"));
-}
-
-static u32 timing_ppm(const struct tracee *tracee)
-{
-    const struct capture_options *options = &tracee->session->options;
-
-    if (tracee->overrides.exact || options->mode == MODE_EXACT)
-        return ALL_THE_TIME_PPM;
-    return (tracee->overrides.budget_percent ?: options->budget_percent) * 1e4 / TIMING_SHARE;
 }
 
 /* Those features live in the probes, which must therefore stay on. */
@@ -50,6 +40,7 @@ static bool is_wanted(const struct tracee *tracee)
 static bool open_segment(struct tracee *tracee)
 {
     const struct session *session = tracee->session;
+    double budget_percent = tracee->overrides.budget_percent ?: session->options.budget_percent;
 
     if (!agent_link__open(tracee))
         return false;
@@ -58,7 +49,9 @@ static bool open_segment(struct tracee *tracee)
     struct process *process = &segment->process;
 
     segment->orders = (struct agent_orders){.settings = session->settings,
-                                            .timing_ppm = timing_ppm(tracee),
+                                            .timing_ppm = budget_percent * 1e4 / TIMING_SHARE,
+                                            .is_exact = tracee->overrides.exact ||
+                                                        session->options.mode == MODE_EXACT,
                                             .is_recorder = tracee->by_agent,
                                             .may_become_recorder = !tracee->by_agent,
                                             .reports_exit = !session->kernel->skeleton,

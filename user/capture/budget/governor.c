@@ -69,13 +69,18 @@ void governor__publish_costs(struct tracee *tracee)
 static void settle(struct tracee *tracee, u64 now_ns)
 {
     const struct session *session = tracee->session;
-    struct tariff tariff = {budget_of(tracee), sampler__cost_ns(session),
+    struct tariff tariff = {budget_of(tracee),
+                            sampler__cost_ns(session),
                             session->kernel->state->hold_limit_ns / FREE_HOLDS_SHARE,
-                            tracee->governed->essential, MARKER_FUNCTION};
+                            tracee->governed->essential,
+                            MARKER_FUNCTION,
+                            tracee->by_agent};
 
     governor__publish_costs(tracee);
     ledger__settle(&tracee->governed->ledger, &tariff, tracee->process, now_ns);
     tracee->process->refuses_holds = tracee->governed->ledger.refuses_holds;
+    if (tracee->agent)
+        tracee->agent->segment->process.refuses_holds = tracee->process->refuses_holds;
 }
 
 /* All ranks at once, since probes and agents do not see each other's arrivals at a collective. */
@@ -93,13 +98,13 @@ static bool hand_over(struct tracee *tracee, u64 now_ns)
     return tracee->by_agent;
 }
 
-static bool hand_over_if_hot(struct tracee *tracee, u64 now_ns)
+static void hand_over_if_hot(struct tracee *tracee, u64 now_ns)
 {
     const struct process *process = tracee->process;
 
-    return ledger__is_worth_handing_over(&tracee->governed->ledger, budget_of(tracee),
-                                         process->hit_count, process->costs.call_ns, now_ns) &&
-           hand_over(tracee, now_ns);
+    if (ledger__is_worth_handing_over(&tracee->governed->ledger, budget_of(tracee),
+                                      process->hit_count, process->costs.call_ns, now_ns))
+        hand_over(tracee, now_ns);
 }
 
 void governor__consider_handover(struct tracee *tracee)
@@ -175,15 +180,16 @@ static u64 tick_tracee(struct session *session, struct tracee *tracee, u64 now_n
 
     /* Other work brings ticks sooner, and a short interval makes any burst look hot. */
     if (now_ns >= ledger->settled_ns + BUSY_TICK_NS / 2 || reprobe__is_running(reprobe, now_ns)) {
-        if (hand_over_if_hot(tracee, now_ns))
-            return UINT64_MAX;
+        hand_over_if_hot(tracee, now_ns);
         settle(tracee, now_ns);
         if (session->options.mode != MODE_EXACT &&
             ledger__switches_too_often(ledger, budget_of(tracee)))
             stop_counters(session);
-        if (session->options.mode == MODE_BUDGET)
+        if (session->options.mode == MODE_BUDGET && !tracee->by_agent)
             govern(tracee, now_ns);
     }
+    if (tracee->by_agent && !session->counters)
+        return UINT64_MAX;
     if (reprobe__is_running(reprobe, now_ns))
         return REPROBE_TICK_NS;
     if (reprobe__expects_relapse(reprobe, now_ns))
@@ -198,23 +204,12 @@ u64 governor__tick(struct session *session, u64 now_ns)
     if (session->counters && session->options.mode != MODE_EXACT)
         spare_others(session, now_ns);
     FOR_EACH (struct tracee, tracee, session->tracees) {
-        u64 own_delay_ns = tracee->exited || tracee->left_ns || tracee->by_agent
-                               ? UINT64_MAX
-                               : tick_tracee(session, tracee, now_ns);
+        u64 own_delay_ns =
+            tracee->exited || tracee->left_ns ? UINT64_MAX : tick_tracee(session, tracee, now_ns);
 
         delay_ns = MIN(delay_ns, own_delay_ns);
     }
     return session->options.mode == MODE_SAMPLE ? UINT64_MAX : delay_ns;
-}
-
-/* Counters are still read at switches and ticks once the agent has taken over. */
-static u64 unsettled_readings_ns(const struct tracee *tracee)
-{
-    const struct ledger *ledger = &tracee->governed->ledger;
-    const struct process *process = tracee->process;
-    u64 ticks = process->sample_count + process->counted.ticks - ledger->sample_count;
-
-    return process->switch_ns - ledger->switch_ns + ticks * sampler__cost_ns(tracee->session);
 }
 
 u64 governor__cost_ns(struct tracee *tracee)
@@ -222,14 +217,12 @@ u64 governor__cost_ns(struct tracee *tracee)
     const struct ledger *ledger = &tracee->governed->ledger;
     const struct process *process = tracee->process;
 
-    if (tracee->by_agent)
-        return ledger->cost_ns + ledger->essential_ns + process->waited_ns + process->held_ns +
-               (tracee->agent ? tracee->agent->cost_ns : 0) + unsettled_readings_ns(tracee);
     /* Settling a running process here would let frequent readers keep the governor from acting. */
     if (tracee->exited || tracee->left_ns || tracee->session->options.mode != MODE_BUDGET)
         settle(tracee, clock__now_ns());
     return ledger->cost_ns + ledger->essential_ns + process->waited_ns + process->held_ns +
-           (process->hit_count - ledger->hit_count) * process->costs.call_ns;
+           (tracee->by_agent ? (tracee->agent ? tracee->agent->cost_ns : 0)
+                             : (process->hit_count - ledger->hit_count) * process->costs.call_ns);
 }
 
 u64 governor__call_cost_ns(struct tracee *tracee)

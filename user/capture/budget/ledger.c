@@ -70,8 +70,9 @@ void ledger__settle(struct ledger *ledger, const struct tariff *tariff, struct p
     ledger->switch_ns = switch_ns;
     ledger->samples_ns += (u64)cost_ns;
     ledger->last_rate = 0;
-    if (__atomic_exchange_n(&process->has_extra_cost, false, __ATOMIC_SEQ_CST) ||
-        hit_count != ledger->hit_count) {
+    if (!tariff->by_agent &&
+        (__atomic_exchange_n(&process->has_extra_cost, false, __ATOMIC_SEQ_CST) ||
+         hit_count != ledger->hit_count)) {
         double hits_ns = charge_hits(ledger, tariff, process, interval_ns, weight);
 
         ledger->last_rate = hits_ns / interval_ns;

@@ -20,6 +20,7 @@ struct tariff {
     u64 free_holds_ns;     /* of those that can recur */
     const bool *essential; /* by function: those that must stay on, which the credit does not pay */
     unsigned marker;       /* the function that has no exit */
+    bool by_agent;         /* so its hits are no probe's */
 };
 
 struct ledger {

@@ -77,6 +77,15 @@ static void drain(struct trace *trace)
     g_hash_table_foreach(trace->sources, drain_agent, NULL);
 }
 
+void trace__drain(struct session *session)
+{
+    if (!session->trace)
+        return;
+    g_mutex_lock(&session->trace->lock);
+    drain(session->trace);
+    g_mutex_unlock(&session->trace->lock);
+}
+
 static gpointer read_ring(gpointer data)
 {
     struct trace *trace = data;

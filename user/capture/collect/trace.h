@@ -17,3 +17,5 @@ void trace__end_job(struct session *session, const struct job *job);
 /* Its agent has a ring of its own, which is read from the one until the other. */
 void trace__follow_agent(struct tracee *tracee);
 void trace__forget_agent(struct tracee *tracee);
+/* For an agent that waits with a full ring. */
+void trace__drain(struct session *session);

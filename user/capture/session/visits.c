@@ -2,6 +2,7 @@
 
 #include "capture/agent/mirror.h"
 #include "capture/budget/governor.h"
+#include "capture/collect/trace.h"
 #include "capture/lifecycle/inspect.h"
 #include "capture/lifecycle/jobs.h"
 #include "capture/lifecycle/tracee.h"
@@ -32,6 +33,9 @@ static void answer(struct tracee *tracee, struct agent_question *question, struc
         break;
     case QUESTION_IS_HOT:
         governor__consider_handover(tracee);
+        break;
+    case QUESTION_RING_IS_FULL:
+        trace__drain(tracee->session);
         break;
     case QUESTION_EXITING:
         tracee__note_exiting(tracee, (int)(u8)asked.value);
