@@ -63,16 +63,24 @@ INLINE int bit_length(u64 value)
     return value ? 64 - __builtin_clzll(value) : 0;
 }
 
+INLINE bool ring_is_full(const struct rank_segment *segment)
+{
+    return segment->trace_written - __atomic_load_n(&segment->trace_read, __ATOMIC_ACQUIRE) >=
+           AGENT_TRACE_EVENTS;
+}
+
 INLINE long bpf_ringbuf_output(const char *ring, const struct trace_event *event, u64 bytes,
                                int flags)
 {
     struct rank_segment *segment = recorder.segment;
-    u64 written = segment->trace_written;
+    u64 written = segment ? segment->trace_written : 0;
 
     (void)ring, (void)bytes, (void)flags;
-    if (!segment->orders.is_recorder)
+    if (!segment || !segment->orders.is_recorder)
         return 0;
-    if (written - __atomic_load_n(&segment->trace_read, __ATOMIC_ACQUIRE) >= AGENT_TRACE_EVENTS)
+    if (ring_is_full(segment) && (segment->orders.is_exact || !segment->process.refuses_holds))
+        questions__ask(QUESTION_RING_IS_FULL, 0, 0);
+    if (ring_is_full(segment))
         return -1;
     segment->trace[written % AGENT_TRACE_EVENTS] = *event;
     __atomic_store_n(&segment->trace_written, written + 1, __ATOMIC_RELEASE);
@@ -127,8 +135,12 @@ INLINE void await_rescan(struct thread *thread, struct process *process, enum ev
     recorder.discoveries_seen = recorder.segment->orders.discoveries;
 }
 
+INLINE u64 cost_clock_ns(void)
+{
+    return 0;
+}
+
 /* The agent measures its cost as a whole, every read can wait, and buffers are left to probes. */
-#define cost_clock_ns() 0
 #define charge_since(process, frame, began_ns) ((void)(process), (void)(frame), (void)(began_ns))
 #define has_unread() false
 #define checks_buffers(process) false

@@ -37,10 +37,12 @@ enum agent_state {
 struct agent_orders {
     struct settings settings;
     u32 hook_count;
+    u32 hook_lists;                 /* the list starts afresh when code that was in it has gone */
     u32 discoveries, displacements; /* how often the layout was read, and code was replaced */
     u32 probe_ns;                   /* what the probes add to a call, while they are on */
     u32 timing_ppm;                 /* the share of time that clocking repeats may take */
-    u8 is_recorder;                 /* the record is made from the agent's figures */
+    u8 is_exact;
+    u8 is_recorder; /* the record is made from the agent's figures */
     u8 may_become_recorder;
     u8 reports_exit; /* since nothing in the kernel does */
     u8 has_cycle_counter;
@@ -58,13 +60,14 @@ struct agent_question {
 
 enum {
     QUESTION_IS_HOT = 100, /* should the agent take over? */
-    QUESTION_EXITING,      /* value is the exit status */
+    QUESTION_RING_IS_FULL,
+    QUESTION_EXITING, /* value is the exit status */
 };
 
 /* In picoseconds. */
 struct agent_costs {
-    u32 call_ps; /* through the call model */
-    u32 repeat_ps, clocking_ps;
+    u32 call_ps;     /* through the call model */
+    u32 clocking_ps; /* of a repeat */
 };
 
 #define REPEAT_HAS_FRAME 1 /* in open_sp, once another call has been made within it */
@@ -87,6 +90,7 @@ struct agent_thread {
     u64 polled_requests[POLLED_REQUEST_BYTES / sizeof(u64)];
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each side has its own cache lines */
 struct rank_segment {
     struct agent_orders orders;
     struct agent_question question;
@@ -96,6 +100,7 @@ struct rank_segment {
     u32 tick_ns;
     struct agent_costs costs;
     u64 cost_ps;
+    u64 voluntary_switches, involuntary_switches; /* at its exit, of threads that have ended too */
     u64 estimated_overlap_ns, busiest_worker_estimate_ns;
     u64 trace_written;
     _Alignas(64) u64 trace_read;
@@ -108,6 +113,6 @@ struct rank_segment {
 
 static inline u64 repeat__cost_ps(const struct repeat *repeat, struct agent_costs costs)
 {
-    return (u64)repeat->batch.calls * costs.repeat_ps +
+    return (u64)repeat->batch.calls * repeat->cost_ps +
            (u64)repeat->batch.clocked * costs.clocking_ps;
 }

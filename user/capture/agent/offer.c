@@ -14,7 +14,6 @@
 
 #define CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 #define TIMING_SHARE 6 /* clocking repeats may take one part in this many of the budget */
-#define ALL_THE_TIME_PPM 2000000
 
 /* The counter agrees between CPUs, and runs evenly, if the kernel itself goes by it. */
 static bool has_cycle_counter(void)
@@ -23,15 +22,6 @@ static bool has_cycle_counter(void)
 
     return g_file_get_contents(CLOCK_SOURCE, &source, NULL, NULL) &&
            (!strcmp(source, "tsc\n") || !strcmp(source, "arch_sys_counter\n"));
-}
-
-static u32 timing_ppm(const struct tracee *tracee)
-{
-    const struct capture_options *options = &tracee->session->options;
-
-    if (tracee->overrides.exact || options->mode == MODE_EXACT)
-        return ALL_THE_TIME_PPM;
-    return (tracee->overrides.budget_percent ?: options->budget_percent) * 1e4 / TIMING_SHARE;
 }
 
 /* Those features live in the probes, which must therefore stay on. */
@@ -44,12 +34,13 @@ static bool is_wanted(const struct tracee *tracee)
     return options->recorder == RECORDER_AUTO && tracee->has_agent && tracee->library &&
            !module__is_program(tracee->library) && !tracee->process->began_init &&
            !tracee->process->start_ns && options->mode != MODE_SAMPLE && !options->check_buffers &&
-           !options->pair_count && !options->counters.counter_count;
+           !options->pair_count && !(options->counters.event_count && options->mode == MODE_EXACT);
 }
 
 static bool open_segment(struct tracee *tracee)
 {
     const struct session *session = tracee->session;
+    double budget_percent = tracee->overrides.budget_percent ?: session->options.budget_percent;
 
     if (!agent_link__open(tracee))
         return false;
@@ -58,7 +49,9 @@ static bool open_segment(struct tracee *tracee)
     struct process *process = &segment->process;
 
     segment->orders = (struct agent_orders){.settings = session->settings,
-                                            .timing_ppm = timing_ppm(tracee),
+                                            .timing_ppm = budget_percent * 1e4 / TIMING_SHARE,
+                                            .is_exact = tracee->overrides.exact ||
+                                                        session->options.mode == MODE_EXACT,
                                             .is_recorder = tracee->by_agent,
                                             .may_become_recorder = !tracee->by_agent,
                                             .reports_exit = !session->kernel->skeleton,
@@ -140,6 +133,31 @@ static void examine(struct tracee *tracee, const struct mapping *mapping)
         add_hook(tracee, (struct hook){pointer + mapping->bias, .kind = HOOK_MARKER_POINTER});
 }
 
+static gpointer place_of(const struct mapping *mapping)
+{
+    return GSIZE_TO_POINTER(with_code_tag(mapping->start, mapping->tag));
+}
+
+/* The agent must not take whatever comes to such an address for an MPI function. */
+static bool has_lost_hooked_code(const struct tracee *tracee)
+{
+    GHashTableIter examined;
+    gpointer place, has_hooks;
+
+    g_hash_table_iter_init(&examined, tracee->agent->examined);
+    while (g_hash_table_iter_next(&examined, &place, &has_hooks)) {
+        const struct mapping *now =
+            space__mapping_at(tracee->space, without_code_tag(GPOINTER_TO_SIZE(place)));
+
+        if (now && !now->gone && place_of(now) == place)
+            continue;
+        if (has_hooks)
+            return true;
+        g_hash_table_iter_remove(&examined);
+    }
+    return false;
+}
+
 /* A file that is loaded again may be at another address, so each place counts. */
 static void examine_new_code(struct tracee *tracee)
 {
@@ -147,13 +165,20 @@ static void examine_new_code(struct tracee *tracee)
     size_t count;
     const struct mapping *mappings = space__mappings(tracee->space, &count);
 
+    if (has_lost_hooked_code(tracee)) {
+        g_hash_table_remove_all(link->examined);
+        g_hash_table_remove_all(link->hooked);
+        link->segment->orders.hook_count = link->hook_count = 0;
+        link->segment->orders.hook_lists++;
+    }
     for (size_t i = 0; i < count; i++) {
-        gpointer place = GSIZE_TO_POINTER(with_code_tag(mappings[i].start, mappings[i].tag));
+        u32 hooks_before = link->hook_count;
 
-        if (mappings[i].gone)
-            g_hash_table_remove(link->examined, place);
-        else if (g_hash_table_add(link->examined, place))
-            examine(tracee, &mappings[i]);
+        if (mappings[i].gone || g_hash_table_contains(link->examined, place_of(&mappings[i])))
+            continue;
+        examine(tracee, &mappings[i]);
+        g_hash_table_insert(link->examined, place_of(&mappings[i]),
+                            GINT_TO_POINTER(link->hook_count != hooks_before));
     }
 }
 

@@ -2,15 +2,18 @@
 
 #include <string.h>
 
+#include "agent/injection.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/collect/network.h"
+#include "capture/kernel/task_counters.h"
 #include "capture/lifecycle/inspect.h"
 #include "capture/lifecycle/jobs.h"
 #include "capture/lifecycle/teardown.h"
 #include "capture/lifecycle/translators.h"
 #include "capture/state/slots.h"
 #include "capture/state/untraced.h"
+#include "capture/state/usage.h"
 
 void serial__follow(struct session *session, pid_t pid, char **command)
 {
@@ -19,15 +22,22 @@ void serial__follow(struct session *session, pid_t pid, char **command)
     g_autoptr(GError) error = NULL;
     struct adoption adoption = {
         .pid = pid, .space = space__new(pid), .from_start = true, .with_children = true};
-    struct tracee *tracee = tracee__adopt(session, &adoption, &error);
+    struct tracee *tracee;
 
+    if (!session->kernel->skeleton)
+        adoption.task_counters =
+            task_counters__open(&session->options.counters, pid, SPAN_FROM_EXEC);
+    tracee = tracee__adopt(session, &adoption, &error);
     if (!tracee) {
         log__debug("%s", error->message);
         slots__bind(session, pid, NULL, true);
         return;
     }
-    if (tracee->by_agent)
+    if (tracee->by_agent) {
         tracee->process->start_ns = clock__now_ns();
+        tracee->io = usage__open_io(pid);
+        tracee->has_agent = injection__reaches(command[0]);
+    }
     /* Until its exec, /proc shows the tracer's. */
     tracee->identity.command = g_intern_string(line);
     tracee->identity.program = g_intern_string(program);
@@ -51,20 +61,24 @@ void serial__replace(struct tracee *tracee, struct module *library, bool is_wait
                                 .from_start = is_waiting,
                                 .with_children = !session->find_overrides};
     u64 start_ns = serial__is(tracee) ? tracee->process->start_ns : tracee->command_start_ns;
-    const char *command = tracee->identity.command;
+    FILE *io = g_steal_pointer(&tracee->io);
     g_autoptr(GError) error = NULL;
 
+    if (serial__is(tracee) && !library)
+        adoption.task_counters = g_steal_pointer(&tracee->task_counters);
     tracee->space = space__new(tracee->pid);
     drop(tracee);
     tracee = tracee__adopt(session, &adoption, &error);
     if (!tracee) {
         untraced__note(session, adoption.pid, error);
-    } else if (library) {
-        tracee->command_start_ns = start_ns;
-    } else {
-        tracee->process->start_ns = start_ns;
-        tracee->identity.command = command;
+        g_clear_pointer(&io, fclose);
+        return;
     }
+    tracee->io = io;
+    if (library)
+        tracee->command_start_ns = start_ns;
+    else
+        tracee->process->start_ns = start_ns;
 }
 
 void serial__note_code(struct tracee *tracee, bool is_waiting)
