@@ -6,7 +6,7 @@ from pytest import approx
 
 from support import mpis
 from support.known_answers import marked_line
-from support.tracing import json_report, mpitrace, trace_job
+from support.tracing import PROBES_ALONE, json_report, mpitrace, trace_job
 
 DELAY_NS = 300e6
 
@@ -104,7 +104,8 @@ def test_communicators_are_alike_on_all_their_ranks(mpi, tmp_path):
 
 def test_a_function_taken_off_spoils_only_its_own_split(tmp_path):
     mpi = mpis.OPEN_MPI
-    traced = trace_job(tmp_path, mpi, 2, mpi.build("analysis/hot.c"), options=["--overhead", "0.1"])
+    options = ["--overhead", "0.1", *PROBES_ALONE]
+    traced = trace_job(tmp_path, mpi, 2, mpi.build("analysis/hot.c"), options=options)
     analysis = traced.report["analysis"]
     split = collectives(analysis)
     assert split["MPI_Allreduce", "MPI_COMM_SELF"]["is_lower_bound"]
