@@ -30,8 +30,12 @@ static __always_inline void copy_register_arguments(u64 *to, const struct pt_reg
 /* The kernel emulates ret, so that is the only kind of exit here. */
 static __always_inline u64 register_by_number(const struct pt_regs *regs, u32 number)
 {
+    u64 result = regs->regs[0];
+
     (void)number;
-    return regs->regs[0];
+    /* Or the compiler shares this load with one from the stack, which the verifier refuses. */
+    asm volatile("" : "+r"(result));
+    return result;
 }
 
 static __always_inline bool condition_holds(const struct pt_regs *regs, u32 condition)

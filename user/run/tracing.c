@@ -62,8 +62,13 @@ static struct session *new_session(struct capture_options options,
     struct session *session = session__new(&options, client, &refusal);
 
     if (!session && options.recorder == RECORDER_AUTO &&
-        tracing__do_without_bpf(&options, refusal, NULL))
+        tracing__do_without_bpf(&options, refusal, NULL)) {
+        g_autofree char *note =
+            g_strdup_printf("Recorded by the agent alone, since %s.", refusal->message);
+
+        options.without_bpf = g_intern_string(note);
         return session__new(&options, client, error);
+    }
     if (!session)
         g_propagate_error(error, g_steal_pointer(&refusal));
     return session;

@@ -25,9 +25,11 @@ def crowds(tmp_path_factory):
     return folder / "crowds"
 
 
-def test_too_many_nested_calls_threads_and_stacks(tmp_path, crowds):
+@pytest.mark.parametrize("recorder, most_threads", [("probes", 16384), ("agent", 1024)])
+def test_too_many_nested_calls_threads_and_stacks(tmp_path, crowds, recorder, most_threads):
     script = 'for crowd in "nest 11" "threads 16400" "branch 17"; do "$0" $crowd </dev/null; done'
-    job = trace(tmp_path, ["sh", "-c", script, crowds], options=["--exact", "--stack-depth", 20])
+    options = ["--exact", "--stack-depth", 20, "--recorder", recorder]
+    job = trace(tmp_path, ["sh", "-c", script, crowds], options=options)
     assert job.stdout == "done\n" * 3
     nested, threads, stacks = (
         json_report(tmp_path / f"job{label}.mpitrace") for label in ("", ".2", ".3")
@@ -37,7 +39,8 @@ def test_too_many_nested_calls_threads_and_stacks(tmp_path, crowds):
         return report["ranks"][0]["calls"][CALL]["count"]
 
     assert (count(nested), nested["lost"]) == (8, {"nested_calls": 3})
-    assert count(threads) > 16380 and threads["lost"] == {"threads": 16400 - count(threads)}
+    assert most_threads - 4 < count(threads) <= most_threads
+    assert threads["lost"] == {"threads": 16400 - count(threads)}
     assert count(stacks) == 1 << 17 and stacks["lost"]["stacks"] >= 1 << 16
     assert "nested_calls: 3" in job.stderr
 

@@ -41,7 +41,8 @@ __asm__(".pushsection .rodata\n"
         "embedded_agent: .incbin \"agent.so\"\n"
         "embedded_end:\n"
         ".popsection\n");
-extern const char embedded_agent[], embedded_end[];
+/* Hidden, or arm64's linker gives both one slot of the GOT. */
+__attribute__((visibility("hidden"))) extern const char embedded_agent[], embedded_end[];
 
 static G_GNUC_NORETURN void hold_libraries(void)
 {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/loops.h"
 #include "capture/lifecycle/recent_files.h"
 #include "mpi/library.h"
 #include "os/procfs.h"
@@ -79,6 +80,22 @@ static enum file_verdict judge_line(int thread_fd, const struct maps_line *line,
     return is_mpi ? FILE_MPI : FILE_PLAIN;
 }
 
+/* The loader maps the whole of a file that begins with code as code, and then cuts that short. */
+static enum file_verdict judge_remainder(int thread_fd, const struct maps_line *mapped,
+                                         bool is_of_job)
+{
+    g_autoptr(GArray) lines = NULL;
+
+    if (mapped->file_offset || maps__read(thread_fd, &lines))
+        return FILE_UNKNOWN;
+    FOR_EACH_ELEMENT (struct maps_line, line, lines) {
+        if (line->start == mapped->start && line->end != mapped->end &&
+            line->inode == mapped->inode)
+            return judge_line(thread_fd, line, is_of_job);
+    }
+    return FILE_UNKNOWN;
+}
+
 enum file_verdict scan__judge_file(pid_t pid, const struct maps_line *line, bool is_of_job)
 {
     int thread_fd = open_thread(pid);
@@ -87,6 +104,8 @@ enum file_verdict scan__judge_file(pid_t pid, const struct maps_line *line, bool
     if (thread_fd < 0)
         return FILE_UNKNOWN;
     verdict = judge_line(thread_fd, line, is_of_job);
+    if (verdict == FILE_UNKNOWN)
+        verdict = judge_remainder(thread_fd, line, is_of_job);
     close(thread_fd);
     return verdict;
 }
