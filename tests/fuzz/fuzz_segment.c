@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include "agent/settings.h"
 #include "base/clock.h"
 #include "capture/agent/mirror.h"
 #include "capture/agent/offer.h"

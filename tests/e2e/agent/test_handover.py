@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -25,6 +26,7 @@ from support.scenarios.tallies import (
 from support.tracing import TIMEOUT_S, json_report, mpitrace, trace, trace_job
 
 HOT, HUNG = "agent/hot.c", "agent/hung.c"
+CLOCK_SOURCE = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
 
 
 def trace_hot(folder, mpi, *options):
@@ -162,7 +164,8 @@ def test_one_long_call_among_millions(tmp_path):
     check_tallies(tmp_path, report)
     call = report["ranks"][0]["calls"]["MPI_Sendrecv"]
     least_ns, most_ns = map(int, job.stdout.split())
-    assert call["estimated"] and call["time_ns"] >= call["max_ns"] >= 0.99 * least_ns
+    assert call["estimated"] == (CLOCK_SOURCE.read_text().strip() in ("tsc", "arch_sys_counter"))
+    assert call["time_ns"] >= call["max_ns"] >= 0.99 * least_ns
     # On a busy machine, another call can be longer still.
     assert any(
         bucket["from"] <= 1.01 * most_ns and bucket["to"] > 0.99 * least_ns

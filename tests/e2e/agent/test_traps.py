@@ -64,7 +64,6 @@ def test_address_sanitizer(tmp_path):
 
 
 def test_any_way_out_of_a_hot_call(tmp_path):
-    """MPICH holds a lock while an error handler runs."""
     job = trace_job(tmp_path, OPEN_MPI, 1, OPEN_MPI.build("agent/escapes.cpp"), options=())
     left, sends = map(int, job.stdout.split())
     (rank,) = job.report["ranks"]

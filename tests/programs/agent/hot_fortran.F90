@@ -22,11 +22,13 @@ program hot
     call mpitrace_region_end()
     call MPI_Wait(request, MPI_STATUS_IGNORE, error)
     call MPI_Ssend(out, 1, MPI_INTEGER, MPI_PROC_NULL, 0, MPI_COMM_WORLD, error)
-    if (mod(round, 4) == 0) call MPI_Ssend(out, 1, MPI_INTEGER, MPI_PROC_NULL, 1, MPI_COMM_WORLD, error)
+    if (mod(round, 4) == 0) &
+      call MPI_Ssend(out, 1, MPI_INTEGER, MPI_PROC_NULL, 1, MPI_COMM_WORLD, error)
   end do
   ! The binding has each of these requests in the same variable.
   do round = 1, 3000
-    call MPI_Isend(out, 1, MPI_INTEGER, MPI_PROC_NULL, 0, MPI_COMM_WORLD, requests(mod(round, 3) + 1), error)
+    call MPI_Isend(out, 1, MPI_INTEGER, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &
+                   requests(mod(round, 3) + 1), error)
     if (mod(round, 3) == 0) call MPI_Waitall(3, requests, MPI_STATUSES_IGNORE, error)
   end do
   call MPI_Finalize(error)

@@ -20,12 +20,14 @@ static long now_ns(void)
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): both are plain system calls */
 static void on_fault(int number)
 {
     (void)number;
     nanosleep(&(struct timespec){0, DELAY_NS}, NULL);
-    mprotect(page, 1, PROT_READ); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
+    mprotect(page, 1, PROT_READ);
 }
+/* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
 
 int main(void)
 {

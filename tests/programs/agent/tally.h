@@ -39,7 +39,7 @@ struct site {
 #define MEETING(sent, received, made)                                                              \
     ({                                                                                             \
         static struct site site_ = {.call = TEXT_OF(made), .file = __FILE__, .line = __LINE__};    \
-        long sent_ = sent, received_ = received;                                                   \
+        long sent_ = (sent), received_ = (received);                                               \
                                                                                                    \
         REQUIRE(!(made));                                                                          \
         tally(&site_, sent_ ?: NO_MESSAGE, sent_ || !received_ ? NO_MESSAGE : received_);          \
