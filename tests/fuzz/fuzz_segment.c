@@ -230,8 +230,8 @@ static struct tracee *add_rank(struct session *session, u64 settings)
 
 static const struct trace_request *request_for(u64 settings)
 {
-    static struct trace_request requests[(LEAKS | TRACE) + 1];
-    struct trace_request *request = &requests[settings & (LEAKS | TRACE)];
+    static struct trace_request *requests[(LEAKS | TRACE) + 1];
+    struct trace_request **request = &requests[settings & (LEAKS | TRACE)];
     char *words[] = {"run",
                      "--interval=1s",
                      "--report=none",
@@ -240,10 +240,12 @@ static const struct trace_request *request_for(u64 settings)
                      settings & LEAKS ? "--leaks" : "--exact",
                      settings & TRACE ? "--trace" : "--exact"};
 
-    if (!request->output_path)
-        g_assert(!argp_parse(&trace_options, G_N_ELEMENTS(words), words, 0, NULL, request));
-    request->capture.recorder = RECORDER_AGENT;
-    return request;
+    if (!*request) {
+        *request = g_new0(struct trace_request, 1);
+        g_assert(!argp_parse(&trace_options, G_N_ELEMENTS(words), words, 0, NULL, *request));
+        (*request)->capture.recorder = RECORDER_AGENT;
+    }
+    return *request;
 }
 
 static void remove_folder(void)

@@ -199,7 +199,8 @@ static void take_estimates(struct rank_builder *builder)
     for (const GList *item = sites; item; item = item->next) {
         const struct sampled_site *site = item->data;
         struct figures figures = {
-            .sampled_ns = (u64)((double)site->estimate.time_ns * scale),
+            .sampled_ns =
+                scale < 1 ? (u64)((double)site->estimate.time_ns * scale) : site->estimate.time_ns,
             .sampled_error_ns = sampler__error_ns(tracee, &site->estimate, threads_ns),
         };
 
