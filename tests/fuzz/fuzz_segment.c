@@ -37,6 +37,22 @@ int setpriority(__priority_which_t which G_GNUC_UNUSED, id_t who G_GNUC_UNUSED,
     return 0;
 }
 
+/* In place of GLib's, which leaks its table on purpose whenever that grows. */
+const char *g_intern_string(const char *string)
+{
+    static GStringChunk *strings;
+    static GMutex lock;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+
+    strings = strings ?: g_string_chunk_new(4096);
+    return string ? g_string_chunk_insert_const(strings, string) : NULL;
+}
+
+const char *g_intern_static_string(const char *string)
+{
+    return g_intern_string(string);
+}
+
 static u32 take_function(struct input *input)
 {
     static const char *const names[] = {"MPI_Init",     "MPI_Send",         "MPI_Recv",
