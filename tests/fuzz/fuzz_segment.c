@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include "agent/settings.h"
 #include "base/clock.h"
 #include "capture/agent/mirror.h"
 #include "capture/agent/offer.h"
@@ -34,6 +35,22 @@ int setpriority(__priority_which_t which G_GNUC_UNUSED, id_t who G_GNUC_UNUSED,
                 int priority G_GNUC_UNUSED)
 {
     return 0;
+}
+
+/* In place of GLib's, which leaks its table on purpose whenever that grows. */
+const char *g_intern_string(const char *string)
+{
+    static GStringChunk *strings;
+    static GMutex lock;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+
+    strings = strings ?: g_string_chunk_new(4096);
+    return string ? g_string_chunk_insert_const(strings, string) : NULL;
+}
+
+const char *g_intern_static_string(const char *string)
+{
+    return g_intern_string(string);
 }
 
 static u32 take_function(struct input *input)
@@ -229,8 +246,8 @@ static struct tracee *add_rank(struct session *session, u64 settings)
 
 static const struct trace_request *request_for(u64 settings)
 {
-    static struct trace_request requests[(LEAKS | TRACE) + 1];
-    struct trace_request *request = &requests[settings & (LEAKS | TRACE)];
+    static struct trace_request *requests[(LEAKS | TRACE) + 1];
+    struct trace_request **request = &requests[settings & (LEAKS | TRACE)];
     char *words[] = {"run",
                      "--interval=1s",
                      "--report=none",
@@ -239,10 +256,12 @@ static const struct trace_request *request_for(u64 settings)
                      settings & LEAKS ? "--leaks" : "--exact",
                      settings & TRACE ? "--trace" : "--exact"};
 
-    if (!request->output_path)
-        g_assert(!argp_parse(&trace_options, G_N_ELEMENTS(words), words, 0, NULL, request));
-    request->capture.recorder = RECORDER_AGENT;
-    return request;
+    if (!*request) {
+        *request = g_new0(struct trace_request, 1);
+        g_assert(!argp_parse(&trace_options, G_N_ELEMENTS(words), words, 0, NULL, *request));
+        (*request)->capture.recorder = RECORDER_AGENT;
+    }
+    return *request;
 }
 
 static void remove_folder(void)
