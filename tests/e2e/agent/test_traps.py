@@ -4,6 +4,7 @@ import subprocess
 
 from support.batches import trace_each
 from support.known_answers import count_by_line, line_of
+from support.live import once_traced
 from support.mpis import MPICH, OPEN_MPI, PROGRAMS, build_static
 from support.scenarios.tallies import HEATING_CALLS, amounts, check_tallies, recorders
 from support.schema import schema_errors
@@ -119,3 +120,16 @@ def test_a_rank_that_overwrites_its_figures_spoils_no_others(tmp_path):
     assert amounts(report["ranks"][0]["calls"])["MPI_Ssend"] == (HEATING_CALLS, 0, 0)
     for name in "text", "html", "csv", "ipm":
         assert mpitrace("report", "--format", name, job.record).returncode == 0
+
+
+def test_no_agent_loads_nothing_and_finds_a_library_that_begins_with_code(tmp_path):
+    library = ["-DLIBRARY", "-shared", "-fPIC", "-Wl,-z,noseparate-code"]
+    vendor = PROGRAMS / "life/other_vendor.c"
+    subprocess.run(["gcc", "-O2", *library, vendor, "-o", tmp_path / "libvendor.so"], check=True)
+    sources = [PROGRAMS / "life/crowds.c", tmp_path / "libvendor.so"]
+    subprocess.run(["gcc", "-O1", "-pthread", *sources, "-o", tmp_path / "crowds"], check=True)
+    script = 'grep -c memfd:mpitrace /proc/$$/maps; "$@" </dev/null'
+    command = ["sh", "-c", script, "sh", *once_traced(tmp_path, tmp_path / "crowds", "nest", 1)]
+    job = trace(tmp_path, command, options=["--no-agent"])
+    assert job.stdout == "0\ndone\n"
+    assert job.report["ranks"][0]["calls"]["MPI_Vendor_call"]["count"] == 1
