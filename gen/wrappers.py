@@ -16,6 +16,7 @@ def wrapper_as_c(row: Row) -> str:
     numbers = range(1, row.argument_count + 1)
     parameters = ", ".join(f"u64 a{number}" for number in numbers)
     return f"""
+_Static_assert({row.id} < BINDING_SLOTS, "{row.name} needs a slot of its own");
 static struct installed_hook hook_{row.name};
 
 ALWAYS_INLINE int call_{row.name}(const u64 *args)

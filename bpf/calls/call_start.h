@@ -66,9 +66,7 @@ INLINE void publish_call(struct thread *thread, struct process *process, struct 
     ADD(process->outer_calls, 1);
     if (++view->calls > process->busiest_thread_calls)
         process->busiest_thread_calls = view->calls;
-    if (ADD(process->threads_inside, 1))
-        ADD(process->overlap_ns, -frame->start_ns);
-    READ_ONCE(view->inside_since_ns) = frame->start_ns;
+    enter_mpi(process, view, frame->start_ns);
 }
 
 INLINE struct frame *push_frame(struct thread *thread, const struct call_rule *rule)

@@ -435,6 +435,13 @@ static inline bool is_in_probed_call(const struct process *process, const struct
            process->cut_ns[function] <= view->start_ns;
 }
 
+static inline void enter_mpi(struct process *process, struct thread_view *view, u64 now_ns)
+{
+    if (__sync_fetch_and_add(&process->threads_inside, 1))
+        __sync_fetch_and_add(&process->overlap_ns, -now_ns);
+    *(volatile u64 *)&view->inside_since_ns = now_ns;
+}
+
 /* Ends the thread's stay in MPI that began at since_ns, unless that has been done. */
 static inline void leave_mpi(struct process *process, struct thread_view *view, u64 since_ns,
                              u64 now_ns)

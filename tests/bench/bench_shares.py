@@ -10,7 +10,7 @@ from support.tracing import trace_job
 
 SECONDS = 1
 ROUNDS = 5
-INTS_PER_NS = 5  # roughly, as the library adds them up
+INTS_PER_NS = 5  # roughly, as the library copies them
 MODES = {"default": [], "--exact": ["--exact"]}
 
 
@@ -30,7 +30,6 @@ def compare(program, rate, mpi_share):
         errors = []
         for _ in range(ROUNDS):
             with scratch() as folder:
-                options = [*options, "--only", "all"]
                 job = trace_job(folder, OPEN_MPI, 1, program, calls, *times, options=options)
                 errors.append(100 * abs(job.report["job"]["mpi_share"] - truth))
         show(f"{rate:,} calls a second, {truth:.1%} in MPI, {name}", errors, " points", 2)

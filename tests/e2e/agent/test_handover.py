@@ -251,3 +251,11 @@ def test_a_hot_job_outlives_its_tracer(tmp_path):
         run.wait(TIMEOUT_S)
         (tmp_path / "go").touch()
         assert run.stdout.read() == "0\n"
+
+
+def test_threads_that_wait_side_by_side_in_repeats_count_once(tmp_path):
+    program = OPEN_MPI.build("agent/side_by_side.c")
+    job = trace_job(tmp_path, OPEN_MPI, 2, program, options=["--recorder", "agent"])
+    rank = job.report["ranks"][0]
+    assert (rank["calls"]["MPI_Recv"]["count"], rank["estimated"]) == (50, False)
+    assert rank["mpi_ns"] == pytest.approx(int(job.stdout), rel=0.1)

@@ -1,4 +1,6 @@
 /* A hot rank that fills the memory which it shares with the tracer with garbage. */
+#include <sys/mman.h>
+
 #include <mpitrace.h>
 #include <sys/mman.h>
 
@@ -33,6 +35,14 @@ int main(void)
     heat();
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();
+    /* Once they are open throughout, each is one mapping. */
+    while (rank && fgets(line, sizeof(line), maps)) {
+        unsigned long start = strtoul(line, &end, 16);
+
+        if (strstr(line, "mpitrace-figures"))
+            mprotect((void *)start, strtoul(end + 1, NULL, 16) - start, PROT_READ | PROT_WRITE);
+    }
+    rewind(maps);
     while (rank && fgets(line, sizeof(line), maps)) {
         unsigned long start = strtoul(line, &end, 16);
 

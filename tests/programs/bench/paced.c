@@ -1,6 +1,6 @@
 /*
  * paced CALLS WORK_NS INTS: makes that many calls, each after some work, and prints the seconds
- * that it took. They add up so many ints, or with none are sends that do nothing. If CALLS is
+ * that it took. They copy so many ints, or with none are sends that do nothing. If CALLS is
  * negative, it only works.
  */
 #include <mpi.h>
@@ -38,7 +38,8 @@ int main(int argc, char **argv)
     for (long call = 0; call < labs(calls); call++) {
         spin(work_ns);
         if (calls > 0 && ints)
-            MPI_Reduce_local(in, out, ints, MPI_INT, MPI_SUM);
+            MPI_Sendrecv(in, ints, MPI_INT, 0, 0, out, ints, MPI_INT, 0, 0, MPI_COMM_SELF,
+                         MPI_STATUS_IGNORE);
         else if (calls > 0)
             MPI_Send(in, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
     }

@@ -112,7 +112,7 @@ static u64 find_time_page(void)
 }
 
 /* The kernel promises no layout of that page, so this looks for what the vDSO answers. */
-static const volatile u32 *find_tick(void)
+static const volatile u64 *find_tick(void)
 {
     const volatile u64 *words = (const volatile u64 *)find_time_page();
     const u64 count = (1 << SMALLEST_PAGE_SHIFT) / sizeof(u64);
@@ -123,7 +123,7 @@ static const volatile u32 *find_tick(void)
 
         for (u64 i = 1; i < count; i++) {
             if (words[i - 1] == (u64)coarse.tv_sec && words[i] == (u64)coarse.tv_nsec)
-                return (const volatile u32 *)&words[i];
+                return &words[i - 1];
         }
     }
     return NULL;

@@ -1,5 +1,7 @@
 #include "agent/recorder/maps.h"
 
+#define NODES_PER_OPENING 256 /* every capacity is a multiple of it */
+
 u32 touched_nodes[TABLE_COUNT];
 bool maps_were_full;
 
@@ -32,6 +34,11 @@ TABLE_INLINE u32 take_node(enum table_id id, struct table table)
         head->free = table__node(table, number)->next;
         return number;
     }
+    if (!table__is_of_job(id) && head->used % NODES_PER_OPENING == 0 &&
+        head->used < table.capacity &&
+        !state__open(table__node(table, head->used + 1),
+                     NODES_PER_OPENING * TABLE_NODE_BYTES(table.key_bytes, table.value_bytes)))
+        return 0;
     return head->used < table.capacity ? __atomic_add_fetch(&head->used, 1, __ATOMIC_RELAXED) : 0;
 }
 
@@ -80,4 +87,15 @@ void maps__clear(enum table_id id)
     struct table table = maps__table(id);
 
     __builtin_memset(table.head, 0, sizeof(*table.head) + table.buckets * sizeof(u32));
+}
+
+bool maps__open(struct rank_tables *tables)
+{
+    for (enum table_id id = 0; !table__is_of_job(id); id++) {
+        struct table table = table__by_id(tables, NULL, id);
+
+        if (!state__open(table.head, sizeof(*table.head) + table.buckets * sizeof(u32)))
+            return false;
+    }
+    return true;
 }

@@ -15,6 +15,8 @@ extern bool maps_were_full HIDDEN; /* since those were cleared */
 /* Each returns a node's number. value is NULL for zeros. 0 if the table is full. */
 u32 maps__add(enum table_id id, const void *key, const void *value);
 void maps__delete(enum table_id id, const void *key);
+/* Of a new segment, which needs no lock. */
+bool maps__open(struct rank_tables *tables);
 void maps__clear(enum table_id id);
 
 TABLE_INLINE struct table maps__table(enum table_id id)

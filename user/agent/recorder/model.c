@@ -27,11 +27,20 @@ static void add_frame_of_repeat(struct recorder_thread *thread)
     frame->return_address = repeat->return_address;
     frame->place = repeat->place;
     frame->region = repeat->region;
+    frame->request_count = takes_requests(frame); /* which it may then have completed unseen */
     frame->internal = false;
     frame->probe_ns = 0;
     frame->start_ns = shared->reading_ns;
     thread->model.depth++;
     shared->open_sp |= REPEAT_HAS_FRAME;
+}
+
+static void end_abandoned_repeat(struct recorder_thread *thread, struct process *process)
+{
+    struct thread_view *view = &thread->shared->view;
+
+    thread->shared->open_sp = 0;
+    leave_mpi(process, view, view->inside_since_ns, view->inside_since_ns);
 }
 
 static void close_abandoned_calls(struct recorder_thread *thread, struct process *process,
@@ -49,7 +58,7 @@ static void close_abandoned_calls(struct recorder_thread *thread, struct process
     model->stack_top[0] = caller->pc;
     clear_dead_frames(model, process, caller->sp - CALL_PUSH_BYTES, 0, 0);
     if (!model->depth)
-        thread->shared->open_sp = 0;
+        end_abandoned_repeat(thread, process);
 }
 
 static void enter_posted(struct process *process, const struct posted *posted,
@@ -150,6 +159,8 @@ void model__open(struct recorder_thread *thread, struct frame *frame, u64 start_
 {
     frame->start_ns = start_ns;
     open_call(&thread->model, &recorder.segment->process, frame);
+    if (recorder.segment->process.mpi_threads > 1 && !recorder.has_threads)
+        recorder.has_threads = true;
 }
 
 static bool is_innermost(struct thread *model, struct process *process,
@@ -261,9 +272,9 @@ void model__retire(struct recorder_thread *thread)
 
     if (thread->shared->open_sp && !model->depth)
         add_frame_of_repeat(thread);
-    thread->shared->open_sp = 0;
     while (model->depth)
         drop_frame(model, process);
+    end_abandoned_repeat(thread, process);
     drop_spills(model);
     close_regions(model, process);
     process->mpi_threads -= model->calls_mpi;

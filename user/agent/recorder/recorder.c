@@ -26,10 +26,9 @@
 /* Unlike the recorder, a forked child inherits this. */
 static bool may_record_forks;
 
-static void *map_segment(int fd, u64 bytes)
+static void *map_segment(int fd, u64 bytes, int protection)
 {
-    void *memory =
-        (void *)syscall(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *memory = (void *)syscall(SYS_mmap, NULL, bytes, protection, MAP_SHARED, fd, 0);
 
     if (memory == MAP_FAILED)
         return NULL;
@@ -99,10 +98,12 @@ static bool has_address_space(void)
 static void take_segments(const int *fds)
 {
     struct rank_segment *segment =
-        has_address_space() ? map_segment(fds[0], sizeof(*segment)) : NULL;
-    struct job_tables *job_tables = segment ? map_segment(fds[1], sizeof(*job_tables)) : NULL;
+        has_address_space() ? map_segment(fds[0], sizeof(*segment), PROT_NONE) : NULL;
+    struct job_tables *job_tables =
+        segment ? map_segment(fds[1], sizeof(*job_tables), PROT_READ | PROT_WRITE) : NULL;
 
-    if (!job_tables || !begin_process(segment) || !state__lock())
+    if (!job_tables || !state__open(segment, offsetof(struct rank_segment, threads)) ||
+        !maps__open(&segment->tables) || !begin_process(segment) || !state__lock())
         return;
     recorder.context = 0;
     hooks__forget();

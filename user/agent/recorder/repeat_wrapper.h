@@ -80,7 +80,7 @@ ALWAYS_INLINE bool supply_status(struct recorder_thread *thread, const struct ca
 
 /* A call that has come to a repeat. */
 struct timing {
-    bool is_clocked;
+    bool is_clocked, is_long;
     u64 start_cycles, end_cycles;
     u64 time_ns;   /* if it is clocked */
     u64 weight_ns; /* its own, and that of the calls that it stands for */
@@ -146,7 +146,7 @@ ALWAYS_INLINE bool settle(struct recorder_thread *thread, struct repeat *repeat,
 ALWAYS_INLINE struct timing begin(struct agent_thread *shared, const struct repeat *repeat,
                                   const struct call_rule *rule, const u64 *args, u64 sp)
 {
-    bool has_ticked = *clocks.tick != shared->tick, meets = rule->class == CLASS_COLLECTIVE;
+    bool has_ticked = clocks__tick() != shared->tick, meets = rule->class == CLASS_COLLECTIVE;
     struct timing timing = {.is_clocked = meets || has_ticked ||
                                           repeat->batch.calls >= repeat->first_clocked};
 
@@ -158,6 +158,9 @@ ALWAYS_INLINE struct timing begin(struct agent_thread *shared, const struct repe
     __atomic_store_n(&shared->open_sp, sp, __ATOMIC_RELEASE);
     if (timing.is_clocked)
         timing.start_cycles = arch__cycles();
+    if (timing.is_clocked && recorder.has_threads)
+        enter_mpi(&recorder.segment->process, &shared->view,
+                  repeats__moment_ns(shared, timing.start_cycles));
     if (meets && recorder_settings.breakdown)
         wrappers__arrive(repeat->function, repeat->comm,
                          repeats__moment_ns(shared, timing.start_cycles));
@@ -181,9 +184,14 @@ ALWAYS_INLINE bool end(struct recorder_thread *thread, struct repeat *repeat, u6
     if (timing->is_clocked) {
         timing->time_ns =
             repeats__note_clocked(repeat, (s64)(timing->end_cycles - timing->start_cycles));
+        timing->is_long = timing->time_ns >= LONG_CALL_NS;
         timing->weight_ns = repeats__weight_ns(repeat, timing->time_ns);
-    } else if (!LIKELY(*clocks.tick == shared->tick)) {
+        if (shared->view.inside_since_ns && recorder.segment)
+            leave_mpi(&recorder.segment->process, &shared->view, shared->view.inside_since_ns,
+                      shared->view.inside_since_ns + timing->time_ns);
+    } else if (!LIKELY(clocks__tick() == shared->tick)) {
         timing->weight_ns = repeats__note_long(shared, repeat);
+        timing->is_long = timing->weight_ns > clocks.tick_ns;
     }
     return true;
 }
@@ -217,7 +225,9 @@ ALWAYS_INLINE u64 wrap(u32 function, const struct call_rule *rule,
         batch__add_time(&repeat->batch, timing.time_ns);
     if (!is_alike)
         repeat->batch.diverted++;
-    if (++repeat->batch.calls >= repeat->length)
+    /* After a long call, too: it has earned credit, and its time is not to wait for a full batch.
+     */
+    if (++repeat->batch.calls >= repeat->length || timing.is_long)
         wrappers__add_up(repeat);
     if (!is_alike) {
         fill_call(&call, function, rule, args, &caller);

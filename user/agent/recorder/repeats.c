@@ -1,6 +1,10 @@
 /*
- * Each call of a batch is clocked while the thread has credit for that. Otherwise only the last is,
- * and stands for the short ones before it. Long ones show by a tick of the coarse clock.
+ * Each call of a batch is clocked while the thread has credit for that. Otherwise only the last is.
+ *
+ * A tick of the coarse clock that falls in another call stands for a tick's time. In a quick loop
+ * that would be a poor sample, so the last call stands for the short ones, and a tick counts only
+ * if the thread's last reading is long ago. In a slower loop that says nothing of the call's
+ * length.
  */
 #include "agent/recorder/repeats.h"
 
@@ -17,15 +21,12 @@
 
 void repeats__note_tick(struct agent_thread *shared)
 {
-    shared->tick = *clocks.tick;
+    shared->tick = clocks__tick();
     shared->reading_ns = clocks__now_ns();
     shared->reading_cycles = arch__cycles();
 }
 
-/*
- * The call began within a tick after the last reading, and in a hot loop just after it. One that
- * is shorter than a tick is met only so often, and therefore stands for a whole tick.
- */
+/* The call began within a tick after the last reading, and in a hot loop just after it. */
 u64 repeats__note_long(struct agent_thread *shared, struct repeat *repeat)
 {
     struct batch *batch = &repeat->batch;
@@ -33,7 +34,7 @@ u64 repeats__note_long(struct agent_thread *shared, struct repeat *repeat)
 
     repeats__note_tick(shared);
     most_ns = shared->reading_ns - before_ns;
-    if (most_ns < LONG_CALL_NS)
+    if (most_ns < LONG_CALL_NS && !repeat->by_ticks)
         return 0;
     batch->long_calls.variance += variance_of(clocks.tick_ns);
     if (most_ns <= 2ULL * clocks.tick_ns) {
@@ -62,13 +63,14 @@ static int count_neighbours(const struct rank_segment *segment, const struct age
     return count;
 }
 
-/* The moment at which a batch ends stands for all of it. */
+/* For the overlap of its estimate, the moment at which a batch ends stands for all of it. */
 static void add_to_threads(struct recorder_thread *thread, const struct repeat *repeat)
 {
     struct rank_segment *segment = recorder.segment;
     struct agent_thread *shared = thread->shared;
     u64 estimated_ns = repeat__estimate(repeat).time_ns;
-    int others = segment->process.mpi_threads > 1 ? count_neighbours(segment, shared) : 0;
+    int others =
+        estimated_ns && segment->process.mpi_threads > 1 ? count_neighbours(segment, shared) : 0;
 
     shared->view.calls += repeat__count(repeat);
     shared->view.mpi_ns += repeat->batch.time_ns;
@@ -79,8 +81,6 @@ static void add_to_threads(struct recorder_thread *thread, const struct repeat *
         segment->busiest_worker_estimate_ns = shared->estimated_ns;
     if (!others)
         return;
-    segment->process.overlap_ns +=
-        repeat->batch.time_ns - (others < 0 ? 0 : repeat->batch.time_ns / (others + 1));
     segment->estimated_overlap_ns += estimated_ns - (others < 0 ? 0 : estimated_ns / (others + 1));
 }
 
@@ -98,10 +98,13 @@ static void move_batch(struct recorder_thread *thread, struct repeat *repeat)
 
     struct repeat done = *repeat;
 
+    segment->moving_calls = done.batch.calls;
+    __atomic_thread_fence(__ATOMIC_RELEASE);
     repeat->batch = (struct batch){0};
     __atomic_thread_fence(__ATOMIC_RELEASE);
     REPEAT_TABLES(ADD_TO_TABLE)
     repeat__add_to_process(&done, &segment->process);
+    __atomic_store_n(&segment->moving_calls, 0, __ATOMIC_RELEASE);
     add_to_threads(thread, &done);
     segment->cost_ps += repeat__cost_ps(&done, segment->costs);
     thread->spent_ps += (u64)done.batch.clocked * segment->costs.clocking_ps;
@@ -120,6 +123,8 @@ void repeats__add_up(struct recorder_thread *thread, struct repeat *repeat)
 {
     move_batch(thread, repeat);
     repeats__note_tick(thread->shared);
+    repeat->by_ticks = thread->shared->reading_ns > repeat->began_ns + LONG_CALL_NS / 2;
+    repeat->began_ns = thread->shared->reading_ns;
     clocks__calibrate(thread->shared->reading_ns);
     if (has_credit(thread, thread->shared->reading_ns)) {
         repeat->first_clocked = 0;
@@ -175,7 +180,8 @@ static bool can_follow_request(const struct call_outcome *outcome)
 {
     if (!outcome->request_flags)
         return !outcome->hidden_capacity_bytes;
-    return outcome->frame->peer != PEER_ANY && !recorder.has_request_graves;
+    return outcome->frame->peer != PEER_ANY && !recorder.has_request_graves &&
+           !recorder.segment->process.trust_requests_after_ns;
 }
 
 /* Too short to be measured in a job, so it goes by what bench_agent.py finds, in clock readings. */

@@ -91,9 +91,9 @@ ALWAYS_INLINE u64 repeats__note_clocked(struct repeat *repeat, s64 cycles)
     s64 own_cycles = cycles - clocks.reading_cycles;
     u64 time_ns = clocks__cycles_to_ns(own_cycles > 0 ? own_cycles : 0);
 
-    /* Only this one was chosen at random. An estimate of nothing would pass for none. */
+    /* Only this one was chosen at random. */
     if (repeat->batch.calls == repeat->first_clocked)
-        repeat->typical_ns = time_ns && time_ns < LONG_CALL_NS ? time_ns : 1;
+        repeat->typical_ns = time_ns < LONG_CALL_NS ? time_ns : 0;
     repeat->batch.clocked++;
     return time_ns;
 }
@@ -103,7 +103,7 @@ ALWAYS_INLINE u64 repeats__weight_ns(const struct repeat *repeat, u64 time_ns)
 {
     const struct batch *batch = &repeat->batch;
 
-    return time_ns + (batch->calls == repeat->first_clocked
+    return time_ns + (batch->calls == repeat->first_clocked && !repeat->by_ticks
                           ? (batch->calls + 1ULL - batch->clocked) * repeat->typical_ns
                           : 0);
 }

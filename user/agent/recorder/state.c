@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -30,6 +31,17 @@ static struct recorder_thread *states[MAX_AGENT_THREADS];
 static void (*retire)(struct recorder_thread *thread);
 static pthread_key_t exit_key;
 static bool has_exit_key;
+
+bool state__open(void *memory, u64 bytes)
+{
+    u64 page_bytes = getauxval(AT_PAGESZ), start = (u64)memory & -page_bytes;
+    int error = errno;
+    bool is_open =
+        !syscall(SYS_mprotect, start, (u64)memory + bytes - start, PROT_READ | PROT_WRITE);
+
+    errno = error;
+    return is_open;
+}
 
 void state__nap(void)
 {
@@ -84,9 +96,12 @@ static __attribute__((noinline)) struct recorder_thread *enrol(struct rank_segme
     u32 index = 0, tid = syscall(SYS_gettid);
     struct recorder_thread *thread;
 
-    while (index < MAX_AGENT_THREADS && segment->threads[index].view.tid)
+    while (index < segment->threads_used && segment->threads[index].view.tid)
         index++;
-    thread = index < MAX_AGENT_THREADS ? state_at(index) : NULL;
+    thread = index < MAX_AGENT_THREADS &&
+                     state__open(&segment->threads[index], sizeof(*segment->threads))
+                 ? state_at(index)
+                 : NULL;
     errno = error;
     if (!thread)
         return NULL;
@@ -179,7 +194,7 @@ void state__on_thread_exit(void (*handler)(struct recorder_thread *thread))
 
 struct cpu_times state__cpu_times(struct recorder_thread *thread)
 {
-    u32 tick = clocks.tick ? *clocks.tick : ~thread->times_tick;
+    u32 tick = clocks.tick ? clocks__tick() : ~thread->times_tick;
     struct rusage usage;
 
     if (tick != thread->times_tick && !syscall(SYS_getrusage, RUSAGE_THREAD, &usage))

@@ -7,7 +7,7 @@
 
 #define HIDDEN __attribute__((visibility("hidden")))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define BINDING_SLOTS 64
+#define BINDING_SLOTS 512 /* beyond the id of any function that repeats */
 #define LARGEST_PAGE_BYTES 65536
 
 /* The kernel clears this in a forked child, whose calls are not the rank's. */
@@ -18,6 +18,7 @@ struct recorder {
     u64 generation;
     struct handle_totals *request_totals;
     bool is_stopped;
+    bool has_threads;         /* that call MPI, so that their overlap matters */
     bool has_posted;          /* some repeat may have */
     bool has_request_graves;  /* which a post must clear */
     struct mpi_layout layout; /* a copy, for repeats */
@@ -69,6 +70,8 @@ struct recorder_thread *state__enter(void);
 /* The lock alone. Returns false if it is never released. */
 bool state__lock(void);
 void state__leave(void);
+/* Most of a segment is closed until it is needed, or mlockall would fill it all in. */
+bool state__open(void *memory, u64 bytes);
 /* While waiting for a lock. */
 void state__nap(void);
 /* As of the last tick, like the kernel's own. */

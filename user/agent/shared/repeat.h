@@ -39,7 +39,9 @@ struct repeat {
     u16 first_clocked, length; /* of the batch */
     u32 outstanding;           /* requests that it has posted, for which it must stay */
     struct batch batch;
-    u64 typical_ns; /* what a call that was not clocked is taken to last */
+    u64 typical_ns; /* what a call that was not clocked is taken to last, unless by_ticks */
+    u64 began_ns;   /* the batch */
+    bool by_ticks;  /* its time is estimated from the ticks alone */
 
     /* Of each call. */
     u32 cost_ps;
@@ -96,9 +98,11 @@ static inline u64 variance_of(u64 time_ns)
 static inline struct estimated_time repeat__estimate(const struct repeat *repeat)
 {
     const struct batch *batch = &repeat->batch;
-    u64 short_ns = (u64)(batch->calls - batch->clocked) * repeat->typical_ns;
+    u64 unclocked = batch->calls - batch->clocked;
+    u64 short_ns = repeat->by_ticks ? 0 : unclocked * repeat->typical_ns;
 
-    return (struct estimated_time){short_ns + batch->long_calls.time_ns,
+    /* An estimate of nothing would pass for none. */
+    return (struct estimated_time){(short_ns ?: unclocked != 0) + batch->long_calls.time_ns,
                                    variance_of(short_ns) + batch->long_calls.variance};
 }
 

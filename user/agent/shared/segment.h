@@ -98,6 +98,7 @@ struct rank_segment {
     u32 code_loads; /* how often it has come to the gate for new code */
     u32 threads_used;
     u32 tick_ns;
+    u32 moving_calls; /* from a batch to the tables; lost if the process is killed meanwhile */
     struct agent_costs costs;
     u64 cost_ps;
     u64 voluntary_switches, involuntary_switches; /* at its exit, of threads that have ended too */

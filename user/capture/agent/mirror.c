@@ -1,7 +1,6 @@
 #include "capture/agent/mirror.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "capture/sample/sampling.h"
@@ -106,7 +105,7 @@ void mirror__refresh_views(struct tracee *tracee)
     if (!tracee->by_agent || !link || tracee->left_ns)
         return;
     disown_other_views(tracee);
-    for (u32 i = 0, count = agent_link__thread_count(link->segment); i < count; i++) {
+    for (u32 i = 0, count = agent_link__thread_count(link); i < count; i++) {
         if (i == link->view_count) {
             link->views[i] = take_view(kernel);
             if (!link->views[i])
@@ -232,19 +231,19 @@ void mirror__refresh(struct tracee *tracee)
     struct agent_link *link = tracee->agent;
     struct pending pending = {tracee, 0};
 
-    if (link && link->fd >= 0 && link->segment->state != AGENT_ABSENT) {
-        close(link->fd);
-        link->fd = -1;
-    }
+    if (link)
+        link->is_mapped |= link->segment->state != AGENT_ABSENT;
     if (!tracee->by_agent || !link || tracee->left_ns)
         return;
     mirror_process(tracee, &link->segment->process);
-    for (u32 i = 0; i < agent_link__thread_count(link->segment); i++)
+    for (u32 i = 0; i < agent_link__thread_count(link); i++)
         tracee->process->shared_requests_live += link->segment->threads[i].shared_requests;
     pending.cost_ps = link->segment->cost_ps;
-    agent_link__visit_repeats(link->segment, add_pending, &pending);
+    agent_link__visit_repeats(link, add_pending, &pending);
     link->cost_ns = pending.cost_ps / 1000 - MIN(link->earlier_cost_ns, pending.cost_ps / 1000);
     tracee->process->costs.call_ns = pending.cost_ps / 1000 / MAX(tracee->process->hit_count, 1);
+    if (tracee->exited)
+        tracee->process->losses[LOSS_FUNCTIONS] += link->segment->moving_calls;
     mirror_estimates(tracee);
     mirror__refresh_views(tracee);
     if (link->segment->state == AGENT_FAILED)

@@ -216,7 +216,7 @@ bool offer__make(struct tracee *tracee, int *fds)
         return false;
     examine_new_code(tracee);
     offer__update(tracee);
-    if (link->fd < 0 || link->segment->state != AGENT_ABSENT || tracee->process->began_init)
+    if (link->is_mapped || link->segment->state != AGENT_ABSENT || tracee->process->began_init)
         return false;
     fds[0] = link->fd;
     fds[1] = link->job->fd;

@@ -274,7 +274,10 @@ void harvest__brief_calls(struct harvest *harvest, struct rank_builder *builder)
     struct place_key key = {.tracee_id = builder->tracee->id};
     struct function_totals totals;
 
-    for (key.function = 1; key.function < FIRST_PAIR_FUNCTION; key.function++) {
+    if (builder->tracee->by_agent && builder->tracee->agent)
+        tables__sweep_agent(builder->tracee, TABLE_functions, take_function, harvest);
+    for (key.function = 1; !builder->tracee->by_agent && key.function < FIRST_PAIR_FUNCTION;
+         key.function++) {
         if (builder->tracee->process->hits[key.function] &&
             LOOK_UP(builder->tracee, functions, &key, &totals))
             take_function(&key, &totals, harvest);

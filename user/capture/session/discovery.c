@@ -122,7 +122,7 @@ static void follow_exec(struct tracee *tracee)
 {
     g_autofree char *maps = tracee->agent ? procfs__read(tracee->pid, "maps") : NULL;
 
-    if (tracee->agent ? tracee->agent->fd >= 0 || !maps || strstr(maps, SEGMENT_FILE_NAME)
+    if (tracee->agent ? !tracee->agent->is_mapped || !maps || strstr(maps, SEGMENT_FILE_NAME)
                       : !serial__is(tracee))
         return;
     if (serial__is(tracee))

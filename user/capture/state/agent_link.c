@@ -6,6 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#define UNCOUNTED_THREADS 32
+
 /* Sealed, since the tracer would die of reading beyond a file that the job had cut short. */
 static void *create(size_t bytes, int *fd)
 {
@@ -53,6 +55,7 @@ bool agent_link__open(struct tracee *tracee)
     tracee->agent->segment = segment;
     tracee->agent->job = job->segment;
     tracee->agent->fd = fd;
+    tracee->agent->process = tracee->session->kernel->skeleton ? tracee->process : NULL;
     tracee->agent->examined = g_hash_table_new(NULL, NULL);
     tracee->agent->hooked = g_hash_table_new(NULL, NULL);
     return true;
@@ -66,8 +69,7 @@ void agent_link__close(struct tracee *tracee)
         return;
     link->segment->orders.is_dismissed = true;
     munmap(link->segment, sizeof(*link->segment));
-    if (link->fd >= 0)
-        close(link->fd);
+    close(link->fd);
     g_hash_table_unref(link->hooked);
     g_hash_table_unref(link->examined);
 }
@@ -82,21 +84,24 @@ void agent_link__close_job(struct job *job)
     close(shared->fd);
 }
 
-u32 agent_link__thread_count(const struct rank_segment *segment)
+u32 agent_link__thread_count(const struct agent_link *link)
 {
-    u32 used = __atomic_load_n(&segment->threads_used, __ATOMIC_ACQUIRE);
+    u32 used = __atomic_load_n(&link->segment->threads_used, __ATOMIC_ACQUIRE);
 
+    /* The kernel has not counted the threads that were there before the tracer. */
+    if (link->process)
+        used = MIN(used, link->process->peak_threads + UNCOUNTED_THREADS);
     return MIN(used, MAX_AGENT_THREADS);
 }
 
-void agent_link__visit_repeats(const struct rank_segment *segment,
+void agent_link__visit_repeats(const struct agent_link *link,
                                void (*visit)(const struct repeat *repeat, u32 thread,
                                              void *context),
                                void *context)
 {
-    for (u32 thread = 0, count = agent_link__thread_count(segment); thread < count; thread++) {
+    for (u32 thread = 0, count = agent_link__thread_count(link); thread < count; thread++) {
         for (u32 i = 0; i < REPEATS_PER_THREAD; i++) {
-            const struct repeat *live = &segment->threads[thread].repeats[i];
+            const struct repeat *live = &link->segment->threads[thread].repeats[i];
 
             if (!repeat__has_pending(live))
                 continue;
@@ -115,7 +120,7 @@ void agent_link__note_hold(const struct tracee *tracee, u32 tid, u64 held_ns)
 {
     struct rank_segment *segment = tracee->agent ? tracee->agent->segment : NULL;
 
-    for (u32 i = 0; segment && i < agent_link__thread_count(segment); i++) {
+    for (u32 i = 0; segment && i < agent_link__thread_count(tracee->agent); i++) {
         if (segment->threads[i].view.tid == tid)
             segment->threads[i].held_ns += held_ns;
     }

@@ -12,7 +12,9 @@ struct job_segment {
 struct agent_link {
     struct rank_segment *segment;
     const struct job_segment *job;
-    int fd; /* until the agent has mapped it; then -1 */
+    int fd;
+    const struct process *process; /* if the kernel counts its threads there; else NULL */
+    bool is_mapped;                /* by the agent */
 
     /* The rest is for capture/agent/. */
     GHashTable *examined, *hooked; /* the places of mappings, and of functions */
@@ -30,9 +32,9 @@ void agent_link__close(struct tracee *tracee);
 void agent_link__close_job(struct job *job);
 
 /* The job can say anything, so this is bounded. */
-u32 agent_link__thread_count(const struct rank_segment *segment);
+u32 agent_link__thread_count(const struct agent_link *link);
 /* Gives visit a copy of each repeat that has calls pending. */
-void agent_link__visit_repeats(const struct rank_segment *segment,
+void agent_link__visit_repeats(const struct agent_link *link,
                                void (*visit)(const struct repeat *repeat, u32 thread,
                                              void *context),
                                void *context);

@@ -3,12 +3,23 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SWEEP_NODES 16384
 
+/* Only the nodes that have been written, since reading any others would cost the tracer memory. */
 static struct table table_of(const struct agent_link *link, enum table_id id)
 {
-    return table__by_id(&link->segment->tables, link->job->tables, id);
+    struct table table = table__by_id(&link->segment->tables, link->job->tables, id);
+    const char *file = table__is_of_job(id) ? (char *)link->job->tables : (char *)link->segment;
+    off_t first = (char *)table__node(table, 1) - file;
+    u32 used = __atomic_load_n(&table.head->used, __ATOMIC_ACQUIRE);
+    off_t hole =
+        used ? lseek(table__is_of_job(id) ? link->job->fd : link->fd, first, SEEK_HOLE) : 0;
+    u64 written = MAX(hole - first, 0) / TABLE_NODE_BYTES(table.key_bytes, table.value_bytes);
+
+    table.capacity = MIN(table.capacity, MIN(used, written));
+    return table;
 }
 
 static bool is_function(const struct tracee *tracee, u32 function)
@@ -101,9 +112,9 @@ static void mend_hidden(struct call_totals *totals)
 }
 
 /* Free the head of the result's table. */
-static struct copy copy_nodes(const struct agent_link *link, enum table_id id, u32 first, u32 count)
+static struct copy copy_nodes(const struct agent_link *link, enum table_id id, struct table table,
+                              u32 first, u32 count)
 {
-    struct table table = table_of(link, id);
     size_t bytes = count * TABLE_NODE_BYTES(table.key_bytes, table.value_bytes);
     struct copy copy = {
         id,
@@ -113,18 +124,18 @@ static struct copy copy_nodes(const struct agent_link *link, enum table_id id, u
     memcpy(copy.table.head->buckets, table__node(table, first), bytes);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     if (has_repeats(id))
-        agent_link__visit_repeats(link->segment, add_pending, &copy);
+        agent_link__visit_repeats(link, add_pending, &copy);
     for (u32 number = 1; has_totals(id) && number <= count; number++)
         mend_hidden(table__value(copy.table, table__node(copy.table, number)));
     return copy;
 }
 
 /* Visits the requests that repeats have posted: all, or those of these slots. */
-static void visit_posted(const struct rank_segment *segment, u32 tracee_id, u32 first, u32 count,
+static void visit_posted(const struct agent_link *link, u32 tracee_id, u32 first, u32 count,
                          entry_visitor *visit, void *context)
 {
-    for (u32 i = 0, threads = agent_link__thread_count(segment); i < threads; i++) {
-        const struct agent_thread *thread = &segment->threads[i];
+    for (u32 i = 0, threads = agent_link__thread_count(link); i < threads; i++) {
+        const struct agent_thread *thread = &link->segment->threads[i];
 
         for (u32 slot = first; slot < first + count; slot++) {
             struct posted posted = thread->posted[slot];
@@ -177,8 +188,8 @@ static bool look_up_posted(const struct agent_link *link, const struct handle_ke
 {
     struct search search = {key, state, false};
 
-    visit_posted(link->segment, key->tracee_id, posted__first_way(key->value), POSTED_WAYS,
-                 take_if_wanted, &search);
+    visit_posted(link, key->tracee_id, posted__first_way(key->value), POSTED_WAYS, take_if_wanted,
+                 &search);
     return search.found;
 }
 
@@ -186,11 +197,11 @@ void tables__sweep_agent(const struct tracee *tracee, enum table_id id, entry_vi
                          void *context)
 {
     struct table table = table_of(tracee->agent, id);
-    u32 used = __atomic_load_n(&table.head->used, __ATOMIC_ACQUIRE);
+    u32 used = table.capacity;
 
-    used = MIN(used, table.capacity);
     for (u32 first = 1; first <= used; first += SWEEP_NODES) {
-        struct copy copy = copy_nodes(tracee->agent, id, first, MIN(used - first + 1, SWEEP_NODES));
+        struct copy copy =
+            copy_nodes(tracee->agent, id, table, first, MIN(used - first + 1, SWEEP_NODES));
 
         for (u32 number = 1; number <= copy.table.capacity; number++) {
             struct table_node *node = table__node(copy.table, number);
@@ -202,19 +213,20 @@ void tables__sweep_agent(const struct tracee *tracee, enum table_id id, entry_vi
         g_free(copy.table.head);
     }
     if (id == TABLE_handles)
-        visit_posted(tracee->agent->segment, tracee->id, 0, POSTED_PER_THREAD, visit_if_sound,
+        visit_posted(tracee->agent, tracee->id, 0, POSTED_PER_THREAD, visit_if_sound,
                      &(struct checked_visit){tracee, visit, context});
 }
 
 bool tables__look_up_agent(const struct agent_link *link, enum table_id id, const void *key,
                            void *value)
 {
-    u32 number = table__find(table_of(link, id), key);
+    struct table table = table_of(link, id);
+    u32 number = table__find(table, key);
 
     if (!number)
         return id == TABLE_handles && look_up_posted(link, key, value);
 
-    struct copy copy = copy_nodes(link, id, number, 1);
+    struct copy copy = copy_nodes(link, id, table, number, 1);
 
     memcpy(value, table__value(copy.table, table__node(copy.table, 1)), copy.table.value_bytes);
     g_free(copy.table.head);
