@@ -1,6 +1,4 @@
 /* A hot rank that fills the memory which it shares with the tracer with garbage. */
-#include <sys/mman.h>
-
 #include <mpitrace.h>
 #include <sys/mman.h>
 

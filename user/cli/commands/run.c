@@ -33,7 +33,8 @@ static const struct argp_option options[] = {
      "until calls are too frequent for them",
      2},
     {"no-agent", OPTION_NO_AGENT, 0, 0,
-     "Load nothing into the job. Frequent calls are then sampled, and first calls may be missed", 2},
+     "Load nothing into the job. Frequent calls are then sampled, and first calls may be missed",
+     2},
     {0},
 };
 
