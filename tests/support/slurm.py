@@ -10,6 +10,7 @@ from pathlib import Path
 from support.live import background, wait_until
 from support.mpis import MPITRACE, OPEN_MPI, ROOT
 
+# PMIx names a folder in TmpFS after the job's number, which an earlier cluster has had too.
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost=node1(127.0.0.1)
@@ -22,6 +23,7 @@ SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/slurmd.pid
 SlurmctldLogFile={folder}/slurmctld.log
 SlurmdLogFile={folder}/slurmd.log
+TmpFS={folder}
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
