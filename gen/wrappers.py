@@ -25,13 +25,31 @@ ALWAYS_INLINE int call_{row.name}(const u64 *args)
         {", ".join(f"args[{number}]" for number in numbers)});
 }}
 
+#define WRAPPER ((struct wrapper){{ \\
+    {row.id}, &function_rules[{row.id}], &hook_{row.name}, call_{row.name}}})
+
+static __attribute__((noinline)) u32 wrap_any_{row.name}(
+    u64 *args, const struct entry *entry, struct repeat *repeat)
+{{
+    return wrap_any(WRAPPER, args, entry, repeat);
+}}
+
+static __attribute__((noinline)) u32 finish_{row.name}(
+    const u64 *args, const struct entry *entry, struct recorder_thread *thread,
+    struct repeat *repeat, u32 result)
+{{
+    return finish(WRAPPER, thread, repeat, args, entry, (struct timing){{0}}, result);
+}}
+
 static int wrap_{row.name}({parameters})
 {{
     u64 args[] = {{0, {", ".join(f"a{number}" for number in numbers)}}};
+    u64 kept[{row.argument_count + 1}];
 
-    return wrap({row.id}, &function_rules[{row.id}], &hook_{row.name}, args, THIS_CALLER,
-                call_{row.name});
+    return wrap(WRAPPER, args, kept, THIS_ENTRY, wrap_any_{row.name}, finish_{row.name});
 }}
+
+#undef WRAPPER
 """
 
 

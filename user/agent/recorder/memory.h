@@ -9,6 +9,11 @@
 #define SMALLEST_PAGE_SHIFT 12
 #define KNOWN_PAGES 4096
 
+/* Set by a file that reads only what a call has just written, and succeeded. */
+#ifndef READS_ONLY_RESULTS
+#define READS_ONLY_RESULTS false
+#endif
+
 extern u64 readable_pages[KNOWN_PAGES] __attribute__((visibility("hidden")));
 
 /* Asks the kernel whatever is known. */
@@ -34,7 +39,7 @@ static inline bool memory__is_readable(u64 address, u64 bytes)
 /* Like BPF's helper, it leaves zeros if it fails. */
 static inline __attribute__((always_inline)) long target_read(void *to, u32 size, u64 address)
 {
-    if (!memory__is_readable(address, size)) {
+    if (!READS_ONLY_RESULTS && !memory__is_readable(address, size)) {
         __builtin_memset(to, 0, size);
         return -1;
     }

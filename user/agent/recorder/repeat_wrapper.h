@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#define READS_ONLY_RESULTS true
+
 #include "agent/recorder/posted_requests.h"
 #include "agent/recorder/repeats.h"
 #include "agent/recorder/wrappers.h"
@@ -12,12 +14,22 @@
 
 typedef u32 __attribute__((may_alias)) any_u32;
 
+/* Where the wrapper was called from. Its frame record starts with the caller's frame pointer. */
+struct entry {
+    u64 pc, sp;
+    const u64 *frame;
+};
+
+#define THIS_ENTRY                                                                                 \
+    ((struct entry){(u64)__builtin_return_address(0), (u64)__builtin_dwarf_cfa(),                  \
+                    __builtin_frame_address(0)})
+
 ALWAYS_INLINE void fill_call(struct wrapped_call *call, u32 function, const struct call_rule *rule,
-                             const u64 *args, const struct caller *caller)
+                             const u64 *args, const struct entry *entry)
 {
     call->function = function;
     call->is_fortran = false;
-    call->caller = *caller;
+    call->caller = (struct caller){entry->pc, entry->sp, *entry->frame};
 #pragma GCC unroll 16
     for (u32 position = 1; position <= AGENT_CALL_ARGUMENTS; position++)
         call->args[position] = position <= rule->argument_count ? args[position] : 0;
@@ -58,8 +70,28 @@ ALWAYS_INLINE struct repeat *find_repeat(struct recorder_thread *thread, u32 fun
         if (++index == key.first_way + REPEAT_WAYS)
             return NULL;
     }
-    shared->open_repeat = index;
+    thread->last_repeat->successor = &shared->repeats[index];
     return &shared->repeats[index];
+}
+
+/* Loops make their calls in the same order, so this is nearly always the one, with no search. */
+ALWAYS_INLINE struct repeat *foresee_repeat(const struct recorder_thread *thread, u32 function,
+                                            const struct call_rule *rule, const u64 *args, u64 pc,
+                                            u64 sp)
+{
+    struct repeat_key key = repeats__arguments(thread, function, rule, args);
+    struct repeat *repeat = thread->last_repeat->successor;
+
+    if (!LIKELY(repeat && repeat->return_address == pc && repeat->context == key.context))
+        return NULL;
+#pragma GCC unroll 8
+    for (u32 i = 0; i < key.count; i++) {
+        if (!LIKELY(repeat->key[i] == key.words[i]))
+            return NULL;
+    }
+    if (!LIKELY(!repeat->site_offset) && *(const u64 *)(sp + repeat->site_offset) != repeat->site)
+        return NULL;
+    return LIKELY(!thread->model.depth && !thread->shared->open_sp) ? repeat : NULL;
 }
 
 /* Replaces an ignored status. Returns false if there is no room for that. */
@@ -135,33 +167,47 @@ ALWAYS_INLINE bool settle(struct recorder_thread *thread, struct repeat *repeat,
     if (status.source != repeat->status_source ||
         (repeat->capacity_bytes && status.bytes > repeat->capacity_bytes))
         return false;
-    if (repeat->capacity_bytes) {
-        repeat->batch.completions.count++;
+    if (repeat->capacity_bytes)
         completions__add_message(&repeat->batch.completions, status.bytes);
-    }
     return true;
 }
 
-/* The other ranks need the time of every arrival at a collective. */
-ALWAYS_INLINE struct timing begin(struct agent_thread *shared, const struct repeat *repeat,
-                                  const struct call_rule *rule, const u64 *args, u64 sp)
+ALWAYS_INLINE void publish(struct recorder_thread *thread, struct repeat *repeat,
+                           const struct call_rule *rule, const u64 *args, u64 sp)
 {
-    bool has_ticked = clocks__tick() != shared->tick, meets = rule->class == CLASS_COLLECTIVE;
-    struct timing timing = {.is_clocked = meets || has_ticked ||
-                                          repeat->batch.calls >= repeat->first_clocked};
+    struct agent_thread *shared = thread->shared;
 
-    if (!LIKELY(!has_ticked))
-        repeats__note_tick(shared);
+    thread->last_repeat = repeat;
+    shared->open_repeat = repeat->index;
     if (rule->position[ROLE_RECV_TAG] || rule->position[ROLE_SEND_TAG])
         shared->open_tag =
             (s32)args[rule->position[ROLE_RECV_TAG] ?: rule->position[ROLE_SEND_TAG]];
     __atomic_store_n(&shared->open_sp, sp, __ATOMIC_RELEASE);
+}
+
+/* The other ranks need the time of every arrival at a collective. */
+ALWAYS_INLINE bool is_to_be_clocked(const struct agent_thread *shared, const struct repeat *repeat,
+                                    const struct call_rule *rule)
+{
+    return rule->class == CLASS_COLLECTIVE || repeat->batch.calls >= repeat->first_clocked ||
+           clocks__tick() != shared->tick;
+}
+
+ALWAYS_INLINE struct timing begin(struct recorder_thread *thread, struct repeat *repeat,
+                                  const struct call_rule *rule, const u64 *args, u64 sp)
+{
+    struct agent_thread *shared = thread->shared;
+    struct timing timing = {.is_clocked = is_to_be_clocked(shared, repeat, rule)};
+
+    if (timing.is_clocked && !LIKELY(clocks__tick() == shared->tick))
+        repeats__note_tick(shared);
+    publish(thread, repeat, rule, args, sp);
     if (timing.is_clocked)
         timing.start_cycles = arch__cycles();
     if (timing.is_clocked && recorder.has_threads)
         enter_mpi(&recorder.segment->process, &shared->view,
                   repeats__moment_ns(shared, timing.start_cycles));
-    if (meets && recorder_settings.breakdown)
+    if (rule->class == CLASS_COLLECTIVE && recorder_settings.breakdown)
         wrappers__arrive(repeat->function, repeat->comm,
                          repeats__moment_ns(shared, timing.start_cycles));
     return timing;
@@ -196,47 +242,98 @@ ALWAYS_INLINE bool end(struct recorder_thread *thread, struct repeat *repeat, u6
     return true;
 }
 
-/* call_real passes the arguments on to the hook's function. */
-ALWAYS_INLINE u64 wrap(u32 function, const struct call_rule *rule,
-                       const struct installed_hook *hook, u64 *args, struct caller caller,
-                       int (*call_real)(const u64 *args))
+/* What a generated wrapper is made of. All of it is constant there. */
+struct wrapper {
+    u32 function;
+    const struct call_rule *rule;
+    const struct installed_hook *hook;
+    int (*call_real)(const u64 *args);
+};
+
+ALWAYS_INLINE u32 finish(struct wrapper wrapper, struct recorder_thread *thread,
+                         struct repeat *repeat, const u64 *args, const struct entry *entry,
+                         struct timing timing, u32 result)
 {
-    struct recorder_thread *thread = this_thread;
-    struct repeat *repeat =
-        LIKELY(recorder.context && thread) ? find_repeat(thread, function, rule, args, &caller) : 0;
     struct wrapped_call call;
-    struct status_room room;
 
-    if (!LIKELY(repeat && keep_requests(thread->shared, rule, args, &recorder.layout) &&
-                supply_status(thread, rule, args, &recorder.layout, &room))) {
-        fill_call(&call, function, rule, args, &caller);
-        return wrappers__call(hook, &call, true);
-    }
-
-    struct timing timing = begin(thread->shared, repeat, rule, args, caller.sp);
-    u32 result = call_real(args);
-
-    if (!end(thread, repeat, caller.sp, &timing))
+    if (!end(thread, repeat, entry->sp, &timing))
         return result;
 
-    bool is_alike = LIKELY(!result && settle(thread, repeat, rule, args, &timing));
+    bool is_alike = LIKELY(!result && settle(thread, repeat, wrapper.rule, args, &timing));
 
     if (timing.is_clocked && is_alike)
         batch__add_time(&repeat->batch, timing.time_ns);
     if (!is_alike)
         repeat->batch.diverted++;
-    /* After a long call, too: it has earned credit, and its time is not to wait for a full batch.
-     */
+    /* A long call has earned credit, and its time is not to wait for a full batch. */
     if (++repeat->batch.calls >= repeat->length || timing.is_long)
         wrappers__add_up(repeat);
     if (!is_alike) {
-        fill_call(&call, function, rule, args, &caller);
+        fill_call(&call, wrapper.function, wrapper.rule, args, entry);
         wrappers__divert(&call, result, timing.is_clocked ? (s64)timing.time_ns : -1);
     }
     return result;
 }
 
-/* Must stand in the wrapper itself. The frame record starts with the caller's frame pointer. */
-#define THIS_CALLER                                                                                \
-    ((struct caller){(u64)__builtin_return_address(0), (u64)__builtin_dwarf_cfa(),                 \
-                     *(const u64 *)__builtin_frame_address(0)})
+/* Any call. repeat is the one that was foreseen, or NULL. */
+ALWAYS_INLINE u32 wrap_any(struct wrapper wrapper, u64 *args, const struct entry *entry,
+                           struct repeat *repeat)
+{
+    struct recorder_thread *thread = this_thread;
+    const struct call_rule *rule = wrapper.rule;
+    struct wrapped_call call;
+    struct status_room room;
+
+    if (!repeat && recorder.context && thread)
+        repeat = find_repeat(thread, wrapper.function, rule, args,
+                             &(struct caller){entry->pc, entry->sp, 0});
+    if (!LIKELY(repeat && keep_requests(thread->shared, rule, args, &recorder.layout) &&
+                supply_status(thread, rule, args, &recorder.layout, &room))) {
+        fill_call(&call, wrapper.function, rule, args, entry);
+        return wrappers__call(wrapper.hook, &call, true);
+    }
+
+    struct timing timing = begin(thread, repeat, rule, args, entry->sp);
+
+    return finish(wrapper, thread, repeat, args, entry, timing, wrapper.call_real(args));
+}
+
+/* The two ways out of the quickest case, each a function of its own to keep that one short. */
+typedef u32 any_wrapper(u64 *args, const struct entry *entry, struct repeat *repeat);
+typedef u32 finisher(const u64 *args, const struct entry *entry, struct recorder_thread *thread,
+                     struct repeat *repeat, u32 result);
+
+/* Takes a call that is foreseen and not clocked by itself. kept gets a copy of its arguments. */
+ALWAYS_INLINE u32 wrap(struct wrapper wrapper, u64 *args, u64 *kept, struct entry entry,
+                       any_wrapper *wrap_otherwise, finisher *finish_otherwise)
+{
+    struct recorder_thread *thread = this_thread;
+    const struct call_rule *rule = wrapper.rule;
+    struct repeat *repeat =
+        LIKELY(recorder.context && thread)
+            ? foresee_repeat(thread, wrapper.function, rule, args, entry.pc, entry.sp)
+            : NULL;
+    struct status_room room;
+    bool is_quick = LIKELY(repeat && !is_to_be_clocked(thread->shared, repeat, rule) &&
+                           keep_requests(thread->shared, rule, args, &recorder.layout) &&
+                           supply_status(thread, rule, args, &recorder.layout, &room));
+
+#pragma GCC unroll 16
+    for (u32 position = 0; position <= rule->argument_count; position++)
+        kept[position] = args[position];
+    if (!is_quick)
+        return wrap_otherwise(kept, &(struct entry){entry.pc, entry.sp, entry.frame}, repeat);
+    publish(thread, repeat, rule, args, entry.sp);
+
+    u32 result = wrapper.call_real(args);
+    struct agent_thread *shared = thread->shared;
+
+    if (!LIKELY(!result && shared->open_sp == entry.sp && this_thread == thread &&
+                clocks__tick() == shared->tick &&
+                settle(thread, repeat, rule, kept, &(struct timing){0})))
+        return finish_otherwise(kept, &(struct entry){entry.pc, entry.sp, entry.frame}, thread,
+                                repeat, result);
+    shared->open_sp = 0;
+    repeat->batch.calls++;
+    return 0;
+}

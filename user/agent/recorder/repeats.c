@@ -147,7 +147,7 @@ static bool remember_binding(struct recorder_thread *thread, const struct wrappe
         return false;
     if (!thread->model.caller_at)
         return without_code_tag(frame->place) == call->caller.pc;
-    if (offset > MAX_BINDING_FRAME_BYTES)
+    if (!offset || offset > MAX_BINDING_FRAME_BYTES)
         return false;
     *binding = (struct binding){call->caller.pc, offset};
     return true;
@@ -236,6 +236,8 @@ void repeats__remember(struct recorder_thread *thread, const struct wrapped_call
     recorder.has_posted |= outcome->request_flags != 0;
     repeat->context = key.context;
     repeat->site = key.site;
+    repeat->site_offset = thread->model.caller_at ? thread->model.caller_at - call->caller.sp : 0;
+    repeat->index = repeat - thread->shared->repeats;
     for (u32 i = 0; i < key.count; i++)
         repeat->key[i] = key.words[i];
     repeat->status_source = status_source;

@@ -18,19 +18,15 @@ ALWAYS_INLINE void repeat_key__add(struct repeat_key *key, const struct call_rul
         key->words[key->count++] = args[rule->position[role]];
 }
 
-ALWAYS_INLINE struct repeat_key repeats__key(const struct recorder_thread *thread, u32 function,
-                                             const struct call_rule *rule, const u64 *args,
-                                             const struct caller *caller)
+/* Without its site. */
+ALWAYS_INLINE struct repeat_key repeats__arguments(const struct recorder_thread *thread,
+                                                   u32 function, const struct call_rule *rule,
+                                                   const u64 *args)
 {
-    const struct binding *binding = &thread->bindings[function % BINDING_SLOTS];
     struct repeat_key key;
-    u64 hash;
 
     key.context = recorder.context + thread->model.region + 2ULL * function;
-    key.site = caller->pc;
     key.count = 0;
-    if (__builtin_expect(caller->pc == binding->return_address, false))
-        key.site = *(const u64 *)(caller->sp + binding->offset);
     repeat_key__add(&key, rule, args, ROLE_SEND_COUNT);
     repeat_key__add(&key, rule, args, ROLE_SEND_TYPE);
     repeat_key__add(&key, rule, args, ROLE_RECV_COUNT);
@@ -43,6 +39,20 @@ ALWAYS_INLINE struct repeat_key repeats__key(const struct recorder_thread *threa
     if (rule->class == CLASS_COLLECTIVE)
         key.words[key.count++] = rule->position[ROLE_SEND_BUF] &&
                                  args[rule->position[ROLE_SEND_BUF]] == recorder.layout.in_place;
+    return key;
+}
+
+ALWAYS_INLINE struct repeat_key repeats__key(const struct recorder_thread *thread, u32 function,
+                                             const struct call_rule *rule, const u64 *args,
+                                             const struct caller *caller)
+{
+    const struct binding *binding = &thread->bindings[function % BINDING_SLOTS];
+    struct repeat_key key = repeats__arguments(thread, function, rule, args);
+    u64 hash;
+
+    key.site = caller->pc;
+    if (__builtin_expect(caller->pc == binding->return_address, false))
+        key.site = *(const u64 *)(caller->sp + binding->offset);
     hash = key.site + thread->model.region;
 #pragma GCC unroll 8
     for (u32 i = 0; i < key.count; i++)

@@ -111,6 +111,7 @@ static __attribute__((noinline)) struct recorder_thread *enrol(struct rank_segme
     __builtin_memset(thread, 0, sizeof(*thread));
     thread->statuses = statuses;
     thread->shared = &segment->threads[index];
+    thread->last_repeat = thread->shared->repeats;
     thread->is_first = tid == syscall(SYS_getpid);
     thread->random = tid;
     thread->model.view = index + 1;

@@ -49,6 +49,7 @@ struct arrival {
 
 struct recorder_thread {
     struct agent_thread *shared;
+    struct repeat *last_repeat; /* never NULL */
     bool is_first;
     u32 next_victim, unused_evictions;
     u64 random;

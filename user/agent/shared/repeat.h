@@ -33,8 +33,12 @@ struct batch {
 
 struct repeat {
     u64 context; /* 0 in an empty one */
-    u64 site;    /* the return address into the program */
+    u64 return_address;
+    u64 site; /* the return address into the program */
     u64 key[REPEAT_KEY_WORDS];
+    struct repeat *successor; /* that its thread came to after it, the last time */
+    u16 site_offset;          /* above the stack pointer, through a binding; else 0 */
+    u16 index;
     s32 status_source;
     u16 first_clocked, length; /* of the batch */
     u32 outstanding;           /* requests that it has posted, for which it must stay */
@@ -56,7 +60,7 @@ struct repeat {
     /* For the view of a call in progress. */
     u32 function;
     s32 peer, dest;
-    u64 place, region, comm, comm_id, return_address;
+    u64 place, region, comm, comm_id;
 };
 
 /* Whether a handle among a repeat's arguments may stand for another object after such a call. */
@@ -132,7 +136,7 @@ static inline void repeat__add_function(const struct repeat *repeat, struct func
     repeat__add_totals(repeat, &sums->totals);
     for (u32 i = 0; repeat->batch.clocked && i < HISTOGRAM_BUCKETS; i++)
         sums->latency_ns[i] += repeat->batch.latency_ns[i];
-    for (u32 i = 0; repeat->batch.completions.count && i < HISTOGRAM_BUCKETS; i++)
+    for (u32 i = 0; repeat->capacity_bytes && i < HISTOGRAM_BUCKETS; i++)
         sums->message_bytes[i] += repeat->batch.completions.message_bytes[i];
     if (repeat->sent_bucket)
         sums->message_bytes[(repeat->sent_bucket - 1) % HISTOGRAM_BUCKETS] += repeat__count(repeat);
