@@ -3,51 +3,13 @@
 import json
 import subprocess
 
+from support.hosts import launch, wire, write_remote_shell
 from support.live import once_traced, ready_ranks, wait_until
 from support.mpis import MPITRACE, OPEN_MPI
 from support.nodes import cluster
 from support.tracing import TIMEOUT_S, json_report, mpitrace
 
-SUBNET = "10.77.0"  # seen only within the test's namespaces
 HOSTS, RANKS, ROUNDS = 3, 6, 9
-
-
-def in_network(node, script):
-    subprocess.run(["nsenter", "-t", str(node.pid), "--net", "sh", "-ec", script], check=True)
-
-
-def wire(head, nodes):
-    in_network(head, "ip link add eth0 type bridge; ip link set eth0 up")
-    in_network(head, f"ip address add {SUBNET}.100/24 dev eth0")
-    for number, node in enumerate(nodes, 1):
-        in_network(head, f"ip link add port{number} type veth peer name eth0 netns {node.pid}")
-        in_network(head, f"ip link set port{number} master eth0 up")
-        in_network(node, f"ip address add {SUBNET}.{number}/24 dev eth0; ip link set eth0 up")
-
-
-def write_remote_shell(nodes):
-    file = nodes[0].folder / "enter"
-    cases = [f"{SUBNET}.{number}) pid={node.pid};;" for number, node in enumerate(nodes, 1)]
-    file.write_text(
-        f"#!/bin/sh\ncase $1 in {' '.join(cases)} *) exit 1;; esac\nshift\n"
-        'exec nsenter -t "$pid" --pid --mount --net --uts sh -c "$*"\n'
-    )
-    file.chmod(0o755)
-    return file
-
-
-def launch(mpi, shell, host_count):
-    hosts = ",".join(f"{SUBNET}.{number}:2" for number in range(1, host_count + 1))
-    if mpi.family == "mpich":
-        options = ["-launcher", "rsh", "-launcher-exec", shell, "-localhost", f"{SUBNET}.100"]
-        variables = {"UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "eth0"}
-        return [mpi.launcher[0], *options, "-hosts", hosts], variables
-    variables = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_mpi_yield_when_idle": "1"}
-    for prefix in ("OMPI_MCA", "PRTE_MCA"):
-        variables[f"{prefix}_plm_rsh_agent"] = variables[f"{prefix}_plm_ssh_agent"] = str(shell)
-        variables[f"{prefix}_plm_rsh_no_tree_spawn"] = "1"
-        variables[f"{prefix}_oob_tcp_if_include"] = "eth0"
-    return [mpi.launcher[0], "--map-by", "node", "--bind-to", "none", "--host", hosts], variables
 
 
 def start_job(mpi, head, nodes, ranks, *command):

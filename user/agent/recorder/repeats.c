@@ -187,14 +187,14 @@ static bool can_follow_request(const struct call_outcome *outcome)
 /* Too short to be measured in a job, so it goes by what bench_agent.py finds, in clock readings. */
 static u32 cost_ps(const struct call_rule *rule)
 {
-    u32 thousandths = 400;
+    u32 thousandths = 300;
 
     if (rule->class == CLASS_COLLECTIVE)
-        thousandths = 1700;
+        thousandths = 1500;
     else if (rule->position[ROLE_NEW_REQUEST] ||
              (rule->class == CLASS_WAIT && !rule->position[ROLE_FLAG] &&
               !rule->position[ROLE_OUTCOUNT]))
-        thousandths = 1100;
+        thousandths = 900;
     return thousandths * clocks.reading_ns;
 }
 
