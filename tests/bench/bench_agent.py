@@ -22,7 +22,7 @@ from harness import (
 
 from support.mpis import OPEN_MPI
 
-REPEATING = ["null", "self", "test"]
+REPEATING = ["null", "self", "sizes", "test"]
 OTHERS = ["waitall", "many_communicators", "collectives"]
 # The machine's speed can change by a third within a second, so the variants take quick turns.
 WINDOW_SECONDS = 0.01

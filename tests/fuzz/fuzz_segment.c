@@ -143,7 +143,7 @@ static void change_thread(struct input *input, struct rank_segment *segment)
         return;
     }
     scribble(input, repeat, offsetof(struct repeat, batch.latency_ns));
-    scribble(input, &repeat->batch.completions, offsetof(struct completions, message_bytes) + 8);
+    scribble(input, repeat->batch.message_bytes, 8);
     scribble(input, &repeat->typical_ns, sizeof(*repeat) - offsetof(struct repeat, typical_ns));
     repeat->function = choice < 224 ? take_function(input) : repeat->function;
 }

@@ -114,7 +114,7 @@ def test_languages_and_regions(tmp_path, mpi):
         "mpif": mpi.launch(2, mpi.build("calls/ring_fortran.F90")),
         "f08": mpi.launch(2, mpi.build("calls/ring_fortran.F90", "-DUSE_MPI_F08")),
         "pcontrol": mpi.launch(2, mpi.build("regions/pcontrol.c", "-O2")),
-        "markers": mpi.launch(2, build_markers(tmp_path, mpi.compilers["c"])),
+        "markers": mpi.launch(2, build_markers(tmp_path, mpi.compilers["c"], mpi=mpi)),
         "fortran_regions": mpi.launch(1, tmp_path / "a.out"),
     }
     if mpi == OPEN_MPI:

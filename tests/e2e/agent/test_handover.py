@@ -72,7 +72,7 @@ def test_hot_loops(tmp_path, mpi):
         check_regions(rank)
         check_epochs(rank)
         requests = rank["handles"]["request"]
-        posts = ("MPI_Irecv", "MPI_Isend", "MPI_Issend", "MPI_Recv_init")
+        posts = ("MPI_Irecv", "MPI_Isend", "MPI_Issend", "MPI_Ibarrier", "MPI_Recv_init")
         made = sum(rank["calls"][name]["count"] for name in posts)
         assert (requests["made"], requests["live"]) == (made, 1)
     analysis = report["analysis"]

@@ -217,7 +217,23 @@ static __attribute__((noinline)) void echo(int count, MPI_Datatype type, long by
     tally_message(rank, bytes);
 }
 
-/* There are more sizes than a thread remembers. The receive's arguments never change. */
+/* The room changes too. Beside a collective's request, they are the call model's to complete. */
+static void vary_requests(void)
+{
+    for (int i = 0; i < 3 * ROUNDS; i++) {
+        int count = i * 7 % 300;
+        long bytes = 4L * count;
+        MPI_Request requests[3] = {[2] = MPI_REQUEST_NULL};
+
+        RECEIVING(bytes, MPI_Irecv(in, count + i % 3, MPI_INT, rank, 0, WORLD, requests));
+        SENDING(rank, bytes, MPI_Issend(out, count, MPI_INT, rank, 0, WORLD, requests + 1));
+        if (i % 50 == 0)
+            PLAIN(MPI_Ibarrier(MPI_COMM_SELF, &requests[2]));
+        PLAIN(MPI_Waitall(3, requests, MPI_STATUSES_IGNORE));
+    }
+}
+
+/* The receive's arguments never change. */
 static void vary_sizes(void)
 {
     for (int i = 0; i < 3000; i++)
@@ -383,6 +399,7 @@ int main(void)
     complete_many();
     cancel_some();
     meet();
+    vary_requests();
     vary_sizes();
     receive_from_anyone();
     reuse_handles();

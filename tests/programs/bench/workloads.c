@@ -33,6 +33,16 @@ static void send_to_self(void)
     MPI_Recv(&answer, 1, MPI_DOUBLE, rank, 0, MPI_COMM_WORLD, &status);
 }
 
+static void varying_sizes(void)
+{
+    static char out[64], in[64];
+    static unsigned turn;
+    int bytes = (int)(1 + turn++ * 7 % 61);
+
+    MPI_Send(out, bytes, MPI_CHAR, rank, 0, MPI_COMM_WORLD);
+    MPI_Recv(in, bytes, MPI_CHAR, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 static void exchange_on(MPI_Comm comm, int peer)
 {
     MPI_Request requests[2];
@@ -108,6 +118,7 @@ static const struct workload {
 } workloads[] = {
     {"null", null_call, 1, 1},
     {"self", send_to_self, 2, 1},
+    {"sizes", varying_sizes, 2, 1},
     {"waitall", waitall, 3, 1},
     {"one_communicator", one_communicator, 3, 1},
     {"many_communicators", many_communicators, 3, 1},

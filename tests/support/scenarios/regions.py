@@ -19,18 +19,18 @@ def counts(owner, key="calls"):
     return {name: item["count"] for name, item in owner[key].items()}
 
 
-def build_markers(folder, compiler, *flags, library_flags=()):
+def build_markers(folder, compiler, *flags, library_flags=(), mpi=OPEN_MPI):
     """A stripped program that needs a stripped library."""
     common = ["-O2", "-s", f"-I{INCLUDE}"]
     library = ["cc", *common, "-shared", "-fPIC", *library_flags, SOURCES / "library.c"]
     subprocess.run([*library, "-o", folder / "libwork.so"], check=True)
     program = [compiler, *common, *flags, SOURCES / "markers.c", "-pthread", folder / "libwork.so"]
-    subprocess.run([*program, "-o", folder / "markers"], check=True, env=OPEN_MPI.environment())
+    subprocess.run([*program, "-o", folder / "markers"], check=True, env=mpi.environment())
     return folder / "markers"
 
 
 def check_markers_in_stripped_files(folder, mpi):
-    program = build_markers(folder, mpi.compilers["c"])
+    program = build_markers(folder, mpi.compilers["c"], mpi=mpi)
 
     for rank in trace_job(folder, mpi, 2, program).report["ranks"]:
         assert entries(rank) == MARKED

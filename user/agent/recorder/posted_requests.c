@@ -31,7 +31,7 @@ static int find_arrivals(struct agent_thread *shared, const struct completion *c
         if (!posted || found == MOST_COMPLETED)
             return -1;
 
-        u64 capacity = posted__repeat(shared, posted)->capacity_bytes;
+        u64 capacity = posted->elements * posted__repeat(shared, posted)->capacity_bytes;
 
         if (capacity &&
             (object_status(layout, completion->statuses + (u64)position * layout->status_bytes,
@@ -71,8 +71,10 @@ bool posted__complete(struct recorder_thread *thread, const struct completion *c
             done->shared_ns += completion->time_ns ? completion->time_ns / count : 0;
         else
             done->time_ns += completion->time_ns;
-        if (repeat->capacity_bytes)
-            completions__add_message(done, arrivals[i].bytes);
+        if (repeat->capacity_bytes) {
+            batch__add_arrival(&repeat->batch, arrivals[i].bytes);
+            repeat->batch.hidden_capacity_bytes -= posted->elements * repeat->capacity_bytes;
+        }
         if (posted->is_clocked) {
             end_ns = end_ns ?: clocks__now_ns();
             note_lifetime(posted, end_ns);

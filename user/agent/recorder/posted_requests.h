@@ -52,7 +52,7 @@ ALWAYS_INLINE void posted__remove(struct agent_thread *shared, struct posted *po
 
 /* start_ns is 0 if the call was not clocked. Returns false if it is the call model's to do. */
 ALWAYS_INLINE bool posted__add(struct agent_thread *shared, struct repeat *repeat, u64 variable,
-                               u64 start_ns)
+                               u32 elements, u64 start_ns)
 {
     const struct mpi_layout *layout = &recorder.layout;
     u64 request = request_at(layout, variable, 0), key = posted__key(layout, request, variable);
@@ -66,10 +66,12 @@ ALWAYS_INLINE bool posted__add(struct agent_thread *shared, struct repeat *repea
         *slot = (struct posted){key,
                                 variable,
                                 start_ns ?: shared->reading_ns,
+                                elements,
                                 tag == layout->any_tag ? TAG_WILDCARD : tag,
                                 shared->open_repeat,
                                 start_ns != 0};
         repeat->outstanding++;
+        repeat->batch.hidden_capacity_bytes += elements * repeat->capacity_bytes;
         shared->shared_requests += key >> 63;
     }
     posted__unlock(shared);

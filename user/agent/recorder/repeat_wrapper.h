@@ -145,10 +145,9 @@ ALWAYS_INLINE bool complete_requests(struct recorder_thread *thread, const struc
         });
 }
 
-/* For a call that has succeeded. Returns false, with nothing done, if it is not like the others. */
-ALWAYS_INLINE bool settle(struct recorder_thread *thread, struct repeat *repeat,
-                          const struct call_rule *rule, const u64 *args,
-                          const struct timing *timing)
+ALWAYS_INLINE bool settle_outcome(struct recorder_thread *thread, struct repeat *repeat,
+                                  const struct call_rule *rule, const u64 *args,
+                                  const struct timing *timing)
 {
     struct status_view status;
 
@@ -157,6 +156,8 @@ ALWAYS_INLINE bool settle(struct recorder_thread *thread, struct repeat *repeat,
     if (rule->position[ROLE_NEW_REQUEST])
         return posted__add(
             thread->shared, repeat, ARGUMENT(ROLE_NEW_REQUEST),
+            repeats__elements(rule, args,
+                              rule->position[ROLE_SEND_COUNT] ? ROLE_SEND_COUNT : ROLE_RECV_COUNT),
             timing->is_clocked ? repeats__moment_ns(thread->shared, timing->start_cycles) : 0);
     if (rule->class == CLASS_COLLECTIVE && recorder_settings.breakdown)
         wrappers__depart(timing->time_ns);
@@ -165,10 +166,28 @@ ALWAYS_INLINE bool settle(struct recorder_thread *thread, struct repeat *repeat,
     if (rule->position[ROLE_FLAG] || !rule->position[ROLE_STATUS])
         return true;
     if (status.source != repeat->status_source ||
-        (repeat->capacity_bytes && status.bytes > repeat->capacity_bytes))
+        (repeat->capacity_bytes &&
+         status.bytes > repeats__elements(rule, args, ROLE_RECV_COUNT) * repeat->capacity_bytes))
         return false;
     if (repeat->capacity_bytes)
-        completions__add_message(&repeat->batch.completions, status.bytes);
+        batch__add_arrival(&repeat->batch, status.bytes);
+    return true;
+}
+
+/* For a call that has succeeded. Returns false, with nothing done, if it is not like the others. */
+ALWAYS_INLINE bool settle(struct recorder_thread *thread, struct repeat *repeat,
+                          const struct call_rule *rule, const u64 *args,
+                          const struct timing *timing)
+{
+    if (!settle_outcome(thread, repeat, rule, args, timing))
+        return false;
+    if (!rule->transfer || (rule->class == CLASS_P2P && !rule->position[ROLE_SEND_COUNT]))
+        return true;
+
+    u64 bytes = repeats__elements(rule, args, ROLE_SEND_COUNT) * repeat->bytes_sent;
+
+    repeat->batch.bytes_sent += bytes;
+    repeat->batch.message_bytes[histogram_bucket(bytes)] += repeat->sends_message;
     return true;
 }
 

@@ -170,11 +170,6 @@ static struct repeat *choose_way(struct recorder_thread *thread, const struct re
     return __atomic_load_n(&chosen->outstanding, __ATOMIC_ACQUIRE) ? NULL : chosen;
 }
 
-static u8 bucket_number(bool has_message, u64 bytes)
-{
-    return has_message ? 1 + histogram_bucket(bytes) : 0;
-}
-
 /* A wildcard's wait depends on who answers, and a grave must be cleared by the request's post. */
 static bool can_follow_request(const struct call_outcome *outcome)
 {
@@ -206,9 +201,14 @@ void repeats__remember(struct recorder_thread *thread, const struct wrapped_call
     static const enum table_id estimates = TABLE_estimates, comm_uses = TABLE_comm_uses;
     const struct frame *frame = outcome->frame;
     u32 tracee_id = thread->model.tracee_id;
+    u64 bytes_sent =
+        outcome->bytes_sent / repeats__elements(&frame->rule, call->args, ROLE_SEND_COUNT);
+    u64 capacity_bytes = (frame->traffic.flags & HANDLE_RECEIVES ? frame->traffic.received : 0) /
+                         repeats__elements(&frame->rule, call->args, ROLE_RECV_COUNT);
 
-    if (recorder_settings.stack_depth > 1 || !can_follow_request(outcome) ||
-        !remember_binding(thread, call, frame))
+    /* With another count, so large an element could overflow. */
+    if (recorder_settings.stack_depth > 1 || (bytes_sent | capacity_bytes) >> 31 ||
+        !can_follow_request(outcome) || !remember_binding(thread, call, frame))
         return;
 
     struct repeat_key key =
@@ -245,14 +245,15 @@ void repeats__remember(struct recorder_thread *thread, const struct wrapped_call
     repeat->length = FIRST_BATCH;
     recorder.segment->costs.clocking_ps = clocks__cycles_to_ns(2000ULL * clocks.reading_cycles);
     repeat->cost_ps = cost_ps(&frame->rule);
-    repeat->bytes_sent = outcome->bytes_sent;
-    repeat->capacity_bytes = frame->traffic.flags & HANDLE_RECEIVES ? frame->traffic.received : 0;
+    repeat->bytes_sent = bytes_sent;
+    repeat->capacity_bytes = capacity_bytes;
     repeat->bytes_received = repeat->capacity_bytes ? 0 : outcome->bytes_received;
     repeat->request_flags = outcome->request_flags;
     repeat->comm_id = frame->comm_id;
-    repeat->sent_bucket = bucket_number(outcome->sent_message, outcome->bytes_sent);
-    repeat->received_bucket = bucket_number(outcome->received_message && !repeat->capacity_bytes,
-                                            outcome->bytes_received);
+    repeat->sends_message = outcome->sent_message;
+    repeat->received_bucket = outcome->received_message && !capacity_bytes
+                                  ? 1 + histogram_bucket(outcome->bytes_received)
+                                  : 0;
     REPEAT_TABLES(TAKE_NODE)
     if (!frame->region)
         repeat->nodes.region_calls = 0;

@@ -18,6 +18,31 @@ ALWAYS_INLINE void repeat_key__add(struct repeat_key *key, const struct call_rul
         key->words[key->count++] = args[rule->position[role]];
 }
 
+/* Messages from one site often differ in length, so one repeat takes any positive count. */
+ALWAYS_INLINE bool repeats__takes_any_count(const struct call_rule *rule, enum role role)
+{
+    return rule->class == CLASS_P2P && rule->position[role] && !(rule->flags & CALL_LARGE_COUNT);
+}
+
+/* How many times the call has its repeat's bytes, on the side that this role counts. */
+ALWAYS_INLINE u32 repeats__elements(const struct call_rule *rule, const u64 *args, enum role role)
+{
+    s32 count = repeats__takes_any_count(rule, role) ? (s32)args[rule->position[role]] : 1;
+
+    return count > 1 ? count : 1;
+}
+
+ALWAYS_INLINE void repeat_key__add_count(struct repeat_key *key, const struct call_rule *rule,
+                                         const u64 *args, enum role role)
+{
+    s32 count = (s32)args[rule->position[role]];
+
+    if (repeats__takes_any_count(rule, role))
+        key->words[key->count++] = (u32)(count < 1 ? count : 1);
+    else
+        repeat_key__add(key, rule, args, role);
+}
+
 /* Without its site. */
 ALWAYS_INLINE struct repeat_key repeats__arguments(const struct recorder_thread *thread,
                                                    u32 function, const struct call_rule *rule,
@@ -27,9 +52,9 @@ ALWAYS_INLINE struct repeat_key repeats__arguments(const struct recorder_thread 
 
     key.context = recorder.context + thread->model.region + 2ULL * function;
     key.count = 0;
-    repeat_key__add(&key, rule, args, ROLE_SEND_COUNT);
+    repeat_key__add_count(&key, rule, args, ROLE_SEND_COUNT);
     repeat_key__add(&key, rule, args, ROLE_SEND_TYPE);
-    repeat_key__add(&key, rule, args, ROLE_RECV_COUNT);
+    repeat_key__add_count(&key, rule, args, ROLE_RECV_COUNT);
     repeat_key__add(&key, rule, args, ROLE_RECV_TYPE);
     repeat_key__add(&key, rule, args, ROLE_DEST);
     repeat_key__add(&key, rule, args, ROLE_SOURCE);

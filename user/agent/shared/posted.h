@@ -14,6 +14,7 @@ struct posted {
     u64 key; /* the request; or its variable, if the library shares it; 0 in a free slot */
     u64 variable;
     u64 start_ns; /* or a little earlier, unless it was clocked */
+    u32 elements;
     s32 tag;
     u16 repeat;
     u16 is_clocked;
@@ -42,8 +43,8 @@ static inline struct handle_state posted__state(const struct posted *posted,
         .start_place = repeat->place,
         .start_ns = posted->start_ns,
         .start_region = repeat->region,
-        .bytes_sent = repeat->bytes_sent,
-        .bytes_received = repeat->capacity_bytes,
+        .bytes_sent = posted->elements * repeat->bytes_sent,
+        .bytes_received = posted->elements * repeat->capacity_bytes,
         .comm = repeat->comm,
         .comm_id = repeat->comm_id,
         .references = 1,

@@ -18,17 +18,19 @@
 struct completions {
     u64 count, bytes;
     u64 time_ns, shared_ns; /* as in struct wait_totals */
-    u16 message_bytes[HISTOGRAM_BUCKETS];
 };
 
 struct batch {
     u32 calls;
     u32 clocked;
     u32 diverted; /* they turned out differently, and the call model counted them */
+    u64 bytes_sent;
+    u64 hidden_capacity_bytes; /* of the receives posted, less that of those completed */
     u64 time_ns, max_ns, inverted_min_ns;
     struct estimated_time long_calls; /* that were not clocked, and in which the clock ticked */
-    u16 latency_ns[HISTOGRAM_BUCKETS];
     struct completions completions;
+    u16 latency_ns[HISTOGRAM_BUCKETS];
+    u16 message_bytes[HISTOGRAM_BUCKETS];
 };
 
 struct repeat {
@@ -47,12 +49,13 @@ struct repeat {
     u64 began_ns;   /* the batch */
     bool by_ticks;  /* its time is estimated from the ticks alone */
 
-    /* Of each call. */
+    /* Of each call; but a point-to-point call's bytes are those of one element. */
     u32 cost_ps;
     u64 bytes_sent, bytes_received;
-    u64 capacity_bytes;              /* of a receive whose status tells its size */
-    u32 request_flags;               /* 0 unless it posts one */
-    u8 sent_bucket, received_bucket; /* plus 1; 0 if there is no such message */
+    u64 capacity_bytes; /* of a receive whose status tells its size */
+    u32 request_flags;  /* 0 unless it posts one */
+    bool sends_message;
+    u8 received_bucket; /* plus 1; 0 if there is no such message, or its status tells */
     struct {
         REPEAT_TABLES(AS_NODE_NUMBER)
     } nodes;
@@ -87,10 +90,10 @@ static inline u32 histogram_bucket(u64 value)
     return bucket < HISTOGRAM_BUCKETS ? bucket : HISTOGRAM_BUCKETS - 1;
 }
 
-static inline void completions__add_message(struct completions *completions, u64 bytes)
+static inline void batch__add_arrival(struct batch *batch, u64 bytes)
 {
-    completions->bytes += bytes;
-    completions->message_bytes[histogram_bucket(bytes)]++;
+    batch->completions.bytes += bytes;
+    batch->message_bytes[histogram_bucket(bytes)]++;
 }
 
 static inline u64 variance_of(u64 time_ns)
@@ -113,7 +116,7 @@ static inline struct estimated_time repeat__estimate(const struct repeat *repeat
 static inline void repeat__add_totals(const struct repeat *repeat, struct call_totals *totals)
 {
     totals->count += repeat__count(repeat);
-    totals->bytes_sent += repeat__count(repeat) * repeat->bytes_sent;
+    totals->bytes_sent += repeat->batch.bytes_sent;
     totals->bytes_received += repeat__count(repeat) * repeat->bytes_received;
     totals->time_ns += repeat->batch.time_ns;
     totals->bytes_received += repeat->batch.completions.bytes;
@@ -123,7 +126,7 @@ static inline void repeat__add_totals(const struct repeat *repeat, struct call_t
 
         totals->handles_made += repeat__count(repeat);
         totals->hidden_receives += hidden;
-        totals->hidden_capacity_bytes += hidden * repeat->capacity_bytes;
+        totals->hidden_capacity_bytes += repeat->batch.hidden_capacity_bytes;
     }
     if (totals->max_ns < repeat->batch.max_ns)
         totals->max_ns = repeat->batch.max_ns;
@@ -136,10 +139,8 @@ static inline void repeat__add_function(const struct repeat *repeat, struct func
     repeat__add_totals(repeat, &sums->totals);
     for (u32 i = 0; repeat->batch.clocked && i < HISTOGRAM_BUCKETS; i++)
         sums->latency_ns[i] += repeat->batch.latency_ns[i];
-    for (u32 i = 0; repeat->capacity_bytes && i < HISTOGRAM_BUCKETS; i++)
-        sums->message_bytes[i] += repeat->batch.completions.message_bytes[i];
-    if (repeat->sent_bucket)
-        sums->message_bytes[(repeat->sent_bucket - 1) % HISTOGRAM_BUCKETS] += repeat__count(repeat);
+    for (u32 i = 0; i < HISTOGRAM_BUCKETS; i++)
+        sums->message_bytes[i] += repeat->batch.message_bytes[i];
     if (repeat->received_bucket)
         sums->message_bytes[(repeat->received_bucket - 1) % HISTOGRAM_BUCKETS] +=
             repeat__count(repeat);
@@ -169,7 +170,7 @@ TABLE_INLINE void repeat__add(const struct repeat *repeat, enum table_id id, voi
         repeat__add_function(repeat, value);
     } else if (id == TABLE_peers) {
         ((struct peer_totals *)value)->messages += count;
-        ((struct peer_totals *)value)->bytes += count * repeat->bytes_sent;
+        ((struct peer_totals *)value)->bytes += repeat->batch.bytes_sent;
     } else if (id == TABLE_waits && repeat->request_flags) {
         ((struct wait_totals *)value)->count += repeat->batch.completions.count;
         ((struct wait_totals *)value)->time_ns += repeat->batch.completions.time_ns;
