@@ -22,8 +22,7 @@ from harness import (
 
 from support.mpis import OPEN_MPI
 
-REPEATING = ["null", "self", "sizes", "test"]
-OTHERS = ["waitall", "many_communicators", "collectives"]
+WORKLOADS = ["null", "test", "self", "sizes", "waitall", "many_communicators", "collectives"]
 # The machine's speed can change by a third within a second, so the variants take quick turns.
 WINDOW_SECONDS = 0.01
 ROUNDS = 10 * REPETITIONS
@@ -52,8 +51,7 @@ def compare_calls(jobs, workload):
     for name, times in added.items():
         show(name, times, " ns", digits=1)
     for name, (_, target) in VARIANTS.items() if "IPM" in added else ():
-        at_most = target if workload in REPEATING else None
-        show(f"{name} / IPM", ratios(added[name], added["IPM"]), "x", at_most)
+        show(f"{name} / IPM", ratios(added[name], added["IPM"]), "x", target)
 
 
 def agent_mebibytes(pid):
@@ -67,9 +65,9 @@ def agent_mebibytes(pid):
 def show_memory(job):
     heading("The agent's memory in a rank")
     show("after all that", [agent_mebibytes(job.rank_pid)], " MiB", 4)
-    for workload in REPEATING + OTHERS:
+    for workload in WORKLOADS:
         job.window(workload, 2)
-    show("12 s of calls later", [agent_mebibytes(job.rank_pid)], " MiB", 4)
+    show(f"{2 * len(WORKLOADS)} s of calls later", [agent_mebibytes(job.rank_pid)], " MiB", 4)
 
 
 def compare_sizes():
@@ -87,7 +85,7 @@ def compare_sizes():
 def main():
     with contextlib.ExitStack() as stack:
         jobs = start_jobs(stack)
-        for workload in REPEATING + OTHERS:
+        for workload in WORKLOADS:
             compare_calls(jobs, workload)
         show_memory(jobs["timing a subset"])
     compare_sizes()

@@ -38,6 +38,20 @@ def evidence(path, rule):
     return advice["time_at_stake_ns"], advice["evidence"]
 
 
+@pytest.mark.parametrize(
+    ("make_rank", "tenths", "ending"),
+    [
+        (agent_rank, 5, ", which does not limit counting by the agent)"),
+        (agent_rank, 1, ")"),
+        (rank, 5, ")"),
+    ],
+)
+def test_an_overhead_beyond_the_budget_is_explained(record, make_rank, tenths, ending):
+    costly = make_rank(0, overhead={"probe_hits": 9, "cost_ns": tenths * TENTH})
+    job = record(costly, rank(1), frames=FRAMES, mode="budget", budget_percent=3)
+    assert f"(budget 3%{ending}" in " ".join(lines(job))
+
+
 def test_text(job):
     expected = [
         "In MPI ~70.0%, ~7.00 s ±0.20 per rank; min ~7.00 s (rank 0), max ~7.00 s (rank 0)",

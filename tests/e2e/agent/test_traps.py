@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from support.batches import trace_each
 from support.known_answers import count_by_line, line_of
 from support.live import once_traced
@@ -80,6 +82,8 @@ def test_any_way_out_of_a_hot_call(tmp_path):
 
 
 def test_errors_errno_forks_and_the_time_are_as_untraced(tmp_path, mpi):
+    if mpi.name == "abi":
+        pytest.skip("the standard ABI's library crashes on these arguments, traced or not")
     command, env = mpi.launch(1, mpi.build("agent/unchanged.c")), mpi.environment()
     (tmp_path / "plain").mkdir()
     plain = subprocess.check_output(
@@ -95,6 +99,8 @@ def test_errors_errno_forks_and_the_time_are_as_untraced(tmp_path, mpi):
 
 
 def test_wild_handles_and_pointers(tmp_path, mpi):
+    if mpi.name == "mpich5":
+        pytest.skip("MPICH 5 corrupts its heap on these arguments, traced or not")
     options = ["--recorder", "agent", "--leaks"]
     job = trace(tmp_path, [mpi.build("life/nonsense.c")], mpi.environment(), options)
     report = job.report

@@ -52,6 +52,15 @@ static void print_unprobed(struct page *page, const GPtrArray *names, bool terse
         page__field(page, "Not probed", STYLE_PLAIN, "%s", terse ? line : list->str);
 }
 
+static bool has_agent(const struct record *record)
+{
+    FOR_EACH (struct rank, rank, record->ranks) {
+        if (rank->by_agent)
+            return true;
+    }
+    return false;
+}
+
 static void print_overhead(struct page *page, const struct summary *summary, bool terse)
 {
     const struct record *record = summary->record;
@@ -65,7 +74,11 @@ static void print_overhead(struct page *page, const struct summary *summary, boo
                         units__percent(summary__share(summary, (double)overhead->cost_ns)).text,
                         units__percent(summary->worst_overhead_share).text);
     if (g_strcmp0(record->mode, "budget") == 0)
-        g_string_append_printf(text, " (budget %g%%)", record->budget_percent);
+        g_string_append_printf(text, " (budget %g%%%s)", record->budget_percent,
+                               100 * summary->worst_overhead_share > record->budget_percent &&
+                                       has_agent(record)
+                                   ? ", which does not limit counting by the agent"
+                                   : "");
     else if (record->mode)
         g_string_append_printf(text, " (%s mode)", record->mode);
     if (overhead->delay_ns)
