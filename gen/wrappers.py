@@ -1,4 +1,4 @@
-"""Writes the agent's part of the call table: the rules, and a wrapper for each call that repeats."""
+"""Writes the agent's part of the call table: the rules, and wrappers for calls that repeat."""
 
 from table import Row
 

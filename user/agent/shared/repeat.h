@@ -33,6 +33,7 @@ struct batch {
     u16 message_bytes[HISTOGRAM_BUCKETS];
 };
 
+/* It has no bool, since the tracer reads whatever a job has written there. */
 struct repeat {
     u64 context; /* 0 in an empty one */
     u64 return_address;
@@ -47,14 +48,14 @@ struct repeat {
     struct batch batch;
     u64 typical_ns; /* what a call that was not clocked is taken to last, unless by_ticks */
     u64 began_ns;   /* the batch */
-    bool by_ticks;  /* its time is estimated from the ticks alone */
+    u8 by_ticks;    /* its time is estimated from the ticks alone */
 
     /* Of each call; but a point-to-point call's bytes are those of one element. */
     u32 cost_ps;
     u64 bytes_sent, bytes_received;
     u64 capacity_bytes; /* of a receive whose status tells its size */
     u32 request_flags;  /* 0 unless it posts one */
-    bool sends_message;
+    u8 sends_message;
     u8 received_bucket; /* plus 1; 0 if there is no such message, or its status tells */
     struct {
         REPEAT_TABLES(AS_NODE_NUMBER)
