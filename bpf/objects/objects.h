@@ -107,7 +107,7 @@ OBJECT_READER bool object_is_predefined(const struct mpi_layout *layout, enum ha
 OBJECT_READER bool object_request_is_shared(const struct mpi_layout *layout, u64 request)
 {
     if (layout->family == FAMILY_OPEN_MPI)
-        return request == layout->openmpi.request_empty;
+        return openmpi_request_is_shared(layout, request);
     return layout->family != FAMILY_UNKNOWN && mpich_request_is_shared(layout, request);
 }
 

@@ -160,14 +160,26 @@ OBJECT_READER int openmpi_status(u64 address, struct status_view *view)
     return 0;
 }
 
+OBJECT_READER bool openmpi_lies_in(const struct address_span *span, u64 handle)
+{
+    return handle - span->start < span->end - span->start;
+}
+
+/* A request of one operation's own is on the heap. */
+OBJECT_READER bool openmpi_request_is_shared(const struct mpi_layout *layout, u64 request)
+{
+    return (openmpi_lies_in(&layout->openmpi.statics[0], request) ||
+            openmpi_lies_in(&layout->openmpi.ucx_statics, request)) &&
+           request != layout->null_handle[HANDLE_REQUEST];
+}
+
 OBJECT_READER bool openmpi_is_predefined(const struct mpi_layout *layout, enum handle_kind kind,
                                          u64 handle)
 {
     const struct address_span *statics = layout->openmpi.statics;
     struct openmpi_type type;
 
-    if ((handle >= statics[0].start && handle < statics[0].end) ||
-        (handle >= statics[1].start && handle < statics[1].end))
+    if (openmpi_lies_in(&statics[0], handle) || openmpi_lies_in(&statics[1], handle))
         return true;
     /* The results of MPI_Type_create_f90_* are on the heap. */
     return kind == HANDLE_DATATYPE && (layout->readable & READABLE_TYPES) &&

@@ -24,10 +24,10 @@ struct address_span {
 
 /* Fields ending in _at are byte offsets into an object. */
 struct openmpi_layout {
-    struct address_span statics[2]; /* predefined objects lie in the library or the program */
-    u64 type_classes[2];            /* of predefined and of derived datatypes */
+    struct address_span statics[2];  /* predefined objects lie in the library or the program */
+    struct address_span ucx_statics; /* the data of the UCX layer */
+    u64 type_classes[2];             /* of predefined and of derived datatypes */
     u64 group_class, graph_class;
-    u64 request_empty;
     u64 errhandler_table, op_table; /* the tail of each Fortran index; 0 if unknown */
     u32 job_number;
     u16 comm_groups_at;

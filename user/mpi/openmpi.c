@@ -16,17 +16,28 @@ static bool recognizes(struct module *module)
     return module__find_symbol(module, "ompi_mpi_comm_null") != NULL;
 }
 
-static struct address_span program_data(const struct target *target)
+/* The C library can be run too, so being a program is not enough to tell them apart. */
+static bool is_program(struct module *module)
+{
+    return module__is_program(module) && !module__soname(module);
+}
+
+/* It has a request of its own for the sends that complete at once, which it does not export. */
+static bool is_ucx_layer(struct module *module)
+{
+    return module__find_symbol(module, "mca_pml_ucx_component") != NULL;
+}
+
+static struct address_span data_of(const struct target *target, bool (*is_wanted)(struct module *))
 {
     size_t count;
     const struct mapping *mappings = space__mappings(target->space, &count);
 
     for (size_t i = 0; i < count; i++) {
-        const struct target program = {mappings[i].module, target->space, mappings[i].bias};
+        const struct target file = {mappings[i].module, target->space, mappings[i].bias};
 
-        /* The C library can be run too, so being a program is not enough to tell them apart. */
-        if (program.module && module__is_program(program.module) && !module__soname(program.module))
-            return target__data(&program);
+        if (file.module && !mappings[i].gone && is_wanted(file.module))
+            return target__data(&file);
     }
     return (struct address_span){0};
 }
@@ -65,8 +76,7 @@ static void read_constants(const struct target *target, struct mpi_layout *layou
         .comm_world = target__variable(target, "ompi_mpi_comm_world"),
         .comm_self = target__variable(target, "ompi_mpi_comm_self"),
         .null_handle[HANDLE_KEYVAL] = (u32)-1,
-        .openmpi.statics = {target__data(target), program_data(target)},
-        .openmpi.request_empty = target__variable(target, "ompi_request_empty"),
+        .openmpi.statics = {target__data(target), data_of(target, is_program)},
     };
     for (size_t kind = 0; kind < HANDLE_KIND_COUNT; kind++)
         if (nulls[kind])
@@ -201,6 +211,7 @@ static bool discover(const struct target *target, struct mpi_layout *layout, str
     const char *path = module__path(target->module);
     u64 own_proc = target__pointer(target, target__variable(target, "ompi_proc_local_proc"));
 
+    layout->openmpi.ucx_statics = data_of(target, is_ucx_layer);
     layout->openmpi.errhandler_table = find_table_tail(target, "ompi_errhandler_f_to_c_table",
                                                        layout->null_handle[HANDLE_ERRHANDLER]);
     layout->openmpi.op_table =
