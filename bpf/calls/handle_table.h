@@ -81,7 +81,7 @@ OWN_STACK int insert_handle(struct process *process, struct handle_key *key,
 
 /*
  * Sets the key's slot to that of the handle which a call that began at before_ns was given: the
- * one made into the same variable, or else the newest. Returns whether there is one.
+ * one last seen in the same variable, or else the newest. Returns whether there is one.
  */
 VERIFIED_ONCE int choose_slot(struct process *process, struct handle_key *key, u64 variable,
                               u64 before_ns)
@@ -100,7 +100,7 @@ VERIFIED_ONCE int choose_slot(struct process *process, struct handle_key *key, u
         if (!state || state->made_ns > before_ns)
             continue;
         score = state->made_ns;
-        if (key->kind != HANDLE_REQUEST && state->variable == variable)
+        if (state->variable == variable)
             score |= 1ULL << 63;
         if (score > best_score) {
             best_score = score;

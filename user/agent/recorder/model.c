@@ -86,6 +86,8 @@ static void take_over_request(struct recorder_thread *thread, struct process *pr
     if (posted__take(thread, posted_key, false, &posted, &state) ||
         (!bpf_map_lookup_elem(&handles, &key) &&
          posted__take(thread, posted_key, true, &posted, &state))) {
+        /* A repeat's times are too rough to tell it from another thread's with the same value. */
+        state.variable = variable;
         enter_posted(process, &posted, &state);
     } else if (key.kind == KEY_SHARED_REQUEST && !bpf_map_lookup_elem(&handles, &key)) {
         /* The program has copied one of them, which the model must know of. */
