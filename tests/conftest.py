@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import mpis
+from support import leftovers, mpis
 
 TESTS = Path(__file__).parent
 
@@ -42,6 +42,16 @@ def node_to_itself(request):
             lock = open(Path(tempfile.gettempdir()) / "mpitrace-tests.lock", "a")
             fcntl.flock(stack.enter_context(lock), fcntl.LOCK_EX)
         yield
+
+
+def pytest_runtest_logstart():
+    leftovers.begin_step()
+
+
+def pytest_runtest_logreport(report):
+    if report.failed:
+        leftovers.end_processes_of_step()
+    leftovers.begin_step()
 
 
 def pytest_addoption(parser):

@@ -1,23 +1,45 @@
 """What a tracer could leave behind."""
 
 import contextlib
+import os
 import re
+import signal
+import uuid
 from pathlib import Path
 
 from support.live import wait_until
 
 MARK = "MPITRACE_TEST_MARK"
+# Has a new value for each test's set-up, call and teardown.
+STEP = "MPITRACE_TEST_STEP"
 CODE = re.compile(r"(?ms)^(\w+)-(\w+) r-xp (\w+) \S+ [1-9].*?^Anonymous: +(\d+)")
 
 
-def marked_processes(mark):
-    """The names, by pid, of live processes that inherited MARK with this value."""
+def marked_processes(mark, variable=MARK):
+    """The names, by pid, of live processes that inherited the variable with this value."""
     found = {}
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if f"{MARK}={mark}\0".encode() in (folder / "environ").read_bytes():
+            if f"{variable}={mark}\0".encode() in (folder / "environ").read_bytes():
                 found[int(folder.name)] = (folder / "comm").read_text().strip()
     return found
+
+
+def begin_step():
+    os.environ[STEP] = uuid.uuid4().hex
+
+
+def end_processes_of_step():
+    """A job outlives its tracer, and Hydra's ranks their launcher, in sessions of their own."""
+
+    def none_was_left():
+        left = marked_processes(os.environ[STEP], STEP)
+        for pid in left:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        return not left
+
+    wait_until(none_was_left, "the failed test's processes are gone")
 
 
 def wait_until_none_is_marked(mark):
