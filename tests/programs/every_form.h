@@ -10,8 +10,8 @@
 #define INIT_FORM(name) MPIX_##name##_init
 #endif
 
-/* MPICH 4.0 fails when a persistent scatter is started again. */
-#if defined(MPICH) && MPICH_NUMVERSION < 40100000
+/* MPICH before 4.3 fails when a persistent scatter is started again. */
+#if defined(MPICH) && MPICH_NUMVERSION < 40300000
 #define STARTS 1
 #else
 #define STARTS 2

@@ -40,8 +40,6 @@ def check(folder, report, ranks):
 def run_and_check(folder, mpi, name, ranks, *flags):
     if mpi.name == "mvapich" and name in ("neighbors", "plain_graph"):
         pytest.skip("MVAPICH 4.1 hangs in MPI_Dist_graph_create, traced or not")
-    if mpi.name == "mvapich" and name in ("collectives", "in_place"):
-        pytest.skip("MVAPICH 4.1 fails in persistent collectives, traced or not")
     report = trace_job(folder, mpi, ranks, mpi.build(f"calls/{name}.c", *flags)).report
     check(folder, report, ranks)
     assert report["lost"] == {}
