@@ -91,6 +91,12 @@ def marked_line(source, comment):
     return number
 
 
+def nonsense_program(mpi):
+    if mpi.name in ("mpich5", "impi"):
+        pytest.skip("it corrupts its heap on these arguments, traced or not")
+    return mpi.build("life/nonsense.c")
+
+
 def require_fortran(mpi, modules=False):
     if mpi.name == "abi":
         pytest.skip("the standard ABI's library has no Fortran binding")

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from support.batches import trace_each
-from support.known_answers import count_by_line, line_of
+from support.known_answers import count_by_line, line_of, nonsense_program
 from support.live import once_traced
 from support.mpis import MPICH, OPEN_MPI, PROGRAMS, build_static
 from support.scenarios.tallies import HEATING_CALLS, amounts, check_tallies, recorders
@@ -99,10 +99,8 @@ def test_errors_errno_forks_and_the_time_are_as_untraced(tmp_path, mpi):
 
 
 def test_wild_handles_and_pointers(tmp_path, mpi):
-    if mpi.name in ("mpich5", "impi"):
-        pytest.skip("it corrupts its heap on these arguments, traced or not")
     options = ["--recorder", "agent", "--leaks"]
-    job = trace(tmp_path, [mpi.build("life/nonsense.c")], mpi.environment(), options)
+    job = trace(tmp_path, [nonsense_program(mpi)], mpi.environment(), options)
     report = job.report
     assert (job.stdout, report["job"]["complete"], schema_errors(report)) == ("done\n", True, [])
     calls = report["ranks"][0]["calls"]

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from support.known_answers import nonsense_program
 from support.schema import schema_errors
 from support.tracing import mpitrace, trace
 
@@ -23,10 +24,8 @@ PARSERS = {
 
 @pytest.mark.parametrize("options", [["--leaks", "--trace"], ["--check-buffers"]], ids=" ".join)
 def test_wild_handles_huge_counts_and_odd_names(tmp_path, mpi, options):
-    if mpi.name in ("mpich5", "impi"):
-        pytest.skip("it corrupts its heap on these arguments, traced or not")
     program = tmp_path / os.fsdecode(b"a <b> ) R 1\n\"&'\xff\x1b[2J")
-    shutil.copy(mpi.build("life/nonsense.c"), program)
+    shutil.copy(nonsense_program(mpi), program)
     job = trace(tmp_path, [program], mpi.environment(), options=["--exact", *options])
     report = job.report
     assert (job.stdout, report["job"]["complete"], schema_errors(report)) == ("done\n", True, [])

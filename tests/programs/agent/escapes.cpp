@@ -1,20 +1,12 @@
 // Leaves a hot call from its error handler, in several ways. Only the tag makes the call fail.
-#define OMPI_SKIP_MPICXX
 #include <csetjmp>
 #include <cstdio>
-#include <execinfo.h>
 #include <initializer_list>
-#include <mpi.h>
-#include <pthread.h>
 #include <ucontext.h>
 
-static void (*leave)();
-static int calls, left;
+#include "escapes.h"
 
-static void on_error(MPI_Comm *, int *, ...)
-{
-    leave();
-}
+static int calls;
 
 static __attribute__((noinline)) int send_with(int tag)
 {
@@ -22,21 +14,11 @@ static __attribute__((noinline)) int send_with(int tag)
     return MPI_Send(nullptr, 0, MPI_INT, MPI_PROC_NULL, tag, MPI_COMM_WORLD) != MPI_SUCCESS;
 }
 
-static void *fail(void * = nullptr)
+static void *fail(void *)
 {
     for (int i = 1000; i >= -1; i--)
         send_with(i < 0 ? -7 : 0);
     return nullptr;
-}
-
-static void by_exception()
-{
-    leave = [] { throw 1; };
-    try {
-        fail();
-    } catch (int) {
-        left++;
-    }
 }
 
 static void by_longjmp()
@@ -50,29 +32,6 @@ static void by_longjmp()
     else
         fail();
     // NOLINTEND(cert-err52-cpp)
-}
-
-static void by_thread_exit()
-{
-    pthread_t thread;
-
-    leave = [] { pthread_exit(&left); };
-    pthread_create(&thread, nullptr, fail, nullptr);
-    left += !pthread_join(thread, nullptr);
-}
-
-static void by_backtrace()
-{
-    static int depth_within;
-    void *frames[64];
-
-    leave = [] {
-        void *within[64];
-
-        depth_within = backtrace(within, 64);
-    };
-    fail();
-    left += depth_within > backtrace(frames, 64) + 1;
 }
 
 // The handler makes the same call itself.
@@ -104,14 +63,9 @@ static void by_fibers()
     left++;
 }
 
-int main(int argc, char **argv)
+int main()
 {
-    MPI_Errhandler handler;
-    int provided;
-
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
-    MPI_Comm_create_errhandler(on_error, &handler);
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+    start_with_handler();
     for (int i = 0; i < 50000; i++)
         send_with(0);
     for (auto play :

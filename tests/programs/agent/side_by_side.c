@@ -2,33 +2,19 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "inside_clock.h"
+
 #define ROUNDS 25
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static long inside, waited_ns;
-
-static void step(int change)
-{
-    struct timespec now;
-
-    pthread_mutex_lock(&lock);
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    if (inside == (change < 0))
-        waited_ns -= change * (now.tv_sec * 1000000000L + now.tv_nsec);
-    inside += change;
-    pthread_mutex_unlock(&lock);
-}
 
 static void *receive(void *tag)
 {
     for (int round = 0; round < ROUNDS; round++) {
         usleep(10000);
-        step(1);
+        count_in(1);
         MPI_Recv(NULL, 0, MPI_INT, 1, *(int *)tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        step(-1);
+        count_in(-1);
     }
     return NULL;
 }
@@ -49,7 +35,7 @@ int main(int argc, char **argv)
         pthread_create(&other, NULL, receive, &tags[1]);
         receive(&tags[0]);
         pthread_join(other, NULL);
-        printf("%ld\n", waited_ns);
+        printf("%ld\n", inside_ns);
     }
     return MPI_Finalize();
 }

@@ -6,26 +6,12 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "inside_clock.h"
 
 #define THREADS 3
 #define STAY_US 100000
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static long inside, inside_ns;
-
-static void count_in(long change)
-{
-    struct timespec now;
-
-    pthread_mutex_lock(&lock);
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    inside += change;
-    if (inside == (change > 0))
-        inside_ns -= change * (now.tv_sec * 1000000000L + now.tv_nsec);
-    pthread_mutex_unlock(&lock);
-}
 
 static void stay(MPI_Comm *comm, int *error, ...) // NOLINT(readability-non-const-parameter)
 {

@@ -1,38 +1,19 @@
 // Leaves MPI calls in ways that no list of unwinders or context switches would catch. The first
 // argument names the way. Each makes 4 such calls, and a barrier after each.
-#define OMPI_SKIP_MPICXX
 #include <csetjmp>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
-#include <execinfo.h>
-#include <mpi.h>
-#include <pthread.h>
 #include <unistd.h>
 
-static void (*leave)();
+#include "escapes.h"
+
 static sigjmp_buf way_out;
-static int left;
 
-static void on_error(MPI_Comm *, int *, ...)
-{
-    leave();
-}
-
-static void *fail(void * = nullptr)
+static void *fail(void *)
 {
     MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER);
     return nullptr;
-}
-
-static void by_exception()
-{
-    leave = [] { throw 1; };
-    try {
-        fail();
-    } catch (int) {
-        left++;
-    }
 }
 
 // From a signal handler, on a stack that lies above the call's.
@@ -51,30 +32,6 @@ static void by_signal()
         left++;
     else
         fail();
-}
-
-static void by_thread_exit()
-{
-    pthread_t thread;
-
-    leave = [] { pthread_exit(&left); };
-    pthread_create(&thread, nullptr, fail, nullptr);
-    left += !pthread_join(thread, nullptr);
-}
-
-// It does not leave, but reads the return addresses, as a crash handler or a collector does.
-static void by_backtrace()
-{
-    static int depth_within;
-    void *frames[64];
-
-    leave = [] {
-        void *within[64];
-
-        depth_within = backtrace(within, 64);
-    };
-    fail();
-    left += depth_within > backtrace(frames, 64) + 1;
 }
 
 #ifdef __x86_64__
@@ -120,12 +77,8 @@ int main(int argc, char **argv)
         {"fibers", by_fibers},
 #endif
     };
-    MPI_Errhandler handler;
-    int provided;
 
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
-    MPI_Comm_create_errhandler(on_error, &handler);
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+    start_with_handler();
     for (int round = 0; round < 4 * (argc - 1); round++) {
         for (const auto &way : ways)
             if (!std::strcmp(way.name, argv[1 + round / 4]))
