@@ -1,8 +1,16 @@
 #include "mpi/mpich_requests.h"
-#include "mpi/mpich_pool.h"
 #include "mpi/shapes.h"
 
 #define MAX_SHARED 8
+
+/* The shared requests of a library that has one of each kind, as Intel MPI does. */
+enum {
+    SHARED_SEND,
+    SHARED_RECEIVE,
+    SHARED_COLLECTIVE,
+    SHARED_ONE_SIDED,
+    SHARED_KINDS
+};
 
 bool mpich_requests__counter(const struct mpich_request *request, u64 address, u32 *counter)
 {
@@ -39,4 +47,30 @@ u8 mpich_requests__count_shared(const struct target *target, u8 pool_kind_at)
         last_kind = request.kind;
     }
     return count;
+}
+
+/* Returns 0 if it is not known. Libraries derived from version 3 have added kinds of their own. */
+static u32 collective_kind(const struct target *target, const struct pool_view *pool,
+                           u8 shared_count)
+{
+    u64 shared = pool->objects.direct + (u64)SHARED_COLLECTIVE * pool->objects.object_bytes;
+
+    if (pool->kind_at != MPICH_3_POOL_KIND_AT)
+        return MPICH_4_COLLECTIVE;
+    if (shared_count == SHARED_KINDS)
+        return target__u32(target, shared + offsetof(struct mpich_request, kind));
+    if (module__find_symbol(target->module, "MPI_Barrier_init") ||
+        module__find_symbol(target->module, "MPIX_Barrier_init") ||
+        module__find_symbol(target->module, "MPI_Psend_init"))
+        return 0;
+    return MPICH_3_COLLECTIVE;
+}
+
+bool mpich_requests__is_collective(const struct target *target, const struct pool_view *pool,
+                                   u8 shared_count, u32 kind)
+{
+    u32 collective = collective_kind(target, pool, shared_count);
+
+    return (collective && kind == collective) ||
+           (collective >= MPICH_4_COLLECTIVE && kind == MPICH_PERSISTENT_COLLECTIVE);
 }

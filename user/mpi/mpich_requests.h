@@ -1,14 +1,14 @@
 /* The start of MPICH's requests. */
 #pragma once
 
-#include "mpi/family.h"
+#include "mpi/mpich_pool.h"
 
 enum mpich_request_kind {
     MPICH_SEND = 1,
     MPICH_RECEIVE,
-    /* From version 4 on. */
-    MPICH_PERSISTENT_COLLECTIVE = 5,
-    MPICH_COLLECTIVE = 10,
+    MPICH_PERSISTENT_COLLECTIVE = 5, /* if it has those; they move up the kinds that follow */
+    MPICH_3_COLLECTIVE = 6,
+    MPICH_4_COLLECTIVE = 10,
 };
 
 struct mpich_request {
@@ -21,3 +21,6 @@ struct mpich_request {
 bool mpich_requests__counter(const struct mpich_request *request, u64 address, u32 *counter);
 /* How many of the first direct requests stand for every operation that completes at once. */
 u8 mpich_requests__count_shared(const struct target *target, u8 pool_kind_at);
+/* False too if this library's number for that kind is not known. */
+bool mpich_requests__is_collective(const struct target *target, const struct pool_view *pool,
+                                   u8 shared_count, u32 kind);

@@ -14,6 +14,25 @@ struct search {
     GArray *found;
 };
 
+/*
+ * Collectives run in part on two hidden communicators, of a node's ranks and of the nodes' first
+ * ranks. The world's have the context ids 2 and 4 where MPI_COMM_SELF has 16, in a word that holds
+ * one id or the same one twice.
+ */
+static bool serves_world(const struct search *search, u64 comm)
+{
+    const struct mpich_layout *mpich = &search->layout->mpich;
+    u64 at = mpich->comm_sizes_at - sizeof(u32);
+
+    if (mpich->version != 4)
+        return false;
+
+    u32 self = target__u32(search->target, mpich->comms.builtin + mpich->comms.object_bytes + at);
+    u32 context = target__u32(search->target, comm + at);
+
+    return (u16)self == 16 && (context == self / 8 || context == self / 4);
+}
+
 static u64 comm_of(const struct search *search, const struct mpich_request *request)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(request->after); i++) {
@@ -21,7 +40,7 @@ static u64 comm_of(const struct search *search, const struct mpich_request *requ
 
         if (MPICH_KIND(handle) != MPICH_COMM || MPICH_STORAGE(handle) == MPICH_NULL)
             continue;
-        if (handle == MPICH_COMM_WORLD)
+        if (handle == MPICH_COMM_WORLD || serves_world(search, request->after[i]))
             return search->layout->comm_world;
         return search->layout->family == FAMILY_ABI ? request->after[i] : handle;
     }
@@ -124,7 +143,6 @@ struct request_facts pending__mpich_request(const struct target *target,
         return (struct request_facts){0};
     return (struct request_facts){
         true, !counter,
-        pool.kind_at != MPICH_3_POOL_KIND_AT &&
-            (request.kind == MPICH_COLLECTIVE || request.kind == MPICH_PERSISTENT_COLLECTIVE),
+        mpich_requests__is_collective(target, &pool, layout->mpich.shared_requests, request.kind),
         comm_of(&(struct search){target, layout, NULL}, &request)};
 }

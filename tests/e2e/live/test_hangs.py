@@ -62,6 +62,10 @@ def has_verdict(checkpoint):
 @pytest.mark.parametrize("how", HANGS)
 def test_where_and_the_report_agree(tmp_path, mpi, how):
     only_in_longer_checks(how != "barrier")
+    if (mpi.name, how) == ("impi", "roots"):
+        pytest.skip("rank 0 does not stay in its MPI_Reduce, traced or not")
+    if how == "finalize" and mpi.family == "mpich" and mpi.standard < 4:
+        pytest.skip("MPICH 3 has no persistent collectives")
     recorder, collectives = HANGS[how]
     with running(tmp_path, mpi, how, *run(recorder)) as (tracer, pids):
         wait_until(lambda: has_verdict(tmp_path / "job"), "the tracer has looked at both ranks", 15)

@@ -7,9 +7,11 @@
 
 #include "life.h"
 
-#if MPI_VERSION < 4
+#if MPI_VERSION < 4 && defined(OPEN_MPI)
 #include <mpi-ext.h>
 #define MPI_Allreduce_init MPIX_Allreduce_init
+#elif MPI_VERSION < 4
+#define MPI_Allreduce_init(...) (void)0 /* MPICH 3 has none */
 #endif
 
 #define WORLD MPI_COMM_WORLD
