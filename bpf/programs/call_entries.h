@@ -72,7 +72,8 @@ VERIFIED_ONCE int meet_file(struct thread *thread, struct process *process,
     return id && hold(thread, EVENT_FILE, file_of_call(frame), id);
 }
 
-SEC("uprobe" SLEEPABLE)
+/* A uprobe that sleeps unless BASIC; user/capture/kernel/loading.h explains the section. */
+SEC("aside/short")
 int on_entry(struct pt_regs *regs)
 {
     union probe_cookie cookie = {.value = bpf_get_attach_cookie(regs)};

@@ -152,7 +152,7 @@ OWN_STACK struct thread *close_call(struct pt_regs *regs)
     return thread;
 }
 
-SEC("uprobe" SLEEPABLE)
+SEC("aside")
 int on_exit_point(struct pt_regs *regs)
 {
     struct thread *thread = close_call(regs);

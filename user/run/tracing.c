@@ -66,8 +66,7 @@ static struct session *new_session(struct capture_options options,
 
     if (!session && options.recorder == RECORDER_AUTO &&
         tracing__do_without_bpf(&options, refusal, NULL)) {
-        g_autofree char *note =
-            g_strdup_printf("Recorded by the agent alone, since %s.", refusal->message);
+        g_autofree char *note = g_strdup_printf(AGENT_ALONE_FORMAT, refusal->message);
 
         options.without_bpf = g_intern_string(note);
         return session__new(&options, client, error);

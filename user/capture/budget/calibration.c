@@ -87,7 +87,7 @@ static bool probe_own_functions(struct probe_set *set, struct space *space, GErr
     return probe_set__add(set, mapping->module, probes, error);
 }
 
-bool calibration__start(struct session *session, GError **error)
+static bool calibrate(struct session *session, GError **error)
 {
     struct process *process = slots__take(session, geteuid());
     struct space *space = space__new(getpid());
@@ -110,6 +110,29 @@ bool calibration__start(struct session *session, GError **error)
                session->costs.step_ns);
     return process->hit_count ||
            fail(error, "probes attach but do not fire here, so nothing could be measured");
+}
+
+bool calibration__start(struct session *session, GError **error)
+{
+    return kernel__await_call_programs(session->kernel, error) && calibrate(session, error);
+}
+
+void calibration__catch_up(struct session *session)
+{
+    g_autoptr(GError) refusal = NULL;
+
+    if (!session->calibration_is_due)
+        return;
+    session->calibration_is_due = false;
+    if (calibration__start(session, &refusal))
+        return;
+
+    g_autofree char *note = g_strdup_printf(AGENT_ALONE_FORMAT, refusal->message);
+
+    calibration__stop(session);
+    session->costs = (struct probe_costs){0};
+    session->options.recorder = RECORDER_AGENT;
+    session->options.without_bpf = g_intern_string(note);
 }
 
 void calibration__tick(struct session *session, u64 now_ns)

@@ -7,7 +7,10 @@
 
 #include "capture/state/state.h"
 
+/* Waits for those programs first. No call can be probed before this has succeeded. */
 bool calibration__start(struct session *session, GError **error);
+/* The start, if the command was let go before it. If that fails, the agents record alone. */
+void calibration__catch_up(struct session *session);
 void calibration__tick(struct session *session, u64 now_ns);
 void calibration__stop(struct session *session);
 

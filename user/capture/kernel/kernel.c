@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "capture/kernel/basic.h"
+#include "capture/kernel/loading.h"
 #include "capture/kernel/options.h"
 #include "capture/links/features.h"
 #include "capture/links/links.h"
@@ -157,6 +158,18 @@ u64 kernel__hold_limit_ns(GError **error)
                 text);
 }
 
+static void prepare_call_program(const struct kernel *kernel, struct bpf_program *program)
+{
+    links__prepare_program(program);
+    bpf_program__set_flags(program, kernel->lacks ? 0 : BPF_F_SLEEPABLE);
+}
+
+static bool fail_to_load(int status, GError **error)
+{
+    return fail(error, "the kernel refused the BPF programs: %s; --verbose shows its reason",
+                g_strerror(-status));
+}
+
 static bool load(struct kernel *kernel, const struct settings *settings, GError **error)
 {
     struct programs *skeleton = kernel->skeleton = kernel->lacks ? basic__open() : programs__open();
@@ -171,8 +184,8 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
     skeleton->rodata->settings.pid_namespace = pid_namespace.st_ino;
     bpf_map__set_max_entries(skeleton->maps.processes, kernel->process_slots);
     size_tables(skeleton, settings);
-    links__prepare_program(skeleton->progs.on_entry);
-    links__prepare_program(skeleton->progs.on_exit_point);
+    prepare_call_program(kernel, skeleton->progs.on_entry);
+    prepare_call_program(kernel, skeleton->progs.on_exit_point);
     links__prepare_program(skeleton->progs.on_marker);
     links__prepare_program(skeleton->progs.on_dlopen);
     prepare_counters(kernel, settings->counter_events);
@@ -184,10 +197,10 @@ static bool load(struct kernel *kernel, const struct settings *settings, GError 
         prepare_trace(skeleton, &settings->trace);
     if (kernel->lacks)
         basic__adapt(skeleton, settings);
+    loading__create_tables(skeleton->obj);
     status = programs__load(skeleton);
     if (status)
-        return fail(error, "the kernel refused the BPF programs: %s; --verbose shows its reason",
-                    g_strerror(-status));
+        return fail_to_load(status, error);
     kernel->state = &skeleton->bss->tracer;
     kernel->user_share = settings->user_share;
     measure_rooms(kernel);
@@ -239,10 +252,22 @@ struct kernel *kernel__new(const struct settings *settings, GError **error)
     struct kernel *kernel = g_new0(struct kernel, 1);
 
     libbpf_set_print(pass_on_libbpf_message);
+    kernel->loading = loading__new();
     kernel->process_slots = count_process_slots();
     if (!check_features(kernel, settings, error) || !load(kernel, settings, error))
         g_clear_pointer(&kernel, kernel__free);
     return kernel;
+}
+
+bool kernel__await_call_programs(struct kernel *kernel, GError **error)
+{
+    kernel->entry_program_fd = loading__await(kernel->loading, kernel->skeleton->progs.on_entry);
+    kernel->exit_program_fd =
+        loading__await(kernel->loading, kernel->skeleton->progs.on_exit_point);
+
+    int status = MIN(kernel->entry_program_fd, kernel->exit_program_fd);
+
+    return status >= 0 || fail_to_load(status, error);
 }
 
 bool kernel__trace_processes(struct kernel *kernel, GError **error)
@@ -265,6 +290,7 @@ bool kernel__trace_unmappings(struct kernel *kernel)
 
 void kernel__free(struct kernel *kernel)
 {
+    g_clear_pointer(&kernel->loading, loading__free);
     if (!kernel->skeleton) {
         g_free(kernel->state);
         g_free(kernel->rules);

@@ -11,6 +11,8 @@
 
 struct kernel {
     struct programs *skeleton; /* NULL where only agents record */
+    struct loading *loading;
+    int entry_program_fd, exit_program_fd; /* once they have been awaited */
     /* Mapped, so BPF changes these while they are read. */
     struct tracer_state *state;
     struct call_rule *rules;
@@ -28,7 +30,9 @@ struct kernel {
 /* The longest that a job waits for a silent tracer; 0 if the user has set it wrongly. */
 u64 kernel__hold_limit_ns(GError **error);
 
+/* The programs on calls take longest, and are still being verified when this returns. */
 struct kernel *kernel__new(const struct settings *settings, GError **error);
+bool kernel__await_call_programs(struct kernel *kernel, GError **error);
 /* Only the tables that the tracer mirrors the agents in. */
 struct kernel *kernel__new_without_bpf(GError **error);
 /* Attaches the programs that follow forks, execs and exits. */

@@ -50,11 +50,14 @@ struct owner {
     double others_percent; /* what its counters may cost other processes */
 };
 
+#define AGENT_ALONE_FORMAT "Recorded by the agent alone, since %s."
+
 struct capture_options {
     enum capture_mode mode;
     enum recorder_choice recorder;
     const char *without_bpf; /* for the report, if agents record because probes cannot */
     bool no_agent;           /* nothing is loaded into the job */
+    char **early_command;    /* of `run`, if the agents could record it alone; else NULL */
     double budget_percent;
     bool only[FIRST_UNLISTED_ID + 1]; /* by function id; the last stands for all without a row */
     bool traces_node;                 /* see session/node_tracing.h */

@@ -148,8 +148,8 @@ static bool attach_group(const struct probe_set *set, struct group *group, GErro
     g_autoptr(GArray) exits = select_probes(group->probes, true);
     g_autoptr(GArray) entries = select_probes(group->probes, false);
 
-    if (!attach_program(set, group, PROGRAM_FD(set->kernel, on_exit_point), exits, error) ||
-        !attach_program(set, group, PROGRAM_FD(set->kernel, on_entry), entries, error))
+    if (!attach_program(set, group, set->kernel->exit_program_fd, exits, error) ||
+        !attach_program(set, group, set->kernel->entry_program_fd, entries, error))
         return false;
     g_array_append_vals(exits, entries->data, entries->len);
     return !set->kernel->reads_counters ||

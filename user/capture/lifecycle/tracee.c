@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/agent/mirror.h"
+#include "capture/budget/calibration.h"
 #include "capture/budget/governor.h"
 #include "capture/harvest/variables.h"
 #include "capture/kernel/task_counters.h"
@@ -127,12 +128,14 @@ struct tracee *tracee__adopt(struct session *session, const struct adoption *ado
 {
     struct tracee *tracee = g_new0(struct tracee, 1);
 
+    if (adoption->library)
+        calibration__catch_up(session);
     tracee->session = session;
     tracee->local_ranks = 1;
     tracee->pid = adoption->pid;
     tracee->space = adoption->space;
     tracee->library = adoption->library ? module__ref(adoption->library) : NULL;
-    tracee->by_agent = !session->kernel->skeleton;
+    tracee->by_agent = session->options.recorder == RECORDER_AGENT;
     tracee->has_agent = tracee->by_agent ||
                         ((session->gate || adoption->overrides.ticket) && has_agent(tracee->space));
     tracee->from_start = adoption->from_start || tracee->has_agent;
@@ -201,6 +204,7 @@ static void find_end(struct tracee *tracee)
 
 void tracee__end(struct tracee *tracee)
 {
+    calibration__catch_up(tracee->session); /* a launcher may end without any rank */
     mirror__refresh(tracee);
     if (!tracee->session->kernel->skeleton)
         find_end(tracee);

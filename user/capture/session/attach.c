@@ -1,5 +1,6 @@
 /* Finds the ranks of a job that is already running. */
 #include "base/log.h"
+#include "capture/launch/launchers.h"
 #include "capture/lifecycle/tracee.h"
 #include "capture/lifecycle/translators.h"
 #include "capture/session/slurm.h"
@@ -27,18 +28,6 @@ static bool find_rank(struct session *session, pid_t pid, bool with_children, GA
     return adoption.library != NULL;
 }
 
-static bool is_launcher(const char *name)
-{
-    static const char *const prefixes[] = {"mpirun", "mpiexec", "orterun", "prterun",
-                                           "orted",  "prted",   "hydra_",  "mpispawn"};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
-        if (g_str_has_prefix(name, prefixes[i]))
-            return true;
-    }
-    return false;
-}
-
 static bool find_ranks_of_tasks(struct session *session, const GArray *tasks, GArray *adoptions);
 
 // NOLINTBEGIN(misc-no-recursion): each task is entered once
@@ -62,7 +51,8 @@ static bool find_ranks_below(struct session *session, pid_t launcher, GArray *ad
             continue;
         slots__bind(session, pid, NULL, true);
         /* A launcher that has yet to start its ranks is worth waiting for. */
-        found |= (i && find_rank(session, pid, true, adoptions)) || (name && is_launcher(name));
+        found |=
+            (i && find_rank(session, pid, true, adoptions)) || (name && launchers__include(name));
         if (!g_strcmp0(name, "srun\n")) {
             g_autoptr(GArray) tasks = slurm__tasks_of_srun(pid);
 

@@ -18,6 +18,7 @@
 #include "capture/kernel/counters.h"
 #include "capture/kernel/task_counters.h"
 #include "capture/launch/gate.h"
+#include "capture/launch/launchers.h"
 #include "capture/launch/preload.h"
 #include "capture/lifecycle/inspect.h"
 #include "capture/lifecycle/jobs.h"
@@ -39,6 +40,7 @@
 #define SUSPECT_CALL_NS (5 * MILLISECOND_NS)
 /* Long enough for any BPF program that is running to finish its bookkeeping. */
 #define PROBE_SETTLING_US 500
+#define PATIENCE_SHARE 10
 
 static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
 {
@@ -73,6 +75,21 @@ static gboolean tick(GSource *ticker, GSourceFunc unused, gpointer data)
     return G_SOURCE_CONTINUE;
 }
 
+/*
+ * A launcher can start while the programs on calls are verified, if its ranks will wait for them.
+ * That takes about twice as long as the loading so far, and they must not lose patience.
+ */
+static bool start_calibration(struct session *session, GError **error)
+{
+    char **command = session->options.early_command;
+
+    session->calibration_is_due = command && !session->counters &&
+                                  launchers__ranks_come_to_gate(command) &&
+                                  clock__now_ns() - session->created_ns <
+                                      session->kernel->state->hold_limit_ns / PATIENCE_SHARE;
+    return session->calibration_is_due || calibration__start(session, error);
+}
+
 static bool start_probes(struct session *session, GError **error)
 {
     return links__start(&session->kernel->state->attaching_since_ns, error) &&
@@ -80,7 +97,7 @@ static bool start_probes(struct session *session, GError **error)
            events__start(session, discovery__consider, error) &&
            kernel__trace_processes(session->kernel, error) &&
            counters__start(session->counters, session->kernel, error) &&
-           calibration__start(session, error);
+           start_calibration(session, error);
 }
 
 static bool start(struct session *session, GError **error)

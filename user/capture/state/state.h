@@ -30,6 +30,7 @@ struct session {
     GSource *ticker;
     u64 created_ns, start_delay_ns; /* the latter, if a command waited for the session */
     bool saw_rank;
+    bool calibration_is_due;
 
     struct calibration *calibration;
     struct counters *counters;

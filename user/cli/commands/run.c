@@ -106,10 +106,17 @@ static void on_signal(const struct signalfd_siginfo *signal, void *context)
     }
 }
 
+static bool could_do_without_bpf(struct capture_options capture)
+{
+    return tracing__do_without_bpf(&capture, NULL, NULL);
+}
+
 static bool start(struct run *run, GError **error)
 {
     g_autofree char *marker = g_uuid_string_random();
 
+    if (!run->tracing.delegate && could_do_without_bpf(run->request.capture))
+        run->request.capture.early_command = run->command;
     run->launch.preloads = tracing__preloads(&run->request);
     if (!launch__prepare(&run->launch, run->command, marker, error))
         return false;
