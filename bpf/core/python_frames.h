@@ -124,7 +124,8 @@ VERIFIED_ONCE int begin_python_walk(const struct python_layout *layout, struct p
     walk->state = walk->sole_interpreter = 0;
     walk->interpreter = first;
     repeat(MAX_PYTHON_STATES, try_python_state, &cursor);
-    /* The thread that ends the interpreter frees the frames of all others. */
+    /* The thread that ends the interpreter frees the states of all others, though not their frames.
+     */
     if (!walk->frame || (finalizer && finalizer != walk->state))
         return false;
     if (peek_state(walk, first + layout->interpreter_next, 8))
