@@ -26,5 +26,5 @@ static inline u64 arch__cycles(void)
 }
 #endif
 
-/* One for each hook. It calls wrappers__enter, as stubs_*.c says. */
+/* One for each hook. It calls wrappers__enter, as stubs.h says. */
 extern const char hook_stubs[][STUB_BYTES] __attribute__((visibility("hidden")));
