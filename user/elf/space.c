@@ -367,6 +367,14 @@ u64 space__lookup(struct space *space, const char *name)
     return address;
 }
 
+u64 space__resolve(struct space *space, const struct mapping *mapping, struct call_target target)
+{
+    u64 address = target.address + mapping->bias;
+
+    return target.through_slot && space__read(space, address, &address, sizeof(address)) ? 0
+                                                                                         : address;
+}
+
 void space__describe_call(struct space *space, u64 place, GArray *frames)
 {
     u64 call = without_code_tag(place) - 1;

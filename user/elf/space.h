@@ -48,6 +48,9 @@ u64 space__lookup(struct space *space, const char *name);
 /* Reads all size bytes, or returns a negative errno. */
 int space__read(struct space *space, u64 address, void *buffer, size_t size);
 
+/* Where a call or jump in the mapping leads, through its slot if it has one; 0 if unknown. */
+u64 space__resolve(struct space *space, const struct mapping *mapping, struct call_target target);
+
 /* Appends the struct frame of the call that returns to place, after those inlined there. */
 void space__describe_call(struct space *space, u64 place, GArray *frames);
 /* Why some of the module's source lines are missing; or NULL. */

@@ -89,15 +89,6 @@ static const struct frame_rule *rule_for(const struct walk *walk)
     return mapping ? module__frame_rule(mapping->module, address - mapping->bias) : NULL;
 }
 
-/* 0 if unknown. */
-static u64 resolve(struct space *space, const struct mapping *mapping, struct call_target target)
-{
-    u64 address = target.address + mapping->bias;
-
-    return target.through_slot && space__read(space, address, &address, sizeof(address)) ? 0
-                                                                                         : address;
-}
-
 /* By a tail call, or into its own cold part. */
 static bool jumps_into(struct space *space, u64 function, u64 start, u64 end)
 {
@@ -106,7 +97,8 @@ static bool jumps_into(struct space *space, u64 function, u64 start, u64 end)
         mapping ? module__tail_jumps(mapping->module, function - mapping->bias) : NULL;
 
     for (guint i = 0; jumps && i < jumps->len; i++) {
-        u64 target = resolve(space, mapping, g_array_index(jumps, struct tail_jump, i).target);
+        u64 target =
+            space__resolve(space, mapping, g_array_index(jumps, struct tail_jump, i).target);
 
         if (target >= start && target < end)
             return true;
@@ -127,7 +119,7 @@ static enum likelihood is_caller(const struct walk *walk, u64 return_address)
         return IMPOSSIBLE;
     if (module__call_target(caller->module, return_address - caller->bias, &target))
         return POSSIBLE;
-    address = resolve(walk->space, caller, target);
+    address = space__resolve(walk->space, caller, target);
     if (address == start + callee->bias)
         return CERTAIN;
     return !address || jumps_into(walk->space, address, start + callee->bias, end + callee->bias)

@@ -21,7 +21,7 @@ static bool is_own_code(u64 address)
 static void add_frame_of_repeat(struct recorder_thread *thread)
 {
     struct agent_thread *shared = thread->shared;
-    const struct repeat *repeat = &shared->repeats[shared->open_repeat % REPEATS_PER_THREAD];
+    const struct repeat *repeat = agent_thread__open_repeat(shared);
     struct frame *frame = push_frame(&thread->model, rule_of(repeat->function));
 
     frame->cookie = (union probe_cookie){.function = repeat->function};

@@ -95,6 +95,11 @@ struct agent_thread {
     u64 polled_requests[POLLED_REQUEST_BYTES / sizeof(u64)];
 };
 
+static inline const struct repeat *agent_thread__open_repeat(const struct agent_thread *thread)
+{
+    return &thread->repeats[thread->open_repeat % REPEATS_PER_THREAD];
+}
+
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each side has its own cache lines */
 struct rank_segment {
     struct agent_orders orders;

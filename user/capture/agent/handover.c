@@ -67,8 +67,7 @@ bool handover__make(struct tracee *tracee)
     memset(process->off, false, sizeof(process->off));
     memset(process->cut_ns, 0, sizeof(process->cut_ns));
     process->has_unseen_exits = false;
-    process->trust_requests_after_ns =
-        probe_toggle__skips_requests(tracee->session) ? UINT64_MAX : 0;
+    process->trust_requests_after_ns = probe_toggle__agent_trusts_after_ns(tracee->session);
     breakdown__prepare_for_agent(tracee, &process->breakdown);
     mirror__refresh(tracee);
     return true;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/saturating.h"
 #include "capture/kernel/shares.h"
 #include "capture/sample/sampling.h"
 #include "capture/state/tables.h"
@@ -51,7 +52,7 @@ static u32 take_view(const struct kernel *kernel, u32 tracee_id)
 static void show_repeat(const struct tracee *tracee, const struct agent_thread *thread, u64 sp,
                         struct thread_view *view)
 {
-    const struct repeat *repeat = &thread->repeats[thread->open_repeat % REPEATS_PER_THREAD];
+    const struct repeat *repeat = agent_thread__open_repeat(thread);
     const struct call_rule *rule;
     s32 tag = thread->open_tag;
 
@@ -261,7 +262,7 @@ void mirror__refresh(struct tracee *tracee)
         tracee->process->shared_requests_live += link->segment->threads[i].shared_requests;
     pending.cost_ps = link->segment->cost_ps;
     agent_link__visit_repeats(link, add_pending, &pending);
-    link->cost_ns = pending.cost_ps / 1000 - MIN(link->earlier_cost_ns, pending.cost_ps / 1000);
+    link->cost_ns = less(pending.cost_ps / 1000, link->earlier_cost_ns);
     tracee->process->costs.call_ns = pending.cost_ps / 1000 / MAX(tracee->process->hit_count, 1);
     if (tracee->exited)
         tracee->process->losses[LOSS_FUNCTIONS] += link->segment->moving_calls;

@@ -18,12 +18,14 @@
 #define TIMING_SHARE 6 /* clocking repeats may take one part in this many of the budget */
 
 /* The counter agrees between CPUs, and runs evenly, if the kernel itself goes by it. */
-static bool has_cycle_counter(void)
+static bool has_cycle_counter(struct session *session)
 {
     g_autofree char *source = NULL;
 
-    return g_file_get_contents(CLOCK_SOURCE, &source, NULL, NULL) &&
-           (!strcmp(source, "tsc\n") || !strcmp(source, "arch_sys_counter\n"));
+    if (!session->clock_source && g_file_get_contents(CLOCK_SOURCE, &source, NULL, NULL))
+        session->clock_source = g_intern_string(source);
+    return !g_strcmp0(session->clock_source, "tsc\n") ||
+           !g_strcmp0(session->clock_source, "arch_sys_counter\n");
 }
 
 static bool is_wanted(const struct tracee *tracee)
@@ -35,7 +37,7 @@ static bool is_wanted(const struct tracee *tracee)
 static bool open_segment(struct tracee *tracee)
 {
     const struct session *session = tracee->session;
-    double budget_percent = tracee->overrides.budget_percent ?: session->options.budget_percent;
+    double budget_percent = tracee__budget_percent(tracee);
 
     if (!agent_link__open(tracee))
         return false;
@@ -50,13 +52,13 @@ static bool open_segment(struct tracee *tracee)
         .is_exact = tracee->overrides.exact || session->options.mode == MODE_EXACT,
         .is_recorder = tracee->by_agent,
         .may_become_recorder = !tracee->by_agent,
-        .reports_exit = !session->kernel->skeleton,
-        .has_cycle_counter = has_cycle_counter()};
+        .reports_exit = !kernel__has_bpf(session->kernel),
+        .has_cycle_counter = has_cycle_counter(tracee->session)};
     if (session->options.check_buffers)
         segment->guard.is_forbidden = g_getenv("MPITRACE_NO_WATCHPOINTS") != NULL;
     process->tracee_id = tracee->id;
     process->start_ns = tracee->process->start_ns;
-    process->trust_requests_after_ns = probe_toggle__skips_requests(session) ? UINT64_MAX : 0;
+    process->trust_requests_after_ns = probe_toggle__agent_trusts_after_ns(session);
     breakdown__prepare_for_agent(tracee, &process->breakdown);
     if (tracee->by_agent) {
         tracee->process->trust_requests_after_ns = process->trust_requests_after_ns;

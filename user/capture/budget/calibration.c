@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/saturating.h"
 #include "capture/links/closer.h"
 #include "capture/state/slots.h"
 
@@ -63,7 +64,7 @@ static void measure(const struct process *process, struct probe_costs *costs)
     blend(&costs->call_ns, call.whole_ns);
     blend(&costs->inside_ns, call.measured_ns);
     blend(&costs->trap_ns, trap_ns);
-    blend(&costs->step_ns, MAX(stepped_ns, trap_ns) - trap_ns);
+    blend(&costs->step_ns, less(stepped_ns, trap_ns));
 }
 
 static bool probe_own_functions(struct probe_set *set, struct space *space, GError **error)

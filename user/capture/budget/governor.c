@@ -45,9 +45,7 @@ void governor__enrol(struct tracee *tracee)
 
 double governor__budget(const struct tracee *tracee)
 {
-    if (tracee->overrides.exact)
-        return UNLIMITED_BUDGET;
-    return (tracee->overrides.budget_percent ?: tracee->session->options.budget_percent) / 100;
+    return tracee->overrides.exact ? UNLIMITED_BUDGET : tracee__budget_percent(tracee) / 100;
 }
 
 void governor__publish_costs(struct tracee *tracee)
@@ -83,11 +81,16 @@ static void settle(struct tracee *tracee, u64 now_ns)
         tracee->agent->segment->process.refuses_holds = tracee->process->refuses_holds;
 }
 
+/* A timeline has one source, which is settled at the rank's first call. */
+static bool must_keep_recorder(const struct tracee *tracee)
+{
+    return tracee->session->options.trace.settings.on;
+}
+
 /* All ranks at once, since probes and agents do not see each other's arrivals at a collective. */
 static bool hand_over(struct tracee *tracee, u64 now_ns)
 {
-    /* A timeline has one source, which is settled at the rank's first call. */
-    if (!handover__is_possible(tracee) || tracee->session->options.trace.settings.on)
+    if (!handover__is_possible(tracee) || must_keep_recorder(tracee))
         return false;
     FOR_EACH (struct tracee, rank, tracee->job->tracees) {
         if (handover__is_possible(rank)) {
@@ -109,8 +112,7 @@ static void hand_over_if_hot(struct tracee *tracee, u64 now_ns)
 
 void governor__consider_handover(struct tracee *tracee)
 {
-    bool is_at_once =
-        tracee->session->options.trace.settings.on || tracee->session->options.check_buffers;
+    bool is_at_once = must_keep_recorder(tracee) || tracee->session->options.check_buffers;
 
     if (!is_at_once)
         hand_over_if_hot(tracee, clock__now_ns());

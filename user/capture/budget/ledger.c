@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <math.h>
 
+#include "base/saturating.h"
+
 /* A function that has spent this much comes off while as much is left, for the others' bursts. */
 #define RESERVE_NS (ALLOWANCE_NS / 4)
 #define TARGET 0.7     /* of the budget, so that small changes do not bring the governor back */
@@ -47,7 +49,7 @@ static double charge_hits(struct ledger *ledger, const struct tariff *tariff,
 
 static double charge_holds(struct ledger *ledger, u64 held_ns, u64 free_ns)
 {
-    u64 due_ns = MAX(held_ns, free_ns) - free_ns, cost_ns = due_ns - ledger->charged_holds_ns;
+    u64 due_ns = less(held_ns, free_ns), cost_ns = due_ns - ledger->charged_holds_ns;
 
     ledger->charged_holds_ns = due_ns;
     ledger->refuses_holds = due_ns && ledger->credit_ns < (double)cost_ns + RESERVE_NS;

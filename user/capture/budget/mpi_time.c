@@ -1,15 +1,11 @@
 #include "capture/budget/mpi_time.h"
 
+#include "base/saturating.h"
 #include "capture/budget/governor.h"
 #include "capture/sample/sampler.h"
 
 #define PROGRESS_SHARE 0.8
 #define READ_ATTEMPTS 4
-
-static u64 less(u64 ns, u64 part_ns)
-{
-    return ns - MIN(part_ns, ns);
-}
 
 /* The two members change one after the other, and a reading in between is far out of range. */
 static u64 overlap_ns(const struct process *process, u64 now_ns)

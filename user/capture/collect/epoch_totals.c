@@ -1,5 +1,7 @@
 #include "capture/collect/epoch_totals.h"
 
+#include "base/saturating.h"
+
 static GArray *new_column(struct epoch_totals *totals_by_epoch)
 {
     GArray *column = g_array_new(FALSE, TRUE, sizeof(u64));
@@ -91,7 +93,7 @@ void epoch_totals__add(struct tracee *tracee, u64 number, u64 now_ns, const stru
         const struct handle_totals *handles = &tracee->process->handles[kind];
         u64 made = handles->made, freed = handles->freed;
 
-        series__add(totals_by_epoch->live[kind], row, made - MIN(freed, made));
+        series__add(totals_by_epoch->live[kind], row, less(made, freed));
     }
     for (guint i = 0; i < reading->functions->len; i++)
         add_function(totals_by_epoch, row,

@@ -112,10 +112,10 @@ bool trace__start(struct session *session, GError **error)
     g_mutex_init(&trace->lock);
     trace->sources = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     trace->spools = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)trace_spool__free);
-    if (session->kernel->skeleton)
+    if (kernel__has_bpf(session->kernel))
         trace->ring =
             ring_buffer__new(MAP_FD(session->kernel, trace_ring), take_event, trace, NULL);
-    if (session->kernel->skeleton && !trace->ring)
+    if (kernel__has_bpf(session->kernel) && !trace->ring)
         return fail(error, "cannot map the ring buffer for --trace: %s", g_strerror(errno));
     trace->reader = g_thread_try_new("trace", read_ring, trace, error);
     return trace->reader != NULL;
@@ -152,9 +152,9 @@ void trace__follow(struct tracee *tracee)
     source->job = tracee->job;
     source->spool = g_hash_table_lookup(trace->spools, tracee->job);
     if (!source->spool) {
-        source->spool =
-            trace_spool__new(&session->options.trace, &session->catalog,
-                             session->kernel->skeleton ? MAP_FD(session->kernel, labels) : -1);
+        source->spool = trace_spool__new(
+            &session->options.trace, &session->catalog,
+            kernel__has_bpf(session->kernel) ? MAP_FD(session->kernel, labels) : -1);
         g_hash_table_insert(trace->spools, tracee->job, source->spool);
     }
     g_hash_table_insert(trace->sources, GUINT_TO_POINTER(tracee->id), source);

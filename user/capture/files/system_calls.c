@@ -166,7 +166,7 @@ void system_calls__watch(struct tracee *tracee)
         (tracee->agent && tracee->agent->segment->posix.watch == POSIX_WATCHED))
         return;
     /* Once the agent has taken over, the kernel cannot tell which calls are within MPI. */
-    if (!session->kernel->skeleton ||
+    if (!kernel__has_bpf(session->kernel) ||
         (tracee->agent && tracee->agent->segment->state != AGENT_ABSENT)) {
         process->files.missed = true;
         return;

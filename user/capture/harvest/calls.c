@@ -1,6 +1,7 @@
 /* The figures per function, site and peer, with open calls and estimates added. */
 #include "capture/harvest/parts.h"
 
+#include "base/saturating.h"
 #include "capture/agent/mirror.h"
 #include "capture/budget/mpi_time.h"
 #include "capture/sample/sampler.h"
@@ -114,9 +115,8 @@ struct figures harvest__open_figures(const struct process *process, const struct
         seen_until_ns = view->left_start_ns == view->start_ns
                             ? 0
                             : process->cut_ns[view->function % MAX_FUNCTIONS];
-    return (struct figures){.count = 1,
-                            .untimed = !is_open,
-                            .time_ns = MAX(seen_until_ns, view->start_ns) - view->start_ns};
+    return (struct figures){
+        .count = 1, .untimed = !is_open, .time_ns = less(seen_until_ns, view->start_ns)};
 }
 
 bool harvest__is_mpi_time(const struct tracee *tracee, const struct thread_view *view)
@@ -178,7 +178,7 @@ static void take_sampled_open_call(struct rank_builder *builder)
             .stack = stack_of(builder, call.site),
             .peer = RANK_UNKNOWN,
             .tag = TAG_NONE,
-            .elapsed_ns = MAX(builder->last_ns, call.since_ns) - call.since_ns,
+            .elapsed_ns = less(builder->last_ns, call.since_ns),
             .began_before_attach = call.began_before_attach,
             .may_repeat = builder->tracee->coverage.was_off[call.site->function],
         };
@@ -198,7 +198,7 @@ static void take_estimates(struct rank_builder *builder)
     rank->tracing_ns = MIN(mpi_time__tracing_ns(tracee), rank->wall_ns);
 
     u64 threads_ns = rank__own_ns(rank) * MAX(rank->mpi_threads, 1);
-    u64 room_ns = threads_ns - MIN(rank->mpi_ns, threads_ns);
+    u64 room_ns = less(threads_ns, rank->mpi_ns);
     /* Chance can put more in the samples than there was time for. */
     double scale = total.time_ns > room_ns ? (double)room_ns / (double)total.time_ns : 1;
 

@@ -14,6 +14,7 @@
 #include "capture/harvest/epochs.h"
 #include "capture/harvest/parts.h"
 #include "capture/harvest/regions.h"
+#include "capture/profile/profiler.h"
 #include "capture/state/untraced.h"
 #include "capture/state/usage.h"
 #include "capture/where/rank_locator.h"
@@ -188,6 +189,7 @@ void harvest__ranks(struct session *session, const GPtrArray *tracees, struct re
     harvest__calls(&harvest);
     if (!record->serial)
         harvest__handles(&harvest);
+    profiler__catch_up(session);
     FOR_EACH (struct tracee, tracee, tracees) {
         struct open_call *call = &harvest__builder(&harvest, tracee->id)->rank->open_call;
 

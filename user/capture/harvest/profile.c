@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/progress.h"
+#include "base/saturating.h"
 #include "capture/harvest/parts.h"
-#include "capture/profile/profiler.h"
 #include "capture/profile/rank_profile.h"
 
 /* So that 10,000 ranks are merged in seconds. */
@@ -73,7 +73,7 @@ static double find_sleep_scale(const struct lane *lane, const struct lane_sums *
 /* A thread that shares its CPU gets that CPU's samples by chance. */
 static double running_deviation_ns(const struct lane *lane, u64 period_ns)
 {
-    u64 off_ns = lane->watched_ns - MIN(lane->running_ns, lane->watched_ns);
+    u64 off_ns = less(lane->watched_ns, lane->running_ns);
 
     return (double)period_ns +
            (lane->misses_kernel ? 0
@@ -277,7 +277,6 @@ void harvest__profile(const struct rank_builder *builder)
 
     if (!profile)
         return;
-    profiler__catch_up(tracee->session);
 
     g_autofree struct lane_sums *sums = g_new0(struct lane_sums, profile->lanes->len);
     u32 threads = choose_lanes(profile, sums);

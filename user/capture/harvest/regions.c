@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/saturating.h"
 #include "capture/agent/mirror.h"
 #include "capture/state/tables.h"
 #include "mpi/calls.h"
@@ -342,7 +343,7 @@ static void take_out_probes(const struct rank_builder *builder)
 
         FOR_EACH_ELEMENT (struct call, call, region->calls)
             cost_ns += call->figures.count * builder->tracee->process->costs.call_ns;
-        region->wall_ns -= MIN(cost_ns, region->wall_ns - MIN(region->mpi_ns, region->wall_ns));
+        region->wall_ns -= MIN(cost_ns, less(region->wall_ns, region->mpi_ns));
     }
 }
 

@@ -1,4 +1,5 @@
 /* Turns running totals into the amounts of each epoch. The last one ends with the rank's totals. */
+#include "base/saturating.h"
 #include "capture/collect/epoch_totals.h"
 #include "capture/harvest/parts.h"
 #include "os/procfs.h"
@@ -174,8 +175,8 @@ static void copy_handles(const struct cutter *cutter, const struct rank_builder 
             continue;
         schema__init(&handle_series_schema, &series);
         series.kind = harvest__kind_name(cutter->tracee->session, kind);
-        copy_levels(cutter, cutter->totals_by_epoch->live[kind],
-                    totals.made - MIN(totals.freed, totals.made), series.live);
+        copy_levels(cutter, cutter->totals_by_epoch->live[kind], less(totals.made, totals.freed),
+                    series.live);
         g_array_append_val(builder->rank->series.handles, series);
     }
 }

@@ -1,5 +1,6 @@
 #include "capture/harvest/variables.h"
 
+#include "base/saturating.h"
 #include "capture/harvest/harvest.h"
 #include "capture/state/agent_link.h"
 #include "capture/where/rank_locator.h"
@@ -49,7 +50,7 @@ static u64 count_live(const volatile struct handle_totals *totals)
         freed = totals->freed;
         __atomic_thread_fence(__ATOMIC_SEQ_CST);
     }
-    return made - MIN(freed, made);
+    return less(made, freed);
 }
 
 /* BPF notes the level on both sides of each rise; any other extreme is the level now. */

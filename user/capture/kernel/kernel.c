@@ -291,7 +291,7 @@ bool kernel__trace_unmappings(struct kernel *kernel)
 void kernel__free(struct kernel *kernel)
 {
     g_clear_pointer(&kernel->loading, loading__free);
-    if (!kernel->skeleton) {
+    if (!kernel__has_bpf(kernel)) {
         g_free(kernel->state);
         g_free(kernel->rules);
         g_free(kernel->processes);

@@ -27,6 +27,11 @@ struct kernel {
     uid_t account_users[MAX_ACCOUNTS];
 };
 
+static inline bool kernel__has_bpf(const struct kernel *kernel)
+{
+    return kernel->skeleton;
+}
+
 /* The longest that a job waits for a silent tracer; 0 if the user has set it wrongly. */
 u64 kernel__hold_limit_ns(GError **error);
 

@@ -191,7 +191,7 @@ u64 inspect__tick(struct tracee *tracee, u64 now_ns)
 
     if (tracee->exited || tracee->left_ns)
         return UINT64_MAX;
-    if (!tracee->session->kernel->skeleton) {
+    if (!kernel__has_bpf(tracee->session->kernel)) {
         count_threads(tracee);
         return UINT64_MAX;
     }

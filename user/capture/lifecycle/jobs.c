@@ -87,8 +87,7 @@ static struct record *new_header(const struct tracee *first)
         g_ptr_array_add(record->seen_nodes, (gpointer)first->identity.node_name);
     record->tracer_version = g_intern_static_string(MPITRACE_VERSION);
     record->mode = g_intern_static_string(modes[mode]);
-    record->budget_percent =
-        mode == MODE_BUDGET ? first->overrides.budget_percent ?: options->budget_percent : 0;
+    record->budget_percent = mode == MODE_BUDGET ? tracee__budget_percent(first) : 0;
     if (!first->identity.is_protected) /* else the record is root's alone */
         record->origin =
             (struct origin){first->identity.uid, first->identity.gid, first->overrides.ticket};

@@ -25,7 +25,7 @@ void serial__follow(struct session *session, pid_t pid, char **command)
         .pid = pid, .space = space__new(pid), .from_start = true, .with_children = true};
     struct tracee *tracee;
 
-    if (!session->kernel->skeleton)
+    if (!kernel__has_bpf(session->kernel))
         adoption.task_counters =
             task_counters__open(&session->options.counters, pid, SPAN_FROM_EXEC);
     tracee = tracee__adopt(session, &adoption, &error);

@@ -206,7 +206,7 @@ void tracee__end(struct tracee *tracee)
 {
     calibration__catch_up(tracee->session); /* a launcher may end without any rank */
     mirror__refresh(tracee);
-    if (!tracee->session->kernel->skeleton)
+    if (!kernel__has_bpf(tracee->session->kernel))
         find_end(tracee);
     g_clear_pointer(&tracee->exit_notifier, exit_notifier__free);
     if (!tracee->process->exit_ns)

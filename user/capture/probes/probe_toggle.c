@@ -12,7 +12,7 @@ static bool begins_transfer(const struct call_rule *rule)
     return rule->position[ROLE_NEW_REQUEST] || rule->action == ACTION_START;
 }
 
-bool probe_toggle__skips_requests(const struct session *session)
+u64 probe_toggle__agent_trusts_after_ns(const struct session *session)
 {
     bool skips_completions = false, skips_posts = false;
 
@@ -23,7 +23,7 @@ bool probe_toggle__skips_requests(const struct session *session)
         skips_completions |= skipped && rule->action == ACTION_COMPLETE;
         skips_posts |= skipped && begins_transfer(rule);
     }
-    return skips_completions && skips_posts;
+    return skips_completions && skips_posts ? UINT64_MAX : 0;
 }
 
 /*

@@ -9,5 +9,5 @@ void probe_toggle__follow(struct tracee *tracee);
 /* Switches the flagged functions. */
 bool probe_toggle__take_off(struct tracee *tracee, const bool *functions, GError **error);
 bool probe_toggle__put_back(struct tracee *tracee, const bool *functions, GError **error);
-/* Whether the selection leaves out so much that no request can be told from an earlier one. */
-bool probe_toggle__skips_requests(const struct session *session);
+/* Never, if the selection leaves out so much that no request can be told from an earlier one. */
+u64 probe_toggle__agent_trusts_after_ns(const struct session *session);

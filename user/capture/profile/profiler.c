@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/saturating.h"
 #include "capture/agent/mirror.h"
 #include "capture/budget/governor.h"
 #include "capture/profile/cpu_clocks.h"
@@ -75,8 +76,7 @@ static int on_cpu_sample(void *context, void *data, size_t size)
 
 static void drain(struct profiler *profiler)
 {
-    FOR_EACH_PROFILE(profile, profiler)
-    {
+    FOR_EACH_PROFILE (profile, profiler) {
         mirror__refresh_span(profile->tracee);
         thread_poll__drain(profile, profiler->period_ns);
     }
@@ -90,9 +90,8 @@ static u64 choose_period_ns(const struct profiler *profiler, u64 now_ns)
     u64 python_ns = 0;
     double budget = 1;
 
-    FOR_EACH_PROFILE(profile, profiler)
-    {
-        age_ns = MIN(age_ns, now_ns - MIN(profile->began_ns, now_ns));
+    FOR_EACH_PROFILE (profile, profiler) {
+        age_ns = MIN(age_ns, less(now_ns, profile->began_ns));
         python_ns = MAX(python_ns, profile->tracee->process->python_sample_ns);
         budget = MIN(budget, governor__budget(profile->tracee));
     }
@@ -110,25 +109,21 @@ static void note_failure(const struct profiler *profiler, int status)
     g_autofree char *cause = g_strdup_printf(
         "the kernel refused a clock, so running threads have no samples: %s", g_strerror(-status));
 
-    FOR_EACH_PROFILE(profile, profiler)
-    profile->unavailable = g_intern_string(cause);
+    FOR_EACH_PROFILE (profile, profiler)
+        profile->unavailable = g_intern_string(cause);
 }
 
 /* The rings must be empty, since a sample does not tell its period. */
 static void place_clocks(struct profiler *profiler, u64 now_ns)
 {
     u64 period_ns = choose_period_ns(profiler, now_ns);
-    struct profiled_thread *thread;
-    GHashTableIter threads;
     cpu_set_t cpus;
 
     CPU_ZERO(&cpus);
-    FOR_EACH_PROFILE(profile, profiler)
-    {
+    FOR_EACH_PROFILE (profile, profiler) {
         if (profiler->cpu_clocks)
             thread_poll__add_cpus(profile, &cpus);
-        g_hash_table_iter_init(&threads, profile->threads);
-        while (g_hash_table_iter_next(&threads, NULL, (gpointer *)&thread))
+        FOR_EACH_THREAD (thread, profile)
             if (thread->clock && period_ns != profiler->period_ns)
                 thread_clock__set_period(thread->clock,
                                          sampler__own_period_ns(period_ns, thread->tid));
@@ -147,8 +142,6 @@ static void blame_rivals(struct profiler *profiler, u64 now_ns)
 {
     u64 cpu_before_ns = clock__read_ns(CLOCK_THREAD_CPUTIME_ID);
     bool is_first_survey = !profiler->cpu_clocks && !profiler->survey;
-    struct profiled_thread *thread;
-    GHashTableIter threads;
 
     if (!profiler->cpu_clocks && profiler->wants_survey)
         task_survey__take(&profiler->survey, profiler->cpu_users);
@@ -161,10 +154,8 @@ static void blame_rivals(struct profiler *profiler, u64 now_ns)
     /* It has nothing to compare with, so the waits so far are left to the next. */
     if (is_first_survey && profiler->survey)
         return;
-    FOR_EACH_PROFILE(profile, profiler)
-    {
-        g_hash_table_iter_init(&threads, profile->threads);
-        while (g_hash_table_iter_next(&threads, NULL, (gpointer *)&thread)) {
+    FOR_EACH_PROFILE (profile, profiler) {
+        FOR_EACH_THREAD (thread, profile) {
             if (thread->unblamed_ns)
                 rivals__blame(&profile->rivals, profiler->cpu_users, thread->tid, thread->cpu,
                               thread->unblamed_ns);
@@ -177,7 +168,7 @@ static void blame_rivals(struct profiler *profiler, u64 now_ns)
 static struct poll_round new_round(const struct profiler *profiler, bool is_last)
 {
     return (struct poll_round){clock__now_ns(), profiler->period_ns,
-                               !profiler->session->kernel->skeleton, .is_last = is_last};
+                               !kernel__has_bpf(profiler->session->kernel), .is_last = is_last};
 }
 
 static void poll_threads(struct profiler *profiler)
@@ -185,8 +176,8 @@ static void poll_threads(struct profiler *profiler)
     u64 cpu_before_ns = clock__read_ns(CLOCK_THREAD_CPUTIME_ID);
     struct poll_round round = new_round(profiler, false);
 
-    FOR_EACH_PROFILE(profile, profiler)
-    thread_poll__rank(profile, &round);
+    FOR_EACH_PROFILE (profile, profiler)
+        thread_poll__rank(profile, &round);
     profiler->busy_threads = MIN(round.busy_threads, g_get_num_processors());
     profiler->wants_survey |= round.saw_wait_for_core;
     if (round.saw_nap)
@@ -239,7 +230,7 @@ static struct profiler *new_profiler(struct session *session)
     profiler->profiles = g_hash_table_new(NULL, NULL);
     profiler->cpu_users = g_array_new(FALSE, FALSE, sizeof(struct cpu_user));
     profiler->period_ns = SHORTEST_SAMPLING_PERIOD_NS;
-    if (session->kernel->skeleton)
+    if (kernel__has_bpf(session->kernel))
         profiler->cpu_clocks = cpu_clocks__new(session->kernel, on_cpu_sample, profiler);
     profiler->ticker = g_source_new(&ticking, sizeof(GSource));
     g_source_set_callback(profiler->ticker, NULL, profiler, NULL);
@@ -285,8 +276,6 @@ void profiler__stop(struct tracee *tracee)
 {
     struct profiler *profiler = tracee->session->profiler;
     struct rank_profile *profile = tracee->profile;
-    struct profiled_thread *thread;
-    GHashTableIter threads;
 
     if (!profile || profile->is_stopped)
         return;
@@ -299,8 +288,7 @@ void profiler__stop(struct tracee *tracee)
     }
     if (profiler->cpu_clocks)
         blame_rivals(profiler, clock__now_ns());
-    g_hash_table_iter_init(&threads, profile->threads);
-    while (g_hash_table_iter_next(&threads, NULL, (gpointer *)&thread))
+    FOR_EACH_THREAD (thread, profile)
         rank_profile__flush_waits(profile, thread);
     g_hash_table_remove_all(profile->threads);
     profile->is_stopped = true;

@@ -105,11 +105,14 @@ bool rank_profile__walk(struct rank_profile *profile, struct profiled_thread *th
     return outcome != PATH_IS_TRACING;
 }
 
-/* By a running vote, so that a thread that mostly sleeps is not shown by its one sample awake. */
-static void follow_usual_stack(struct profiled_thread *thread, u64 time_ns)
+static void copy_path(GArray *to, const GArray *path)
 {
-    const GArray *path = thread->path;
+    g_array_append_vals(g_array_set_size(to, 0), path->data, path->len);
+}
 
+/* By a running vote, so that a thread that mostly sleeps is not shown by its one sample awake. */
+static void follow_usual_stack(struct profiled_thread *thread, const GArray *path, u64 time_ns)
+{
     if (!path->len || (path->len == 1 && g_array_index(path, struct step, 0).kind == STEP_NONE) ||
         stack_path__activity(path) == ACTIVITY_MPI || stack_path__activity(path) == ACTIVITY_CORE)
         return;
@@ -119,15 +122,15 @@ static void follow_usual_stack(struct profiled_thread *thread, u64 time_ns)
             thread->outside_lead_ns -= time_ns;
             return;
         }
-        g_array_append_vals(g_array_set_size(thread->outside, 0), path->data, path->len);
+        copy_path(thread->outside, path);
         thread->outside_lead_ns = 0;
     }
     thread->outside_lead_ns = MIN(thread->outside_lead_ns + time_ns, LONGEST_LEAD_NS);
     thread->outside_ns = clock__now_ns();
 }
 
-void rank_profile__add(struct rank_profile *profile, struct profiled_thread *thread, u64 time_ns,
-                       u64 deviation_ns)
+void rank_profile__add(struct rank_profile *profile, struct profiled_thread *thread,
+                       const GArray *path, u64 time_ns, u64 deviation_ns)
 {
     if (profile->tree.nodes->len > MAX_TREE_NODES)
         call_tree__prune(&profile->tree, MAX_TREE_NODES / 2, profile->tracee->space);
@@ -135,9 +138,9 @@ void rank_profile__add(struct rank_profile *profile, struct profiled_thread *thr
     struct call_node *node =
         call_tree__child(&profile->tree, NULL, (struct step){STEP_THREAD, .value = thread->lane});
 
-    FOR_EACH_ELEMENT (struct step, step, thread->path)
+    FOR_EACH_ELEMENT (struct step, step, path)
         node = call_tree__child(&profile->tree, node, *step);
-    follow_usual_stack(thread, time_ns);
+    follow_usual_stack(thread, path, time_ns);
     node->time_ns += time_ns;
     node->variance += (double)deviation_ns * (double)deviation_ns;
 }
@@ -152,14 +155,13 @@ static void place_waits(struct rank_profile *profile, struct profiled_thread *th
         return;
     if (activity != ACTIVITY_MPI)
         stack_path__set_activity(thread->path, ACTIVITY_CORE);
-    rank_profile__add(profile, thread, *waited_ns, *waited_ns);
+    rank_profile__add(profile, thread, thread->path, *waited_ns, *waited_ns);
     *waited_ns = 0;
 }
 
 void rank_profile__note_kernel(struct profiled_thread *thread, struct system_call call)
 {
-    g_array_append_vals(g_array_set_size(thread->in_kernel, 0), thread->path->data,
-                        thread->path->len);
+    copy_path(thread->in_kernel, thread->path);
     thread->kernel_call = call;
     thread->in_kernel_ns = clock__now_ns();
 }
@@ -167,17 +169,14 @@ void rank_profile__note_kernel(struct profiled_thread *thread, struct system_cal
 void rank_profile__add_brief_sleeps(struct rank_profile *profile, struct profiled_thread *thread,
                                     u64 time_ns)
 {
-    GArray *current = thread->path;
     bool is_known = clock__now_ns() < thread->in_kernel_ns + KERNEL_MEMORY_NS;
+    GArray *path = is_known ? thread->in_kernel : g_array_set_size(thread->in_kernel, 0);
 
-    thread->path = is_known ? thread->in_kernel : g_array_set_size(thread->in_kernel, 0);
-    if (stack_path__activity(thread->path) != ACTIVITY_MPI)
-        stack_path__set_activity(
-            thread->path,
-            is_known ? causes__of_sleep(profile->tracee->pid, thread->tid, thread->kernel_call)
-                     : ACTIVITY_OTHER_WAIT);
-    rank_profile__add(profile, thread, time_ns, time_ns);
-    thread->path = current;
+    if (stack_path__activity(path) != ACTIVITY_MPI)
+        stack_path__set_activity(path, is_known ? causes__of_sleep(profile->tracee->pid,
+                                                                   thread->tid, thread->kernel_call)
+                                                : ACTIVITY_OTHER_WAIT);
+    rank_profile__add(profile, thread, path, time_ns, time_ns);
 }
 
 void rank_profile__take_sample(struct rank_profile *profile, const struct clock_sample *sample,
@@ -209,7 +208,7 @@ void rank_profile__take_sample(struct rank_profile *profile, const struct clock_
     } else {
         if (sample->is_in_kernel)
             rank_profile__note_kernel(thread, sample->call);
-        rank_profile__add(profile, thread, period_ns, period_ns);
+        rank_profile__add(profile, thread, thread->path, period_ns, period_ns);
         place_waits(profile, thread);
     }
     profile->samples++;
@@ -223,7 +222,7 @@ static void give_up_look(struct rank_profile *profile, struct profiled_thread *t
     g_array_append_vals(g_array_set_size(thread->path, 0),
                         &(struct step){STEP_NONE, ACTIVITY_RUNNING, 0}, 1);
     thread->is_asleep = false;
-    rank_profile__add(profile, thread, thread->put_off_ns, thread->put_off_ns);
+    rank_profile__add(profile, thread, thread->path, thread->put_off_ns, thread->put_off_ns);
     thread->put_off_ns = 0;
 }
 
@@ -233,7 +232,7 @@ void rank_profile__look_at_python(struct rank_profile *profile, struct profiled_
         return;
     if (thread->awaits_look && python_paths__look(thread->path, profile->tracee, thread->tid)) {
         thread->is_asleep = false;
-        rank_profile__add(profile, thread, thread->put_off_ns, thread->put_off_ns);
+        rank_profile__add(profile, thread, thread->path, thread->put_off_ns, thread->put_off_ns);
         place_waits(profile, thread);
         thread->put_off_ns = 0;
     } else if (clock__now_ns() > thread->put_off_since_ns + LONGEST_WAIT_FOR_LOOK_NS) {
@@ -250,7 +249,7 @@ void rank_profile__flush_waits(struct rank_profile *profile, struct profiled_thr
         g_array_set_size(thread->path, 0);
         stack_path__set_activity(thread->path, activities[i]);
         if (thread->unplaced_ns[i])
-            rank_profile__add(profile, thread, thread->unplaced_ns[i], 0);
+            rank_profile__add(profile, thread, thread->path, thread->unplaced_ns[i], 0);
         thread->unplaced_ns[i] = 0;
     }
     thread->is_asleep = false;

@@ -55,6 +55,15 @@ struct rank_profile {
     const char *unavailable;
 };
 
+/* The body may remove the thread with g_hash_table_iter_remove(&thread_position). */
+#define FOR_EACH_THREAD(thread, profile)                                                           \
+    for (GHashTableIter thread##_position,                                                         \
+         *thread##_once =                                                                          \
+             (g_hash_table_iter_init(&thread##_position, (profile)->threads), &thread##_position); \
+         thread##_once; thread##_once = NULL)                                                      \
+        for (struct profiled_thread * (thread);                                                    \
+             g_hash_table_iter_next(thread##_once, NULL, (gpointer *)&(thread));)
+
 struct rank_profile *rank_profile__new(struct tracee *tracee);
 void rank_profile__free(struct rank_profile *profile);
 /* Adds it if it is new; NULL if there are too many. */
@@ -65,9 +74,9 @@ bool rank_profile__measures(const struct rank_profile *profile, u64 time_ns);
 /* Sets the thread's path. Fails if the thread is in the tracer's own code. */
 bool rank_profile__walk(struct rank_profile *profile, struct profiled_thread *thread,
                         const struct thread_snapshot *snapshot, enum activity activity);
-/* Adds time where the thread's path leads. */
-void rank_profile__add(struct rank_profile *profile, struct profiled_thread *thread, u64 time_ns,
-                       u64 deviation_ns);
+/* Adds time of the thread's where the path leads. */
+void rank_profile__add(struct rank_profile *profile, struct profiled_thread *thread,
+                       const GArray *path, u64 time_ns, u64 deviation_ns);
 /* Notes that the thread's path is in the kernel, in this call. */
 void rank_profile__note_kernel(struct profiled_thread *thread, struct system_call call);
 /* Adds sleeps that are over before a poll can see them, where the thread was last in the kernel. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/saturating.h"
 #include "capture/agent/mirror.h"
 #include "capture/budget/governor.h"
 #include "capture/profile/sleeper.h"
@@ -40,11 +41,7 @@ static void on_sample(void *context, const struct clock_sample *sample)
 
 void thread_poll__drain(struct rank_profile *profile, u64 period_ns)
 {
-    struct profiled_thread *thread;
-    GHashTableIter threads;
-
-    g_hash_table_iter_init(&threads, profile->threads);
-    while (g_hash_table_iter_next(&threads, NULL, (gpointer *)&thread)) {
+    FOR_EACH_THREAD (thread, profile) {
         if (thread->clock)
             lane_of(profile, thread)->unsampled_ns +=
                 period_ns *
@@ -170,7 +167,7 @@ static bool naps(const struct rank_profile *profile, const struct profiled_threa
 /* A fast disk answers while the tracer wakes, so polls would miss nearly all such sleeps. */
 static u64 brief_sleeps_ns(struct schedstat since, u64 interval_ns)
 {
-    u64 asleep_ns = interval_ns - MIN(since.running_ns + since.runnable_ns, interval_ns);
+    u64 asleep_ns = less(interval_ns, since.running_ns + since.runnable_ns);
 
     return since.slices > interval_ns / MILLISECOND_NS && asleep_ns > interval_ns / NOTABLE_PART &&
                    asleep_ns < since.slices * BRIEF_SLEEP_NS
@@ -227,7 +224,8 @@ static bool poll_thread(struct rank_profile *profile, struct profiled_thread *th
         rank_profile__add_brief_sleeps(profile, thread, brief_ns);
     } else if (thread->is_asleep) {
         lane_of(profile, thread)->polled_asleep_ns += interval_ns;
-        rank_profile__add(profile, thread, interval_ns, slept_through ? 0 : interval_ns);
+        rank_profile__add(profile, thread, thread->path, interval_ns,
+                          slept_through ? 0 : interval_ns);
     }
     if (since.runnable_ns)
         note_wait_for_core(profile, thread, since.runnable_ns, interval_ns, round);
@@ -238,9 +236,6 @@ static bool poll_thread(struct rank_profile *profile, struct profiled_thread *th
 
 void thread_poll__rank(struct rank_profile *profile, struct poll_round *round)
 {
-    struct profiled_thread *thread;
-    GHashTableIter threads;
-
     if (profile->has_run && round->now_ns >= profile->listed_ns + LISTING_NS) {
         g_autoptr(GArray) tids = procfs__threads(profile->tracee->pid);
 
@@ -249,23 +244,19 @@ void thread_poll__rank(struct rank_profile *profile, struct poll_round *round)
         profile->listed_ns = round->now_ns;
         profile->has_run = false;
     }
-    g_hash_table_iter_init(&threads, profile->threads);
-    while (g_hash_table_iter_next(&threads, NULL, (gpointer *)&thread)) {
+    FOR_EACH_THREAD (thread, profile) {
         if (poll_thread(profile, thread, round))
             continue;
         rank_profile__flush_waits(profile, thread);
-        g_hash_table_iter_remove(&threads);
+        g_hash_table_iter_remove(&thread_position);
     }
 }
 
 void thread_poll__add_cpus(const struct rank_profile *profile, cpu_set_t *cpus)
 {
-    struct profiled_thread *thread;
-    GHashTableIter threads;
     cpu_set_t allowed;
 
-    g_hash_table_iter_init(&threads, profile->threads);
-    while (g_hash_table_iter_next(&threads, NULL, (gpointer *)&thread)) {
+    FOR_EACH_THREAD (thread, profile) {
         /* MPI's helper threads are often free to run anywhere, and do not. */
         bool is_idle = thread->is_asleep && thread->tid != profile->tracee->pid &&
                        lane_of(profile, thread)->running_ns < MILLISECOND_NS;

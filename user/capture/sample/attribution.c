@@ -81,8 +81,8 @@ static unsigned called_function(struct attributor *attributor, u64 return_addres
     mapping = space__mapping_at(space, return_address);
     if (!mapping || module__call_target(mapping->module, return_address - mapping->bias, &target))
         return remember(attributor->callees, return_address, 0);
-    callee = target.address + mapping->bias;
-    if (target.through_slot && space__read(space, callee, &callee, sizeof(callee)))
+    callee = space__resolve(space, mapping, target);
+    if (!callee)
         return 0;
     function = enclosing_function(attributor, callee);
     /* A slot that leads back into the module has not been bound yet. */

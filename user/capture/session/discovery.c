@@ -147,7 +147,7 @@ static void admit(struct visit *visit, void *context)
     space__lend_memory(pid, visit->memory_fd);
     tracee = tracee__find(session, pid);
     if (!tracee || !visits__answer(tracee, visit)) {
-        if (tracee && !session->kernel->skeleton)
+        if (tracee && !kernel__has_bpf(session->kernel))
             follow_exec(tracee);
         discovery__consider(session, pid, true);
         tracee = tracee__find(session, pid);
@@ -289,7 +289,7 @@ void discovery__start(struct session *session)
     discovery->announcing = g_hash_table_new(NULL, NULL);
     discovery->verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     discovery->scan = scan__new(may_be_found, on_found, discovery);
-    if (!session->kernel->skeleton)
+    if (!kernel__has_bpf(session->kernel))
         return;
     discovery->events = mmap_events__start(&(struct mmap_events_client){
         on_mapped, on_lost, session->options.traces_node ? NULL : on_replaced, discovery});

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/saturating.h"
 #include "capture/agent/mirror.h"
 #include "capture/budget/calibration.h"
 #include "capture/budget/governor.h"
@@ -136,7 +137,7 @@ static bool start(struct session *session, GError **error)
                                                           : kernel__new(&settings, error);
     if (!session->kernel)
         return false;
-    if (!session->kernel->skeleton)
+    if (!kernel__has_bpf(session->kernel))
         preload__share_agent();
     /* Only now, or a user could take a CPU by having programs loaded over and over. */
     if (options->owner.is_set)
@@ -144,7 +145,7 @@ static bool start(struct session *session, GError **error)
     parsers__fit_patience(session->kernel->state->hold_limit_ns);
     catalog__init(&session->catalog, session->kernel, options);
     discovery__start(session);
-    return (!session->kernel->skeleton || start_probes(session, error)) &&
+    return (!kernel__has_bpf(session->kernel) || start_probes(session, error)) &&
            variables__start(session, error) && trace__start(session, error);
 }
 
@@ -225,7 +226,7 @@ struct session_status session__status(const struct session *session)
         u64 wall_ns = (process->end_ns ?: now_ns) - process->start_ns;
 
         status.calls += process->hit_count;
-        status.wall_ns += wall_ns - MIN(mpi_time__tracing_ns(tracee), wall_ns);
+        status.wall_ns += less(wall_ns, mpi_time__tracing_ns(tracee));
         status.mpi_ns += time.measured_ns + time.sampled_ns;
         status.estimated |= time.sampled_ns != 0;
     }

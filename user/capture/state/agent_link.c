@@ -68,7 +68,7 @@ bool agent_link__open(struct tracee *tracee)
     tracee->agent->segment = segment;
     tracee->agent->job = job->segment;
     tracee->agent->fd = fd;
-    tracee->agent->process = tracee->session->kernel->skeleton ? tracee->process : NULL;
+    tracee->agent->process = kernel__has_bpf(tracee->session->kernel) ? tracee->process : NULL;
     tracee->agent->examined = g_hash_table_new(NULL, NULL);
     tracee->agent->hooked = g_hash_table_new(NULL, NULL);
     return true;

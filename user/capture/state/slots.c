@@ -52,7 +52,7 @@ void slots__release(struct session *session, const GPtrArray *processes)
         shares__give_back(kernel, processes_room, process->tracee_id);
         process->tracee_id = 0;
     }
-    if (any_entries && kernel->skeleton)
+    if (any_entries && kernel__has_bpf(kernel))
         sweep_maps(kernel, ids);
     for (u32 i = 0; i < kernel->state->views_used; i++) {
         struct thread_view *view = &kernel->views[i];
@@ -86,7 +86,7 @@ int slots__bind(struct session *session, pid_t pid, const struct process *proces
 
     if (!is_calibration && !slots__may_trace(session, pid))
         return -EPERM;
-    if (!session->kernel->skeleton)
+    if (!kernel__has_bpf(session->kernel))
         return 0;
     status = bpf_map_update_elem(MAP_FD(session->kernel, members), &pid, &member,
                                  process ? BPF_ANY : BPF_NOEXIST);
@@ -101,7 +101,7 @@ void slots__vacate(struct session *session, pid_t pid)
 {
     struct member member = {.slot = NO_SLOT, .in_job = true};
 
-    if (session->kernel->skeleton)
+    if (kernel__has_bpf(session->kernel))
         bpf_map_update_elem(MAP_FD(session->kernel, members), &pid, &member, BPF_EXIST);
 }
 
@@ -110,7 +110,7 @@ void slots__unbind(struct session *session, pid_t pid, const struct process *pro
     struct member member;
 
     /* The pid may have gone to another process, or to another program, since. */
-    if (session->kernel->skeleton &&
+    if (kernel__has_bpf(session->kernel) &&
         !bpf_map_lookup_elem(MAP_FD(session->kernel, members), &pid, &member) &&
         member.slot == slot_of(session, process))
         bpf_map_delete_elem(MAP_FD(session->kernel, members), &pid);
@@ -146,7 +146,7 @@ bool slots__is_in_job(const struct session *session, pid_t pid)
 {
     struct member member;
 
-    if (!session->kernel->skeleton)
+    if (!kernel__has_bpf(session->kernel))
         return may_descend_from_command(session, pid);
     if (bpf_map_lookup_elem(MAP_FD(session->kernel, members), &pid, &member))
         return has_marker_of_owner(session, pid);

@@ -19,6 +19,11 @@ bool tracee__is_rank(const struct tracee *tracee)
            (tracee->process->start_ns || tracee->process->began_init);
 }
 
+double tracee__budget_percent(const struct tracee *tracee)
+{
+    return tracee->overrides.budget_percent ?: tracee->session->options.budget_percent;
+}
+
 u64 tracee__last_ns(const struct tracee *tracee)
 {
     return tracee->left_ns ?: tracee->process->exit_ns ?: clock__now_ns();

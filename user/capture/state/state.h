@@ -20,7 +20,8 @@ struct session {
     struct session_client client;
     overrides_finder *find_overrides; /* under the monitor, which wants every process; else NULL */
     const char *slurm_job;            /* whose tasks are traced as they start; else NULL */
-    const char *marker; /* in the environment of the traced command; NULL under attach */
+    const char *marker;       /* in the environment of the traced command; NULL under attach */
+    const char *clock_source; /* the kernel's, once an agent has needed it */
     struct settings settings;
     struct kernel *kernel;
     GArray *commands; /* the pids that are followed */
@@ -132,6 +133,7 @@ struct tracee {
 struct tracee *tracee__find(const struct session *session, pid_t pid);
 /* A process may map the library and never use it, as a rank's helper programs do. */
 bool tracee__is_rank(const struct tracee *tracee);
+double tracee__budget_percent(const struct tracee *tracee);
 /* When the tracee's figures end: at its exit, when it was frozen, or now. */
 u64 tracee__last_ns(const struct tracee *tracee);
 /* Interned; the number, if the user has no name. */

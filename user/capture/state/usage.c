@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/saturating.h"
 #include "os/procfs.h"
 
 #define IO_TEXT_BYTES 512
@@ -72,7 +73,7 @@ void usage__of_exited(const struct exit_usage *usage, struct resources *resource
     /* As the kernel does: the exact run time, split in the proportion of the ticks. */
     resources->system_ns =
         ticks_ns ? (u64)((double)usage->runtime_ns * usage->system_ticks_ns / ticks_ns) : 0;
-    resources->user_ns = usage->runtime_ns - MIN(resources->system_ns, usage->runtime_ns);
+    resources->user_ns = less(usage->runtime_ns, resources->system_ns);
     resources->peak_memory_bytes = usage->peak_pages * sysconf(_SC_PAGESIZE);
     resources->minor_faults = usage->minor_faults;
     resources->major_faults = usage->major_faults;
