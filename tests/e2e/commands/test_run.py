@@ -57,6 +57,13 @@ def test_singleton_with_a_deleted_and_oddly_named_program(tmp_path, mpi):
     assert "\x1b" not in job.stderr + mpitrace("report", job.record).stdout
 
 
+def test_launcher_that_ends_before_the_probes_are_ready(tmp_path):
+    command = OPEN_MPI.launch(1, "--no-such-option", OPEN_MPI.build("life/brief.c"))
+    report = trace(tmp_path, command, OPEN_MPI.environment(), status=1).report
+    assert [counts(rank) for rank in report["ranks"]] == [{}]
+    assert report["overhead"]["probe_cost_ns"] > 0
+
+
 def test_stdin_and_exit_status_pass_through(tmp_path):
     result = mpitrace("run", "--", "sh", "-c", "cat; exit 42", input="fed\n", cwd=tmp_path)
     assert (result.returncode, result.stdout) == (42, "fed\n")
