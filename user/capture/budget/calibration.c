@@ -9,6 +9,7 @@
 #include "base/saturating.h"
 #include "capture/links/closer.h"
 #include "capture/state/slots.h"
+#include "os/procfs.h"
 
 #define BATCHES 5
 #define CALLS_PER_BATCH 16
@@ -118,6 +119,17 @@ bool calibration__start(struct session *session, GError **error)
     return kernel__await_call_programs(session->kernel, error) && calibrate(session, error);
 }
 
+/* On a small node, the verifier's threads have kept the launcher from a CPU. */
+static void own_up_to_crowding(struct session *session)
+{
+    struct schedstat launcher;
+
+    FOR_EACH_ELEMENT (pid_t, pid, session->commands) {
+        if (!procfs__schedstat(*pid, *pid, &launcher))
+            session->start_delay_ns += launcher.runnable_ns;
+    }
+}
+
 void calibration__catch_up(struct session *session)
 {
     g_autoptr(GError) refusal = NULL;
@@ -125,6 +137,7 @@ void calibration__catch_up(struct session *session)
     if (!session->calibration_is_due)
         return;
     session->calibration_is_due = false;
+    own_up_to_crowding(session);
     if (calibration__start(session, &refusal))
         return;
 
