@@ -11,6 +11,19 @@
 
 #define HANDLE_SLOTS 4
 
+/*
+ * The agent's threads queue for its lock after a call, so each may have a request with one value.
+ * The times of its repeats are too rough to tell those apart.
+ */
+#ifdef __bpf__
+#define SLOTS_FOR(process, key) ((void)(process), HANDLE_SLOTS)
+#define REQUEST_OWNER(frame) 0
+#else
+#define SLOTS_FOR(process, key)                                                                    \
+    (HANDLE_SLOTS + ((key)->kind == HANDLE_REQUEST ? (process)->peak_mpi_threads : 0))
+#define REQUEST_OWNER(frame) ((frame)->view)
+#endif
+
 HASH(handles, struct handle_key, struct handle_state, 1 << 20);
 HASH(findings, struct finding_key, u64, 16384);
 
@@ -47,7 +60,7 @@ OWN_STACK int insert_handle(struct process *process, struct handle_key *key,
     struct handle_totals *totals;
 
     totals = totals_of(process, key->kind);
-    for (u32 slot = 0; slot < HANDLE_SLOTS; slot++) {
+    for (u32 slot = 0; slot < SLOTS_FOR(process, key); slot++) {
         key->slot = slot;
         if (!bpf_map_update_elem(&handles, key, state, BPF_NOEXIST)) {
             if (slot)
@@ -59,7 +72,7 @@ OWN_STACK int insert_handle(struct process *process, struct handle_key *key,
             break;
         if (key->kind == HANDLE_REQUEST) {
             /* With no other thread to own it, the entry is of a request that completed unseen. */
-            if (process->peak_mpi_threads > 1 && slot < HANDLE_SLOTS - 1)
+            if (process->peak_mpi_threads > 1 && slot < SLOTS_FOR(process, key) - 1)
                 continue;
             *taken = *state;
             count_freed(totals, 1);
@@ -81,17 +94,18 @@ OWN_STACK int insert_handle(struct process *process, struct handle_key *key,
 
 /*
  * Sets the key's slot to that of the handle which a call that began at before_ns was given: the
- * one last seen in the same variable, or else the newest. Returns whether there is one.
+ * one made into the same variable, or else the owner's, or else the newest. Returns whether there
+ * is one.
  */
 VERIFIED_ONCE int choose_slot(struct process *process, struct handle_key *key, u64 variable,
-                              u64 before_ns)
+                              u64 before_ns, u32 owner)
 {
     u64 best_score = 0;
     u32 best = 0;
 
     if (!process || !key)
         return false;
-    for (u32 slot = 0; slot < HANDLE_SLOTS; slot++) {
+    for (u32 slot = 0; slot < SLOTS_FOR(process, key); slot++) {
         struct handle_state *state;
         u64 score;
 
@@ -102,6 +116,8 @@ VERIFIED_ONCE int choose_slot(struct process *process, struct handle_key *key, u
         score = state->made_ns;
         if (state->variable == variable)
             score |= 1ULL << 63;
+        if (owner && key->kind == HANDLE_REQUEST && state->owner == owner)
+            score |= 1ULL << 62;
         if (score > best_score) {
             best_score = score;
             best = slot;
@@ -118,10 +134,20 @@ INLINE struct handle_state *find_handle(struct process *process, const struct fr
 
     key->slot = 0;
     if (totals_of(process, key->kind)->aliases &&
-        !choose_slot(process, key, variable, frame->start_ns))
+        !choose_slot(process, key, variable, frame->start_ns, REQUEST_OWNER(frame)))
         return NULL;
     state = bpf_map_lookup_elem(&handles, key);
     return state && state->made_ns <= frame->start_ns ? state : NULL;
+}
+
+INLINE bool is_in_any_slot(const struct process *process, struct handle_key *key)
+{
+    for (u32 slot = 0; slot < SLOTS_FOR(process, key); slot++) {
+        key->slot = slot;
+        if (bpf_map_lookup_elem(&handles, key))
+            return true;
+    }
+    return false;
 }
 
 /* Drops one reference; the state may be gone afterwards. */

@@ -55,11 +55,8 @@ VERIFIED_ONCE int check_double_free(struct process *process, const struct frame 
     if (!process || !frame || kind >= HANDLE_PORT)
         return 0;
     key = handle_key(process, kind, handle);
-    for (u32 slot = 0; slot < HANDLE_SLOTS; slot++) {
-        key.slot = slot;
-        if (bpf_map_lookup_elem(&handles, &key))
-            return 0;
-    }
+    if (is_in_any_slot(process, &key))
+        return 0;
     if (handle == process->layout.null_handle[bounded(kind, HANDLE_KIND_COUNT)])
         key = grave_key(process, kind, GRAVE_BY_VARIABLE, variable);
     else

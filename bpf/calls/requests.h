@@ -42,6 +42,7 @@ OWN_STACK void post_request(struct process *process, struct frame *frame)
     if (settings.leaks)
         open_graves(process, HANDLE_REQUEST, request, variable);
     describe_handle(&state, process, frame, variable);
+    state.owner = REQUEST_OWNER(frame);
     state.bytes_sent = frame->traffic.sent;
     state.bytes_received = frame->traffic.received;
     state.dest = dest_or_root(frame);

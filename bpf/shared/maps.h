@@ -356,8 +356,11 @@ struct handle_state {
     u64 bytes_sent, bytes_received;
     u64 comm, comm_id;
     u32 references;
-    u32 library_references; /* that the library took through its own calls */
-    s32 dest;               /* of a collective, its root as it was passed */
+    union {
+        u32 library_references; /* that the library took through its own calls */
+        u32 owner;              /* of a request: the view of the thread that last had it, or 0 */
+    };
+    s32 dest; /* of a collective, its root as it was passed */
     s32 peer, tag;
     u16 function, start_function;
     u32 flags;

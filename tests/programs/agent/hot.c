@@ -323,13 +323,14 @@ static void *work(void *number)
 
     /* One thread's request is the next one's, as soon as it is complete. */
     for (int i = 0; i < 5 * ROUNDS; i++) {
-        int tag = TAG_THREAD + bytes;
-        MPI_Request requests[2];
+        int tag = TAG_THREAD + bytes, from = i < 2 * ROUNDS ? rank : MPI_ANY_SOURCE;
+        MPI_Request requests[2], copies[2];
         char back[THREADS];
 
-        RECEIVING(bytes, MPI_Irecv(back, THREADS, MPI_CHAR, rank, tag, WORLD, requests));
+        RECEIVING(bytes, MPI_Irecv(back, THREADS, MPI_CHAR, from, tag, WORLD, requests));
         SENDING(rank, bytes, MPI_Isend(out, bytes, MPI_CHAR, rank, tag, WORLD, requests + 1));
-        PLAIN(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE));
+        memcpy(copies, requests, sizeof(copies));
+        PLAIN(MPI_Waitall(2, i < ROUNDS ? requests : copies, MPI_STATUSES_IGNORE));
     }
     if (bytes == 1)
         mpitrace_region_begin("worker");

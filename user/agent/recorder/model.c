@@ -84,12 +84,11 @@ static void take_over_request(struct recorder_thread *thread, struct process *pr
     if (!request || request == process->layout.null_handle[HANDLE_REQUEST])
         return;
     if (posted__take(thread, posted_key, false, &posted, &state) ||
-        (!bpf_map_lookup_elem(&handles, &key) &&
+        (!is_in_any_slot(process, &key) &&
          posted__take(thread, posted_key, true, &posted, &state))) {
-        /* A repeat's times are too rough to tell it from another thread's with the same value. */
-        state.variable = variable;
+        state.owner = thread->model.view;
         enter_posted(process, &posted, &state);
-    } else if (key.kind == KEY_SHARED_REQUEST && !bpf_map_lookup_elem(&handles, &key)) {
+    } else if (key.kind == KEY_SHARED_REQUEST && !is_in_any_slot(process, &key)) {
         /* The program has copied one of them, which the model must know of. */
         while (posted__take_shared(&posted, &state))
             enter_posted(process, &posted, &state);
