@@ -35,6 +35,7 @@ enum mpich_kind {
 #define MPICH_COMBINER_F90_REAL 15
 #define MPICH_COMBINER_F90_INTEGER 17
 #define MPICH_DIST_GRAPH 3
+#define ABI_DIST_GRAPH 213
 #define ABI_PREDEFINED_LIMIT 4096
 
 struct mpich_type {
@@ -317,7 +318,8 @@ OBJECT_READER int mpich_new_graph(const struct mpi_layout *layout, u64 address,
     if (target_read(&first, sizeof(first), address + layout->mpich.comm_attributes_at) ||
         target_read(&attribute, sizeof(attribute), first) ||
         MPICH_KIND(attribute.handle) != MPICH_ATTRIBUTE || attribute.next ||
-        target_read(&graph, sizeof(graph), attribute.value) || graph.kind != MPICH_DIST_GRAPH)
+        target_read(&graph, sizeof(graph), attribute.value) ||
+        graph.kind != (layout->family == FAMILY_ABI ? ABI_DIST_GRAPH : MPICH_DIST_GRAPH))
         return OBJECT_UNREADABLE;
     *view =
         (struct graph_view){graph.in_degree, graph.out_degree, graph.sources, graph.destinations};
