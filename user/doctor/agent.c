@@ -1,24 +1,36 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "agent/injection.h"
 #include "agent/settings.h"
 #include "base/log.h"
 #include "capture/launch/launch.h"
 #include "capture/session/session.h"
 #include "doctor/checks.h"
+#include "os/procfs.h"
 
 #define FIND_AGENT                                                                                 \
     "while read -r m; do case $m in *" AGENT_FILE_NAME                                             \
     "*) exit 0; esac; done </proc/$$/maps; exit 1"
 
+bool checks__has_agent(void)
+{
+    g_autofree char *maps = procfs__read(getpid(), "maps");
+
+    return maps && strstr(maps, AGENT_FILE_NAME);
+}
+
 static bool reaches_a_program(GError **error)
 {
+    /* The shell may be static, and this program may have capabilities; then it cannot load it. */
+    char *shell[] = {"/bin/sh", "-c", FIND_AGENT, NULL};
+    char *self[] = {"/proc/self/exe", "doctor", "--" HAS_AGENT_OPTION, NULL};
     g_autofree char *marker = g_uuid_string_random();
     struct launch launch = {0};
     int status = -1;
 
     signal(SIGCHLD, SIG_DFL);
-    if (!launch__prepare(&launch, (char *[]){"/bin/sh", "-c", FIND_AGENT, NULL}, marker, error))
+    if (!launch__prepare(&launch, injection__reaches(shell[0]) ? shell : self, marker, error))
         return false;
     launch__go(&launch);
     waitpid(launch.pid, &status, 0);

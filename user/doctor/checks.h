@@ -14,8 +14,12 @@ void checks__kernel(struct checkup *checkup, bool has_bpf);
 void checks__perf_events(struct checkup *checkup, bool has_bpf);
 /* Starts a tracer as `run` would, on nothing but itself. Returns whether probes work. */
 bool checks__trial(struct checkup *checkup, bool has_bpf, const struct capture_options *options);
-/* Runs a shell with the agent. has_probes: its own, or a monitor's. Returns whether it works. */
+/* Runs a program with the agent. has_probes: its own, or a monitor's. Returns whether it works. */
 bool checks__agent(struct checkup *checkup, bool has_probes, const struct capture_options *options);
+
+/* Whether this process has loaded it, which that check asks of `doctor` by a hidden option. */
+bool checks__has_agent(void);
+#define HAS_AGENT_OPTION "has-agent"
 
 struct means {
     bool probes, monitor, agent;

@@ -66,6 +66,12 @@ def test_it_fails_only_with_neither_probes_nor_the_agent():
     assert words.endswith("Tracing cannot work until what failed is fixed.")
 
 
+def test_with_a_static_shell():
+    script = 'mount --bind "$(command -v busybox)" /bin/sh && exec "$@"'
+    report = doctor("unshare", "--mount", "sh", "-c", script, "sh", *NO_CAPABILITIES)
+    assert verdicts(report)["agent"] == "ok"
+
+
 def test_settings_that_forbid_probes():
     """The real ones cannot be undone without a reboot, so files in a namespace stand for them."""
     script = """

@@ -9,6 +9,8 @@
 #include "doctor/checks.h"
 #include "run/delegate.h"
 
+#define OPTION_HAS_AGENT 0x100
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     g_autoptr(GError) error = NULL;
@@ -17,6 +19,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         listing__parse_format(value, state->input, &error);
     else if (key == 'v')
         log__set_verbose(true);
+    else if (key == OPTION_HAS_AGENT)
+        exit(checks__has_agent() ? EXIT_SUCCESS : EXIT_FAILURE);
     else
         return ARGP_ERR_UNKNOWN;
     return option_status(error);
@@ -27,6 +31,7 @@ static const struct argp parser = {
         (const struct argp_option[]){
             {"format", 'f', "FORMAT", 0, "text (the default) or json", 0},
             {"verbose", 'v', 0, 0, "Say what the trial run is doing, with the verifier's log", 0},
+            {HAS_AGENT_OPTION, OPTION_HAS_AGENT, 0, OPTION_HIDDEN, 0, 0},
             {0}},
     .parser = parse_option,
     .doc = "Say what this node supports, what a probe costs here, and how to fix what is missing. "
