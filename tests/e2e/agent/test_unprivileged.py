@@ -85,6 +85,23 @@ def test_limits_that_leave_no_room_for_the_agent(node):
     assert "ulimit -v" in stderr
 
 
+def test_a_rank_that_is_killed_at_the_gate_is_no_fault_of_the_agent(node):
+    """As when another rank aborts. It has been offered its memory, and cannot take it."""
+    script = f"""
+        kill -STOP $PPID
+        {node.share(MPICH.build(HEATED))} 5 &
+        until grep -q poll /proc/$!/wchan; do sleep 0.01; done
+        kill -STOP $!
+        until grep -q stopped /proc/$!/status; do sleep 0.01; done
+        kill -CONT $PPID
+        until grep -q memfd:mpitrace-figures /proc/$PPID/maps; do sleep 0.01; done
+        kill -KILL $!; wait"""
+    # Below a shell, since nsenter stops with its child.
+    command = ["sh", "-c", '"$@"; exit', "sh", node.share(MPITRACE), "run", "sh", "-c", script]
+    result = node.run(command, ALICE, node.workplace("job", ALICE), env=MPICH.environment())
+    assert "cannot trace" not in result.stderr
+
+
 def test_live_views_of_ones_own_job(node):
     tool, folder = node.share(MPITRACE), node.workplace("job", ALICE)
     command = [tool, "run", "--", *MPICH.launch(2, node.share(MPICH.build("agent/hung.c")))]

@@ -96,6 +96,18 @@ static bool has_address_space(void)
            limit.rlim_cur / ADDRESS_SPACE_SHARE >= sizeof(struct rank_segment);
 }
 
+/* The tracer cannot otherwise tell this from a process that was killed before it got so far. */
+static void report_unmappable(int fd)
+{
+    const u64 bytes = offsetof(struct rank_segment, process);
+    struct rank_segment *head = map_segment(fd, bytes, PROT_READ | PROT_WRITE);
+
+    if (!head)
+        return;
+    head->was_unmappable = true;
+    syscall(SYS_munmap, head, bytes);
+}
+
 /* An earlier one stays mapped, for the calls that are under way. */
 static void take_segments(const int *fds)
 {
@@ -105,8 +117,10 @@ static void take_segments(const int *fds)
         segment ? map_segment(fds[1], sizeof(*job_tables), PROT_READ | PROT_WRITE) : NULL;
 
     if (!job_tables || !state__open(segment, offsetof(struct rank_segment, threads)) ||
-        !maps__open(&segment->tables) || !begin_process(segment) || !state__lock())
+        !maps__open(&segment->tables) || !begin_process(segment) || !state__lock()) {
+        report_unmappable(fds[0]);
         return;
+    }
     recorder.context = 0;
     recorder.checks = NULL;
     hooks__forget();

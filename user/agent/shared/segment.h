@@ -105,6 +105,7 @@ struct rank_segment {
     struct agent_orders orders;
     struct agent_question question;
     u32 state;
+    u32 was_unmappable;
     u32 code_loads; /* how often it has come to the gate for new code */
     u32 threads_used;
     u32 tick_ns;

@@ -185,6 +185,22 @@ static void note_end_of_command(struct tracee *tracee)
         tracee->process->start_ns = 0;
 }
 
+/* NULL if it did, or was killed at the gate, as the ranks of a job that aborts early are. */
+static const char *why_agent_did_not_record(const struct tracee *tracee)
+{
+    const struct agent_link *link = tracee->agent;
+    const struct last_usage *last = tracee->last_usage;
+
+    if (!tracee->library || !link || link->segment->state != AGENT_ABSENT)
+        return NULL;
+    if (link->segment->was_unmappable)
+        return "it could not map the agent's memory; see ulimit -v";
+    if ((last->has_status && WIFEXITED(last->wait_status)) ||
+        clock__now_ns() > link->opened_ns + tracee->session->kernel->state->hold_limit_ns)
+        return "it went on without the agent's memory; see ulimit -n and -v";
+    return NULL;
+}
+
 /* With no BPF to see it, this is all that can still be learned. */
 static void find_end(struct tracee *tracee)
 {
@@ -195,10 +211,12 @@ static void find_end(struct tracee *tracee)
         note_end_of_command(tracee);
     else if (tracee->exit_notifier)
         last->has_status |= exit_notifier__wait_status(tracee->exit_notifier, &last->wait_status);
-    if (!tracee->library || !tracee->agent || tracee->agent->segment->state != AGENT_ABSENT)
+
+    const char *cause = why_agent_did_not_record(tracee);
+
+    if (!cause)
         return;
-    fail(&error, "cannot trace process %d: it could not map the agent's memory; see ulimit -v",
-         tracee->pid);
+    fail(&error, "cannot trace process %d: %s", tracee->pid, cause);
     untraced__note(tracee->session, tracee->pid, error);
 }
 

@@ -6,6 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 #define UNCOUNTED_THREADS 32
 
 /* Sealed, since the tracer would die of reading beyond a file that the job had cut short. */
@@ -68,6 +70,7 @@ bool agent_link__open(struct tracee *tracee)
     tracee->agent->segment = segment;
     tracee->agent->job = job->segment;
     tracee->agent->fd = fd;
+    tracee->agent->opened_ns = clock__now_ns();
     tracee->agent->process = kernel__has_bpf(tracee->session->kernel) ? tracee->process : NULL;
     tracee->agent->examined = g_hash_table_new(NULL, NULL);
     tracee->agent->hooked = g_hash_table_new(NULL, NULL);

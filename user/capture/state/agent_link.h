@@ -13,6 +13,7 @@ struct agent_link {
     struct rank_segment *segment;
     const struct job_segment *job;
     int fd;
+    u64 opened_ns;
     const struct process *process; /* if the kernel counts its threads there; else NULL */
     bool is_mapped;                /* by the agent */
 
