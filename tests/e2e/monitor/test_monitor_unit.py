@@ -17,6 +17,7 @@ from support.mpis import MPITRACE, OPEN_MPI
 from support.nodes import ALICE, PACKAGING, cluster
 from support.tracing import TIMEOUT_S, json_report
 
+CAP_SYS_ADMIN = 21
 SYSTEMD = Path("/lib/systemd/systemd")
 # Root's user manager confines a service as the system's does, and starts nothing else.
 MANAGER = """
@@ -84,6 +85,8 @@ def test_the_unit_traces_serves_and_comes_back(cgroup):
         [pid] = [pid for pid in pids if Path(f"/proc/{pid}/comm").read_text() == "mpitrace\n"]
         status = Path(f"/proc/{pid}/status").read_text()
         assert "NoNewPrivs:\t1" in status and "Seccomp:\t2" in status
+        if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2:
+            assert not int(re.search(r"CapPrm:\t(\w+)", status)[1], 16) & 1 << CAP_SYS_ADMIN
         assert not Path(f"/proc/{pid}/root{node.folder}").exists()
 
         home, env = node.workplace("home", ALICE), OPEN_MPI.environment()

@@ -1,11 +1,14 @@
 #include "capture/kernel/privilege.h"
 
 #include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "capture/kernel/perf_events.h"
+#include "capture/links/links.h"
 
 bool privilege__check(GError **error)
 {
@@ -35,6 +38,40 @@ bool privilege__check(GError **error)
     return !missing->len ||
            fail(error, "tracing needs privilege, and this process lacks %s; run it with sudo",
                 missing->str);
+}
+
+static bool may_open_perf_events(void)
+{
+    int fd = perf_events__open(
+        (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}, 0, -1);
+
+    return fd >= 0 && !close(fd);
+}
+
+/*
+ * Debian's kernels from perf_event_paranoid 3, and Ubuntu's from 3 or 4, refuse every perf event
+ * without it, whatever else a process has.
+ */
+void privilege__give_up_admin(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
+    struct __user_cap_data_struct *word = &held[CAP_TO_INDEX(CAP_SYS_ADMIN)];
+    const u32 bit = CAP_TO_MASK(CAP_SYS_ADMIN);
+
+    /* Unconfined, root could get it back by an exec. */
+    if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1 || syscall(SYS_capget, &header, held) ||
+        !(word->effective & bit) || links__need_a_mount())
+        return;
+    word->effective &= ~bit;
+    syscall(SYS_capset, &header, held);
+    if (privilege__check(NULL) && may_open_perf_events()) {
+        word->permitted &= ~bit;
+        word->inheritable &= ~bit;
+    } else {
+        word->effective |= bit;
+    }
+    syscall(SYS_capset, &header, held);
 }
 
 bool privilege__raise_limits(GError **error)

@@ -16,6 +16,11 @@ bool links__are_classic(void)
     return !features__has(FEATURE_MULTI_UPROBES) || !features__has(FEATURE_PID_FILTER);
 }
 
+bool links__need_a_mount(void)
+{
+    return links__are_classic() && !uprobe_events__are_writable();
+}
+
 void links__expect_attach(void)
 {
     if (links__are_classic())

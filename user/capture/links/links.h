@@ -17,6 +17,8 @@ struct probe {
 
 /* Whether each probe is a classic uprobe, which is dear enough to be worth leaving out. */
 bool links__are_classic(void);
+/* Whether links__start will have to mount tracefs. */
+bool links__need_a_mount(void);
 /* Keeps the slow removal of classic uprobes out of the way for another second. */
 void links__expect_attach(void);
 /* Keeps *attaching_since_ns up to date, for bpf/core/hold.h. */

@@ -42,10 +42,15 @@ static void raise_hard_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){WANTED_DESCRIPTORS, WANTED_DESCRIPTORS});
 }
 
+bool uprobe_events__are_writable(void)
+{
+    return !compat__access(TRACEFS_PATH "/uprobe_events", W_OK);
+}
+
 /* Where it is not mounted, or read-only, a mount that nobody else sees will do. */
 static int open_tracefs(void)
 {
-    if (!compat__access(TRACEFS_PATH "/uprobe_events", W_OK))
+    if (uprobe_events__are_writable())
         return open(TRACEFS_PATH, O_PATH | O_CLOEXEC);
 
     int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC), root = -1;

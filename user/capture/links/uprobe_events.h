@@ -24,6 +24,8 @@ struct uprobe_event {
 bool uprobe_events__start(GError **error);
 /* Leaves every event to the reaper. */
 void uprobe_events__stop(void);
+/* Without a mount of its own. */
+bool uprobe_events__are_writable(void);
 
 /* Returns the new event's id, or a negative errno. It traps nobody yet. */
 int uprobe_events__define(const struct uprobe_event *event, int file_fd, u32 batch);

@@ -117,6 +117,7 @@ static bool serve(const struct monitor_config *config, int argc, char **argv, GE
 
     if (!privilege__check(error))
         return false;
+    privilege__give_up_admin();
     prctl(PR_SET_NAME, "mpitrace"); /* a restart leaves it as "exe" */
     signals__handle(on_signal, &stop);
     monitor = monitor__new(config, error);
