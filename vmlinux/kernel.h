@@ -126,6 +126,7 @@ struct task_struct {
     struct thread_info thread_info;
     unsigned int flags;
     int on_cpu; /* of another width in later kernels */
+    unsigned int in_execve : 1;
     int exit_code;
     int pid, tgid;
     struct sched_entity se;

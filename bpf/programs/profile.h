@@ -24,7 +24,9 @@ int on_profile_clock(void *context)
     sample->task.cpu = bpf_get_smp_processor_id();
     sample->task.is_kernel_thread = (task->flags & PF_KTHREAD) != 0;
     BPF_CORE_READ_STR_INTO(&sample->task.name, task, group_leader, comm);
-    if (process && process->profiled && !(task->flags & PF_EXITING)) {
+    /* The program that an exec brings may be set-uid, and the slot goes only at its end. */
+    if (process && process->profiled && !(task->flags & PF_EXITING) &&
+        !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve)) {
         struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
 
         sample->tracee_id = process->tracee_id;

@@ -4,6 +4,11 @@
 
 static pid_t object_owner; /* whom the readers of objects.h read */
 
+static struct {
+    bool (*is_same_program)(pid_t pid, void *context);
+    void *context;
+} confirmation;
+
 static long target_read(void *to, u32 size, u64 address)
 {
     return memory__read(object_owner, address, to, size) ? 0 : -1;
@@ -11,12 +16,23 @@ static long target_read(void *to, u32 size, u64 address)
 
 #include "bpf/objects/objects.h"
 
+void memory__confirm_reads(bool (*is_same_program)(pid_t pid, void *context), void *context)
+{
+    confirmation.is_same_program = is_same_program;
+    confirmation.context = context;
+}
+
 size_t memory__read_some(pid_t pid, u64 address, void *buffer, size_t size)
 {
     struct iovec local = {buffer, size}, remote = {(void *)address, size};
     ssize_t got = process_vm_readv(pid, &local, 1, &remote, 1, 0);
 
-    return MAX(got, 0);
+    if (got <= 0)
+        return 0;
+    if (!confirmation.is_same_program || confirmation.is_same_program(pid, confirmation.context))
+        return got;
+    memset(buffer, 0, got);
+    return 0;
 }
 
 bool memory__read(pid_t pid, u64 address, void *buffer, size_t size)

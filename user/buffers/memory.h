@@ -8,6 +8,12 @@
 
 #define MAX_ARRAY_ENTRIES (1 << 22)
 
+/*
+ * A pid outlives its program, and the next may be set-uid or another user's. From now on a read
+ * fails unless, when it has been made, the process is found to be still the one that was meant.
+ */
+void memory__confirm_reads(bool (*is_same_program)(pid_t pid, void *context), void *context);
+
 /* Returns how many bytes could be read. */
 size_t memory__read_some(pid_t pid, u64 address, void *buffer, size_t size);
 bool memory__read(pid_t pid, u64 address, void *buffer, size_t size);

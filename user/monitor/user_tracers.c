@@ -4,14 +4,22 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/loops.h"
 #include "live/monitor_protocol.h"
 #include "monitor/user_tracer.h"
 #include "os/exit_notifier.h"
+#include "os/procfs.h"
+
+/* A tracer outranks the node's jobs for this much CPU time at once, and a tenth from then on. */
+#define BURST_NS (2 * SECOND_NS)
+#define TIME_SHARE 10
+#define REVIEW_INTERVAL_S 1
 
 struct user_tracers {
     const struct monitor_config *config;
@@ -24,6 +32,9 @@ struct child {
     pid_t pid;
     int lifeline; /* either end learns by it that the other has finished */
     struct exit_notifier *exit_notifier;
+    guint review_timer;
+    u64 running_ns, paid_until_ns;
+    bool is_demoted;
 };
 
 static void free_child(gpointer data)
@@ -31,8 +42,28 @@ static void free_child(gpointer data)
     struct child *child = data;
 
     g_clear_pointer(&child->exit_notifier, exit_notifier__free);
+    g_clear_handle_id(&child->review_timer, g_source_remove);
     close(child->lifeline);
     g_free(child);
+}
+
+/* From here, since its user can keep the tracer's own loop busy. */
+static gboolean review_priority(gpointer data)
+{
+    struct child *child = data;
+    u64 now_ns = clock__now_ns();
+    bool was_demoted = child->is_demoted;
+    struct schedstat used;
+
+    if (procfs__schedstat(child->pid, child->pid, &used))
+        return G_SOURCE_CONTINUE;
+    child->paid_until_ns =
+        MAX(child->paid_until_ns, now_ns) + (used.running_ns - child->running_ns) * TIME_SHARE;
+    child->running_ns = used.running_ns;
+    child->is_demoted = child->paid_until_ns > now_ns + BURST_NS * TIME_SHARE;
+    if (child->is_demoted || was_demoted)
+        setpriority(PRIO_PROCESS, child->pid, child->is_demoted ? 0 : -20);
+    return G_SOURCE_CONTINUE;
 }
 
 static void on_exit_of_child(void *data)
@@ -107,6 +138,7 @@ static int start(struct user_tracers *tracers, struct connection *connection)
     if (!error)
         child->exit_notifier = exit_notifier__new(child->pid, on_exit_of_child, child);
     if (child->exit_notifier) {
+        child->review_timer = g_timeout_add_seconds(REVIEW_INTERVAL_S, review_priority, child);
         g_ptr_array_add(tracers->all, child);
         return 0;
     }

@@ -188,16 +188,55 @@ int procfs__owner(pid_t pid, uid_t *uid, gid_t *gid)
     return 0;
 }
 
-bool procfs__is_open_to(pid_t pid, uid_t uid)
+static bool look_up(pid_t pid, const char *name, struct stat *file)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
+    char path[64];
+
+    g_snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+    return !stat(path, file);
+}
+
+uid_t procfs__user(pid_t pid)
+{
+    struct stat folder;
+
+    return look_up(pid, "", &folder) ? folder.st_uid : NO_USER;
+}
+
+bool procfs__is_dumpable_for(pid_t pid, uid_t uid)
+{
     struct stat memory;
-    uid_t owner = 0;
-    gid_t group;
 
     /* The kernel gives this file to root once a process has changed its rights. */
-    return !procfs__owner(pid, &owner, &group) && owner == uid && !stat(path, &memory) &&
-           memory.st_uid == uid;
+    return look_up(pid, "mem", &memory) && memory.st_uid == uid;
+}
+
+bool procfs__has_capabilities(pid_t pid)
+{
+    g_autofree char *status = procfs__read(pid, "status");
+    struct stat theirs, own;
+
+    return g_ascii_strtoull(procfs__field(status, "CapPrm"), NULL, 16) &&
+           (!look_up(pid, "ns/user", &theirs) || stat("/proc/self/ns/user", &own) ||
+            theirs.st_ino == own.st_ino);
+}
+
+/* The real, effective and saved ones. A process can make itself dumpable again while they differ.
+ */
+static bool has_one_id(const char *status, const char *key)
+{
+    char *rest = (char *)procfs__field(status, key);
+    u64 real = g_ascii_strtoull(rest, &rest, 10), effective = g_ascii_strtoull(rest, &rest, 10);
+
+    return *rest && effective == real && g_ascii_strtoull(rest, NULL, 10) == real;
+}
+
+bool procfs__is_open_to(pid_t pid, uid_t uid)
+{
+    g_autofree char *status = procfs__read(pid, "status");
+
+    return has_one_id(status, "Uid") && has_one_id(status, "Gid") &&
+           procfs__number(status, "Uid") == uid && procfs__is_dumpable_for(pid, uid);
 }
 
 u64 procfs__resident_bytes(pid_t pid)

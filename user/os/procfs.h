@@ -45,6 +45,15 @@ int procfs__task_status(pid_t pid, pid_t tid, struct task_status *status);
 int procfs__schedstat(pid_t pid, pid_t tid, struct schedstat *schedstat);
 int procfs__owner(pid_t pid, uid_t *uid, gid_t *gid);
 
+/* The effective user, found much more quickly; NO_USER if the process has gone. */
+uid_t procfs__user(pid_t pid);
+#define NO_USER ((uid_t)-1)
+
+/* Whether its memory is the user's, which it ceases to be early in the exec of a set-uid program.
+ */
+bool procfs__is_dumpable_for(pid_t pid, uid_t uid);
+/* Whether it has capabilities in this process's user namespace. */
+bool procfs__has_capabilities(pid_t pid);
 /* Whether it runs as the user and has gained no privilege, so that the user could debug it. */
 bool procfs__is_open_to(pid_t pid, uid_t uid);
 /* 0 if unknown. */

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "buffers/checker.h"
 #include "buffers/code_owners.h"
+#include "buffers/memory.h"
 #include "buffers/probe_host.h"
 #include "buffers/watchpoint_policy.h"
 #include "capture/collect/agent_checks.h"
@@ -23,12 +24,24 @@ struct buffer_check {
     guint relax_timer;
 };
 
+static bool is_same_program(pid_t pid, void *context)
+{
+    const struct session *session = context;
+    const struct owner *owner = &session->options.owner;
+    const struct tracee *tracee = tracee__find(session, pid);
+
+    /* In this order: BPF sees only the end of an exec, and /proc forgets one at the next. */
+    return tracee && (!owner->is_set || procfs__is_dumpable_for(pid, owner->uid)) &&
+           !__atomic_load_n(&tracee->process->exit_ns, __ATOMIC_ACQUIRE);
+}
+
 bool buffer_check__start(struct session *session, GError **error)
 {
     struct buffer_duties table = {0};
 
     if (!session->options.check_buffers)
         return true;
+    memory__confirm_reads(is_same_program, session);
     for (unsigned function = 0; function < FIRST_UNLISTED_ID; function++)
         table.of[function] = checker__duties(function);
     if (bpf_map_update_elem(MAP_FD(session->kernel, buffer_duties), &(u32){0}, &table, BPF_ANY) ||

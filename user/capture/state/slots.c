@@ -75,7 +75,8 @@ bool slots__may_trace(const struct session *session, pid_t pid)
 {
     const struct owner *owner = &session->options.owner;
 
-    return !owner->is_set || procfs__is_open_to(pid, owner->uid);
+    return !owner->is_set ||
+           (procfs__is_open_to(pid, owner->uid) && !(owner->uid && procfs__has_capabilities(pid)));
 }
 
 int slots__bind(struct session *session, pid_t pid, const struct process *process, bool in_job)
