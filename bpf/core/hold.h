@@ -13,6 +13,23 @@
 
 #define HOLDS_LOCK_PROBES bpf_core_field_exists(((struct uprobe_consumer *)0)->next)
 
+INLINE struct event *reserve_event(struct process *process)
+{
+    u32 id = process->tracee_id;
+    struct event *event = NULL;
+
+    if (has_room_in_ring(events_room, id))
+        event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+    if (!event) {
+        ADD(process->losses[LOSS_EVENTS], 1);
+        ADD(tracer.lost_holds, 1);
+        return NULL;
+    }
+    count_in_ring(events_room, id, sizeof(*event));
+    *event = (struct event){.tracee_id = id};
+    return event;
+}
+
 #if BASIC
 int hold(struct thread *thread, enum event_kind kind, u64 address, u64 value);
 #else
@@ -20,6 +37,7 @@ struct waiting {
     struct thread_view *view;
     u64 began_ns;
     u64 stack;
+    u32 account;
 };
 
 /* An attach may be waiting for a lock that this very thread has, and then cannot answer. */
@@ -52,7 +70,7 @@ static long wait_once(u32 round, struct waiting *waiting)
         may_block_tracer(waiting, now_ns))
         return STOP;
     if (now_ns > waiting->began_ns + tracer.hold_limit_ns) {
-        tracer.unresponsive = true;
+        tracer.unanswered[bounded(waiting->account, MAX_ACCOUNTS)] = true;
         return STOP;
     }
     if (round % ROUNDS_PER_YIELD == 0)
@@ -71,15 +89,18 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     struct event *event;
     u64 preemptions;
 
-    if (!thread || !process || !waiting.view || tracer.gone || tracer.unresponsive ||
+    if (!thread || !process || !waiting.view || tracer.gone ||
         (can_recur && process->refuses_holds))
         return false;
-    event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
-    if (!event) {
-        ADD(tracer.lost_events, 1);
+    /* A user's own flood can be why their hold timed out. */
+    waiting.account = settings.user_share ? process->tracee_id % MAX_ACCOUNTS : 0;
+    event =
+        tracer.unanswered[bounded(waiting.account, MAX_ACCOUNTS)] ? NULL : reserve_event(process);
+    if (!event)
         return false;
-    }
-    *event = (struct event){.kind = kind, .view = thread->view - 1, .address = address};
+    event->kind = kind;
+    event->view = thread->view - 1;
+    event->address = address;
     event->value = value;
     event->pid = pid_of(task);
     event->ticket = waiting.view->waiting_for = ++waiting.view->held;

@@ -41,6 +41,17 @@ INLINE void *find_or_add_within_share(void *map, u32 room, const void *key)
     return bpf_map_lookup_elem(map, key);
 }
 
+INLINE bool has_room_in_ring(u32 room, u32 id)
+{
+    return !settings.user_share || has_room(&tracer.rooms[room], id, RING_SHARE);
+}
+
+INLINE void count_in_ring(u32 room, u32 id, s32 bytes)
+{
+    if (settings.user_share)
+        count_in_room(&tracer.rooms[room], id, RING_ENTRY_BYTES(bytes));
+}
+
 #define bpf_map_update_elem(map, ...) update_within_share(map, ~0U map##_room, __VA_ARGS__)
 #define bpf_map_delete_elem(map, ...) delete_from_share(map, ~0U map##_room, __VA_ARGS__)
 #define find_or_add(map, ...) find_or_add_within_share(map, ~0U map##_room, __VA_ARGS__)

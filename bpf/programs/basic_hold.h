@@ -17,17 +17,16 @@ VERIFIED_ONCE int hold(struct thread *thread, enum event_kind kind, u64 address,
     struct thread_view *view = thread ? view_of(thread) : NULL;
     struct event *event;
 
-    if (!thread || !view || (kind == EVENT_UNWIND && !needs_step(thread, process, address)))
+    if (!thread || !process || !view ||
+        (kind == EVENT_UNWIND && !needs_step(thread, process, address)))
         return false;
     if (kind == EVENT_UNWIND)
         thread->stack_lost = true;
     if (tracer.gone || (kind >= FIRST_RECURRING_EVENT && view->held != view->released))
         return false;
-    event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
-    if (!event) {
-        ADD(tracer.lost_events, 1);
+    event = reserve_event(process);
+    if (!event)
         return false;
-    }
     event->kind = kind;
     event->pid = pid_of(bpf_get_current_task_btf());
     event->view = thread->view - 1;

@@ -131,8 +131,11 @@ int on_clock(void *context)
     sample->tracee_id = thread->tracee_id;
     bytes = offsetof(struct sample, stack) +
             copy_stack(sample->stack, sizeof(sample->stack), sample->registers.sp);
-    if (bpf_ringbuf_output(&samples, sample, bounded(bytes, sizeof(*sample) + 1), BPF_RB_NO_WAKEUP))
+    if (!has_room_in_ring(samples_room, sample->tracee_id) ||
+        bpf_ringbuf_output(&samples, sample, bounded(bytes, sizeof(*sample) + 1), BPF_RB_NO_WAKEUP))
         ADD(process->losses[LOSS_SAMPLES], 1);
+    else
+        count_in_ring(samples_room, sample->tracee_id, bytes);
     return 0;
 }
 

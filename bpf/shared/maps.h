@@ -103,6 +103,7 @@ enum loss_kind {
     LOSS_BUFFER_OVERLAPS,
     LOSS_READS,
     LOSS_ROUTES,
+    LOSS_EVENTS,
     LOSS_KIND_COUNT
 };
 
@@ -428,6 +429,7 @@ enum event_kind {
 struct event {
     u32 kind, pid;
     u32 view, ticket;
+    u32 tracee_id; /* of a held thread */
     u64 address, value;
     struct user_registers caller; /* from a basic probe; pc is the return address */
 };
@@ -452,18 +454,19 @@ struct sample {
 
 /* Shared variables. */
 struct tracer_state {
-    u32 gone;         /* the tracer has ended: hold nobody */
-    u32 unresponsive; /* a hold timed out; the tracer clears this when it runs again */
-    u32 tgid;         /* the tracer's own, as the kernel numbers it */
+    u32 gone; /* the tracer has ended: hold nobody */
+    u32 tgid; /* the tracer's own, as the kernel numbers it */
     u32 follows_daemons;
     u32 counters_stopped;
-    u32 views_used; /* no view from this index on was ever taken */
-    u64 lost_events;
+    u32 views_used;         /* no view from this index on was ever taken */
+    u64 lost_events;        /* that may be any job's */
+    u64 lost_holds;         /* which their processes count too */
     u64 attaching_since_ns; /* when the tracer began to attach a probe or link; else 0 */
     u32 holds_lock_probes;  /* nothing can be attached where a thread is held */
     u64 hold_limit_ns;      /* the longest that a job ever waits for the tracer */
     struct system_call_watch watch;
     struct room rooms[ROOM_COUNT];
+    u8 unanswered[MAX_ACCOUNTS]; /* a hold timed out; the tracer clears these when it runs again */
 };
 
 /* Whether the thread is in a call that a probe on its exit will time. */

@@ -13,7 +13,12 @@
     X(sent_routes) X(received_routes)
 // clang-format on
 
-#define SHARED_MAPS(X) MAPS_BY_TRACEE(X) X(spills) X(views) X(processes)
+/* The last two are rings, whose room is counted in bytes until the tracer has dealt with them. */
+#define SHARED_MAPS(X) MAPS_BY_TRACEE(X) X(spills) X(views) X(processes) X(events) X(samples)
+
+/* A ring's entries soon go, so the setting need not limit them. */
+#define RING_SHARE 50
+#define RING_ENTRY_BYTES(bytes) ((bytes) + 8)
 
 #define NAME_ROOM(map) map##_room,
 enum room_index {

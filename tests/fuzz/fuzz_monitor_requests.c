@@ -95,6 +95,7 @@ static struct session *made_up_session(void)
     g_assert(library);
     session.tracees = g_ptr_array_new();
     session.jobs = g_ptr_array_new();
+    session.turns = turns__new();
     catalog__init(&session.catalog, &kernel, &session.options);
     for (int rank = 0; rank < RANKS; rank++)
         add_rank(&session, library, rank);

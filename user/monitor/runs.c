@@ -104,7 +104,7 @@ static void on_begin(struct connection *connection, struct message *request, voi
     *run = (struct run){runs,
                         connection,
                         g_strdup(marker),
-                        discovery__open_gate(runs->session, marker),
+                        discovery__open_gate(runs->session, marker, caller->uid),
                         overrides,
                         .caller_start_ticks = lineage.start_ticks};
     g_ptr_array_add(runs->all, run);

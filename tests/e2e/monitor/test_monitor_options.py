@@ -84,7 +84,12 @@ def test_users_attach_only_to_their_own_jobs(node):
     shutil.copy(stages, secret)
     secret.chmod(0o711)
     node.start(OPEN_MPI.launch(1, secret, 1, "go"), ALICE, place, env=ENV)
+    # Hers too, but with a capability, as a service may have.
+    service = node.workplace("service", ALICE)
+    become = ["setpriv", f"--reuid={ALICE}", "--inh-caps=+net_raw", "--ambient-caps=+net_raw"]
+    node.start([*become, "sh", "-c", "echo $$ > ready.0; exec sleep 100"], cwd=service)
     for user, folder, arguments, message in (
+        (ALICE, hers, ready_ranks(service, 1), "is not yours to debug"),
         (BOB, his, [ranks[0]], "is not yours to debug"),
         (ALICE, hers, ready_ranks(place, 1), "is not yours to debug"),
         (ALICE, hers, ["--trace", ranks[0]], "does not allow 'trace'"),
@@ -134,3 +139,26 @@ def test_no_user_fills_a_shared_map(node):
     assert crowd.wait(TIMEOUT_S) == 0
     monitor.await_health("processes", 0)
     assert lost(*start("again", ALICE, share)) == {}
+
+
+def test_no_user_takes_all_of_the_monitors_time(node):
+    tool, stages = node.share(MPITRACE), node.share(OPEN_MPI.build("monitor/stages.c"))
+    restless = node.share(OPEN_MPI.build("monitor/restless.c"))
+    hers, his = node.workplace("alice", ALICE), node.workplace("bob", BOB)
+    node.monitor()
+    run = [tool, "run", "--exact", "-o", "job.mpitrace"]
+    command = [*run, "--no-agent", *OPEN_MPI.launch(1, *once_traced(node.folder, restless))]
+    held = node.start(command, BOB, his, env=ENV)
+    ready_ranks(his, 1)
+    # These load MPI and end before they use it.
+    short = f"until [ -e go ]; do LD_TRACE_LOADED_OBJECTS=1 {stages}; done >/dev/null"
+    node.start(["sh", "-c", short], BOB, his)
+
+    node.run([*run, *OPEN_MPI.launch(2, stages, 3)], ALICE, hers, env=ENV)
+    (his / "go").touch()
+    report = json_report(hers / "job.mpitrace")
+    assert (counts(report), counts(report, "MPI_Init")) == ([3, 3], [1, 1])
+    assert [rank["calls"]["MPI_Sendrecv"]["bytes_sent"] for rank in report["ranks"]] == [12, 24]
+    assert (report["job"]["complete"], report["lost"]) == (True, {})
+    assert held.wait(TIMEOUT_S) == 0
+    assert "events" not in json_report(his / "job.mpitrace")["lost"]

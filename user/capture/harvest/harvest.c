@@ -40,6 +40,7 @@ static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_BUFFER_OVERLAPS] = "buffer_overlaps",
     [LOSS_READS] = "reads",
     [LOSS_ROUTES] = "routes",
+    [LOSS_EVENTS] = "events",
     [LOSS_REGIONS] = "regions",
     [LOSS_COUNTERS] = "counter_readings",
     [LOSS_COUNTER_TABLE] = "counter_table",

@@ -119,6 +119,9 @@ static void prepare_node_tracing(struct kernel *kernel, const struct settings *s
     bpf_map__set_max_entries(skeleton->maps.region_calls, MAX_NODE_DETAILS);
     bpf_map__set_max_entries(skeleton->maps.waits, MAX_NODE_DETAILS);
     bpf_map__set_max_entries(skeleton->maps.members, kernel->process_slots * 2);
+    if (settings->user_share)
+        bpf_map__set_max_entries(skeleton->maps.samples,
+                                 bpf_map__max_entries(skeleton->maps.samples) * (100 / RING_SHARE));
 }
 
 static void prepare_buffer_checks(struct programs *skeleton)

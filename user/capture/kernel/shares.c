@@ -47,8 +47,13 @@ bool shares__take(const struct kernel *kernel, enum room_index room, u32 id)
 
 void shares__give_back(const struct kernel *kernel, enum room_index room, u32 id)
 {
+    shares__give_back_bytes(kernel, room, id, 1);
+}
+
+void shares__give_back_bytes(const struct kernel *kernel, enum room_index room, u32 id, s32 bytes)
+{
     if (kernel->user_share)
-        count_in_room(&kernel->state->rooms[room], id, -1);
+        count_in_room(&kernel->state->rooms[room], id, -bytes);
 }
 
 bool shares__put(const struct kernel *kernel, int map_fd, enum room_index room, const void *key,

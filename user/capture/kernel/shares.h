@@ -12,6 +12,9 @@ u32 shares__new_id(struct kernel *kernel, uid_t user);
 bool shares__take(const struct kernel *kernel, enum room_index room, u32 id);
 void shares__give_back(const struct kernel *kernel, enum room_index room, u32 id);
 
+/* Of a ring, by RING_ENTRY_BYTES(). */
+void shares__give_back_bytes(const struct kernel *kernel, enum room_index room, u32 id, s32 bytes);
+
 /* Sets an entry of one of MAPS_BY_TRACEE. Returns whether there was room. */
 #define SHARES_PUT(kernel, name, key, value)                                                       \
     shares__put(kernel, MAP_FD(kernel, name), name##_room, key, value)

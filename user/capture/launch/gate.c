@@ -8,15 +8,19 @@
 #include "base/clock.h"
 #include "capture/kernel/kernel.h"
 #include "os/descriptors.h"
+#include "os/procfs.h"
 
 #define MAX_CALLERS 1024
+#define MAX_STRANGERS_AT_ONCE 16
 #define DESCRIPTOR_SHARE 16
 #define ANNOUNCEMENT_WAIT_MS 200
 #define REASSURE_EVERY_NS (500 * MILLISECOND_NS)
 
 struct gate {
     int listener;
-    guint source, turn;
+    guint source;
+    struct turns *turns;
+    uid_t user;
     GQueue callers, leavers; /* their sockets */
     guint most_callers;
     u64 reassured_ns;
@@ -73,12 +77,33 @@ static void reassure(struct gate *gate)
         tell(GPOINTER_TO_INT(item->data), GATE_BUSY);
 }
 
+/* By its pid as well, which may have gone to another user's process while the caller waited. */
+static bool find_peer(const struct gate *gate, int caller, struct ucred *peer)
+{
+    return !getsockopt(caller, SOL_SOCKET, SO_PEERCRED, peer, &(socklen_t){sizeof(*peer)}) &&
+           peer->pid &&
+           (!gate->user || (peer->uid == gate->user && procfs__user(peer->pid) == gate->user));
+}
+
+static void admit_next(void *subject, void *unused);
+
 /* Anyone can connect, and must not use up the tracer's descriptors. */
 static void accept_callers(struct gate *gate)
 {
-    for (int caller; gate->callers.length < gate->most_callers &&
-                     (caller = accept4(gate->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
-        g_queue_push_tail(&gate->callers, GINT_TO_POINTER(caller));
+    struct ucred peer;
+
+    for (int caller, strangers = 0;
+         strangers < MAX_STRANGERS_AT_ONCE &&
+         turns__waiting(gate->turns, gate->user) < gate->most_callers &&
+         (caller = accept4(gate->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        if (find_peer(gate, caller, &peer)) {
+            g_queue_push_tail(&gate->callers, GINT_TO_POINTER(caller));
+            turns__add(gate->turns, gate->user, (struct turn){.take = admit_next, .subject = gate});
+        } else {
+            close(caller);
+            strangers++;
+        }
+    }
 }
 
 static void hang_up(GQueue *sockets)
@@ -91,7 +116,7 @@ static void serve(struct gate *gate, int caller, struct visit *visit)
 {
     struct ucred peer;
 
-    if (getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) || !peer.pid)
+    if (!find_peer(gate, caller, &peer))
         return;
     visit->pid = peer.pid;
     visit->since_ns = waiting_since_ns(caller, peer.uid, &visit->memory_fd);
@@ -105,9 +130,9 @@ static void serve(struct gate *gate, int caller, struct visit *visit)
                           SEGMENT_FILES, MSG_DONTWAIT);
 }
 
-static gboolean admit_next(gpointer data)
+static void admit_next(void *subject, void *unused G_GNUC_UNUSED)
 {
-    struct gate *gate = data;
+    struct gate *gate = subject;
     int caller = GPOINTER_TO_INT(g_queue_pop_head(&gate->callers));
     struct visit visit = {.memory_fd = -1};
 
@@ -121,23 +146,17 @@ static gboolean admit_next(gpointer data)
     accept_callers(gate);
     if (!gate->callers.length || gate->leavers.length >= gate->most_callers)
         hang_up(&gate->leavers);
-    if (!gate->callers.length)
-        gate->turn = 0;
-    return gate->turn != 0;
 }
 
 static gboolean on_caller(int listener G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
-                          gpointer data)
+                          gpointer gate)
 {
-    struct gate *gate = data;
-
     accept_callers(gate);
-    if (gate->callers.length && !gate->turn)
-        gate->turn = g_idle_add_full(G_PRIORITY_DEFAULT, admit_next, gate, NULL);
     return G_SOURCE_CONTINUE;
 }
 
-struct gate *gate__open(const char *marker, visit_handler *admit, void *context)
+struct gate *gate__open(const char *marker, struct turns *turns, uid_t user, visit_handler *admit,
+                        void *context)
 {
     struct sockaddr_un address = gate__address(marker);
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -151,16 +170,20 @@ struct gate *gate__open(const char *marker, visit_handler *admit, void *context)
         return NULL;
     }
     gate = g_new(struct gate, 1);
-    *gate = (struct gate){listener, g_unix_fd_add(listener, G_IO_IN, on_caller, gate),
+    *gate = (struct gate){listener,
+                          g_unix_fd_add(listener, G_IO_IN, on_caller, gate),
+                          turns,
+                          user,
                           .most_callers = MIN(getdtablesize() / DESCRIPTOR_SHARE, MAX_CALLERS),
-                          .admit = admit, .context = context};
+                          .admit = admit,
+                          .context = context};
     return gate;
 }
 
 void gate__close(struct gate *gate)
 {
     g_source_remove(gate->source);
-    g_clear_handle_id(&gate->turn, g_source_remove);
+    turns__cancel(gate->turns, gate);
     hang_up(&gate->callers);
     hang_up(&gate->leavers);
     close(gate->listener);

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include "agent/settings.h"
+#include "base/turns.h"
 #include "bpf/shared/types.h"
 
 struct gate;
@@ -23,6 +24,10 @@ struct visit {
 typedef void visit_handler(struct visit *visit, void *context);
 
 struct sockaddr_un gate__address(const char *marker);
-/* The process goes on when admit has returned. NULL, with errno set, on failure. */
-struct gate *gate__open(const char *marker, visit_handler *admit, void *context);
+/*
+ * Only that user's processes may wait, or with 0 anyone's. Each goes on when admit has returned, in
+ * one of the user's turns. NULL, with errno set, on failure.
+ */
+struct gate *gate__open(const char *marker, struct turns *turns, uid_t user, visit_handler *admit,
+                        void *context);
 void gate__close(struct gate *gate);

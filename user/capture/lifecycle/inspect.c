@@ -184,6 +184,15 @@ static void count_threads(struct tracee *tracee)
         MAX(tracee->process->peak_threads, MAX(threads, tracee->process->peak_mpi_threads));
 }
 
+static void rescan_in_turn(void *subject, void *unused G_GNUC_UNUSED)
+{
+    struct tracee *tracee = subject;
+
+    tracee->inspection.awaits_turn = false;
+    if (tracee->process->needs_rescan && !tracee->exited)
+        inspect__rescan(tracee);
+}
+
 u64 inspect__tick(struct tracee *tracee, u64 now_ns)
 {
     const struct process *process = tracee->process;
@@ -205,10 +214,13 @@ u64 inspect__tick(struct tracee *tracee, u64 now_ns)
         discover_early(tracee);
         return INIT_POLL_NS;
     }
-    if (!process->needs_rescan || (is_starting && process->began_init))
+    if (!process->needs_rescan || tracee->inspection.awaits_turn ||
+        (is_starting && process->began_init))
         return UINT64_MAX;
     if (now_ns < tracee->inspection.next_rescan_ns)
         return tracee->inspection.next_rescan_ns - now_ns;
-    inspect__rescan(tracee);
+    tracee->inspection.awaits_turn = true;
+    session__do_in_turn(tracee->session, tracee->identity.uid,
+                        (struct turn){.take = rescan_in_turn, .subject = tracee});
     return UINT64_MAX;
 }

@@ -167,6 +167,23 @@ static struct record *make_record(struct session *session, const struct job *job
     return record;
 }
 
+static void await_turn(struct session *session, struct job *job,
+                       void (*take)(void *job, void *session))
+{
+    job->awaits_turn = true;
+    session__do_in_turn(session, job->owner,
+                        (struct turn){.take = take, .subject = job, .data = session});
+}
+
+static void end_if_empty(void *subject, void *session)
+{
+    struct job *job = subject;
+
+    job->awaits_turn = false;
+    if (job->emptied_ns)
+        jobs__end(session, job);
+}
+
 void jobs__note_exit(struct tracee *tracee)
 {
     struct job *job = tracee->job;
@@ -180,7 +197,7 @@ void jobs__note_exit(struct tracee *tracee)
     job->emptied_ns = clock__now_ns();
     /* MPI_Init returns in no rank before all have started. */
     if (ranks && (tracee->process->start_ns || ranks == tracee->identity.local_size))
-        jobs__end(tracee->session, job);
+        await_turn(tracee->session, job, end_if_empty);
 }
 
 void jobs__end(struct session *session, struct job *job)
@@ -188,6 +205,7 @@ void jobs__end(struct session *session, struct job *job)
     g_autoptr(GPtrArray) tracees = g_ptr_array_copy(job->tracees, NULL, NULL);
     struct record *record = make_record(session, job);
 
+    turns__cancel(session->turns, job);
     session->saw_rank |= record && !record->serial;
     trace__harvest(session, job, record, true);
     if (record)
@@ -211,12 +229,16 @@ void jobs__snapshot(struct session *session, struct job *job)
         session->client.snapshot_taken(record, session->client.context);
 }
 
-static void checkpoint(struct session *session, struct job *job, u64 now_ns)
+static void checkpoint(void *subject, void *data)
 {
+    struct job *job = subject;
+    struct session *session = data;
+    u64 now_ns = clock__now_ns();
     u64 pause = session->options.interval_ns ? CHECKPOINT_PAUSE : DEFAULT_CHECKPOINT_PAUSE;
     u64 cpu_before_ns = clock__read_ns(CLOCK_THREAD_CPUTIME_ID);
     struct record *record = make_record(session, job);
 
+    job->awaits_turn = false;
     /* A serial command's checkpoint may be withdrawn. */
     if (record && !record->serial)
         trace__harvest(session, job, record, false);
@@ -235,17 +257,22 @@ u64 jobs__tick(struct session *session, u64 now_ns)
         struct job *job = session->jobs->pdata[i];
         bool interval_ended = false;
 
-        if (!job->tracees->len ||
-            (job->emptied_ns && now_ns > job->emptied_ns + LATE_RANK_WAIT_NS)) {
+        if (!job->tracees->len) {
             jobs__end(session, job);
+            continue;
+        }
+        if (job->emptied_ns && now_ns > job->emptied_ns + LATE_RANK_WAIT_NS) {
+            if (!job->awaits_turn)
+                await_turn(session, job, end_if_empty);
             continue;
         }
 
         u64 job_delay_ns = epochs__tick(session, job, now_ns, &interval_ended);
 
         delay_ns = MIN(delay_ns, job_delay_ns);
-        if (interval_ended && session->client.checkpoint_taken && now_ns >= job->next_checkpoint_ns)
-            checkpoint(session, job, now_ns);
+        if (interval_ended && session->client.checkpoint_taken &&
+            now_ns >= job->next_checkpoint_ns && !job->awaits_turn)
+            await_turn(session, job, checkpoint);
     }
     return delay_ns;
 }

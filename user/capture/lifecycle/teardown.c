@@ -38,6 +38,7 @@ void tracee__free_all(struct session *session, const GPtrArray *tracees)
 
     FOR_EACH (struct tracee, tracee, tracees) {
         g_clear_pointer(&tracee->exit_notifier, exit_notifier__free);
+        turns__cancel(session->turns, tracee);
         tracee__detach(tracee);
         if (tracee->job)
             g_ptr_array_remove(tracee->job->tracees, tracee);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "capture/kernel/shares.h"
 #include "capture/sample/sampling.h"
 #include "capture/state/python_places.h"
 #include "os/procfs.h"
@@ -31,6 +32,7 @@ struct sampler {
     u64 last_tick_ns, sleeper_seen_ns, newcomer_ns;
     /* By view: the departure in which it was found asleep outside MPI, since the last switch. */
     u32 idle_departures[MAX_THREADS];
+    s32 drained_bytes[MAX_ACCOUNTS];
 };
 
 static struct tracee *sampled_tracee(const struct session *session, u32 tracee_id)
@@ -53,14 +55,17 @@ struct thread_snapshot sampler__snapshot(const struct sample *sample, size_t siz
     return snapshot;
 }
 
-static int on_sample(void *session, void *data, size_t size)
+static int on_sample(void *context, void *data, size_t size)
 {
+    struct session *session = context;
     const struct sample *sample = data;
     struct tracee *tracee = sampled_tracee(session, sample->tracee_id);
     struct thread_snapshot snapshot = sampler__snapshot(sample, size);
     struct sampled_thread *thread;
     u32 depth;
 
+    session->sampler->drained_bytes[sample->tracee_id % MAX_ACCOUNTS] +=
+        RING_ENTRY_BYTES((s32)size);
     if (!tracee)
         return 0;
     thread = sampling__thread(tracee, sample->view);
@@ -72,6 +77,18 @@ static int on_sample(void *session, void *data, size_t size)
                       sample->outside_ns);
     sampling__keep_stack(tracee, sample->view, &snapshot, sample->time_ns);
     return 0;
+}
+
+/* The room is given back only afterwards, or one user's threads could keep this from ending. */
+static void drain(const struct session *session)
+{
+    s32 *bytes = session->sampler->drained_bytes;
+
+    ring_buffer__consume(session->sampler->samples);
+    for (u32 account = 0; account < MAX_ACCOUNTS; account++) {
+        shares__give_back_bytes(session->kernel, samples_room, account, bytes[account]);
+        bytes[account] = 0;
+    }
 }
 
 static bool prepare(struct session *session)
@@ -177,7 +194,7 @@ void sampler__stop(struct tracee *tracee)
     if (!tracee->process || !tracee->process->sampled)
         return;
     if (sampler->samples)
-        ring_buffer__consume(sampler->samples);
+        drain(tracee->session);
     tracee->process->sampled = false;
     for (guint i = 0; i < tracee->sampling->clock_links->len; i++)
         bpf_link__destroy(g_array_index(tracee->sampling->clock_links, struct bpf_link *, i));
@@ -299,7 +316,7 @@ u64 sampler__tick(struct session *session, u64 now_ns)
             tracee->sampling->is_needed = true;
     }
     sampler->last_tick_ns = now_ns;
-    ring_buffer__consume(sampler->samples);
+    drain(session);
     FOR_EACH (struct tracee, tracee, session->tracees) {
         if (tracee->sampling && !tracee->sampling->is_needed)
             sampler__stop(tracee);

@@ -24,13 +24,15 @@
 #include "capture/state/untraced.h"
 #include "os/procfs.h"
 
-/* Examining files has a budget of time. Beyond that it pauses, and a scan makes up for it. */
+/* Examining a user's files has a budget of time. Beyond that it pauses, and a scan makes up for it.
+ */
 #define BURST_NS (200 * MILLISECOND_NS)
 #define TIME_SHARE 100 /* beyond the burst, it takes one part in this many */
 #define PAUSE_MS 3000
 /* Such files have a budget of their own, so a flood of others does not delay jobs. */
 #define LIKELY_NAME "libmpi"
 #define MAX_VERDICTS 8192
+#define MAX_WAITING_MAPPINGS 4096 /* of one user */
 
 struct discovery {
     struct session *session;
@@ -38,10 +40,19 @@ struct discovery {
     struct scan *scan;
     GHashTable *verdicts;
     GHashTable *announcing; /* the pids of the job that have the agent */
-    u64 paid_until_ns[2];   /* by whether the name is likely */
+    GHashTable
+        *budgets; /* by user, two times until which it is paid: by whether the name is likely */
     guint scan_timer;
     u64 files_examined, scans;
     u64 delayed_until_ns;
+};
+
+/* A file that a process has mapped as code, and that may be an MPI library. */
+struct sighting {
+    pid_t pid;
+    uid_t user;
+    struct maps_line line;
+    char *key; /* of its verdict */
 };
 
 static bool is_wanted(const struct session *session, pid_t pid)
@@ -167,9 +178,9 @@ static void admit(struct visit *visit, void *context)
     visit->is_rank = tracee->library && tracee->identity.size > 0;
 }
 
-struct gate *discovery__open_gate(struct session *session, const char *marker)
+struct gate *discovery__open_gate(struct session *session, const char *marker, uid_t user)
 {
-    struct gate *gate = gate__open(marker, admit, session);
+    struct gate *gate = gate__open(marker, session->turns, user, admit, session);
 
     if (!gate)
         log__warning("the first calls of a rank may be missed: cannot open a socket: %s",
@@ -218,14 +229,26 @@ static void on_lost(void *data)
     plan_scan(discovery, discovery->session->find_overrides ? PAUSE_MS : 0);
 }
 
-static bool is_mpi(struct discovery *discovery, pid_t pid, const struct maps_line *line,
-                   u64 version)
+static enum file_verdict known_verdict(const struct discovery *discovery, const char *key)
 {
-    g_autofree char *key = g_strdup_printf("%llx:%llx:%llx:%llx", line->device, line->inode,
-                                           version, line->end - line->start);
-    enum file_verdict verdict = GPOINTER_TO_UINT(g_hash_table_lookup(discovery->verdicts, key));
-    g_autofree char *name = g_path_get_basename(line->name);
-    u64 *paid_until_ns = &discovery->paid_until_ns[g_str_has_prefix(name, LIKELY_NAME)];
+    return GPOINTER_TO_UINT(g_hash_table_lookup(discovery->verdicts, key));
+}
+
+static u64 *budget_for(const struct discovery *discovery, const struct sighting *sighting)
+{
+    g_autofree char *name = g_path_get_basename(sighting->line.name);
+    gpointer user = GUINT_TO_POINTER(sighting->user);
+
+    if (!g_hash_table_contains(discovery->budgets, user))
+        g_hash_table_insert(discovery->budgets, user, g_new0(u64, 2));
+    return (u64 *)g_hash_table_lookup(discovery->budgets, user) +
+           g_str_has_prefix(name, LIKELY_NAME);
+}
+
+static bool is_mpi(struct discovery *discovery, const struct sighting *sighting)
+{
+    enum file_verdict verdict = known_verdict(discovery, sighting->key);
+    u64 *paid_until_ns = budget_for(discovery, sighting);
     u64 began_ns = clock__now_ns(), limit_ns = began_ns + BURST_NS * TIME_SHARE;
 
     if (verdict != FILE_UNKNOWN)
@@ -234,14 +257,59 @@ static bool is_mpi(struct discovery *discovery, pid_t pid, const struct maps_lin
         plan_scan(discovery, PAUSE_MS + (*paid_until_ns - limit_ns) / MILLISECOND_NS);
         return false;
     }
-    verdict = scan__judge_file(pid, line, !discovery->session->find_overrides);
+    verdict = scan__judge_file(sighting->pid, &sighting->line, !discovery->session->find_overrides);
     discovery->files_examined += verdict != FILE_UNKNOWN;
     if (g_hash_table_size(discovery->verdicts) == MAX_VERDICTS)
         g_hash_table_remove_all(discovery->verdicts);
-    g_hash_table_insert(discovery->verdicts, g_steal_pointer(&key), GUINT_TO_POINTER(verdict));
+    g_hash_table_insert(discovery->verdicts, g_strdup(sighting->key), GUINT_TO_POINTER(verdict));
     if (verdict != FILE_MPI && discovery->session->find_overrides)
         *paid_until_ns = MAX(*paid_until_ns, began_ns) + (clock__now_ns() - began_ns) * TIME_SHARE;
     return verdict == FILE_MPI;
+}
+
+static void examine(void *subject, void *data)
+{
+    struct discovery *discovery = subject;
+    const struct sighting *sighting = data;
+
+    if (is_mpi(discovery, sighting))
+        discovery__consider(discovery->session, sighting->pid, false);
+}
+
+static void free_sighting(gpointer data)
+{
+    g_autofree struct sighting *sighting = data;
+
+    g_free(sighting->line.name);
+    g_free(sighting->key);
+}
+
+static void examine_in_turn(struct discovery *discovery, pid_t pid, const struct maps_line *line,
+                            u64 version)
+{
+    g_autofree char *key = g_strdup_printf("%llx:%llx:%llx:%llx", line->device, line->inode,
+                                           version, line->end - line->start);
+    struct session *session = discovery->session;
+
+    if (known_verdict(discovery, key) == FILE_PLAIN)
+        return;
+
+    struct sighting sighting = {pid, session->options.traces_node ? procfs__user(pid) : 0,
+                                .line = *line};
+
+    if (sighting.user == NO_USER)
+        return;
+    if (turns__waiting(session->turns, sighting.user) >= MAX_WAITING_MAPPINGS) {
+        on_lost(discovery);
+        return;
+    }
+    sighting.line.name = g_strdup(line->name);
+    sighting.key = g_steal_pointer(&key);
+    session__do_in_turn(session, sighting.user,
+                        (struct turn){.take = examine,
+                                      .subject = discovery,
+                                      .data = g_memdup2(&sighting, sizeof(sighting)),
+                                      .free_data = free_sighting});
 }
 
 static void on_replaced(pid_t pid, void *discovery)
@@ -277,8 +345,7 @@ static void on_mapped(pid_t pid, const struct maps_line *line, u64 version, void
         return;
     if (session->marker && g_str_has_suffix(line->name, "/srun"))
         session->kernel->state->follows_daemons = true;
-    if (is_mpi(discovery, pid, line, version))
-        discovery__consider(session, pid, false);
+    examine_in_turn(discovery, pid, line, version);
 }
 
 void discovery__start(struct session *session)
@@ -288,6 +355,7 @@ void discovery__start(struct session *session)
     discovery->session = session;
     discovery->announcing = g_hash_table_new(NULL, NULL);
     discovery->verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    discovery->budgets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     discovery->scan = scan__new(may_be_found, on_found, discovery);
     if (!kernel__has_bpf(session->kernel))
         return;
@@ -310,6 +378,7 @@ void discovery__stop(struct session *session)
     g_clear_handle_id(&discovery->scan_timer, g_source_remove);
     g_clear_pointer(&discovery->events, mmap_events__stop);
     g_hash_table_unref(discovery->verdicts);
+    g_hash_table_unref(discovery->budgets);
     g_hash_table_unref(discovery->announcing);
     scan__free(discovery->scan);
 }

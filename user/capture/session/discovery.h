@@ -8,8 +8,8 @@ void discovery__stop(struct session *session);
 
 /* Traces the process if it is wanted and has an MPI library. */
 void discovery__consider(struct session *session, pid_t pid, bool is_waiting);
-/* Admits the processes of the command that has this marker. NULL if that cannot be done. */
-struct gate *discovery__open_gate(struct session *session, const char *marker);
+/* Admits the processes of the command that has this marker, as gate__open does. May give NULL. */
+struct gate *discovery__open_gate(struct session *session, const char *marker, uid_t user);
 /* Goes through the processes that are running already. */
 void discovery__scan(struct session *session);
 void discovery__describe(const struct session *session, struct node_health *health);

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "capture/collect/buffer_check.h"
 #include "capture/files/earlier_files.h"
+#include "capture/kernel/shares.h"
 #include "capture/lifecycle/inspect.h"
 #include "capture/lifecycle/jobs.h"
 #include "capture/lifecycle/serial.h"
@@ -28,6 +29,7 @@ struct events {
     guint source;
     process_handler *on_process;
     GArray *initialized; /* struct event, of ranks that are held at the end of MPI_Init */
+    u32 initializing[MAX_ACCOUNTS]; /* such ranks that wait for their user's turn */
 };
 
 static void on_foreign_exec(struct session *session, pid_t pid)
@@ -102,44 +104,89 @@ static void release(const struct session *session, const struct event *event)
         __atomic_store_n(&view->released, event->ticket, __ATOMIC_RELEASE);
 }
 
-static int on_event(void *context, void *data, size_t size)
+/* Together, or the first ranks would seem to wait for late ones in their first calls. */
+static void release_initialized(const struct session *session)
 {
-    struct session *session = context;
-    const struct event *event = data;
+    GArray *initialized = session->events->initialized;
+    guint kept = 0;
+
+    FOR_EACH_ELEMENT (struct event, event, initialized) {
+        if (session->events->initializing[event->tracee_id % MAX_ACCOUNTS])
+            g_array_index(initialized, struct event, kept++) = *event;
+        else
+            release(session, event);
+    }
+    g_array_set_size(initialized, kept);
+}
+
+static void answer_hold(struct session *session, const struct event *event)
+{
     struct tracee *tracee = tracee__find(session, (pid_t)event->pid);
 
-    (void)size;
-    if (session->kernel->state->gone)
-        return 0;
-    if (event->kind == EVENT_FORKED)
-        session->events->on_process(session, (pid_t)event->pid, false);
-    else if (event->kind == EVENT_FOREIGN_EXEC)
-        on_foreign_exec(session, (pid_t)event->pid);
-    else if (tracee)
+    if (tracee && tracee->id == event->tracee_id) {
         answer_tracee(tracee, event);
-    if (event->kind < FIRST_HELD_EVENT)
-        return 0;
-    if (session->kernel->lacks && tracee)
-        basic_answers__finish(tracee, event);
+        if (session->kernel->lacks)
+            basic_answers__finish(tracee, event);
+    }
     if (event->kind == EVENT_INITIALIZED)
         g_array_append_val(session->events->initialized, *event);
     else
         release(session, event);
+}
+
+static void answer_in_turn(void *subject, void *data)
+{
+    struct session *session = subject;
+    const struct event *event = data;
+
+    answer_hold(session, event);
+    session->events->initializing[event->tracee_id % MAX_ACCOUNTS] -=
+        event->kind == EVENT_INITIALIZED;
+    shares__give_back_bytes(session->kernel, events_room, event->tracee_id,
+                            RING_ENTRY_BYTES(sizeof(*event)));
+    events__drain(session);
+}
+
+/* It keeps its room in the ring meanwhile, which bounds the queue and the time to drain. */
+static void await_turn(struct session *session, const struct event *event)
+{
+    u32 account = event->tracee_id % MAX_ACCOUNTS;
+
+    session->events->initializing[account] += event->kind == EVENT_INITIALIZED;
+    turns__add(session->turns, session->kernel->account_users[account],
+               (struct turn){answer_in_turn, session, g_memdup2(event, sizeof(*event)), g_free,
+                             .is_urgent = true});
+}
+
+static int on_event(void *context, void *data, size_t size)
+{
+    struct session *session = context;
+    const struct event *event = data;
+    struct tracee *tracee;
+
+    (void)size;
+    if (session->kernel->state->gone)
+        return 0;
+    if (event->kind >= FIRST_HELD_EVENT)
+        (session->options.user_share ? await_turn : answer_hold)(session, event);
+    else if (event->kind == EVENT_FORKED)
+        session->events->on_process(session, (pid_t)event->pid, false);
+    else if (event->kind == EVENT_FOREIGN_EXEC)
+        on_foreign_exec(session, (pid_t)event->pid);
+    else if ((tracee = tracee__find(session, (pid_t)event->pid)))
+        answer_tracee(tracee, event);
     return 0;
 }
 
 void events__drain(struct session *session)
 {
-    GArray *initialized = session->events ? session->events->initialized : NULL;
+    struct tracer_state *state = session->kernel->state;
 
-    if (!initialized)
+    if (!session->events)
         return;
     ring_buffer__consume(session->events->ring);
-    /* Together, or the first ranks would seem to wait for late ones in their first calls. */
-    FOR_EACH_ELEMENT (struct event, event, initialized)
-        release(session, event);
-    g_array_set_size(initialized, 0);
-    session->kernel->state->unresponsive = false;
+    release_initialized(session);
+    memset(state->unanswered, 0, sizeof(state->unanswered));
 }
 
 static gboolean on_readable(int fd, GIOCondition condition, gpointer session)

@@ -15,7 +15,7 @@ struct node_health node_tracing__health(const struct session *session)
     g_autoptr(GHashTable) libraries = g_hash_table_new(NULL, NULL);
     struct node_health health = {
         .refused_processes = untraced__count(session),
-        .lost_events = session->kernel->state->lost_events,
+        .lost_events = session->kernel->state->lost_events + session->kernel->state->lost_holds,
         .jobs = session->jobs->len,
         .processes = session->tracees->len,
     };

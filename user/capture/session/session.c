@@ -158,6 +158,7 @@ struct session *session__new(const struct capture_options *options,
     session->options = *options;
     session->client = *client;
     session->untraced = untraced__new();
+    session->turns = turns__new();
     session->tracees = g_ptr_array_new();
     session->jobs = g_ptr_array_new();
     session->commands = g_array_new(FALSE, FALSE, sizeof(pid_t));
@@ -170,7 +171,8 @@ static void expect_command(struct session *session, const char *marker)
 {
     session->marker = g_intern_string(marker);
     if (!session->start_delay_ns) {
-        session->gate = discovery__open_gate(session, marker);
+        session->gate = discovery__open_gate(
+            session, marker, session->options.owner.is_set ? session->options.owner.uid : 0);
         session->start_delay_ns = clock__now_ns() - session->created_ns;
     }
 }
@@ -291,6 +293,7 @@ void session__free(struct session *session)
     g_ptr_array_unref(session->jobs);
     g_array_unref(session->commands);
     untraced__free(session->untraced);
+    turns__free(session->turns);
     g_free(session->others_ledger);
     g_free(session);
 }

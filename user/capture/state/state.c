@@ -36,3 +36,14 @@ const char *tracee__user_name(const struct tracee *tracee)
 
     return g_intern_string(user ? user->pw_name : number);
 }
+
+void session__do_in_turn(struct session *session, uid_t user, struct turn turn)
+{
+    if (session->options.user_share) {
+        turns__add(session->turns, user, turn);
+        return;
+    }
+    turn.take(turn.subject, turn.data);
+    if (turn.free_data)
+        turn.free_data(turn.data);
+}

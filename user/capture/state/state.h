@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "base/loops.h"
+#include "base/turns.h"
 #include "capture/kernel/catalog.h"
 #include "capture/kernel/probe_set.h"
 #include "capture/state/client.h"
@@ -44,6 +45,7 @@ struct session {
     struct service *service;
     struct system_calls *system_calls;
     struct trace *trace;
+    struct turns *turns;
     struct untraced *untraced;
 };
 
@@ -55,6 +57,7 @@ struct job {
     GPtrArray *tracees;
     u64 emptied_ns; /* when its last rank exited */
     u64 next_checkpoint_ns;
+    bool awaits_turn;   /* for its end or a checkpoint */
     u64 stalls_paid_ns; /* the moment by which the looks at its stalled ranks are paid for */
 
     struct epoch_clock *epoch_clock;
@@ -74,6 +77,7 @@ struct coverage {
 struct inspection {
     struct module_set examined; /* for bindings and pairs */
     u64 next_rescan_ns;
+    bool awaits_turn;           /* for a rescan */
     bool new_code_waits;        /* during this rescan, so that none of it has run */
     bool discovered;            /* the layout of MPI's objects */
     const char *layout_problem; /* why some of those cannot be read; else NULL */
@@ -128,6 +132,9 @@ struct tracee {
     struct subject *subject;             /* while its variables can be read */
     struct task_counters *task_counters; /* of -e, where there is no BPF */
 };
+
+/* In the user's turn, where users share the session; else at once. */
+void session__do_in_turn(struct session *session, uid_t user, struct turn turn);
 
 /* The live tracee with this pid, or NULL. */
 struct tracee *tracee__find(const struct session *session, pid_t pid);
