@@ -14,7 +14,7 @@ $(OLD_LIBRARIES):
 # The rest is Debian's, with the two of the kernel's headers that libbpf installs.
 $(OLD)/include:
 	mkdir -p $@/linux
-	ln -s $(addprefix /usr/include/,bpf Zydis Zycore perfmon libiberty jansson.h \
+	ln -s $(addprefix /usr/include/,bpf Zydis Zycore perfmon libiberty otf2 jansson.h \
 		jansson_config.h microhttpd.h ncurses.h curses.h ncurses_dll.h unctrl.h) $@
 	ln -s /usr/include/linux/bpf.h /usr/include/linux/bpf_common.h $@/linux
 
