@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import os
+import signal
 import socket
 import subprocess
 
@@ -59,6 +61,25 @@ def test_where_on_a_fortran_job(node, mpi):
         for op in call["awaits"]
     ] == [("MPI_Recv", line, peer, 7, "MPI_COMM_WORLD") for peer in (1, 0)]
     assert (job["deadlock"], job["cycle"]) == (True, [0, 1])
+
+
+def test_a_job_is_found_though_anothers_short_processes_overflow_its_cpus_records(node):
+    program, home = node.share(MPICH.build("monitor/hoard.c")), node.workplace("home", ALICE)
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    monitor = node.monitor("--listen", "0")
+    monitor.await_health("scanning", 0)
+    os.kill(monitor.pid, signal.SIGSTOP)
+    node.run([*pinned, "sh", "-c", "for i in $(seq 300); do /bin/true; done"], BOB)
+    node.start([*pinned, program, 0], ALICE, home, env=MPICH.environment())
+    ready_ranks(home, 1)
+    os.kill(monitor.pid, signal.SIGCONT)
+
+    def is_found():
+        node.run([*pinned, "true"], BOB)  # the kernel tells of a loss with its next record
+        return monitor.health("processes")
+
+    wait_until(is_found, "her job is found")
+    assert monitor.health("scans_total") == 1, "it took a search of all processes"
 
 
 def test_one_user_cannot_join_or_crowd_out_anothers_job(node):

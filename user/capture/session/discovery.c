@@ -32,6 +32,8 @@
 /* Such files have a budget of their own, so a flood of others does not delay jobs. */
 #define LIKELY_NAME "libmpi"
 #define MAX_VERDICTS 8192
+#define CATCH_UP_MS 50
+#define YOUNG_NS (2 * SECOND_NS)
 #define MAX_WAITING_MAPPINGS 4096 /* of one user */
 
 struct discovery {
@@ -42,7 +44,8 @@ struct discovery {
     GHashTable *announcing; /* the pids of the job that have the agent */
     GHashTable
         *budgets; /* by user, two times until which it is paid: by whether the name is likely */
-    guint scan_timer;
+    GHashTable *first_seen; /* the time by pid, as of the last catching up; may be NULL */
+    guint scan_timer, catch_up_timer;
     u64 files_examined, scans;
     u64 delayed_until_ns;
 };
@@ -222,11 +225,50 @@ static void plan_scan(struct discovery *discovery, guint delay_ms)
         discovery->scan_timer = g_timeout_add(delay_ms, scan, discovery);
 }
 
+static void look_for_likely_name(void *session, void *pid)
+{
+    g_autofree char *maps = procfs__read(GPOINTER_TO_INT(pid), "maps");
+
+    if (maps && strstr(maps, "/" LIKELY_NAME))
+        discovery__consider(session, GPOINTER_TO_INT(pid), false);
+}
+
+/* The kernel drops everyone's records for one user's flood, and the scan is slow to come. */
+static gboolean catch_up_with_young(gpointer data)
+{
+    struct discovery *discovery = data;
+    struct session *session = discovery->session;
+    g_autoptr(GHashTable) before = g_steal_pointer(&discovery->first_seen);
+    g_autoptr(GArray) pids = procfs__processes();
+    gsize now_ns = clock__now_ns();
+
+    discovery->catch_up_timer = 0;
+    discovery->first_seen = g_hash_table_new(NULL, NULL);
+    FOR_EACH_ELEMENT (pid_t, pid, pids) {
+        gpointer key = GINT_TO_POINTER(*pid);
+        gsize seen_ns =
+            GPOINTER_TO_SIZE(before ? g_hash_table_lookup(before, key) : NULL) ?: now_ns;
+        uid_t user = now_ns < seen_ns + YOUNG_NS && !tracee__find(session, *pid)
+                         ? procfs__user(*pid)
+                         : NO_USER;
+
+        g_hash_table_insert(discovery->first_seen, key, GSIZE_TO_POINTER(seen_ns));
+        if (user != NO_USER && turns__waiting(session->turns, user) < MAX_WAITING_MAPPINGS)
+            turns__add(
+                session->turns, user,
+                (struct turn){.take = look_for_likely_name, .subject = session, .data = key});
+    }
+    return G_SOURCE_REMOVE;
+}
+
 static void on_lost(void *data)
 {
     struct discovery *discovery = data;
+    bool is_monitor = discovery->session->find_overrides;
 
-    plan_scan(discovery, discovery->session->find_overrides ? PAUSE_MS : 0);
+    plan_scan(discovery, is_monitor ? PAUSE_MS : 0);
+    if (is_monitor && !discovery->catch_up_timer)
+        discovery->catch_up_timer = g_timeout_add(CATCH_UP_MS, catch_up_with_young, discovery);
 }
 
 static enum file_verdict known_verdict(const struct discovery *discovery, const char *key)
@@ -300,7 +342,7 @@ static void examine_in_turn(struct discovery *discovery, pid_t pid, const struct
     if (sighting.user == NO_USER)
         return;
     if (turns__waiting(session->turns, sighting.user) >= MAX_WAITING_MAPPINGS) {
-        on_lost(discovery);
+        plan_scan(discovery, PAUSE_MS);
         return;
     }
     sighting.line.name = g_strdup(line->name);
@@ -376,6 +418,8 @@ void discovery__stop(struct session *session)
     if (!discovery)
         return;
     g_clear_handle_id(&discovery->scan_timer, g_source_remove);
+    g_clear_handle_id(&discovery->catch_up_timer, g_source_remove);
+    g_clear_pointer(&discovery->first_seen, g_hash_table_unref);
     g_clear_pointer(&discovery->events, mmap_events__stop);
     g_hash_table_unref(discovery->verdicts);
     g_hash_table_unref(discovery->budgets);
