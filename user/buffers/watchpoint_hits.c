@@ -21,7 +21,13 @@ static struct access decode(struct checker *checker, u64 pc)
             g_hash_table_remove_all(checker->accesses);
         access = g_new(struct access, 1);
         *access = module__access_before(mapping->module, pc - mapping->bias);
-        access->scans &= code_owners__is_runtime(mapping->module);
+        /* The C library also searches by groups of single bytes, and copies all that it loads. */
+        if (code_owners__is_runtime(mapping->module)) {
+            access->scans |= access->bytes == 1 && !access->stores;
+            access->uses_every_lane = true;
+        } else {
+            access->scans = false;
+        }
         g_hash_table_insert(checker->accesses, GSIZE_TO_POINTER(pc), access);
     }
     return *access;
@@ -46,12 +52,15 @@ static bool is_by_program(struct checker *checker, const struct access_note *not
 
 /* Whether the instruction may have touched the block only on its way to a neighbour. */
 static bool may_be_incidental(const struct access *access, const struct access_note *hit,
-                              struct block block, bool has_holes)
+                              struct block block)
 {
+    if (access->scans && !access->is_at_argument)
+        return true;
     if (access->scans || access->masked)
         return hit->arguments[0] != (u64)block.start;
     /* A vectorized loop over one field loads the fields between, too. */
-    return has_holes && !access->stores && access->bytes > MAX(block.length, (s64)sizeof(u64));
+    return !access->uses_every_lane && !access->stores &&
+           access->bytes > MAX(block.length, (s64)sizeof(u64));
 }
 
 static void check_hit(struct checker *checker, const struct access_note *hit, enum use use)
@@ -70,8 +79,7 @@ static void check_hit(struct checker *checker, const struct access_note *hit, en
         struct access access = access_of(checker, hit);
         struct fault fault = {.kind = accesses__kind(use, access.bytes, access.stores)};
 
-        if ((use == USE_WRITE || access.stores) &&
-            !may_be_incidental(&access, hit, block, memory->high - memory->low > block.length) &&
+        if ((use == USE_WRITE || access.stores) && !may_be_incidental(&access, hit, block) &&
             is_by_program(checker, hit, hit->note.pc + access.unfinished, &fault))
             checker__report(checker, buffer, &fault);
     }
@@ -87,7 +95,7 @@ static void check_watches(struct checker *checker, const struct access_note *hit
     struct access access = access_of(checker, hit);
     struct fault fault = {0};
 
-    if (!may_be_incidental(&access, hit, watch__range(watch), false) &&
+    if (!may_be_incidental(&access, hit, watch__range(watch)) &&
         is_by_program(checker, hit, hit->note.pc + access.unfinished, &fault))
         watches__take_hit(checker, watch, hit, access.stores, access.loads && !access.copies,
                           &fault);

@@ -124,7 +124,8 @@ static bool is_access(const struct check *check G_GNUC_UNUSED, const void *item)
 
     return access->bytes <= UINT16_MAX && IS_BOOL(access->loads) && IS_BOOL(access->stores) &&
            IS_BOOL(access->copies) && IS_BOOL(access->unfinished) && IS_BOOL(access->masked) &&
-           IS_BOOL(access->scans);
+           IS_BOOL(access->scans) && IS_BOOL(access->is_at_argument) &&
+           IS_BOOL(access->uses_every_lane);
 }
 
 static bool is_argument_state(const struct check *check G_GNUC_UNUSED, const void *item)

@@ -3,7 +3,7 @@
 #include <Zydis/Zydis.h>
 #include <string.h>
 
-#include "parser/code.h"
+#include "parser/loads.h"
 
 const bool access__watchpoints_trap_after = true;
 
@@ -12,6 +12,21 @@ static bool has_mask(const ZydisDecodedInstruction *decoded)
     return decoded->avx.mask.mode == ZYDIS_MASK_MODE_MERGING ||
            decoded->avx.mask.mode == ZYDIS_MASK_MODE_ZEROING ||
            strstr(ZydisMnemonicGetString(decoded->mnemonic), "maskmov");
+}
+
+/* String functions load less than a vector with these, near the end of a page. */
+static bool loads_part_of_vector(ZydisMnemonic mnemonic)
+{
+    return mnemonic == ZYDIS_MNEMONIC_MOVD || mnemonic == ZYDIS_MNEMONIC_VMOVD ||
+           mnemonic == ZYDIS_MNEMONIC_MOVQ || mnemonic == ZYDIS_MNEMONIC_VMOVQ ||
+           mnemonic == ZYDIS_MNEMONIC_MOVLPD || mnemonic == ZYDIS_MNEMONIC_MOVHPD;
+}
+
+/* With such a constant, arithmetic finds a zero among the bytes of a word. */
+static bool finds_zero_bytes(u64 constant)
+{
+    return constant == 0xfefefefefefefeff || constant == 0x8080808080808080 ||
+           constant == 0x7f7f7f7f7f7f7f7f;
 }
 
 static struct access access_of(const ZydisDecoder *decoder, struct code code)
@@ -38,6 +53,8 @@ static struct access access_of(const ZydisDecoder *decoder, struct code code)
         decoded.meta.category == ZYDIS_CATEGORY_STRINGOP && access.loads && access.stores;
     access.unfinished = (decoded.attributes & ZYDIS_ATTRIB_HAS_REP) != 0;
     access.masked = access.bytes && has_mask(&decoded);
+    access.scans =
+        access.loads && (access.bytes > sizeof(u64) || loads_part_of_vector(decoded.mnemonic));
     return access;
 }
 
@@ -46,30 +63,36 @@ struct access image__access_before(struct image *image, u64 address)
 {
     struct access before = {0}, here = {0};
     ZydisDecodedInstruction decoded;
-    bool compares_vectors = false;
+    bool compares_vectors = false, searches_words = false;
     ZydisDecoder decoder;
-    u64 start, end;
+    u64 start, end, offset = 0;
 
     if (image__function_span(image, address - 1, &start, &end) || end - start > MAX_FUNCTION_BYTES)
         return before;
 
     g_autofree u8 *bytes = g_malloc(end - start);
-    struct code code = code__read(image, start, bytes, end - start);
+    struct code function = code__read(image, start, bytes, end - start);
 
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    for (; ZYAN_SUCCESS(
+    for (struct code code = function; ZYAN_SUCCESS(
              ZydisDecoderDecodeInstruction(&decoder, NULL, code.bytes, code.size, &decoded));
          code = code__after(code, decoded.length)) {
         compares_vectors |= strstr(ZydisMnemonicGetString(decoded.mnemonic), "pcmp") ||
                             strstr(ZydisMnemonicGetString(decoded.mnemonic), "ptest");
-        if (code.address + decoded.length == address)
+        searches_words |= finds_zero_bytes(decoded.raw.imm[0].value.u);
+        if (code.address + decoded.length == address) {
             before = access_of(&decoder, code);
-        else if (code.address == address)
+            offset = code.address - start;
+        } else if (code.address == address) {
             here = access_of(&decoder, code);
+        }
     }
     if (here.unfinished && !before.bytes)
         return here;
     before.unfinished = false;
-    before.scans = compares_vectors && before.loads && before.bytes > sizeof(u64);
+    before.scans = (before.scans && compares_vectors) ||
+                   (before.loads && before.bytes == sizeof(u64) && searches_words);
+    before.is_at_argument = before.loads && loads__is_at_argument(&decoder, function, offset);
+    before.uses_every_lane = before.loads && loads__uses_every_lane(&decoder, function, offset);
     return before;
 }

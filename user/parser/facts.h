@@ -78,7 +78,8 @@ struct access {
     bool copies;     /* from where the second argument register points to where the first does */
     bool unfinished; /* it repeats, and the thread is still at it */
     bool masked;     /* the processor may report bytes that it left alone */
-    bool scans;      /* a vector load in a function that searches, and may read past the end */
+    bool scans;      /* a wide load in a function that searches, and may read past the end */
+    bool is_at_argument, uses_every_lane; /* of a load, as parser/loads.h has them */
 };
 
 enum place_base {

@@ -57,6 +57,12 @@ def test_correct_programs_are_clean(tmp_path, mpi, source):
     check_is_clean(tmp_path, mpi, source, BY_AGENT)
 
 
+@pytest.mark.parametrize("hidden_features", ["", "-AVX2,-AVX,-SSE4_2,-SSSE3"])
+def test_a_load_on_its_way_to_a_neighbour_is_no_fault(tmp_path, monkeypatch, hidden_features):
+    monkeypatch.setenv("GLIBC_TUNABLES", f"glibc.cpu.hwcaps={hidden_features}")
+    check_every_fault_is_found_at_its_line(tmp_path, OPEN_MPI, "neighbours.c", BY_AGENT)
+
+
 def test_watchpoints_find_nothing_in_a_correct_program(tmp_path, mpi):
     check_is_clean(tmp_path, mpi, "legal.c", BY_WATCHPOINTS)
 

@@ -8,9 +8,8 @@
 
 /* The C library's string functions read at most four vectors beyond what they need. */
 #define LONGEST_OVERREAD_BYTES 256
-/* A compiler loads across gaps only where the elements that it wants are this close. */
-#define WIDEST_GAP_BYTES 64
-#define SMALLEST_VECTOR_BYTES 16
+/* Those that go byte by byte take a whole aligned group before they look at any. */
+#define BYTE_GROUP 4
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's names */
 extern const char __ehdr_start[] IN_AGENT, __etext[] IN_AGENT;
@@ -31,43 +30,27 @@ static bool encloses(struct block outer, struct block inner, s64 margin)
            inner.start + inner.length + margin <= outer.start + outer.length;
 }
 
-/* A string function's first load is at its argument, unless that was rounded down. */
-static bool is_needed_by_scan(const struct hit *hit, struct block block)
-{
-    struct block range = hit->range;
-
-    if (encloses(block, range, LONGEST_OVERREAD_BYTES))
-        return true;
-    return hit->touch->is_at_pointer && encloses(block, (struct block){range.start, 1}, 0) &&
-           (range.start % SMALLEST_VECTOR_BYTES || encloses(block, range, 0) ||
-            (range.start == block.start &&
-             range.start % PAGE_BYTES < PAGE_BYTES - WIDEST_GAP_BYTES));
-}
-
-static bool has_close_blocks(const struct footprint *memory, struct block block)
-{
-    struct block before = {block.start - WIDEST_GAP_BYTES, WIDEST_GAP_BYTES};
-    struct block after = {block.start + block.length, WIDEST_GAP_BYTES}, found;
-
-    return footprint__find(memory, before, &found) || footprint__find(memory, after, &found);
-}
-
-/* Whether a load may have touched the block only on its way to a neighbour. memory may be NULL. */
-static bool may_be_incidental(const struct hit *hit, struct block block,
-                              const struct footprint *memory)
+/* Whether a load may have touched the block only on its way to a neighbour. */
+static bool may_be_incidental(const struct hit *hit, struct block block)
 {
     const struct touch *touch = hit->touch;
+    struct block range = hit->range;
 
-    if (touch->stores || touch->is_exact || touch->bytes <= sizeof(u64))
+    if (touch->stores || touch->is_by_kernel || encloses(block, range, LONGEST_OVERREAD_BYTES))
         return false;
 
     struct code_facts facts = code__facts(touch->pc, touch->length);
 
-    if (facts.scans)
-        return !is_needed_by_scan(hit, block);
     /* A vectorized loop over one field loads the fields between, too. */
-    return memory && facts.owner != OWNER_RUNTIME && !encloses(block, hit->range, 0) &&
-           has_close_blocks(memory, block);
+    if (facts.owner != OWNER_RUNTIME)
+        return touch->bytes > sizeof(u64) && !touch->is_selective && !facts.uses_every_lane &&
+               !encloses(block, range, 0);
+    if (facts.is_at_argument && touch->starts_operand && range.start >= block.start)
+        return false;
+    /* A mask proves nothing here: strcmp's leaves out only the zeros of the other string. */
+    return facts.scans ||
+           (touch->bytes == 1 && !touch->is_selective &&
+            !encloses(block, (struct block){range.start & -BYTE_GROUP, BYTE_GROUP}, 0));
 }
 
 static bool is_by_program(struct hit *hit)
@@ -86,8 +69,8 @@ static void check_buffers(struct hit *hit, enum use use)
     struct block block;
 
     FOR_EACH (struct buffer, buffer, near) {
-        if (footprint__find(buffer->memory, hit->range, &block) &&
-            !may_be_incidental(hit, block, buffer->memory) && is_by_program(hit)) {
+        if (footprint__find(buffer->memory, hit->range, &block) && !may_be_incidental(hit, block) &&
+            is_by_program(hit)) {
             hit->fault.kind = accesses__kind(use, hit->touch->loads, hit->touch->stores);
             checker__report(running_checker, buffer, &hit->fault);
         }
@@ -105,7 +88,7 @@ static void check_watches(struct hit *hit)
         struct block range = watch__range(watch);
 
         if (!(watch->info.accesses & made) || range.start >= hit->range.start + hit->range.length ||
-            hit->range.start >= range.start + range.length || may_be_incidental(hit, range, NULL) ||
+            hit->range.start >= range.start + range.length || may_be_incidental(hit, range) ||
             !is_by_program(hit))
             continue;
         hit->note->address = MAX(range.start, hit->range.start);

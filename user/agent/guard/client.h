@@ -11,8 +11,8 @@ struct touch {
     u64 pc, sp, fp;
     u8 length; /* of the instruction */
     bool loads, stores;
-    bool is_exact;      /* by a mask or a count, so it takes in nothing for the sake of speed */
-    bool is_at_pointer; /* the address is a function's first or second argument register */
+    bool is_selective; /* by a mask or a count, so it leaves out what it is not to use */
+    bool starts_operand;
     bool is_by_kernel;
 };
 

@@ -31,7 +31,6 @@ static struct touch touch_by_kernel(const struct context *context, u64 address, 
                           context->registers[REG_RIP] - CALL_INSTRUCTION_BYTES,
                           context->registers[REG_RSP],
                           context->registers[REG_RBP],
-                          .is_exact = true,
                           .is_by_kernel = true};
 }
 

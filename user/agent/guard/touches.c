@@ -3,8 +3,6 @@
 #include <string.h>
 
 #define DIRECTION_FLAG 0x400
-#define RSI 6
-#define RDI 7
 #define MOST_REPEATS (1ULL << 47)
 
 struct visitor {
@@ -101,6 +99,7 @@ static void visit_elements(const struct copied_instruction *instruction, struct 
                             ? address_of(instruction, context, index_at(instruction, indices, i))
                             : first + i * element_bytes;
         touch.bytes = count * element_bytes;
+        touch.starts_operand = !i;
         visitor.visit(&touch, visitor.data);
     }
 }
@@ -120,9 +119,8 @@ void touches__visit(const struct copied_instruction *instruction, struct context
         .length = instruction->length,
         .loads = instruction->flags & OPERAND_LOADS,
         .stores = instruction->flags & OPERAND_STORES,
-        .is_exact = instruction->flags & (by_element | OPERAND_IS_STRING),
-        .is_at_pointer = (instruction->base == RSI || instruction->base == RDI) && !has_index &&
-                         !instruction->displacement,
+        .is_selective = instruction->flags & (by_element | OPERAND_IS_STRING),
+        .starts_operand = true,
     };
 
     if (instruction->flags & OPERAND_IS_STRING)

@@ -42,6 +42,7 @@ struct code_facts {
     u8 has_rule;
     u8 owner; /* an enum code_owner */
     u8 scans; /* the load is one of a string function, and may go past the string's end */
+    u8 is_at_argument, uses_every_lane; /* of the load */
 };
 
 struct guard_area {

@@ -69,9 +69,14 @@ static struct code_facts facts_of(struct tracee *tracee, u64 address, u32 load_b
     facts.owner = is_in_agent(tracee, address)
                       ? OWNER_RUNTIME
                       : code_owners__find(tracee->space, tracee->library, address, true);
-    facts.scans =
-        load_bytes && facts.owner == OWNER_RUNTIME &&
-        module__access_before(mapping->module, address + load_bytes - mapping->bias).scans;
+    if (load_bytes) {
+        struct access load =
+            module__access_before(mapping->module, address + load_bytes - mapping->bias);
+
+        facts.scans = load.scans && facts.owner == OWNER_RUNTIME;
+        facts.is_at_argument = load.is_at_argument;
+        facts.uses_every_lane = load.uses_every_lane;
+    }
     return facts;
 }
 
