@@ -39,6 +39,7 @@ struct buffer {
     struct post_site *site;
     u64 turn;
     bool is_guarded;                 /* by the agent, in full */
+    u64 guarded_since;               /* a number for the time since the guard's last gap */
     struct block words[WATCHPOINTS]; /* to watch, the best first */
     u8 word_count;
     u8 words_watched;                /* a bit for each that has been armed */

@@ -8,6 +8,7 @@
 struct watch {
     struct mpitrace_watch_info info;
     u64 place;                       /* where it was set */
+    u64 guarded_since;               /* as in a buffer */
     struct block words[WATCHPOINTS]; /* if watchpoints serve it */
     unsigned word_count;
 };

@@ -3,13 +3,14 @@
 
 import pytest
 
-from support.mpis import OPEN_MPI
+from support.mpis import OPEN_MPI, PROGRAMS
 from support.scenarios.buffer_faults import (
     BY_AGENT,
     BY_WATCHPOINTS,
     CHECK,
     NO_TAIL_CALLS,
     check_every_fault_is_found_at_its_line,
+    found,
     marked,
 )
 from support.tracing import trace_job
@@ -38,6 +39,39 @@ def test_pages_are_closed_without_protection_keys(tmp_path, monkeypatch):
     report = check_every_fault_is_found_at_its_line(tmp_path, OPEN_MPI, "every_byte.c", BY_AGENT)
 
     assert "a thread goes unwatched" in report["buffers"]["watchpoint_problem"]
+    # One on each rank has a second thread. Others may meet a thread of the library's at work.
+    assert 0 < report["buffers"]["watched_buffers"] <= report["buffers"]["buffers"] - 2
+
+
+def trace_older_thread(folder, *arguments):
+    command = ("/usr/bin/python3", PROGRAMS / "buffers" / "older_thread.py", *arguments)
+    job = trace_job(folder, OPEN_MPI, 1, *command, options=("--check-buffers", *BY_AGENT))
+
+    assert job.stdout == "0\n0\n"
+    return job.report
+
+
+def test_a_thread_older_than_mpi_is_watched(tmp_path):
+    report = trace_older_thread(tmp_path)
+
+    assert [(f["kind"], f["count"]) for f in report["findings"]] == [("receive_buffer_read", 1)]
+    assert report["buffers"]["watched_buffer_share"] == 1
+
+
+def test_nothing_is_watched_beside_an_older_thread_that_a_signal_would_disturb(tmp_path):
+    buffers = trace_older_thread(tmp_path, "100")["buffers"]
+
+    assert buffers["watched_buffers"] == 0
+    assert "began before MPI was loaded" in buffers["watchpoint_problem"]
+
+
+def test_another_allocators_frees_are_found(tmp_path):
+    command = ("env", "LD_PRELOAD=libjemalloc.so.2", OPEN_MPI.build("buffers/deletes.cpp"))
+    report = trace_job(
+        tmp_path, OPEN_MPI, 2, *command, options=(*CHECK, *BY_AGENT), status=7
+    ).report
+
+    assert found(report, "deletes.cpp") == marked("deletes.cpp")
 
 
 def check_is_clean(folder, mpi, source, recorder):
@@ -48,7 +82,8 @@ def check_is_clean(folder, mpi, source, recorder):
     report = job.report
 
     assert report["findings"] == [] and report["lost"] == {} and report["job"]["complete"]
-    assert report["buffers"]["watched_buffers"] > 0 and report["buffers"]["unchecked_buffers"] == 0
+    assert report["buffers"]["unchecked_buffers"] == 0
+    assert report["buffers"]["watched_buffers"] > 0 or source == "undisturbed.c"
     return job
 
 
@@ -74,7 +109,9 @@ def test_signals_system_calls_and_children_are_undisturbed(tmp_path, monkeypatch
     job = check_is_clean(tmp_path, OPEN_MPI, "undisturbed.c", BY_AGENT)
 
     assert job.stdout == "undisturbed\n" * 2 and "errno" not in job.stderr
-    assert job.report["buffers"]["watched_buffers"] == 5
+    assert job.report["buffers"]["buffers"] == 5
+    # Without keys, the four receives are open to one thread while another starts the next.
+    assert job.report["buffers"]["watched_buffers"] in ((0, 1) if without_keys else (5,))
 
 
 def test_a_crash_beside_a_buffer_is_the_programs_own(tmp_path):

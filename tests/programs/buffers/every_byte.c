@@ -3,6 +3,8 @@
 #include <immintrin.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
 
 #include "buffers/cases.h"
 
@@ -106,6 +108,27 @@ CASE(through_the_c_library)
     close(null);
 }
 
+/* Only the bytes that a call has really moved count. */
+CASE(through_the_kernel)
+{
+    struct iovec parts[] = {{spare, 8}, {data, 72 + faulty}};
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};
+    int ends[2];
+
+    REQUIRE(!socketpair(AF_UNIX, SOCK_DGRAM, 0, ends));
+    MPI_Irecv(data + 9, 1, MPI_DOUBLE, peer, 0, WORLD, &request); /* posts */
+    REQUIRE(write(-1, data, 800) == -1);
+    sink = (double)writev(ends[0], parts, 2);           /* receive_buffer_read */
+    sink = (double)sendmsg(ends[0], &message, 0);       /* receive_buffer_read */
+    sink = (double)send(ends[0], data, 72 + faulty, 0); /* receive_buffer_read */
+    parts[1].iov_len = 800;
+    sink = (double)readv(ends[1], parts, 2);      /* receive_buffer_written */
+    sink = (double)recvmsg(ends[1], &message, 0); /* receive_buffer_written */
+    sink = (double)read(ends[1], data, 800);      /* receive_buffer_written */
+    finish(1);
+    REQUIRE(!close(ends[0]) && !close(ends[1]));
+}
+
 __attribute__((target("avx2"))) CASE(gathers_and_masks)
 {
     static volatile long long last = 40;
@@ -161,11 +184,17 @@ static void *read_in_thread(void *unused)
 int main(int argc, char **argv)
 {
     void (*const cases[])(void) = {
-        middle_of_the_heap,    middle_of_a_large_send,
-        middle_of_the_stack,   one_byte_of_a_word,
-        one_row_of_a_column,   one_of_hundreds,
-        through_the_c_library, gathers_and_masks,
-        from_another_thread,   NULL,
+        middle_of_the_heap,
+        middle_of_a_large_send,
+        middle_of_the_stack,
+        one_byte_of_a_word,
+        one_row_of_a_column,
+        one_of_hundreds,
+        through_the_c_library,
+        through_the_kernel,
+        gathers_and_masks,
+        from_another_thread,
+        NULL,
     };
 
     return run_cases(argc, argv, cases);

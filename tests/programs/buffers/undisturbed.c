@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -18,6 +19,7 @@
 #include "buffers/cases.h"
 
 #define LARGE 50000
+#define MOST_DATA_KIB (256 * 1024)
 
 /* One page, but for the send. */
 static _Alignas(4096) struct {
@@ -28,6 +30,8 @@ static _Alignas(4096) struct {
     long counter;
     int status;
     struct iovec part;
+    struct timespec left;
+    struct pollfd polled;
     double sent[LARGE];
 } near = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
@@ -140,6 +144,35 @@ CASE(frequent_signals)
     REQUIRE(state == expected && !close(ends[0]) && !close(ends[1]));
 }
 
+/* Each writes its result only when the wait is over. */
+CASE(interrupted_waits)
+{
+    int ends[2];
+
+    REQUIRE(!pipe(ends) && !sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_tick}, NULL));
+    REQUIRE(!setitimer(ITIMER_REAL, &(struct itimerval){{0, 20000}, {0, 20000}}, NULL));
+    near.polled = (struct pollfd){ends[0], POLLIN, POLLERR};
+    REQUIRE(sleep(1000) > 900);
+    REQUIRE(nanosleep(&(struct timespec){1000, 0}, &near.left) == -1 && errno == EINTR);
+    REQUIRE(near.left.tv_sec > 900);
+    REQUIRE(poll(&near.polled, 1, -1) == -1 && errno == EINTR && !near.polled.revents);
+    REQUIRE(!setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, NULL));
+    REQUIRE(!close(ends[1]) && poll(&near.polled, 1, -1) == 1 && near.polled.revents == POLLHUP);
+    REQUIRE(!close(ends[0]));
+}
+
+/* Private memory that is writable, which strict overcommit charges for even if it is unused. */
+CASE(commit_charge)
+{
+    FILE *status = fopen("/proc/self/status", "r");
+    char line[256] = "";
+
+    while (fgets(line, sizeof(line), status) && strncmp(line, "VmData:", 7) != 0)
+        continue;
+    REQUIRE(!fclose(status) && strtol(line + 7, NULL, 10) > 0);
+    REQUIRE(strtol(line + 7, NULL, 10) < MOST_DATA_KIB);
+}
+
 static void *count(void *unused)
 {
     for (int i = 0; i < 5000; i++) {
@@ -234,6 +267,8 @@ CASE(beside_receives)
     own_fault_handler();
     blocked_signals();
     frequent_signals();
+    interrupted_waits();
+    commit_charge();
     threads();
     children();
     single_copy();

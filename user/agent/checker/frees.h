@@ -1,4 +1,7 @@
-/* Leads the process's free and realloc past the checker. */
+/* Leads the process's free, realloc and delete past the checker. */
 #pragma once
 
-void frees__watch(void);
+#include <stdbool.h>
+
+/* False if some will go unnoticed. */
+bool frees__watch(void);

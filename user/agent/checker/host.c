@@ -12,6 +12,11 @@ struct surrender {
     enum guard_limit reason;
 };
 
+/* What is guarded now, and has been throughout. A gap ends the spell. */
+static struct spell {
+    u64 number, buffers, bytes, watches;
+} spell;
+
 static void walk(struct checker *checker G_GNUC_UNUSED, const struct note *note,
                  const u8 *stack G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED, struct backtrace *trace)
 {
@@ -51,27 +56,42 @@ static struct cover cover_of_buffer(const struct buffer *buffer)
                           runs->data};
 }
 
-static void count_watched(struct checker *checker, const struct buffer *buffer, s64 change)
+/* One whose guarding has had a gap is out of the shares already. */
+static void count_unbroken(const struct buffer *buffer, s64 change, bool changes_shares)
 {
-    checker->coverage->watched_buffers += change;
-    checker->coverage->watched_bytes += change * buffer->bytes;
+    if (buffer->guarded_since != spell.number)
+        return;
+    spell.buffers += change;
+    spell.bytes += change * buffer->bytes;
+    if (changes_shares) {
+        running_checker->coverage->watched_buffers += change;
+        running_checker->coverage->watched_bytes += change * buffer->bytes;
+    }
 }
 
-static void watch_buffer(struct checker *checker, struct buffer *buffer)
+static void watch_buffer(struct checker *checker G_GNUC_UNUSED, struct buffer *buffer)
 {
     struct cover cover = cover_of_buffer(buffer);
 
+    buffer->guarded_since = spell.number;
     buffer->is_guarded = buffer->memory->low > 0 && guard__cover(&cover);
-    count_watched(checker, buffer, buffer->is_guarded);
+    count_unbroken(buffer, buffer->is_guarded, true);
+}
+
+static void uncover_buffer(struct buffer *buffer, bool is_early)
+{
+    struct cover cover = cover_of_buffer(buffer);
+
+    if (!buffer->is_guarded)
+        return;
+    guard__uncover(&cover);
+    count_unbroken(buffer, -1, is_early);
+    buffer->is_guarded = false;
 }
 
 static void unwatch_buffer(struct checker *checker G_GNUC_UNUSED, struct buffer *buffer)
 {
-    struct cover cover = cover_of_buffer(buffer);
-
-    if (buffer->is_guarded)
-        guard__uncover(&cover);
-    buffer->is_guarded = false;
+    uncover_buffer(buffer, false);
 }
 
 static struct covered_run watch_run(const void *watch, u32 index G_GNUC_UNUSED)
@@ -91,19 +111,26 @@ static struct cover cover_of_watch(const struct watch *watch)
                           watch};
 }
 
-static void begin_watch(struct checker *checker G_GNUC_UNUSED, struct watch *watch)
+static void begin_watch(struct checker *checker, struct watch *watch)
 {
     struct cover cover = cover_of_watch(watch);
 
+    watch->guarded_since = spell.number;
     watch->info.watched_bytes = guard__cover(&cover) ? watch->info.bytes : 0;
+    if (watch->info.watched_bytes && watch->guarded_since == spell.number)
+        spell.watches++;
+    else if (watch->info.watched_bytes)
+        checker->coverage->partial_watches++;
 }
 
 static void end_watch(struct checker *checker G_GNUC_UNUSED, const struct watch *watch)
 {
     struct cover cover = cover_of_watch(watch);
 
-    if (watch->info.watched_bytes)
-        guard__uncover(&cover);
+    if (!watch->info.watched_bytes)
+        return;
+    guard__uncover(&cover);
+    spell.watches -= watch->guarded_since == spell.number;
 }
 
 const struct checker_host agent_host = {
@@ -136,17 +163,15 @@ static void give_up(void *data)
         g_autoptr(GPtrArray) near = pending__near(checker, use, surrender->pages);
 
         FOR_EACH (struct buffer, buffer, near) {
-            if (is_surrendered(surrender, cover_of_buffer(buffer))) {
-                unwatch_buffer(checker, buffer);
-                count_watched(checker, buffer, -1);
-            }
+            if (is_surrendered(surrender, cover_of_buffer(buffer)))
+                uncover_buffer(buffer, true);
         }
     }
     for (guint i = 0; (watch = watches__at(checker->watches, i)); i++) {
         if (is_surrendered(surrender, cover_of_watch(watch))) {
             end_watch(checker, watch);
             watch->info.watched_bytes = 0;
-            checker->coverage->partial_watches++;
+            checker->coverage->partial_watches += watch->guarded_since == spell.number;
         }
     }
 }
@@ -155,4 +180,14 @@ void host__give_up(u64 start, u64 end, enum guard_limit reason)
 {
     if (running_checker)
         running__do(give_up, &(struct surrender){{(s64)start, (s64)(end - start)}, reason});
+}
+
+void host__note_gap(void)
+{
+    if (running_checker) {
+        running_checker->coverage->watched_buffers -= spell.buffers;
+        running_checker->coverage->watched_bytes -= spell.bytes;
+        running_checker->coverage->partial_watches += spell.watches;
+    }
+    spell = (struct spell){.number = spell.number + 1};
 }

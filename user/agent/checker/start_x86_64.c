@@ -62,6 +62,7 @@ static void make_checker(void *data)
     };
 
     running_checker = NULL;
+    host__note_gap();
     pages__remove_all();
     running_checker = checker__new(&setup);
 }
@@ -69,7 +70,7 @@ static void make_checker(void *data)
 static void begin(struct rank_segment *segment)
 {
     static const struct guard_client client = {hits__judge, hits__note_unmapping, host__give_up,
-                                               MPITRACE_WATCH_SIGNAL};
+                                               host__note_gap, MPITRACE_WATCH_SIGNAL};
     static struct buffer_checks checks = {
         .take_note = take_note, .enter_mpi = enter_call, .leave_mpi = leave_call};
 
@@ -77,9 +78,13 @@ static void begin(struct rank_segment *segment)
         return;
     for (unsigned function = 0; function < FIRST_UNLISTED_ID; function++)
         checks.duties.of[function] = checker__duties(function);
-    frees__watch();
+
+    bool sees_frees = frees__watch();
+
     guard__start(&segment->guard, &client);
     common__lock();
+    if (!sees_frees)
+        common__note_limit(LIMIT_ALLOCATOR);
     running__do(make_checker, segment);
     common__unlock();
     segment->guard.is_checking = running_checker != NULL;

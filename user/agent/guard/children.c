@@ -86,8 +86,6 @@ static void prepare(struct guard_thread *child, const struct guard_thread *paren
         access__prepare(child, request->thread_pointer);
     else
         child->program_stack = parent->program_stack;
-    if (is_thread(request->flags) && !guard.key_rights && !child->was_born_in_mpi)
-        common__note_limit(LIMIT_THREADS_WITHOUT_KEYS);
 }
 
 bool children__make(struct guard_thread *parent, struct context *context, const siginfo_t *info,

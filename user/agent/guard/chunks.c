@@ -16,7 +16,7 @@ static u16 by_address[INDEX_SLOTS]; /* an index plus 1 */
 
 bool chunks__start(void)
 {
-    chunks = kernel__reserve(MAX_CHUNKS * sizeof(*chunks), PROT_READ | PROT_WRITE);
+    chunks = kernel__reserve(MAX_CHUNKS * sizeof(*chunks) + RESERVATION_STEP_BYTES, PROT_NONE);
     routine_targets =
         kernel__reserve(TARGET_SLOTS * sizeof(*routine_targets), PROT_READ | PROT_WRITE);
     return chunks && routine_targets;
@@ -42,10 +42,17 @@ static u16 *slot_for(u64 address)
 
 static struct chunk *add(u64 address)
 {
+    static u64 usable_bytes;
+
     if (count == MAX_CHUNKS) {
         forget_targets();
         memset(by_address, 0, sizeof(by_address));
         count = 0;
+    }
+    if (!kernel__extend(chunks, &usable_bytes, (count + 1) * sizeof(*chunks),
+                        PROT_READ | PROT_WRITE)) {
+        common__end(LIMIT_NO_MEMORY);
+        return NULL;
     }
     chunks[count].address = address;
     chunks[count].bytes = 0;
@@ -97,7 +104,7 @@ struct chunk *chunks__find(u64 address, bool may_ask)
     if (known && chunk->bytes && !chunk->may_change)
         forget_targets();
     chunk = known ? chunk : add(start);
-    return decode(chunk) ? chunk : NULL;
+    return chunk && decode(chunk) ? chunk : NULL;
 }
 
 void chunks__forget(u64 start, u64 end)

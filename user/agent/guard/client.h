@@ -28,5 +28,7 @@ struct guard_client {
     void (*note_unmapping)(const struct touch *touch);
     /* Uncovers whatever is covered on these pages. */
     void (*give_up)(u64 start, u64 end, enum guard_limit reason);
+    /* An access to what is covered now may have gone unseen. */
+    void (*note_gap)(void);
     int callback_signal;
 };

@@ -76,6 +76,14 @@ u64 context__bit_mask(const struct context *context, u8 number)
     return mask;
 }
 
+struct touch context__touch_by_kernel(const struct context *context)
+{
+    return (struct touch){.pc = context->registers[REG_RIP] - CALL_INSTRUCTION_BYTES,
+                          .sp = context->registers[REG_RSP],
+                          .fp = context->registers[REG_RBP],
+                          .is_by_kernel = true};
+}
+
 void context__set_key_rights(struct context *context, u32 bits, u32 value)
 {
     u32 rights;

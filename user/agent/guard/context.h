@@ -3,8 +3,10 @@
 
 #include <ucontext.h>
 
+#include "agent/guard/client.h"
 #include "agent/guard/kernel.h"
 
+#define CALL_INSTRUCTION_BYTES 2 /* of a system call */
 #define RED_ZONE_BYTES 128
 #define VECTOR_BYTES 64
 
@@ -29,6 +31,8 @@ void context__start(void);
 u64 *context__register(struct context *context, u8 number);
 void context__vector(const struct context *context, u8 number, u8 value[VECTOR_BYTES]);
 u64 context__bit_mask(const struct context *context, u8 number);
+/* For the system call just before, still without its bytes. */
+struct touch context__touch_by_kernel(const struct context *context);
 /* Those of the bits take the value. */
 void context__set_key_rights(struct context *context, u32 bits, u32 value);
 

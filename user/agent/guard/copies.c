@@ -42,11 +42,24 @@ static u8 *code;
 static struct point *points;
 static u32 code_used = sizeof(u64), point_count;
 
+/* For one more block. */
+static bool make_room(void)
+{
+    static u64 code_bytes, point_bytes;
+    u64 code_needed = code_used + MAX_BLOCK_INSTRUCTIONS * MOST_BYTES_EACH;
+    u64 points_needed = point_count + MAX_BLOCK_INSTRUCTIONS * MOST_POINTS_EACH;
+
+    return code_needed <= CODE_BYTES && points_needed <= MAX_POINTS &&
+           kernel__extend(code, &code_bytes, code_needed, PROT_READ | PROT_WRITE | PROT_EXEC) &&
+           kernel__extend(points, &point_bytes, points_needed * sizeof(*points),
+                          PROT_READ | PROT_WRITE);
+}
+
 bool copies__start(void)
 {
-    code = kernel__reserve(CODE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC);
-    points = kernel__reserve(MAX_POINTS * sizeof(*points), PROT_READ | PROT_WRITE);
-    return code && points;
+    code = kernel__reserve(CODE_BYTES, PROT_NONE);
+    points = kernel__reserve(MAX_POINTS * sizeof(*points), PROT_NONE);
+    return code && points && make_room();
 }
 
 static void put(const void *bytes, u32 count)
@@ -311,8 +324,7 @@ u64 copies__entry(u64 address, bool is_alone, bool may_ask)
     if (!chunk)
         return 0;
     copy = &chunk->copies[is_alone][offset];
-    if (!*copy && (code_used + MAX_BLOCK_INSTRUCTIONS * MOST_BYTES_EACH > CODE_BYTES ||
-                   point_count + MAX_BLOCK_INSTRUCTIONS * MOST_POINTS_EACH > MAX_POINTS)) {
+    if (!*copy && !make_room()) {
         common__end(LIMIT_NO_MEMORY);
         return 0;
     }

@@ -1,6 +1,5 @@
 #include "agent/guard/guard.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
@@ -8,6 +7,7 @@
 #include "agent/guard/access.h"
 #include "agent/guard/children.h"
 #include "agent/guard/copies.h"
+#include "agent/guard/elders.h"
 #include "agent/guard/handler.h"
 #include "agent/guard/mappings.h"
 #include "agent/guard/pages.h"
@@ -36,11 +36,9 @@ void guard__take_keys(void)
 /* Whether the thread's status has a line that begins so. */
 static bool status_has(const char *line)
 {
-    long fd = KERNEL(open, (u64) "/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
-    char status[8192] = "";
+    char status[KERNEL_TEXT_BYTES];
 
-    KERNEL(read, fd, (u64)status, sizeof(status) - 1);
-    KERNEL(close, fd);
+    kernel__read_text("/proc/thread-self/status", status);
     return strstr(status, line) != NULL;
 }
 
@@ -56,7 +54,7 @@ static bool has_memory(void)
 }
 
 /* LIMIT_COUNT if there is none. */
-static enum guard_limit find_obstacle(bool has_threads)
+static enum guard_limit find_obstacle(void)
 {
     if (guard.area->is_forbidden)
         return LIMIT_FORBIDDEN;
@@ -66,29 +64,30 @@ static enum guard_limit find_obstacle(bool has_threads)
     if (!(getauxval(AT_HWCAP2) & HAS_FSGSBASE) || status_has("\nx86_Thread_features:\tshstk") ||
         (!guard.key_rights && !peers__can_force()))
         return LIMIT_UNSUPPORTED;
-    /* Such threads cannot bear mprotect, and the first thread is the one to set handlers. */
-    if (has_threads && (!guard.key_rights || KERNEL(gettid, 0) != KERNEL(getpid, 0)))
+    if (!elders__are_at_rest())
         return LIMIT_EARLIER_THREADS;
     return has_memory() ? LIMIT_COUNT : LIMIT_NO_MEMORY;
 }
 
 static enum guard_limit supervise(void)
 {
-    bool has_threads = !status_has("\nThreads:\t1\n");
-    enum guard_limit obstacle = find_obstacle(has_threads);
+    enum guard_limit obstacle = find_obstacle();
     struct guard_thread *thread = obstacle == LIMIT_COUNT ? threads__take() : NULL;
 
     if (!thread)
         return obstacle == LIMIT_COUNT ? LIMIT_NO_MEMORY : obstacle;
     if (!threads__supervise(thread))
         return LIMIT_UNSUPPORTED;
-    if (has_threads)
-        common__note_limit(LIMIT_EARLIER_THREADS);
     context__start();
     access__prepare(thread, thread->thread_pointer);
     routine_handler = handler__take;
     signals__take_over(thread);
     thread->dispatches = true;
+    if (!elders__adopt()) {
+        common__lock();
+        common__abandon(LIMIT_EARLIER_THREADS);
+        common__unlock();
+    }
     guard__set_in_mpi(false);
     return LIMIT_COUNT;
 }
@@ -108,7 +107,7 @@ void guard__start(struct guard_area *area, const struct guard_client *client)
         guard.is_over = true;
         common__note_limit(obstacle);
     }
-    area->dispatches_calls = threads__current() != NULL;
+    area->dispatches_calls = threads__current() && !guard.is_abandoned;
 }
 
 void guard__set_in_mpi(bool is_in_mpi)
@@ -136,6 +135,11 @@ void guard__check_transports(void)
         common__end(LIMIT_PEERS_WITHOUT_KEYS);
 }
 
+static u64 span_of(struct covered_run run)
+{
+    return (run.count - 1) * run.stride + run.length;
+}
+
 static bool is_bridged(u64 end, u64 start)
 {
     struct known_mapping mapping;
@@ -151,7 +155,7 @@ static bool close_pages(const struct cover *cover)
 
     for (u32 i = 0; i < cover->run_count; i++) {
         struct covered_run run = cover->run_at(cover->runs, i);
-        u64 run_end = run.start + (run.count - 1) * run.stride + run.length;
+        u64 run_end = run.start + span_of(run);
 
         if (!i || !is_bridged(end, run.start)) {
             if (i && !pages__add(cover->owner, start, end, level))
@@ -161,6 +165,21 @@ static bool close_pages(const struct cover *cover)
         end = run_end > end ? run_end : end;
     }
     return pages__add(cover->owner, start, end, level);
+}
+
+static bool prepare_shadow(const struct cover *cover)
+{
+    for (u32 i = 0; i < cover->run_count; i++) {
+        struct covered_run run = cover->run_at(cover->runs, i);
+        u64 bytes = span_of(run);
+
+        if ((cover->loads && !shadow__prepare(false, run.start, bytes)) ||
+            (cover->stores && !shadow__prepare(true, run.start, bytes))) {
+            common__note_limit(LIMIT_NO_MEMORY);
+            return false;
+        }
+    }
+    return true;
 }
 
 static void change_shadow(const struct cover *cover, int change)
@@ -181,7 +200,7 @@ bool guard__cover(const struct cover *cover)
 {
     if (guard.is_over)
         return false;
-    if (!close_pages(cover)) {
+    if (!close_pages(cover) || !prepare_shadow(cover)) {
         pages__remove(cover->owner);
         return false;
     }

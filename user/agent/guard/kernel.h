@@ -2,6 +2,7 @@
 #pragma once
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,6 +12,8 @@
 #include "bpf/shared/types.h"
 
 #define PAGE_BYTES 4096ULL
+#define RESERVATION_STEP_BYTES (256 * 1024ULL)
+#define KERNEL_TEXT_BYTES 8192
 #define SIGNAL_BIT(number) (1ULL << ((number)-1))
 #define EXPANDED_TEXT(token) EXPANDED_TEXT_(token)
 #define EXPANDED_TEXT_(token) #token
@@ -32,7 +35,10 @@ static inline long kernel__call(long number, const u64 arguments[6])
 
 #define KERNEL(name, ...) kernel__call(SYS_##name, (const u64[6]){__VA_ARGS__})
 
-/* Takes memory only as it is used. NULL on failure. */
+/*
+ * Takes memory only as it is used. NULL on failure. Under strict overcommit, the kernel charges all
+ * that is writable to a limit that the job needs, so a large one is made so only as it fills.
+ */
 static inline void *kernel__reserve(u64 bytes, int protection)
 {
     long memory =
@@ -43,6 +49,28 @@ static inline void *kernel__reserve(u64 bytes, int protection)
     KERNEL(madvise, memory, bytes, MADV_DONTDUMP);
     KERNEL(madvise, memory, bytes, MADV_NOHUGEPAGE);
     return (void *)memory;
+}
+
+/* Makes the first bytes of a reservation usable. Its size is a multiple of the step. */
+static inline bool kernel__extend(void *start, u64 *usable_bytes, u64 bytes, int protection)
+{
+    bytes += -bytes % RESERVATION_STEP_BYTES;
+    if (bytes <= *usable_bytes)
+        return true;
+    if (KERNEL(mprotect, (u64)start + *usable_bytes, bytes - *usable_bytes, protection))
+        return false;
+    *usable_bytes = bytes;
+    return true;
+}
+
+/* The start of a file in /proc; empty on failure. */
+static inline void kernel__read_text(const char *path, char text[KERNEL_TEXT_BYTES])
+{
+    long fd = KERNEL(open, (u64)path, O_RDONLY | O_CLOEXEC);
+    long bytes = KERNEL(read, fd, (u64)text, KERNEL_TEXT_BYTES - 1);
+
+    KERNEL(close, fd);
+    text[bytes > 0 ? bytes : 0] = '\0';
 }
 
 /* A fault in the guard would end the job, so the kernel tries first. bytes is 8 at least. */

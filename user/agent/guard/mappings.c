@@ -11,7 +11,7 @@ static u32 count;
 
 bool mappings__start(void)
 {
-    mappings = kernel__reserve(MAX_MAPPINGS * sizeof(*mappings), PROT_READ | PROT_WRITE);
+    mappings = kernel__reserve(MAX_MAPPINGS * sizeof(*mappings), PROT_NONE);
     return mappings != NULL;
 }
 
@@ -34,9 +34,12 @@ static bool starts_with(const char *text, const char *start)
 
 static void add(const char *line)
 {
+    static u64 usable_bytes;
     struct known_mapping *mapping = &mappings[count];
 
-    if (count == MAX_MAPPINGS)
+    if (count == MAX_MAPPINGS ||
+        !kernel__extend(mappings, &usable_bytes, (count + 1) * sizeof(*mappings),
+                        PROT_READ | PROT_WRITE))
         return;
     *mapping = (struct known_mapping){.start = take_address(&line)};
     mapping->end = take_address(&line);

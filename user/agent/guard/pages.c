@@ -16,7 +16,7 @@ struct range {
 };
 
 static struct range *ranges;
-static u32 count, holders;
+static u32 count, holders, exposed_threads;
 static u64 removals;
 
 bool pages__start(void)
@@ -85,6 +85,15 @@ static bool holds_a_thread(u64 start, u64 end)
     return false;
 }
 
+/* The pages are open for one thread, while another could use them unseen. */
+static void notice_gap(void)
+{
+    if (!holders || !exposed_threads || !count)
+        return;
+    common__note_limit(LIMIT_THREADS_WITHOUT_KEYS);
+    guard.client->note_gap();
+}
+
 static bool refuse(enum guard_limit reason)
 {
     common__note_limit(reason);
@@ -104,8 +113,6 @@ bool pages__add(u64 owner, u64 start, u64 end, enum page_level level)
 
     start &= -PAGE_BYTES;
     end += -end % PAGE_BYTES;
-    if (holders > 1)
-        common__note_limit(LIMIT_THREADS_WITHOUT_KEYS);
     if (holds_a_thread(start, end))
         return refuse(LIMIT_SPECIAL_MEMORY);
     while (start < end) {
@@ -130,6 +137,7 @@ bool pages__add(u64 owner, u64 start, u64 end, enum page_level level)
         if (!is_settled)
             return refuse(LIMIT_SPECIAL_MEMORY);
     }
+    notice_gap();
     return true;
 }
 
@@ -193,13 +201,25 @@ u32 pages__calls_to_close(void)
     return guard.key_rights ? 0 : count;
 }
 
+void pages__expose(struct guard_thread *thread, bool is_exposed)
+{
+    exposed_threads += is_exposed - thread->is_exposed;
+    thread->is_exposed = is_exposed;
+    if (is_exposed)
+        notice_gap();
+}
+
 void pages__hold(struct guard_thread *thread, bool holds)
 {
     if (guard.key_rights || thread->is_holding == holds)
         return;
     thread->is_holding = holds;
-    if (holds && !holders++)
+    if (holds)
+        pages__expose(thread, false);
+    if (holds && !holders++) {
         open_all();
+        notice_gap();
+    }
     if (holds || --holders ||
         (set_all(PAGE_READ_ONLY, PAGE_READ_ONLY) && set_all(PAGE_CLOSED, PAGE_CLOSED)))
         return;

@@ -26,6 +26,8 @@ u64 pages__removals(void);
 
 /* Does nothing with keys. */
 void pages__hold(struct guard_thread *thread, bool holds);
+/* Without keys, tells whether the thread runs the program's own code. Holding ends that. */
+void pages__expose(struct guard_thread *thread, bool is_exposed);
 
 /* The most system calls that it takes to close the pages again: none with keys. */
 u32 pages__calls_to_close(void);

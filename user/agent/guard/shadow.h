@@ -11,5 +11,7 @@
 
 bool shadow__start(void);
 const u8 *shadow__table(bool for_stores);
-/* The change is 1 or -1. It needs the lock. */
+/* These need the lock. The first takes the memory for the counts, or returns false. */
+bool shadow__prepare(bool for_stores, u64 start, u64 bytes);
+/* The change is 1 or -1. */
 void shadow__change(bool for_stores, u64 start, u64 bytes, int change);

@@ -70,6 +70,18 @@ void signals__take_over(struct guard_thread *thread)
     KERNEL(rt_sigprocmask, SIG_UNBLOCK, (u64)&unblocked, 0, sizeof(u64));
 }
 
+bool signals__borrow(int number, void (*handler)(int, siginfo_t *, struct context *),
+                     bool (*work)(void))
+{
+    struct action earlier = real_action(number);
+    struct action action = {(u64)handler, SA_SIGINFO | SA_RESTART | HAS_RESTORER,
+                            (u64)routine_return_from_signal, ~0ULL};
+    bool result = !set_real_action(number, &action) && work();
+
+    set_real_action(number, &earlier);
+    return result;
+}
+
 void signals__give_back(void)
 {
     for (int number = 1; number <= LAST_SIGNAL; number++) {

@@ -11,6 +11,10 @@
 #define GUARD_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGSYS))
 
 void signals__take_over(struct guard_thread *thread);
+/* Has the handler take the signal, in place of the program's, during the work. Returns its result.
+ */
+bool signals__borrow(int number, void (*handler)(int, siginfo_t *, struct context *),
+                     bool (*work)(void));
 /* In a child process. It writes no memory. */
 void signals__give_back(void);
 

@@ -12,8 +12,9 @@
 #include "agent/guard/peers.h"
 #include "agent/guard/routines.h"
 #include "agent/guard/signals.h"
+#include "agent/guard/transfers.h"
+#include "agent/guard/waits.h"
 
-#define CALL_INSTRUCTION_BYTES 2
 #define HIGHEST_ADDRESS (1ULL << 56)
 /* Beyond the headers of old systems. */
 #define SYSTEM_CALL_URETPROBE 335
@@ -23,34 +24,6 @@
 #define SET_GS 0x1001
 #define ENABLE_SHADOW_STACK 0x5001
 #define LOCK_ON_FAULT 4
-
-static struct touch touch_by_kernel(const struct context *context, u64 address, u64 bytes)
-{
-    return (struct touch){address,
-                          bytes < HIGHEST_ADDRESS ? bytes : HIGHEST_ADDRESS,
-                          context->registers[REG_RIP] - CALL_INSTRUCTION_BYTES,
-                          context->registers[REG_RSP],
-                          context->registers[REG_RBP],
-                          .is_by_kernel = true};
-}
-
-/* A read may stop short, so only its first byte is certain. */
-static void judge_transfer(struct guard_thread *thread, const struct context *context,
-                           const u64 *arguments, bool reads)
-{
-    struct touch touch = touch_by_kernel(context, arguments[1], reads ? 1 : arguments[2]);
-
-    if (thread->is_in_mpi || thread->is_exempt || !arguments[2])
-        return;
-    touch.stores = reads;
-    touch.loads = !reads;
-    common__lock();
-    if (pages__meet(0, touch.address, touch.address + touch.bytes)) {
-        pages__hold(thread, true);
-        guard.client->judge(&touch);
-    }
-    common__unlock();
-}
 
 static void let_go(u64 start, u64 bytes)
 {
@@ -68,9 +41,11 @@ static void let_go(u64 start, u64 bytes)
 static long change_mappings(const struct guard_thread *thread, const struct context *context,
                             long number, const u64 *arguments)
 {
-    struct touch range = touch_by_kernel(context, arguments[0], arguments[1]);
+    struct touch range = context__touch_by_kernel(context);
     long result;
 
+    range.address = arguments[0];
+    range.bytes = arguments[1] < HIGHEST_ADDRESS ? arguments[1] : HIGHEST_ADDRESS;
     common__lock();
     if (number == SYS_munmap && !thread->is_in_mpi)
         guard.client->note_unmapping(&range);
@@ -177,17 +152,6 @@ static bool ends_supervision(const siginfo_t *info, const u64 *arguments)
             (first == SET_GS || first == ENABLE_SHADOW_STACK));
 }
 
-/*
- * Without keys, a thread that waited with the pages open would keep them open for all. These calls
- * do nothing when they fail on a closed page, so they can be made again.
- */
-static bool is_pure_wait(long number)
-{
-    return number == SYS_futex || number == SYS_epoll_wait || number == SYS_epoll_pwait ||
-           number == SYS_poll || number == SYS_nanosleep || number == SYS_clock_nanosleep ||
-           number == SYS_sched_yield || number == SYS_pause || number == SYS_rt_sigsuspend;
-}
-
 static void leave_return_note(const struct context *context)
 {
     u64 sp = context->registers[REG_RSP], note = sp - RETURN_NOTE_OFFSET;
@@ -200,8 +164,10 @@ static void pass_on(struct guard_thread *thread, struct context *context, long n
 {
     if (guard.key_rights)
         leave_return_note(context);
-    else if (is_pure_wait(number) && !thread->must_hold)
-        thread->unheld_call = number + 1;
+    else if (!thread->must_hold && !thread->is_in_mpi)
+        waits__begin(thread, context, number);
+    if (transfers__is_one(number) && !thread->is_in_mpi && !thread->is_exempt && !guard.is_over)
+        thread->judged_call = number + 1;
     thread->must_hold = false;
     thread->rcx = thread->target = context->registers[REG_RIP];
     context->registers[REG_RIP] = (u64)routine_system_call;
@@ -242,9 +208,6 @@ void system_calls__take(struct guard_thread *thread, struct context *context, co
             access__open(thread);
             end_with(common__end);
         }
-        if (number == SYS_read || number == SYS_pread64 || number == SYS_write ||
-            number == SYS_pwrite64)
-            judge_transfer(thread, context, arguments, number == SYS_read || number == SYS_pread64);
         pass_on(thread, context, number);
     }
 }
@@ -258,10 +221,13 @@ void system_calls__recover(struct guard_thread *thread, struct context *context)
         registers[REG_RIP] =
             thread->target - (pc == (u64)routine_system_call ? CALL_INSTRUCTION_BYTES : 0);
     }
-    if (thread->unheld_call && (long)registers[REG_RAX] == -EFAULT) {
-        registers[REG_RAX] = thread->unheld_call - 1;
-        registers[REG_RIP] = thread->target - CALL_INSTRUCTION_BYTES;
-        thread->must_hold = true;
+    if (thread->unheld_call)
+        waits__end(thread, context);
+    if (thread->judged_call && registers[REG_RIP] == thread->target &&
+        (long)registers[REG_RAX] > 0) {
+        common__lock();
+        transfers__judge(thread->judged_call - 1, context);
+        common__unlock();
     }
-    thread->unheld_call = 0;
+    thread->judged_call = 0;
 }

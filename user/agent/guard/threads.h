@@ -34,11 +34,13 @@ struct guard_thread {
     bool was_born_in_mpi;
     bool is_exempt;  /* the keys stay open to it */
     bool is_holding; /* without keys: it keeps the pages open */
+    bool is_exposed; /* without keys: only closed pages would show its accesses */
     bool must_hold;  /* for the system call that it is about to repeat */
     bool is_alone;   /* it runs one instruction, with its signals blocked */
     bool owes_signal;
     u32 tid;
     long unheld_call; /* its number plus 1, while it is in one that leaves the pages closed */
+    long judged_call; /* likewise, in one whose result tells which bytes it has used */
     u64 entered_at;   /* the instruction whose fault began the copies */
     u64 own_mask;     /* while it is alone */
     u64 thread_pointer, removals_seen;
@@ -49,8 +51,12 @@ struct guard_thread {
 
     u64 clone_flags; /* until it has begun */
     bool has_new_stack;
+
+    /* Stands in for the program's memory at that address, during an unheld call. */
+    u64 output_address, output[448];
 };
 
+_Static_assert(sizeof(struct guard_thread) <= PAGE_BYTES, "it has one page");
 _Static_assert(offsetof(struct guard_thread, leaves_by_trap) == SLOT_LEAVES_BY_TRAP, "as above");
 
 bool threads__start(void);

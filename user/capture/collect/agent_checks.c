@@ -24,8 +24,11 @@ static const char *const limits[LIMIT_COUNT] = {
     [LIMIT_DEVICE_WITHOUT_KEYS] = "there are no protection keys, and a device might need the pages",
     [LIMIT_PEERS_WITHOUT_KEYS] =
         "there are no protection keys, and another rank might need the pages",
-    [LIMIT_EARLIER_THREADS] = "threads that began before MPI was loaded are not watched",
+    [LIMIT_EARLIER_THREADS] =
+        "a thread that began before MPI was loaded was busy, or in a timed wait or I/O",
     [LIMIT_MANY_THREADS] = "watching ended when there were over 4,096 threads",
+    [LIMIT_ALLOCATOR] = "frees go unnoticed, since the allocator is linked into the program or "
+                        "does not tell a block's size",
     [LIMIT_THREADS_WITHOUT_KEYS] =
         ("there are no protection keys, so a thread goes unwatched while "
          "another is in MPI, in a system call or on a buffer's page"),
@@ -168,6 +171,10 @@ struct checker_results *agent_checks__results(struct tracee *tracee)
     int limit = __builtin_ffs((int)area->limits) - 1;
 
     results->coverage = shared->coverage;
+    if (area->limits & 1U << LIMIT_ALLOCATOR) {
+        results->coverage.unchecked_buffers = results->coverage.buffers;
+        results->coverage.unchecked_bytes = results->coverage.bytes;
+    }
     bound(&results->coverage);
     results->coverage.watchpoint_problem =
         limit >= 0 && limit < LIMIT_COUNT ? g_intern_static_string(limits[limit]) : NULL;
