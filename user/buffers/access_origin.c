@@ -10,7 +10,7 @@ enum access_origin access_origin__find(struct checker *checker, const struct acc
 {
     const struct checker_host *host = checker->setup.host;
     struct backtrace trace;
-    unsigned application, skipped;
+    unsigned application, skipped, wanted = checker->setup.stack_depth + SPARE_FRAMES;
 
     host->walk(checker, &note->note, note->stack_bytes ? note->stack : NULL, note->stack_bytes,
                &trace);
@@ -36,9 +36,14 @@ enum access_origin access_origin__find(struct checker *checker, const struct acc
         checker__lose(checker, LOSS_BUFFER_ACCESSES);
         return ORIGIN_UNKNOWN;
     }
+    fault->application = 0;
+    fault->depth = host->script_places ? host->script_places(&trace, fault->return_addresses,
+                                                             MIN(wanted, MAX_WALK_DEPTH))
+                                       : 0;
+    if (fault->depth)
+        return ORIGIN_PROGRAM;
     fault->application = application - skipped;
-    fault->depth =
-        MIN(trace.depth - skipped, fault->application + checker->setup.stack_depth + SPARE_FRAMES);
+    fault->depth = MIN(trace.depth - skipped, fault->application + wanted);
     for (u32 i = 0; i < fault->depth; i++)
         fault->return_addresses[i] = host->place_of(checker, trace.pc[skipped + i]);
     return ORIGIN_PROGRAM;

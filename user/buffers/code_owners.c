@@ -44,31 +44,36 @@ enum code_owner code_owners__find(struct space *space, const struct module *libr
                : OWNER_APPLICATION;
 }
 
-static bool is_in_system_header(const struct frame *frame)
+/* Python names the code that it has generated or built in with angle brackets. */
+static bool is_in_system_source(const struct frame *frame)
 {
     return frame->file &&
            (g_str_has_suffix(frame->file, "/mpitrace_watch.h") ||
             g_str_has_prefix(frame->file, "/usr/include/") ||
             strstr(frame->file, "/include/c++/") || strstr(frame->file, "/lib/gcc/") ||
-            strstr(frame->file, "/sysroot/usr/include/"));
+            strstr(frame->file, "/sysroot/usr/include/") || strstr(frame->file, "/lib/python3") ||
+            strstr(frame->file, "/lib64/python3") || frame->file[0] == '<');
 }
 
-GArray *code_owners__describe(struct space *space, const struct fault *fault)
+GArray *code_owners__describe(const struct fault *fault, place_describer *describe, void *context)
 {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
     guint foreign = 0, first = 0;
 
     for (u32 i = 0; i < fault->depth; i++) {
-        space__describe_call(space, fault->return_addresses[i], frames);
+        describe(context, fault->return_addresses[i], frames);
         if (i < fault->application)
             foreign = frames->len;
     }
     for (; first + 1 < frames->len; first++) {
         const struct frame *frame = &g_array_index(frames, struct frame, first);
 
-        if (!is_in_system_header(frame) && (frame->file || first >= foreign))
+        if (!is_in_system_source(frame) && (frame->file || first >= foreign))
             break;
     }
+    /* As in a script that is installed among its libraries. */
+    if (frames->len && is_in_system_source(&g_array_index(frames, struct frame, first)))
+        first = MIN(foreign, first);
     return g_array_remove_range(frames, 0, first);
 }
 
@@ -83,10 +88,15 @@ static char *line_for(const struct frame *frame, int number)
     return text__printable(line);
 }
 
+static void describe_call(void *space, u64 place, GArray *frames)
+{
+    space__describe_call(space, place, frames);
+}
+
 int code_owners__print(struct space *space, const struct fault *stack, size_t room_bytes,
                        GString *text)
 {
-    g_autoptr(GArray) frames = code_owners__describe(space, stack);
+    g_autoptr(GArray) frames = code_owners__describe(stack, describe_call, space);
     int count = 0;
 
     for (; (guint)count < frames->len; count++) {

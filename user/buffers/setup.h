@@ -24,6 +24,8 @@ struct checker_host {
                  struct backtrace *trace);
     enum code_owner (*owner_of)(struct checker *checker, const struct note *note, u64 address);
     u64 (*place_of)(struct checker *checker, u64 return_address);
+    /* If the innermost code that is the program's own is a script, its frames and how many. */
+    u32 (*script_places)(const struct backtrace *trace, u64 *places, u32 room); /* or NULL */
     bool (*is_programs_thread)(void); /* NULL if that is not known */
     void (*watch_buffer)(struct checker *checker, struct buffer *buffer);
     void (*unwatch_buffer)(struct checker *checker, struct buffer *buffer);

@@ -53,8 +53,10 @@ def trace_older_thread(folder, *arguments):
 
 def test_a_thread_older_than_mpi_is_watched(tmp_path):
     report = trace_older_thread(tmp_path)
+    (finding,) = report["findings"]
 
-    assert [(f["kind"], f["count"]) for f in report["findings"]] == [("receive_buffer_read", 1)]
+    assert (finding["kind"], finding["count"]) == ("receive_buffer_read", 1)
+    assert (finding["function"], finding["line"]) == ("read_early", 16)
     assert report["buffers"]["watched_buffer_share"] == 1
 
 

@@ -2,6 +2,7 @@
 
 #include "agent/checker/code.h"
 #include "agent/guard/pages.h"
+#include "agent/recorder/checks.h"
 #include "base/loops.h"
 #include "buffers/watches.h"
 
@@ -32,6 +33,19 @@ static enum code_owner owner_of(struct checker *checker G_GNUC_UNUSED,
 static u64 place_of(struct checker *checker G_GNUC_UNUSED, u64 return_address)
 {
     return code__facts(return_address - 1, 0).place + 1;
+}
+
+static u32 script_places(const struct backtrace *trace, u64 *places, u32 room)
+{
+    for (u32 i = 0; i < trace->depth; i++) {
+        struct code_facts facts = code__facts(trace->pc[i] - 1, 0);
+
+        if (facts.runs_script)
+            return checks__python_places(places, room);
+        if (facts.owner == OWNER_APPLICATION && !facts.is_in_interpreter)
+            break;
+    }
+    return 0;
 }
 
 static bool is_programs_thread(void)
@@ -137,6 +151,7 @@ const struct checker_host agent_host = {
     .walk = walk,
     .owner_of = owner_of,
     .place_of = place_of,
+    .script_places = script_places,
     .is_programs_thread = is_programs_thread,
     .watch_buffer = watch_buffer,
     .unwatch_buffer = unwatch_buffer,

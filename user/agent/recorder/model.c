@@ -253,6 +253,24 @@ bool model__is_innermost_in_python(struct recorder_thread *thread, u64 place)
     return !walk->failed && place == python_place(walk->code.number, walk->instruction);
 }
 
+u32 model__python_places(u64 *places, u32 room)
+{
+    struct process *process = &recorder.segment->process;
+    struct python_walk walk = {.thread_id = own_thread_id()};
+    u32 count = 0;
+
+    begin_python_walk(&process->python, &walk);
+    for (u32 step = 0; step < 2 * room && count < room && walk.frame && !walk.failed; step++) {
+        step_python_walk(&process->python, &walk);
+        if (!walk.code_address || !identify_python_code(&process->python, &walk))
+            continue;
+        number_python_code(process, &walk);
+        if (!walk.failed)
+            places[count++] = python_place(walk.code.number, walk.instruction);
+    }
+    return count;
+}
+
 void model__prepare_waits(const struct handle_state *request)
 {
     struct wait_key key = wait_key_of(&recorder.segment->process, request);

@@ -44,5 +44,7 @@ void model__prepare_waits(const struct handle_state *request);
 
 /* Whether the place is that of the thread's innermost Python frame. */
 bool model__is_innermost_in_python(struct recorder_thread *thread, u64 place);
+/* The places of the calling thread's Python frames, the innermost first. Returns how many. */
+u32 model__python_places(u64 *places, u32 room);
 /* A hash of that frame and the address, which is like no address; or 0. It needs no lock. */
 u64 model__python_site(struct recorder_thread *thread, u64 return_address);

@@ -41,7 +41,8 @@ struct code_facts {
     struct unwind_rule rule;
     u64 place;
     u8 has_rule;
-    u8 owner; /* an enum code_owner */
+    u8 owner;                          /* an enum code_owner */
+    u8 is_in_interpreter, runs_script; /* of Python; the second is its evaluation loop */
     u8 scans; /* the load is one of a string function, and may go past the string's end */
     u8 is_at_argument, uses_every_lane; /* of the load */
 };

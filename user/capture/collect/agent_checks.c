@@ -8,6 +8,7 @@
 #include "buffers/code_owners.h"
 #include "elf/access.h"
 #include "parser/copies.h"
+#include "python/python.h"
 
 #define SET_SYSCALL_USER_DISPATCH 59
 
@@ -72,6 +73,10 @@ static struct code_facts facts_of(struct tracee *tracee, u64 address, u32 load_b
     facts.owner = is_in_agent(tracee, address)
                       ? OWNER_RUNTIME
                       : code_owners__find(tracee->space, tracee->library, address, true);
+    if (tracee->python && tracee->process->has_python) {
+        facts.is_in_interpreter = python__is_interpreter(tracee->python, address);
+        facts.runs_script = python__is_evaluation_loop(tracee->python, address);
+    }
     if (load_bytes) {
         struct access load =
             module__access_before(mapping->module, address + load_bytes - mapping->bias);

@@ -221,9 +221,14 @@ void buffer_check__forget(struct tracee *tracee)
     g_array_unref(check->links);
 }
 
+static void describe_place(void *tracee, u64 place, GArray *frames)
+{
+    places__describe(tracee, place, frames);
+}
+
 static const struct stack *stack_of(struct tracee *tracee, const struct fault *fault)
 {
-    g_autoptr(GArray) frames = code_owners__describe(tracee->space, fault);
+    g_autoptr(GArray) frames = code_owners__describe(fault, describe_place, tracee);
 
     return frames->len ? stack__intern((const struct frame *)frames->data,
                                        MIN(frames->len, tracee->session->options.stack_depth))

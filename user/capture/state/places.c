@@ -50,7 +50,7 @@ static u64 find_tail_call(struct space *space, unsigned function, u64 place)
     return found;
 }
 
-static void describe_place(struct tracee *tracee, u64 place, GArray *frames)
+void places__describe(struct tracee *tracee, u64 place, GArray *frames)
 {
     if (!is_python_place(place)) {
         space__describe_call(tracee->space, place, frames);
@@ -85,7 +85,7 @@ const struct stack *places__stack_of_returns(struct tracee *tracee, unsigned fun
         space__describe_call(tracee->space, tail_call, frames);
     for (size_t i = 0; i < count; i++)
         if (!is_replaced(tracee, return_addresses + i, count - i))
-            describe_place(tracee, return_addresses[i], frames);
+            places__describe(tracee, return_addresses[i], frames);
     if (!frames->len)
         return NULL;
     while (first + 1 < frames->len &&
