@@ -3,7 +3,7 @@
 
 #include "buffers/cases.h"
 
-#define VECTORIZED __attribute__((noinline, optimize("O3"), target("avx2")))
+#define VECTORIZED __attribute__((noinline, target("avx2")))
 #define COUNT 64
 
 static MPI_Request requests[2];

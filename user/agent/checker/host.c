@@ -2,7 +2,7 @@
 
 #include "agent/checker/code.h"
 #include "agent/guard/pages.h"
-#include "agent/recorder/checks.h"
+#include "agent/recorder/script_frames.h"
 #include "base/loops.h"
 #include "buffers/watches.h"
 
@@ -41,7 +41,7 @@ static u32 script_places(const struct backtrace *trace, u64 *places, u32 room)
         struct code_facts facts = code__facts(trace->pc[i] - 1, 0);
 
         if (facts.runs_script)
-            return checks__python_places(places, room);
+            return script_frames__find(places, room);
         if (facts.owner == OWNER_APPLICATION && !facts.is_in_interpreter)
             break;
     }

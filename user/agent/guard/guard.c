@@ -54,7 +54,7 @@ static bool has_memory(void)
 }
 
 /* LIMIT_COUNT if there is none. */
-static enum guard_limit find_obstacle(void)
+static enum guard_limit find_obstacle(bool has_threads)
 {
     if (guard.area->is_forbidden)
         return LIMIT_FORBIDDEN;
@@ -64,14 +64,15 @@ static enum guard_limit find_obstacle(void)
     if (!(getauxval(AT_HWCAP2) & HAS_FSGSBASE) || status_has("\nx86_Thread_features:\tshstk") ||
         (!guard.key_rights && !peers__can_force()))
         return LIMIT_UNSUPPORTED;
-    if (!elders__are_at_rest())
+    if (has_threads && !elders__are_at_rest())
         return LIMIT_EARLIER_THREADS;
     return has_memory() ? LIMIT_COUNT : LIMIT_NO_MEMORY;
 }
 
 static enum guard_limit supervise(void)
 {
-    enum guard_limit obstacle = find_obstacle();
+    bool has_threads = !status_has("\nThreads:\t1\n");
+    enum guard_limit obstacle = find_obstacle(has_threads);
     struct guard_thread *thread = obstacle == LIMIT_COUNT ? threads__take() : NULL;
 
     if (!thread)
@@ -83,7 +84,7 @@ static enum guard_limit supervise(void)
     routine_handler = handler__take;
     signals__take_over(thread);
     thread->dispatches = true;
-    if (!elders__adopt()) {
+    if (has_threads && !elders__adopt()) {
         common__lock();
         common__abandon(LIMIT_EARLIER_THREADS);
         common__unlock();

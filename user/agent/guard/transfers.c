@@ -18,14 +18,14 @@ static const struct transfer {
     u8 shape;
     bool stores;
 } transfers[] = {
-    [SYS_read] = {SHAPE_BYTES, true},        [SYS_write] = {SHAPE_BYTES},
-    [SYS_pread64] = {SHAPE_BYTES, true},     [SYS_pwrite64] = {SHAPE_BYTES},
-    [SYS_recvfrom] = {SHAPE_BYTES, true},    [SYS_sendto] = {SHAPE_BYTES},
-    [SYS_readv] = {SHAPE_VECTOR, true},      [SYS_writev] = {SHAPE_VECTOR},
-    [SYS_preadv] = {SHAPE_VECTOR, true},     [SYS_pwritev] = {SHAPE_VECTOR},
-    [SYS_preadv2] = {SHAPE_VECTOR, true},    [SYS_pwritev2] = {SHAPE_VECTOR},
-    [SYS_recvmsg] = {SHAPE_MESSAGE, true},   [SYS_sendmsg] = {SHAPE_MESSAGE},
-    [SYS_recvmmsg] = {SHAPE_MESSAGES, true}, [SYS_sendmmsg] = {SHAPE_MESSAGES},
+    [SYS_read] = {SHAPE_BYTES, true},        [SYS_write] = {SHAPE_BYTES, false},
+    [SYS_pread64] = {SHAPE_BYTES, true},     [SYS_pwrite64] = {SHAPE_BYTES, false},
+    [SYS_recvfrom] = {SHAPE_BYTES, true},    [SYS_sendto] = {SHAPE_BYTES, false},
+    [SYS_readv] = {SHAPE_VECTOR, true},      [SYS_writev] = {SHAPE_VECTOR, false},
+    [SYS_preadv] = {SHAPE_VECTOR, true},     [SYS_pwritev] = {SHAPE_VECTOR, false},
+    [SYS_preadv2] = {SHAPE_VECTOR, true},    [SYS_pwritev2] = {SHAPE_VECTOR, false},
+    [SYS_recvmsg] = {SHAPE_MESSAGE, true},   [SYS_sendmsg] = {SHAPE_MESSAGE, false},
+    [SYS_recvmmsg] = {SHAPE_MESSAGES, true}, [SYS_sendmmsg] = {SHAPE_MESSAGES, false},
 };
 
 bool transfers__is_one(long number)

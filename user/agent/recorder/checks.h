@@ -18,5 +18,3 @@ void checks__install(const struct buffer_checks *checks);
 struct rank_segment *checks__segment(void);
 /* Whether the recorder will tell of no more calls. */
 bool checks__have_ended(void);
-/* The calling thread's Python frames, and how many; 0 if they cannot be had. */
-u32 checks__python_places(u64 *places, u32 room);

@@ -28,8 +28,8 @@ static const char *const limits[LIMIT_COUNT] = {
     [LIMIT_EARLIER_THREADS] =
         "a thread that began before MPI was loaded was busy, or in a timed wait or I/O",
     [LIMIT_MANY_THREADS] = "watching ended when there were over 4,096 threads",
-    [LIMIT_ALLOCATOR] = "frees go unnoticed, since the allocator is linked into the program or "
-                        "does not tell a block's size",
+    [LIMIT_ALLOCATOR] = ("frees go unnoticed, since the allocator is linked into the program or "
+                         "does not tell a block's size"),
     [LIMIT_THREADS_WITHOUT_KEYS] =
         ("there are no protection keys, so a thread goes unwatched while "
          "another is in MPI, in a system call or on a buffer's page"),
