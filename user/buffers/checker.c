@@ -71,6 +71,8 @@ struct checker *checker__new(const struct checker_setup *setup)
         checker->post_sites[use] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     checker->by_priority = g_sequence_new(NULL);
     checker->exposures = windows__new_list();
+    checker->unflushed =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     checker->owners = g_ptr_array_new_with_free_func(g_free);
     checker->accesses = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     checker->watches = watches__new();
@@ -102,6 +104,7 @@ void checker__free(struct checker *checker)
     }
     g_sequence_free(checker->by_priority);
     g_array_unref(checker->exposures);
+    g_hash_table_unref(checker->unflushed);
     g_ptr_array_unref(checker->owners);
     g_hash_table_unref(checker->accesses);
     watches__free(checker->watches);

@@ -53,6 +53,7 @@ static void complete(struct checker *checker, struct operation *operation, const
     for (int use = 0; use < USE_COUNT; use++)
         pending__remove(checker, &operation->buffers[use]);
     operation->active = false;
+    windows__take_write(checker, operation);
     if (!operation->persistent || call_table[note->function].rule.action == ACTION_REQUEST_FREE)
         discard(checker, operation);
 }
@@ -243,6 +244,7 @@ void operations__synchronize(struct checker *checker, const struct call_note *ca
             operation->target == (s32)call->args[rule->position[ROLE_DEST]])
             complete(checker, operation, &call->note);
     }
+    windows__take_synchronization(checker, key, call);
 }
 
 void operations__end_all(struct checker *checker, const struct note *note)

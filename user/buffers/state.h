@@ -85,7 +85,8 @@ struct checker {
     bool words_are_stale; /* those of a large buffer, which is seldom posted next */
     bool was_placed;      /* since watchpoint_policy__relax */
     GPtrArray *owners;
-    GArray *exposures;                 /* the memory of windows */
+    GArray *exposures;     /* the memory of windows */
+    GHashTable *unflushed; /* window to target to the struct call_site of a write to it */
     GHashTable *post_sites[USE_COUNT]; /* by place */
     struct watchpoints *watchpoints;   /* NULL until one is needed */
     GHashTable *accesses;              /* code address to struct access */
@@ -125,6 +126,10 @@ void operations__end_all(struct checker *checker, const struct note *note);
 GArray *windows__new_list(void);
 bool windows__changes_memory(unsigned function);
 void windows__take_return(struct checker *checker, const struct call_note *call);
+/* An operation that is done with its buffers may still be on its way to its target. */
+void windows__take_write(struct checker *checker, const struct operation *operation);
+void windows__take_synchronization(struct checker *checker, u64 window,
+                                   const struct call_note *call);
 void windows__take_free(struct checker *checker, const struct call_note *call);
 bool windows__meet(const struct checker *checker, struct block range);
 /* These two report, at the fault's place, and drop the memory in a range or a frame. */

@@ -101,6 +101,38 @@ static void report(struct checker *checker, struct fault *fault, enum fault_kind
     fault->kind = earlier_kind;
 }
 
+void windows__take_write(struct checker *checker, const struct operation *operation)
+{
+    gpointer window = GSIZE_TO_POINTER(operation->keys[BY_WINDOW]);
+
+    if (!window || call_table[operation->posted.function].rule.transfer != TRANSFER_RMA ||
+        !operation->buffers[USE_READ].bytes)
+        return;
+
+    GHashTable *targets = g_hash_table_lookup(checker->unflushed, window);
+
+    if (!targets) {
+        targets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        g_hash_table_insert(checker->unflushed, window, targets);
+    }
+    g_hash_table_insert(targets, GINT_TO_POINTER(operation->target),
+                        g_memdup2(&operation->posted, sizeof(operation->posted)));
+}
+
+void windows__take_synchronization(struct checker *checker, u64 window,
+                                   const struct call_note *call)
+{
+    GHashTable *targets = g_hash_table_lookup(checker->unflushed, GSIZE_TO_POINTER(window));
+    u8 target_at = call_table[call->note.function].rule.position[ROLE_DEST];
+
+    if (!targets || strstr(call_table[call->note.function].name, "_flush_local"))
+        return;
+    if (target_at)
+        g_hash_table_remove(targets, GINT_TO_POINTER((s32)call->args[target_at]));
+    else
+        g_hash_table_remove(checker->unflushed, GSIZE_TO_POINTER(window));
+}
+
 /* On entry: the library may not survive the call, and an attribute's callback may free the memory.
  */
 void windows__take_free(struct checker *checker, const struct call_note *call)
@@ -108,7 +140,12 @@ void windows__take_free(struct checker *checker, const struct call_note *call)
     const GQueue *queue =
         g_hash_table_lookup(checker->indexes[BY_WINDOW], GSIZE_TO_POINTER(call->freed));
     struct fault fault = {.call = {call->note.function, call->note.place}};
+    GHashTable *targets = g_hash_table_lookup(checker->unflushed, GSIZE_TO_POINTER(call->freed));
+    g_autoptr(GList) written = targets ? g_hash_table_get_keys(targets) : NULL;
 
+    for (const GList *link = written; link; link = link->next)
+        report(checker, &fault, FAULT_WINDOW_ACTIVE,
+               *(const struct call_site *)g_hash_table_lookup(targets, link->data));
     for (const GList *link = queue ? queue->head : NULL; link; link = link->next) {
         const struct operation *operation = link->data;
 
@@ -157,6 +194,7 @@ void windows__evict(struct checker *checker, const struct owner_frame *owner, st
 
 void windows__forget_all(struct checker *checker)
 {
+    g_hash_table_remove_all(checker->unflushed);
     while (checker->exposures->len)
         drop(checker, checker->exposures->len - 1);
 }

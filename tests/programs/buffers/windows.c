@@ -33,6 +33,8 @@ static __attribute__((noinline)) void use_rightly(void)
     MPI_Win_set_attr(window, key, heap);
     MPI_Win_lock(MPI_LOCK_SHARED, 1 - rank, 0, window);
     MPI_Get(local, 1, MPI_LONG, 1 - rank, 0, 1, MPI_LONG, window);
+    MPI_Put(&value, 1, MPI_LONG, 1 - rank, 1, 1, MPI_LONG, window);
+    MPI_Win_flush_local(1 - rank, window);
     MPI_Win_unlock(1 - rank, window);
     MPI_Win_free(&window);
     MPI_Win_free_keyval(&key);
@@ -75,8 +77,15 @@ int main(int argc, char **argv)
     MPI_Win_free(&window);
 
     MPI_Win_create(&exposed, sizeof(exposed), 1, MPI_INFO_NULL, WORLD, &window);
-    MPI_Win_fence(0, window);
-    if (rank == 1)
+    if (argc > 1) {
+        MPI_Win_lock_all(0, window);
+        MPI_Put(&value, 1, MPI_LONG, 1 - rank, 0, 1, MPI_LONG, window); /* flushed locally */
+        MPI_Win_flush_local_all(window);
+        MPI_Win_flush(1, window);
+    } else {
+        MPI_Win_fence(0, window);
+    }
+    if (rank == 1 && argc == 1)
         MPI_Put(&value, 1, MPI_LONG, 0, 0, 1, MPI_LONG, window); /* put */
     MPI_Win_free(&window);                                       /* without a fence */
     return MPI_Finalize();
