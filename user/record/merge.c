@@ -132,6 +132,13 @@ guint merge__skipped(const struct merge *merge)
     return merge->skipped;
 }
 
+char *merge__describe_skipped(const struct merge *merge)
+{
+    return merge->skipped ? g_strdup_printf("Files left out because they could not be read: %u.",
+                                            merge->skipped)
+                          : NULL;
+}
+
 bool merge__has_input(const struct merge *merge, const char *path)
 {
     struct stat wanted, found;
@@ -407,9 +414,11 @@ struct record *merge__load(struct merge *merge, const char *job, GError **error)
         fail(error, "none of the job's records could be read");
         return NULL;
     }
-    if (merge->skipped)
-        record__add_note(record, "Files left out because they could not be read: %u.",
-                         merge->skipped);
+
+    g_autofree char *note = merge__describe_skipped(merge);
+
+    if (note)
+        record__add_note(record, "%s", note);
     return g_steal_pointer(&record);
 }
 

@@ -16,6 +16,8 @@ void merge__free(struct merge *merge);
 
 /* How many files that were found in a directory could not be read, so far. */
 guint merge__skipped(const struct merge *merge);
+/* A new sentence that says so; NULL if there were none. */
+char *merge__describe_skipped(const struct merge *merge);
 /* Whether the path leads to one of the files, under any name. */
 bool merge__has_input(const struct merge *merge, const char *path);
 

@@ -48,6 +48,21 @@ bool rank__began_finalize(const struct rank *rank)
            !g_strcmp0(rank->open_call.name, "MPI_Finalize");
 }
 
+static int compare_to_rank(const void *number, const void *element)
+{
+    s32 a = *(const s32 *)number, b = (*(const struct rank *const *)element)->rank;
+
+    return (a > b) - (a < b);
+}
+
+const struct rank *record__find_rank(const struct record *record, s32 number)
+{
+    const struct rank *const *found = bsearch(&number, record->ranks->pdata, record->ranks->len,
+                                              sizeof(gpointer), compare_to_rank);
+
+    return found && number >= 0 ? *found : NULL;
+}
+
 void record__add_rank(struct record *record, struct rank *rank)
 {
     guint place = record->ranks->len;

@@ -357,6 +357,8 @@ struct record *record__new(void);
 void record__free(struct record *record);
 /* Takes over the rank, and keeps the ranks sorted. */
 void record__add_rank(struct record *record, struct rank *rank);
+/* NULL if the record lacks it. */
+const struct rank *record__find_rank(const struct record *record, s32 number);
 /* For code that appends many ranks to the array itself. */
 void record__sort_ranks(struct record *record);
 /* If the ranks ran different commands, makes the record's "a : b", in the order of the ranks. */

@@ -112,9 +112,7 @@ static bool make_study(const struct request *request, GError **error)
     if (!scaling)
         return false;
     if (merge__skipped(merge))
-        g_ptr_array_add(scaling->notes,
-                        g_strdup_printf("Files left out because they could not be read: %u.",
-                                        merge__skipped(merge)));
+        g_ptr_array_add(scaling->notes, merge__describe_skipped(merge));
     request->write(output ? output__stream(output) : stdout, scaling);
     return report_output__finish(output, error);
 }

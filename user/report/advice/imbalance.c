@@ -197,20 +197,21 @@ static void add_collective_lines(struct advice *advice, const struct advice_inpu
 /* A rank that is held up by its partner arrives late, though it has no more work than others. */
 static const char *find_cause(const struct summary *summary, struct late_rank late)
 {
-    double receive_ns = 0, send_ns = 0, starved_ns = 0;
+    const struct rank *rank = record__find_rank(summary->record, late.rank);
+    double receive_ns = 0, send_ns = 0;
     double enough_ns = EXPLAINING_SHARE * late.ns / (summary->wall_ns.ranks - 1);
 
-    FOR_EACH (struct rank, rank, summary->record->ranks) {
-        if (rank->rank != late.rank)
-            continue;
-        starved_ns = rank__starved_ns(rank) - mean_cpu_wait_ns(summary->record->ranks);
-        FOR_EACH_ELEMENT (struct awaited, awaited, rank->awaited)
-            *(awaited->receives ? &receive_ns : &send_ns) +=
-                (double)awaited->time_ns + (double)awaited->shared_ns;
-        FOR_EACH_ELEMENT (struct call, call, rank->calls)
-            if (advice__is_blocking_send(call->name))
-                send_ns += (double)figures__counted_ns(&call->figures);
-    }
+    if (!rank)
+        return NULL;
+
+    double starved_ns = rank__starved_ns(rank) - mean_cpu_wait_ns(summary->record->ranks);
+
+    FOR_EACH_ELEMENT (struct awaited, awaited, rank->awaited)
+        *(awaited->receives ? &receive_ns : &send_ns) +=
+            (double)awaited->time_ns + (double)awaited->shared_ns;
+    FOR_EACH_ELEMENT (struct call, call, rank->calls)
+        if (advice__is_blocking_send(call->name))
+            send_ns += (double)figures__counted_ns(&call->figures);
     if (MAX(receive_ns, send_ns) >= enough_ns)
         return receive_ns >= send_ns ? "late_sender" : "late_receiver";
     return starved_ns >= enough_ns ? "shared_cores" : NULL;

@@ -1,26 +1,9 @@
 #include "report/advice/wait_chain.h"
 
-#include <stdlib.h>
-
 #include "report/analysis/analysis.h"
 
 /* A rank only passes a delay on if it waits for one sender for this share of it. */
 #define PASSED_SHARE 0.5
-
-static int compare_to_rank(const void *number, const void *element)
-{
-    s32 a = *(const s32 *)number, b = (*(const struct rank *const *)element)->rank;
-
-    return (a > b) - (a < b);
-}
-
-const struct rank *wait_chain__rank(const struct record *record, s32 number)
-{
-    const struct rank *const *found = bsearch(&number, record->ranks->pdata, record->ranks->len,
-                                              sizeof(gpointer), compare_to_rank);
-
-    return found && number >= 0 ? *found : NULL;
-}
 
 static struct blame most_awaited(const struct rank *rank)
 {
@@ -72,7 +55,7 @@ GPtrArray *wait_chain__follow(const struct record *record, const struct rank *fi
         }
         g_ptr_array_add(chain, (gpointer)rank);
         rank = (double)sender.time_ns >= PASSED_SHARE * late_ns
-                   ? wait_chain__rank(record, sender.rank)
+                   ? record__find_rank(record, sender.rank)
                    : NULL;
     }
     return chain;

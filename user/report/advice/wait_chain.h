@@ -10,5 +10,3 @@
  */
 GPtrArray *wait_chain__follow(const struct record *record, const struct rank *first,
                               double late_ns);
-/* NULL if the record lacks it. */
-const struct rank *wait_chain__rank(const struct record *record, s32 number);

@@ -91,12 +91,14 @@ static void describe_sender(struct advice *advice, const struct summary *summary
     rank_ranges__add(advice->ranks, sender.rank);
     advice__add_evidence(advice, "%s of the rest is spent waiting for rank %d.",
                          cell__share(MARK_ESTIMATE, sender.share).text, sender.rank);
-    FOR_EACH (struct rank, rank, summary->record->ranks)
-        if (rank->rank == sender.rank && rank->wall_ns > 0)
-            advice__add_evidence(advice, "That rank is itself in MPI for %s of its time.",
-                                 cell__share(rank__is_estimated(rank) ? MARK_ESTIMATE : MARK_EXACT,
-                                             rank__mpi_share(rank))
-                                     .text);
+
+    const struct rank *rank = record__find_rank(summary->record, sender.rank);
+
+    if (rank && rank->wall_ns > 0)
+        advice__add_evidence(advice, "That rank is itself in MPI for %s of its time.",
+                             cell__share(rank__is_estimated(rank) ? MARK_ESTIMATE : MARK_EXACT,
+                                         rank__mpi_share(rank))
+                                 .text);
 }
 
 /* A shared wait names no sender, since any of its operations may have caused it. */

@@ -15,12 +15,14 @@ static const struct rank *advised_rank(const struct summary *summary)
     g_autoptr(GPtrArray) list = advice__new(summary);
 
     FOR_EACH (const struct advice, advice, list) {
-        if (!advice->ranks->len)
-            continue;
-        FOR_EACH (const struct rank, rank, summary->record->ranks)
-            if (rank->rank == (s32)g_array_index(advice->ranks, struct rank_range, 0).first &&
-                rank->profile.nodes->len)
-                return rank;
+        const struct rank *rank =
+            advice->ranks->len
+                ? record__find_rank(summary->record,
+                                    (s32)g_array_index(advice->ranks, struct rank_range, 0).first)
+                : NULL;
+
+        if (rank && rank->profile.nodes->len)
+            return rank;
     }
     return NULL;
 }
