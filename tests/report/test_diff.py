@@ -207,6 +207,9 @@ def test_unequal_costs_of_tracing_are_noted(run):
     ]
 
 
+UNREAD = "cannot check calls or bytes, since they are lower bounds in MPI_Allreduce"
+
+
 def reduce(count, **more):
     return call("MPI_Allreduce", count, MS, **more)
 
@@ -222,11 +225,13 @@ def reduce(count, **more):
         (reduce(100), reduce(99), "calls", 0),
         (reduce(100), send(1), "calls", 1),
         (reduce(100), reduce(101, partial=True), "calls", 1),
-        (reduce(100, partial=True), reduce(10_000), "calls", 0),
+        (reduce(100, partial=True), reduce(10_000), "calls", UNREAD),
+        (reduce(100, partial=True), reduce(100), "calls", 0),
+        (reduce(100), reduce(5, partial=True), "calls", UNREAD),
         (call("MPI_Test", 5, MS), call("MPI_Test", 5000, MS), "calls", 0),
         (reduce(1, bytes_sent=8), reduce(1, bytes_sent=16), "bytes", 1),
         (reduce(1, bytes_received=8), reduce(1, bytes_received=16), "bytes", 1),
-        (reduce(1, hidden_receives=1), reduce(1, bytes_received=16), "bytes", 0),
+        (reduce(1, hidden_receives=1), reduce(1, bytes_received=16), "bytes", UNREAD),
         (
             reduce(9, sampled_ns=SECOND, sampled_error_ns=300 * MS),
             reduce(9, sampled_ns=1500 * MS, sampled_error_ns=300 * MS),
@@ -237,11 +242,24 @@ def reduce(count, **more):
 )
 def test_calls_and_bytes_are_checked(run, before, after, options, status):
     result = mpitrace("diff", "--check", *options.split(), run(before), run(after, ranks=3))
-    assert result.returncode == status, result.stderr
-    unseen = any(
-        name in each for each in (before, after) for name in ("partial", "hidden_receives")
-    )
-    assert ("growth may go unseen" in result.stdout) == unseen
+    if status == UNREAD:
+        assert (result.returncode, result.stdout) == (1, "") and UNREAD in result.stderr
+    else:
+        assert (result.returncode, result.stderr) == (status, "")
+
+
+def test_findings_that_only_a_was_searched_for_cannot_pass(run):
+    def check(a, b):
+        result = mpitrace("diff", "--check", "findings", "--error-exitcode", 3, a, b)
+        return result.returncode, result.stderr.partition("since ")[2].strip()
+
+    plain, buffers = run(), run(buffers={"checked": True})
+    listed = {"header": {"leaks_listed": True}}
+    counted, uncounted = run(routes_are_whole=True, **listed), run(**listed)
+    assert check(buffers, plain) == (1, "A had --check-buffers, and not all of B had")
+    assert check(counted, plain) == (1, "A was traced with --leaks, and B without")
+    assert check(counted, uncounted) == (1, "not every send and receive was counted")
+    assert check(plain, buffers) == check(buffers, buffers) == check(counted, counted) == (0, "")
 
 
 def test_a_regression_is_told_from_a_missing_baseline(run):

@@ -55,3 +55,20 @@ def test_of_like_messages_the_last_are_left(record):
         (1, CERTAIN, 1, [1]),
         (3, CERTAIN, 2, [1]),
     ]
+
+
+def test_it_says_why_it_did_not_look(record):
+    def reason(*paths):
+        why = json_report(*paths)["messages_unchecked"]
+        text = " ".join(mpitrace("report", *paths).stdout.split())
+        assert (f"were not looked for, since {why}." in text) == ("not looked" in text) == bool(why)
+        return why
+
+    paths = nodes(record, [route(1, 5, 7)], [send(1, 5, 7)], leaks_listed=True)
+    header = {"name": "other", "size": 2, "leaks_listed": True}
+    assert reason(*paths) is None
+    assert reason(paths[0]) == "the records of some ranks are missing"
+    assert reason(paths[0], record(rank(1), **header)) == "not every send and receive was counted"
+    assert reason(paths[0], record(rank(1, saw_finalize=False), **header)) == (
+        "not every rank was seen from MPI_Init to the end of MPI_Finalize"
+    )

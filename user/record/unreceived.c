@@ -304,6 +304,20 @@ static void check_ranks(struct record *record)
         check_receiver(record->ranks->pdata[i], sends_to->pdata[i], record->leaks_listed);
 }
 
+const char *unreceived__obstacle(const struct record *record)
+{
+    if (record->serial)
+        return NULL;
+    if (record->ranks->len != record->size)
+        return "the records of some ranks are missing";
+    if (!record__is_complete(record))
+        return "not every rank was seen from MPI_Init to the end of MPI_Finalize";
+    FOR_EACH (const struct rank, rank, record->ranks)
+        if (!rank->routes_are_whole)
+            return "not every send and receive was counted";
+    return NULL;
+}
+
 void unreceived__find(struct record *record)
 {
     bool is_whole = true;

@@ -5,3 +5,5 @@
 
 /* Once the record has all of its job's ranks, replaces their routes by findings. */
 void unreceived__find(struct record *record);
+/* Why that could not be done, as a clause; or NULL. */
+const char *unreceived__obstacle(const struct record *record);

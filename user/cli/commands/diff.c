@@ -9,6 +9,7 @@
 #include "cli/commands/commands.h"
 #include "cli/options/option_status.h"
 #include "record/merge.h"
+#include "report/analysis/hotspots.h"
 #include "report/analysis/suppress.h"
 #include "report/report.h"
 #include "report/symbols/late_lines.h"
@@ -155,14 +156,6 @@ static const struct argp parser = {
            "Options:",
 };
 
-static bool has_samples(const struct record *record)
-{
-    FOR_EACH (const struct rank, rank, record->ranks)
-        if (rank->profile.nodes->len)
-            return true;
-    return false;
-}
-
 static struct record *load_run(const struct request *request, enum side side,
                                struct suppressions *suppressions, GError **error)
 {
@@ -181,13 +174,12 @@ static struct record *load_run(const struct request *request, enum side side,
         return NULL;
     }
     if ((request->threshold.covers[SCOPE_CODE] || request->threshold.covers[SCOPE_OFF_CPU]) &&
-        !has_samples(record)) {
+        !hotspots__count_sampled(record)) {
         fail(error, "cannot check time outside MPI, since %s has no stack samples", path);
         return NULL;
     }
     /* What it lacks would pass for a change. */
-    if (merge__skipped(merge) &&
-        memchr(request->threshold.covers, true, sizeof(request->threshold.covers))) {
+    if (merge__skipped(merge) && threshold__is_gate(&request->threshold)) {
         fail(error, "cannot check %s, since some of its records could not be read", path);
         return NULL;
     }
@@ -212,10 +204,16 @@ static bool compare(const struct request *request, bool *fails, GError **error)
     suppress__warn_of_unused(suppressions);
 
     struct diff *diff = diff__new(a, b, request->threshold);
+    bool has_verdict;
 
-    request->write(stdout, diff);
     *fails = diff__fails(diff);
+    /* A gate must not pass on what it could not read. */
+    has_verdict = *fails || !diff->blind_spot || fail(error, "cannot check %s", diff->blind_spot);
+    if (has_verdict)
+        request->write(stdout, diff);
     diff__free(diff);
+    if (!has_verdict)
+        return false;
     if (fflush(stdout) != 0 || ferror(stdout))
         return fail(error, "cannot write the diff to stdout: %s", g_strerror(errno));
     return true;

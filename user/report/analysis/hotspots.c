@@ -294,17 +294,24 @@ double hotspots__error_ns(const struct hotspots *hotspots, double variance)
     return profile__error_ns(variance, hotspots->period_ns);
 }
 
+guint hotspots__count_sampled(const struct record *record)
+{
+    guint sampled = 0;
+
+    FOR_EACH (const struct rank, rank, record->ranks)
+        sampled += rank->profile.nodes->len > 0;
+    return sampled;
+}
+
 bool hotspots__check(const struct record *record, GError **error)
 {
     const char *reason = NULL;
-    guint sampled = 0;
+    guint sampled = hotspots__count_sampled(record);
 
     if (record->window.is_set)
         return fail(error, "stack samples are not kept over time; leave out --from and --to");
-    FOR_EACH (const struct rank, rank, record->ranks) {
-        sampled += rank->profile.nodes->len > 0;
+    FOR_EACH (const struct rank, rank, record->ranks)
         reason = reason ?: rank->profile.unavailable;
-    }
     if (!sampled)
         return fail(error, "the record has no stack samples: %s", reason ?: "trace the job again");
     if (reason || sampled < record->ranks->len)

@@ -43,6 +43,8 @@ struct hotspots *hotspots__new(const GPtrArray *ranks);
 struct hotspots *hotspots__of_rank(const struct rank *rank);
 void hotspots__free(struct hotspots *hotspots);
 
+/* The ranks that have samples. */
+guint hotspots__count_sampled(const struct record *record);
 /* Fails, with the reason, if no rank has a tree. Warns if some of the time has no samples. */
 bool hotspots__check(const struct record *record, GError **error);
 /* Whether it passes this share of a rank's time on any rank, be that only one of thousands. */

@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "record/unreceived.h"
+#include "report/analysis/buffer_coverage.h"
 #include "report/analysis/polls.h"
 #include "report/diff/diff.h"
 
@@ -84,26 +86,55 @@ static void G_GNUC_PRINTF(2, 3) note(struct diff *diff, const char *format, ...)
     va_end(arguments);
 }
 
-static bool is_open(const struct amount amounts[SIDE_COUNT])
+static bool may_have_grown(const struct threshold *threshold,
+                           const struct amount amounts[SIDE_COUNT])
 {
-    return isinf(amounts[SIDE_A].high) || isinf(amounts[SIDE_B].high);
+    return !has_grown(threshold, amounts) &&
+           (isinf(amounts[SIDE_A].high) || isinf(amounts[SIDE_B].high)) &&
+           amounts[SIDE_B].high * 100 > amounts[SIDE_A].low * (100 + threshold->percent);
 }
 
-/* A gate that could not see must not pass in silence. */
-static void note_unchecked(struct diff *diff)
+static char *find_open_counts(const struct diff *diff)
 {
     const struct threshold *threshold = &diff->threshold;
     g_autoptr(GString) names = g_string_new(NULL);
 
     FOR_EACH (const struct change, function, diff->changes[SCOPE_FUNCTIONS]) {
-        bool lacks_bytes = is_open(function->bytes_sent) || is_open(function->bytes_received);
+        bool lacks_bytes = may_have_grown(threshold, function->bytes_sent) ||
+                           may_have_grown(threshold, function->bytes_received);
 
-        if ((checks_calls(threshold, function) && is_open(function->count)) ||
+        if ((checks_calls(threshold, function) && may_have_grown(threshold, function->count)) ||
             (threshold->covers[CHECK_BYTES] && lacks_bytes))
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", function->name ?: "n/a");
     }
-    if (names->len)
-        note(diff, "Calls or bytes are lower bounds, so growth may go unseen, in: %s.", names->str);
+    return names->len
+               ? g_strdup_printf("calls or bytes, since they are lower bounds in %s", names->str)
+               : NULL;
+}
+
+/* Those that were looked for in A, and not in B. */
+static char *find_unsought_problems(const struct diff *diff)
+{
+    const struct record *a = diff->runs[SIDE_A]->record, *b = diff->runs[SIDE_B]->record;
+    bool checks_findings = diff->threshold.covers[CHECK_FINDINGS];
+
+    if (checks_findings && buffer_coverage__total(a).ranks &&
+        buffer_coverage__total(b).ranks < b->ranks->len)
+        return g_strdup("findings, since A had --check-buffers, and not all of B had");
+    if ((checks_findings || diff->threshold.covers[CHECK_LEAKS]) && a->leaks_listed &&
+        !b->leaks_listed)
+        return g_strdup("leaks or findings, since A was traced with --leaks, and B without");
+    if (checks_findings && a->leaks_listed && !unreceived__obstacle(a) && unreceived__obstacle(b))
+        return g_strdup_printf("B for messages that were never received, since %s",
+                               unreceived__obstacle(b));
+    return NULL;
+}
+
+static void note_unchecked(struct diff *diff)
+{
+    diff->blind_spot = find_open_counts(diff) ?: find_unsought_problems(diff);
+    if (diff->blind_spot)
+        note(diff, "Could not check %s.", diff->blind_spot);
     if (diff->unclear_leaks)
         note(diff, "B has leaks that may be old, since %s.",
              diff->runs[SIDE_A]->record->leaks_listed ? "A lost track of handles"
@@ -191,5 +222,6 @@ void diff__free(struct diff *diff)
     groups__free(diff->leaks);
     groups__free(diff->findings);
     g_ptr_array_unref(diff->notes);
+    g_free(diff->blind_spot);
     g_free(diff);
 }

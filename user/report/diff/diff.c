@@ -48,12 +48,12 @@ struct change *diff__add(struct diff *diff, enum scope scope, const char *name)
     return change;
 }
 
-bool diff__is_gate(const struct diff *diff)
+bool threshold__is_gate(const struct threshold *threshold)
 {
-    return memchr(diff->threshold.covers, true, sizeof(diff->threshold.covers)) != NULL;
+    return memchr(threshold->covers, true, sizeof(threshold->covers)) != NULL;
 }
 
 bool diff__fails(const struct diff *diff)
 {
-    return diff__is_gate(diff) && (diff->over_threshold || diff->ended_early);
+    return threshold__is_gate(&diff->threshold) && (diff->over_threshold || diff->ended_early);
 }

@@ -87,13 +87,14 @@ struct diff {
     GPtrArray *notes;                /* sentences */
     struct threshold threshold;
     guint over_threshold;
+    char *blind_spot; /* what a check could not read and why; NULL if there is nothing */
     bool ended_early; /* A is complete and B is not, so B's smaller times prove nothing */
 };
 
 /* Each record must have a rank. */
 struct diff *diff__new(const struct record *a, const struct record *b, struct threshold threshold);
 void diff__free(struct diff *diff);
-bool diff__is_gate(const struct diff *diff);
+bool threshold__is_gate(const struct threshold *threshold);
 bool diff__fails(const struct diff *diff);
 
 void diff__write_text(FILE *stream, const struct diff *diff);

@@ -134,7 +134,7 @@ static void write_run(GString *json, const char *key, const struct summary *run)
 
 static void write_threshold(GString *json, const struct diff *diff)
 {
-    if (!json__open_or_null(json, "threshold", diff__is_gate(diff)))
+    if (!json__open_or_null(json, "threshold", threshold__is_gate(&diff->threshold)))
         return;
     json__double(json, "percent", diff->threshold.percent);
     json__u64(json, "floor_ns", diff->threshold.floor_ns);

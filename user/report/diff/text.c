@@ -263,7 +263,7 @@ void diff__write_text(FILE *stream, const struct diff *diff)
     print_changes(&page, "Off the CPU", diff->changes[SCOPE_OFF_CPU]);
     print_changes(&page, "Files", diff->changes[SCOPE_FILES]);
     print_problems(&page, diff, false);
-    if (diff__is_gate(diff))
+    if (threshold__is_gate(&diff->threshold))
         print_threshold(&page, diff);
     fwrite(text->str, 1, text->len, stream);
 }

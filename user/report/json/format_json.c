@@ -3,6 +3,7 @@
 
 #include "base/json_writer.h"
 #include "record/schema.h"
+#include "record/unreceived.h"
 #include "report/analysis/buffer_coverage.h"
 #include "report/analysis/missing_lines.h"
 #include "report/analysis/traces.h"
@@ -116,6 +117,7 @@ static void write_problems(GString *json, const struct summary *summary)
     json__close(json, ']');
     json__bool(json, "leaks_listed", summary->record->leaks_listed);
     json__bool(json, "leaks_partial", summary__has_lost(summary, "handles"));
+    json__string(json, "messages_unchecked", unreceived__obstacle(summary->record));
 
     json__open(json, "findings", '[');
     for (guint i = 0; i < findings->len; i++)

@@ -1,4 +1,5 @@
 /* The sections on handles, leaks and findings. */
+#include "record/unreceived.h"
 #include "report/layout/describe.h"
 #include "report/layout/finding_text.h"
 #include "report/layout/table.h"
@@ -95,6 +96,7 @@ void section__leak_limits(struct page *page, const struct summary *summary,
                           bool terse G_GNUC_UNUSED)
 {
     g_autoptr(GString) untracked = g_string_new(NULL);
+    const char *obstacle = unreceived__obstacle(summary->record);
 
     FOR_EACH (const struct handle_summary, use, groups__items(summary->handles))
         if (use->untracked)
@@ -108,6 +110,10 @@ void section__leak_limits(struct page *page, const struct summary *summary,
     if (summary->attached_late)
         page__paragraph(page, PAGE_INDENT, STYLE_FAINT,
                         "Handles made before the attach are not listed.");
+    if (obstacle && summary->record->leaks_listed)
+        page__paragraph(page, PAGE_INDENT, STYLE_WARNING,
+                        "Messages that were never received were not looked for, since %s.",
+                        obstacle);
 }
 
 static bool saw_every_handle(const struct summary *summary)
