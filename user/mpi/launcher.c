@@ -279,20 +279,32 @@ static void describe_launch(struct launch *launch)
     identity->size = identity->local_size = 1;
 }
 
-static const char *scheduler_job(const struct launch *launch)
+/* ssh takes no variable along, but Slurm, PBS and Torque can put its session in the job's cgroup.
+ */
+static char *job_of_cgroup(pid_t pid)
+{
+    static const char pattern[] =
+        "(?|/job_([0-9]+)/step_extern|/(?:pbs_jobs\\.service/jobid|torque)/([0-9][^/\\n]*))";
+    g_autofree char *cgroups = procfs__read(pid, "cgroup");
+    g_auto(GStrv) parts = g_regex_split_simple(pattern, cgroups ?: "", G_REGEX_RAW, 0);
+
+    return g_strv_length(parts) > 1 ? g_strdup(parts[1]) : NULL;
+}
+
+static char *scheduler_job(const struct launch *launch)
 {
     static const char *const names[] = {"FLUX_JOB_ID", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (variable(launch, names[i]))
-            return variable(launch, names[i]);
-    return NULL;
+            return g_strdup(variable(launch, names[i]));
+    return job_of_cgroup(launch->pid);
 }
 
 /* Fit for a file name. Without a scheduler, it is a digest of the key. */
 static const char *short_id(const struct launch *launch)
 {
-    const char *job = scheduler_job(launch);
+    g_autofree char *job = scheduler_job(launch);
     g_autoptr(GString) id = g_string_new(job);
 
     if (!job)
