@@ -60,7 +60,7 @@ INLINE void publish_call(struct thread *thread, struct process *process, struct 
     view->requests = request_array(frame);
     view->request_count = frame->request_count;
     view->dest = dest_or_root(frame);
-    view->may_reduce_long = HAS(frame, ROLE_OP) && may_reduce_long(process, frame);
+    view->may_work_long = frame->rule.class == CLASS_COLLECTIVE && may_work_long(process, frame);
     READ_ONCE(view->function) = frame->cookie.function;
     if (!is_in_wall_time(process, frame))
         return;

@@ -54,7 +54,7 @@ OWN_STACK void post_request(struct process *process, struct frame *frame)
         state.message_number = frame->message_number;
     state.flags |= frame->traffic.flags | (frame->unclocked ? HANDLE_UNCLOCKED : 0);
     state.flags |= frame->rule.flags & CALL_PERSISTENT ? HANDLE_PERSISTENT : HANDLE_ACTIVE;
-    if (HAS(frame, ROLE_OP) && may_reduce_long(process, frame))
+    if (HAS(frame, ROLE_OP) && may_work_long(process, frame))
         state.flags |= HANDLE_MAY_REDUCE_LONG;
     if (frame->rule.transfer == TRANSFER_FILE)
         tie_to_file(process, frame, &state);

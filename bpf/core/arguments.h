@@ -113,10 +113,25 @@ INLINE s32 dest_or_root(const struct frame *frame)
     return HAS(frame, ROLE_ROOT) ? INT_ARG(frame, ROLE_ROOT) : frame->dest;
 }
 
-/* For a call that has an op. Others take milliseconds at most. */
-VERIFIED_ONCE int may_reduce_long(const struct process *process, const struct frame *frame)
+INLINE bool may_copy_long(const struct process *process, const struct frame *frame, enum role count,
+                          enum role type)
 {
-    return !process || !frame || !HAS(frame, ROLE_SEND_COUNT) ||
-           COUNT_ARG(frame, ROLE_SEND_COUNT) > MAX_QUICK_REDUCTION ||
-           !object_is_predefined(&process->layout, HANDLE_OP, HANDLE_ARG(process, frame, ROLE_OP));
+    return HAS(frame, count) &&
+           (COUNT_ARG(frame, count) >
+                most_brief_elements(&frame->rule, process->layout.world_size) ||
+            !object_is_predefined(&process->layout, HANDLE_DATATYPE,
+                                  HANDLE_ARG(process, frame, type)));
+}
+
+/* For a collective. Others take milliseconds at most, once all their members have come. */
+VERIFIED_ONCE int may_work_long(const struct process *process, const struct frame *frame)
+{
+    if (!process || !frame || !can_be_brief(&frame->rule))
+        return true;
+    if (HAS(frame, ROLE_OP))
+        return COUNT_ARG(frame, ROLE_SEND_COUNT) > MAX_BRIEF_ELEMENTS ||
+               !object_is_predefined(&process->layout, HANDLE_OP,
+                                     HANDLE_ARG(process, frame, ROLE_OP));
+    return may_copy_long(process, frame, ROLE_SEND_COUNT, ROLE_SEND_TYPE) ||
+           may_copy_long(process, frame, ROLE_RECV_COUNT, ROLE_RECV_TYPE);
 }

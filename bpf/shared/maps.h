@@ -17,7 +17,7 @@
 #define MAX_THREADS 16384
 #define MAX_CODE_RANGES 32
 #define MAX_PAIRS 4
-#define MAX_QUICK_REDUCTION (1 << 18) /* elements */
+#define MAX_BRIEF_ELEMENTS (1 << 18) /* that a collective copies or reduces in milliseconds */
 #define MAX_TRACKED_KINDS (HANDLE_PAIR + MAX_PAIRS)
 #define MAX_SAMPLE_STACK_BYTES (24 * 1024)
 
@@ -256,7 +256,7 @@ struct thread_view {
     u64 requests; /* the address of its array */
     u32 request_count;
     s32 dest; /* of a collective, its root as it was passed */
-    u64 may_reduce_long;
+    u64 may_work_long;
     u64 region;
     struct user_registers registers;
     u32 waiting_for; /* the ticket, while it is held; else 0 */
@@ -470,6 +470,21 @@ struct tracer_state {
 };
 
 /* Whether the thread is in a call that a probe on its exit will time. */
+/* Whether a collective's arguments can show that it has little to copy or reduce. */
+static inline bool can_be_brief(const struct call_rule *rule)
+{
+    return !rule->position[ROLE_SEND_COUNTS] && !rule->position[ROLE_RECV_COUNTS] &&
+           rule->transfer != TRANSFER_REDUCE_SCATTER;
+}
+
+/* Where there are two counts, they are for each member. */
+static inline s64 most_brief_elements(const struct call_rule *rule, u32 world_size)
+{
+    return rule->position[ROLE_SEND_COUNT] == rule->position[ROLE_RECV_COUNT] || !world_size
+               ? MAX_BRIEF_ELEMENTS
+               : MAX_BRIEF_ELEMENTS / world_size;
+}
+
 static inline bool is_in_probed_call(const struct process *process, const struct thread_view *view)
 {
     u32 function = view->function % MAX_FUNCTIONS;

@@ -6,10 +6,11 @@ from support.tracing import json_report, mpitrace
 WAIT_FOR_ALL = 2
 
 
-def receiving(number, peer, since_s=100, seen_s=110):
+def receiving(number, peer, since_s=100, seen_s=110, ran_s=0):
     comm = {"members": 1, "id": 1, "size": 2, "name": "MPI_COMM_WORLD"}
     receive = {"comm": comm, "peer": peer, "tid": 1}
     stall = {"since_unix_ns": since_s * SECOND, "seen_unix_ns": seen_s * SECOND, "ran": True}
+    stall["ran_unix_ns"] = ran_s * SECOND
     stall["calls"] = [{"name": "MPI_Recv", "tid": 1, "kind": WAIT_FOR_ALL, "root": -1}]
     stall.update(pending_is_whole=True, awaited=[receive], pending=[receive])
     return rank(number, host=f"n{number}", saw_finalize=False, end="signalled", stall=stall)
@@ -34,3 +35,13 @@ def test_a_look_before_the_other_came_to_rest_proves_nothing(record):
 def test_a_rank_that_has_finalized_will_never_send(record):
     assert verdict(record, receiving(0, 1), rank(1, start_unix_ns=90 * SECOND)) == (True, [0, 1])
     assert verdict(record, receiving(0, 1), rank(1, start_unix_ns=105 * SECOND)) == (False, [])
+
+
+def test_a_rank_that_is_still_finalizing_may_send(record):
+    finalizing = rank(1, start_unix_ns=90 * SECOND, saw_finalize=False, began_finalize=True)
+    assert verdict(record, receiving(0, 1), finalizing) == (False, [])
+
+
+def test_a_rank_that_was_stopped_may_have_its_message(record):
+    assert verdict(record, receiving(0, 1, ran_s=106), receiving(1, 0, 105)) == (True, [0, 1])
+    assert verdict(record, receiving(0, 1, ran_s=101), receiving(1, 0, 105)) == (False, [])

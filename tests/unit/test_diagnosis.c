@@ -13,7 +13,8 @@ static struct rank_status *add_waiting_rank(GPtrArray *ranks)
     struct rank_status *rank = rank_status__new();
 
     rank->state = (struct rank_state){.rank = (s32)ranks->len, .pending_is_whole = true};
-    rank->steady = rank->ran = true;
+    rank->steady = true;
+    rank->ran_ns = 1;
     g_array_append_vals(rank->calls,
                         &(struct thread_call){.name = "MPI_Waitall", .kind = WAIT_FOR_ALL}, 1);
     g_ptr_array_add(ranks, rank);

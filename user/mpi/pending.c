@@ -31,8 +31,9 @@ u32 pending__peer_count(const struct target *target, const struct mpi_layout *la
     return shape.remote_size;
 }
 
-bool pending__is_predefined_op(const struct target *target, const struct mpi_layout *layout, u64 op)
+bool pending__is_predefined(const struct target *target, const struct mpi_layout *layout,
+                            enum handle_kind kind, u64 handle)
 {
     space_being_read = target->space;
-    return object_is_predefined(layout, HANDLE_OP, op);
+    return object_is_predefined(layout, kind, handle);
 }

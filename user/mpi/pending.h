@@ -12,7 +12,8 @@ struct pending {
     u64 sequence;      /* of a receive among its communicator's; 0 if unknown */
     s32 peer, tag;     /* as they were passed, or NOT_KNOWN */
     bool sends;
-    bool internal; /* known to be a part of a collective */
+    bool internal;    /* known to be a part of a collective */
+    bool is_recalled; /* for the caller: a tracer saw the program post it */
 };
 
 /* Each appends struct pending, and returns whether that is all there are. */
@@ -31,8 +32,8 @@ struct request_facts pending__open_mpi_request(const struct target *target,
 struct request_facts pending__mpich_request(const struct target *target,
                                             const struct mpi_layout *layout, u64 request);
 
-bool pending__is_predefined_op(const struct target *target, const struct mpi_layout *layout,
-                               u64 op);
+bool pending__is_predefined(const struct target *target, const struct mpi_layout *layout,
+                            enum handle_kind kind, u64 handle);
 /* A world rank, or -1. */
 s32 pending__world_rank(const struct target *target, const struct mpi_layout *layout, u64 comm,
                         s32 peer);

@@ -67,13 +67,13 @@ static bool search_block(const struct search *search, u64 block, u32 count, u32 
             search->found->len == MAX_PENDING)
             return false;
         if (counter)
-            g_array_append_vals(search->found,
-                                &(struct pending){search->layout->family == FAMILY_ABI
-                                                      ? block + at
-                                                      : request.handle,
-                                                  comm_of(search, &request), 0, NOT_KNOWN,
-                                                  NOT_KNOWN, request.kind == MPICH_SEND, false},
-                                1);
+            g_array_append_vals(
+                search->found,
+                &(struct pending){search->layout->family == FAMILY_ABI ? block + at
+                                                                       : request.handle,
+                                  comm_of(search, &request), 0, NOT_KNOWN, NOT_KNOWN,
+                                  request.kind == MPICH_SEND, false, false},
+                1);
     }
     return true;
 }

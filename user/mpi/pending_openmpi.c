@@ -58,11 +58,11 @@ static bool add_if_pending(const struct search *search, u64 address, const struc
         (tail.peer >= 0 && target__pointer(search->target, tail.process) !=
                                target__variable(search->target, "ompi_proc_t_class")))
         return false;
-    g_array_append_vals(search->found,
-                        &(struct pending){address, request->comm,
-                                          search->sends ? 0 : tail.sequence + 1, tail.peer,
-                                          tail.tag, search->sends, tail.tag < layout->any_tag},
-                        1);
+    g_array_append_vals(
+        search->found,
+        &(struct pending){address, request->comm, search->sends ? 0 : tail.sequence + 1, tail.peer,
+                          tail.tag, search->sends, tail.tag < layout->any_tag, false},
+        1);
     return true;
 }
 

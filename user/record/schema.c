@@ -136,7 +136,8 @@ static SCHEMA(stalled_call,
     VALUE(stalled_call, tid),
     VALUE(stalled_call, kind),
     VALUE(stalled_call, root),
-    VALUE(stalled_call, computes));
+    VALUE(stalled_call, computes),
+    VALUE(stalled_call, is_brief));
 
 static SCHEMA(member_range,
     VALUE(member_range, members),
@@ -146,6 +147,7 @@ static SCHEMA(member_range,
 static SCHEMA(stall,
     VALUE(stall, seen_unix_ns),
     VALUE(stall, since_unix_ns),
+    VALUE(stall, ran_unix_ns),
     VALUE(stall, ran),
     VALUE(stall, pending_is_whole),
     VALUE(stall, other_threads),

@@ -26,7 +26,7 @@ struct stalled_call {
     struct stalled_comm comm;
     u32 tid, kind;
     s32 root;
-    bool computes;
+    bool computes, is_brief;
 };
 
 /* Consecutive world ranks in the communicators that have this hash of members. */
@@ -38,6 +38,7 @@ struct member_range {
 struct stall {
     u64 seen_unix_ns;  /* when the library's requests were read; 0 if it had not stood still */
     u64 since_unix_ns; /* from when on it was known to be in these calls */
+    u64 ran_unix_ns;   /* it was on a CPU after this; 0 if that is unknown */
     bool ran, pending_is_whole, other_threads;
     GArray *calls, *collectives; /* struct stalled_call */
     GArray *awaited, *pending;   /* struct stalled_operation */

@@ -14,6 +14,11 @@ struct graph {
     guint last_absent;
 };
 
+static const struct thread_call *first_call(const struct rank_status *rank)
+{
+    return &g_array_index(rank->calls, struct thread_call, 0);
+}
+
 void diagnosis__follow(struct rank_status *status, const struct rank_status *before)
 {
     status->steady = status->calls->len > 0;
@@ -29,9 +34,9 @@ void diagnosis__follow(struct rank_status *status, const struct rank_status *bef
                          !strcmp(now->name, then->name) && now->elapsed_ns > then->elapsed_ns;
     }
     /* One that is stopped or starved may have its message waiting for it. */
-    status->ran = before->ran || (status->steady &&
-                                  g_array_index(status->calls, struct thread_call, 0).run_ns >
-                                      g_array_index(before->calls, struct thread_call, 0).run_ns);
+    status->ran_ns = status->steady && first_call(status)->run_ns > first_call(before)->run_ns
+                         ? before->state.seen_ns
+                         : before->ran_ns;
 }
 
 /* The index of the first rank that is not below this one. */
@@ -106,6 +111,8 @@ static bool may_match(const struct operation *send, s32 from, const struct opera
 {
     bool are_both_known = send->peer != RANK_UNKNOWN && receive->peer != RANK_UNKNOWN;
 
+    if (receive->internal && !send->internal && send->peer != RANK_UNKNOWN)
+        return false;
     return send->sends && !receive->sends && (send->peer == to || send->peer == RANK_UNKNOWN) &&
            (receive->peer == from || receive->peer < 0) &&
            may_be_same_comm(&send->comm, &receive->comm) &&
@@ -216,23 +223,39 @@ static int find_absent(struct graph *graph, const struct rank_status *rank,
     return -1;
 }
 
+enum evidence {
+    SEEMS_TO_WORK,
+    MAY_WAIT,
+    WAITS,
+};
+
 /* One that waits for no message may be copying or reducing, after the others have left. */
-static bool may_be_working(const struct rank_status *rank, const struct thread_call *collective)
+static enum evidence weigh(const struct rank_status *rank, const struct thread_call *collective)
 {
-    if (!strcmp(collective->name, "MPI_Barrier"))
-        return false;
-    FOR_EACH_ELEMENT (struct operation, operation, rank->pending)
-        if ((operation->internal || operation->peer == RANK_UNKNOWN) &&
-            (!operation->comm.size || may_be_same_comm(&operation->comm, &collective->comm)))
-            return collective->computes;
-    return collective->computes || rank->state.pending_is_whole;
+    enum evidence evidence = rank->state.pending_is_whole ? SEEMS_TO_WORK : MAY_WAIT;
+
+    if (collective->computes)
+        return SEEMS_TO_WORK;
+    if (collective->is_brief || !strcmp(collective->name, "MPI_Barrier"))
+        return WAITS;
+    FOR_EACH_ELEMENT (struct operation, operation, rank->pending) {
+        if (operation->comm.size && !may_be_same_comm(&operation->comm, &collective->comm))
+            continue;
+        /* It may as well be one of the program's, or a message that came early. */
+        if (operation->peer == RANK_UNKNOWN)
+            evidence = MAY_WAIT;
+        else if (operation->internal)
+            return WAITS;
+    }
+    return evidence;
 }
 
 /* A member that is not in it may have left already, so all of them must be stuck. */
 static bool is_collective_stuck(struct graph *graph, const struct rank_status *rank,
                                 const struct thread_call *collective)
 {
-    return !may_be_working(rank, collective) && are_members_stuck(graph, rank, &collective->comm) &&
+    return weigh(rank, collective) != SEEMS_TO_WORK &&
+           are_members_stuck(graph, rank, &collective->comm) &&
            find_absent(graph, rank, collective) >= 0;
 }
 
@@ -256,6 +279,8 @@ static bool is_call_stuck(struct graph *graph, const struct rank_status *rank,
 {
     guint all = 0, stuck = 0;
 
+    if (call->computes)
+        return false;
     /* Whether or not it returns, that rank will never send or receive again. */
     if (call->kind == WAIT_FINALIZE)
         return true;
@@ -289,11 +314,6 @@ static void strike_out(struct graph *graph)
             }
         }
     }
-}
-
-static const struct thread_call *first_call(const struct rank_status *rank)
-{
-    return &g_array_index(rank->calls, struct thread_call, 0);
 }
 
 static void find_cycle(struct graph *graph, GArray *cycle)
@@ -375,6 +395,17 @@ static void find_absences(const struct graph *graph, GArray *absences)
     }
 }
 
+static bool is_sure_to_wait(const struct rank_status *rank)
+{
+    FOR_EACH_ELEMENT (struct thread_call, call, rank->calls)
+        if (call->kind == WAIT_COLLECTIVE && weigh(rank, call) != WAITS)
+            return false;
+    FOR_EACH_ELEMENT (struct thread_call, collective, rank->collectives)
+        if (collective->tid && weigh(rank, collective) == MAY_WAIT)
+            return false;
+    return rank->state.pending_is_whole || first_call(rank)->kind == WAIT_FINALIZE;
+}
+
 static void conclude(struct diagnosis *diagnosis, struct graph *graph)
 {
     bool any_waits = false, is_proven = true;
@@ -385,7 +416,7 @@ static void conclude(struct diagnosis *diagnosis, struct graph *graph)
         if (!graph->stuck[i])
             continue;
         any_waits |= first_call(rank)->kind != WAIT_FINALIZE;
-        is_proven &= rank->state.pending_is_whole || first_call(rank)->kind == WAIT_FINALIZE;
+        is_proven &= is_sure_to_wait(rank);
         rank_ranges__add(diagnosis->stuck, rank->state.rank);
     }
     if (any_waits)
@@ -406,7 +437,7 @@ static bool has_send(const GArray *operations)
 static bool stood_still(const struct graph *graph, const struct rank_status *rank)
 {
     if (!rank->steady || rank->state.rank < 0 || rank->state.other_threads ||
-        (!rank->ran && first_call(rank)->kind != WAIT_FINALIZE))
+        (!rank->ran_ns && first_call(rank)->kind != WAIT_FINALIZE))
         return false;
     /* While it copies one long message, or reduces, it does not notice others that have come. */
     FOR_EACH_ELEMENT (struct operation, operation, rank->pending)

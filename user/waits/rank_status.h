@@ -30,7 +30,7 @@ struct operation {
     s32 internal_tag; /* the library's own, if it is internal */
     u32 tid;          /* of the thread that awaits it; else 0 */
     bool sends;
-    bool internal; /* a part of a collective */
+    bool internal; /* a part of a collective; with no peer, it may be a message that came early */
 };
 
 enum wait_kind {
@@ -74,7 +74,8 @@ struct thread_call {
     u64 run_ns;    /* its thread's time on a CPU */
     bool at_least; /* no probe saw it begin */
     bool probed;   /* so another call of this function would be noticed */
-    bool computes; /* it may be busy reducing after other ranks have left it */
+    bool computes; /* it may be at work, as in a reduction or a callback, and not waiting */
+    bool is_brief; /* a collective with so little to copy or reduce that it lasts only by waiting */
 };
 
 enum reading_kind {
@@ -119,7 +120,7 @@ struct rank_status {
     /* From the earlier statuses. */
     bool active; /* it has made or left a call */
     bool steady; /* it has been in the same calls throughout */
-    bool ran;    /* on a CPU, meanwhile */
+    u64 ran_ns;  /* the last of them after which it was on a CPU; 0 if it has been on none */
 };
 
 struct rank_status *rank_status__new(void);

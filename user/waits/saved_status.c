@@ -32,7 +32,7 @@ static void save_calls(const GArray *calls, GArray *saved)
         g_array_append_vals(saved,
                             &(struct stalled_call){intern(call->name), save_place(&call->place),
                                                    save_comm(&call->comm), call->tid, call->kind,
-                                                   call->root, call->computes},
+                                                   call->root, call->computes, call->is_brief},
                             1);
 }
 
@@ -45,7 +45,8 @@ static void load_calls(const GArray *saved, GArray *calls)
                                    .tid = from->tid,
                                    .kind = from->kind,
                                    .root = from->root,
-                                   .computes = from->computes};
+                                   .computes = from->computes,
+                                   .is_brief = from->is_brief};
 
         g_strlcpy(call.name, from->name ?: "", sizeof(call.name));
         g_array_append_val(calls, call);
@@ -74,7 +75,7 @@ static void load_operations(const GArray *saved, GArray *operations)
 
 void saved_status__save(const struct rank_status *status, struct stall *stall)
 {
-    stall->ran = status->ran;
+    stall->ran = status->ran_ns != 0;
     stall->pending_is_whole = status->state.pending_is_whole;
     stall->other_threads = status->state.other_threads;
     save_calls(status->calls, stall->calls);
@@ -89,7 +90,7 @@ struct rank_status *saved_status__load(const struct stall *stall)
     struct rank_status *status = rank_status__new();
 
     status->steady = stall->calls->len > 0;
-    status->ran = stall->ran;
+    status->ran_ns = stall->ran ? stall->ran_unix_ns ?: stall->seen_unix_ns : 0;
     status->state.pending_is_whole = stall->pending_is_whole;
     status->state.other_threads = stall->other_threads;
     load_calls(stall->calls, status->calls);

@@ -26,8 +26,8 @@ HANGS = {
 
 
 @contextlib.contextmanager
-def running(folder, mpi, how, *tracer):
-    command = [*tracer, *mpi.launch(2, mpi.build(SOURCE), how)]
+def running(folder, mpi, how, *tracer, source=SOURCE):
+    command = [*tracer, *mpi.launch(2, mpi.build(source), how)]
     with background(command, cwd=folder, env=mpi.environment()) as process:
         yield process, ready_ranks(folder, 2)
 
@@ -55,8 +55,14 @@ def check(verdict, collectives):
     ]
 
 
+def hang_in(checkpoint):
+    """The launcher's own checkpoint is withdrawn when the ranks come, so there may be none."""
+    result = mpitrace("report", "--format", "json", checkpoint)
+    return result.stdout and json.loads(result.stdout)["hang"]
+
+
 def has_verdict(checkpoint):
-    return checkpoint.exists() and (json_report(checkpoint)["hang"] or {}).get("deadlock")
+    return (hang_in(checkpoint) or {}).get("deadlock")
 
 
 @pytest.mark.parametrize("how", HANGS)
@@ -90,7 +96,9 @@ def test_a_collective_begun_before_the_tracer_came(tmp_path, mpi):
     with running(tmp_path, mpi, "barrier") as (_, pids):
         status, job = where(pids[0])
     [awaited] = job["ranks"][0]["calls"][0]["awaits"]
-    assert (status, describe(awaited)) == (7, (None, None, WORLD, None)), job
+    assert (job["cycle"], describe(awaited)) == ([0, 1], (None, None, WORLD, None)), job
+    # Only ob1's requests show that it waits, and is not copying a long message.
+    assert status == (7 if mpi.env.get("OMPI_MCA_pml") == "ob1" else 0)
 
 
 def test_a_slow_reduction_is_no_deadlock(tmp_path, mpi):
@@ -102,3 +110,51 @@ def test_a_slow_reduction_is_no_deadlock(tmp_path, mpi):
     assert [rank["calls"][0]["name"] for rank in job["ranks"]] == ["MPI_Barrier", "MPI_Waitall"]
     assert (status, job["waiting_on_each_other"]) == (0, [])
     assert json_report(tmp_path / "job")["hang"] is None
+
+
+@pytest.mark.parametrize("recorder", [None, "probes", "agent"])
+@pytest.mark.parametrize(
+    "how, call",
+    [
+        ("finalize", "MPI_Finalize"),
+        ("finalize_asleep", "MPI_Finalize"),
+        ("error", "MPI_Recv"),
+        ("signal", "MPI_Recv"),
+        ("operation", "MPI_Allreduce"),
+    ],
+)
+def test_a_rank_in_a_callback_is_not_stuck(tmp_path, mpi, how, call, recorder):
+    only_in_longer_checks((how, recorder, mpi.family) != ("finalize", "agent", "mpich"))
+    tracer = run(recorder) if recorder else []
+    with running(tmp_path, mpi, how, *tracer, source="life/slow.c") as (process, pids):
+        wait_until((tmp_path / "working").exists, "rank 1 is in its callback")
+        status, job = where(pids[0])
+        (tmp_path / "end").touch()
+        assert process.wait(TIMEOUT_S) == 0
+    assert (status, job["waiting_on_each_other"]) == (0, [])
+    if recorder:
+        assert [rank["calls"][0]["name"] for rank in job["ranks"]] == ["MPI_Recv", call]
+
+
+def test_a_receive_of_the_programs_does_not_show_that_a_collective_waits(tmp_path, mpi):
+    only_in_longer_checks()
+    with running(tmp_path, mpi, "copy", source="life/slow.c") as (_, pids):
+        wait_until((tmp_path / "working").exists, "rank 1 is about to copy")
+        status, job = where(pids[0])
+    assert (status, job["ranks"][1]["calls"][0]["name"]) == (0, "MPI_Scatterv")
+
+
+@pytest.mark.parametrize("recorder", ["probes", "agent"])
+@pytest.mark.parametrize(
+    "how, cycle",
+    [("cycle", [0, 1, 2]), ("allreduce", [0, 2]), ("finalize", [0, 1]), ("transfer", [])],
+)
+def test_every_library_gets_a_verdict_if_traced_from_the_start(tmp_path, mpi, how, cycle, recorder):
+    only_in_longer_checks()
+    (tmp_path / "go").touch()
+    command = [*run(recorder), *mpi.launch(3, mpi.build("life/waits.c"), how)]
+    with background(command, cwd=tmp_path, env=mpi.environment()):
+        pids = ready_ranks(tmp_path, 3)
+        wait_until(lambda: hang_in(tmp_path / "job"), "it stands still", 15)
+        status, job = where(pids[0])
+    assert (status, job["cycle"]) == (7 if cycle else 0, cycle), job

@@ -11,7 +11,7 @@ import pytest
 
 from support.known_answers import marked_line
 from support.live import attached, background, ready_ranks, wait_until
-from support.mpis import MPITRACE, OPEN_MPI
+from support.mpis import MPITRACE, OPEN_MPI, only_in_longer_checks
 from support.pvars import await_calls
 from support.tracing import json_report, mpitrace
 
@@ -104,8 +104,6 @@ def test_through_another_tracer(tmp_path, mpi):
 )
 def test_deadlocks_with_collectives(tmp_path, mpi, how, cycle, missing):
     needs_kept_arguments(mpi)
-    if (mpi.name, how) == ("impi", "allreduce"):
-        pytest.skip("it reduces in shared memory, where no request tells waiting from working")
     with waiting(tmp_path, mpi, how) as (launcher, _):
         job = where(launcher.pid)
     assert (job["deadlock"], job["cycle"]) == (True, cycle), job
@@ -191,3 +189,27 @@ def test_bad_requests(tmp_path):
     assert "cannot reach a monitor" in mpitrace("top", "--socket", tmp_path / "none").stderr
     for arguments in (["where", "--duration", "1ms"], ["where", "1", "2"], ["top", "-n", "0"]):
         assert mpitrace(*arguments).returncode == 2
+
+
+@pytest.mark.parametrize(
+    "group, job_id",
+    [("pbs_jobs.service/jobid/41.head", "41.head"), ("job_42/step_extern/user", "42")],
+)
+def test_a_rank_that_ssh_started_has_the_id_of_its_cgroup(tmp_path, group, job_id):
+    only_in_longer_checks(job_id == "42")
+    own = Path("/proc/self/cgroup").read_text().partition("0::")[2].strip()
+    root = f"cgroups{own}/mpitrace-test-{os.getpid()}"
+    script = f"""
+        mkdir cgroups; mount -t cgroup2 none cgroups && mkdir -p {root}/{group} || exit 77
+        trap 'find {root} -depth -type d -delete' EXIT
+        sh -c 'echo $$ >{root}/{group}/cgroup.procs; exec "$@"' - "$@"
+    """
+    for name in "go", "end":
+        (tmp_path / name).touch()
+    job = OPEN_MPI.launch(1, OPEN_MPI.build(SOURCE), "none")
+    tracer = [MPITRACE, "run", "--recorder", "agent", "-o", "job", "--"]
+    command = ["unshare", "--mount", "sh", "-ec", script, "-", *tracer, *job]
+    options = {"cwd": tmp_path, "env": OPEN_MPI.environment(), "timeout": 60, "check": False}
+    if subprocess.run(command, **options).returncode == 77:
+        pytest.skip("needs a cgroup2 hierarchy that may be written to")
+    assert json_report(tmp_path / "job")["job"]["id"] == job_id

@@ -289,7 +289,7 @@ void repeats__remember(struct recorder_thread *thread, const struct wrapped_call
     repeat->function = call->function;
     repeat->peer = frame->peer;
     repeat->dest = thread->shared->view.dest;
-    repeat->may_reduce_long = thread->shared->view.may_reduce_long;
+    repeat->may_work_long = thread->shared->view.may_work_long;
     repeat->place = frame->place;
     repeat->region = frame->region;
     repeat->comm = thread->shared->view.comm;

@@ -59,7 +59,7 @@ struct repeat {
     u64 bytes_sent, bytes_received;
     u64 capacity_bytes; /* of a receive whose status tells its size */
     u32 request_flags;  /* 0 unless it posts one */
-    u8 sends_message, may_reduce_long;
+    u8 sends_message, may_work_long;
     u8 received_bucket; /* plus 1; 0 if there is no such message, or its status tells */
     struct {
         REPEAT_TABLES(AS_NODE_NUMBER)

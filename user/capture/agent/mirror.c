@@ -60,7 +60,7 @@ static void show_repeat(const struct tracee *tracee, const struct agent_thread *
     rule = &tracee->session->catalog.rules[view->function];
     view->peer = repeat->peer;
     view->dest = repeat->dest;
-    view->may_reduce_long = repeat->may_reduce_long;
+    view->may_work_long = repeat->may_work_long;
     view->tag = TAG_UNSET;
     if (rule->position[ROLE_SEND_TAG] || rule->position[ROLE_RECV_TAG])
         view->tag = tag == tracee->process->layout.any_tag ? TAG_WILDCARD : tag;

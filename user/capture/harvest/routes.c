@@ -1,8 +1,8 @@
 /* The messages that each line has sent and received, if no call of the rank was missed. */
 #include "capture/harvest/parts.h"
-#include "capture/kernel/selection.h"
 #include "capture/state/places.h"
 #include "capture/state/tables.h"
+#include "capture/state/whole_counts.h"
 
 struct gathering {
     struct harvest *harvest;
@@ -12,35 +12,19 @@ struct gathering {
 
 static bool saw_every_message(const struct rank_builder *builder)
 {
-    static const enum loss_kind fatal[] = {LOSS_FUNCTIONS, LOSS_HANDLES, LOSS_REQUEST_ARRAYS,
-                                           LOSS_NESTING,   LOSS_THREADS, LOSS_READS,
-                                           LOSS_ROUTES,    LOSS_PEERS};
     const struct tracee *tracee = builder->tracee;
-    const struct process *process = tracee->process;
-    const struct session *session = tracee->session;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++)
-        if (process->losses[fatal[i]])
-            return false;
     for (unsigned function = 1; function < FIRST_PAIR_FUNCTION; function++) {
-        const struct call_rule *rule = &session->catalog.rules[function];
-        bool matters = rule->transfer == TRANSFER_P2P || rule->made_kind == HANDLE_MESSAGE ||
-                       rule->action == ACTION_START || rule->action == ACTION_CANCEL;
         guint position = builder->call_position[function];
 
-        if (function >= FIRST_UNLISTED_ID
-                ? position != 0
-                : matters &&
-                      (tracee->coverage.was_off[function] ||
-                       !selection__has(&session->options, function) ||
-                       (position && g_array_index(builder->rank->calls, struct call, position - 1)
-                                        .figures.untimed)))
+        if (position &&
+            (function >= FIRST_UNLISTED_ID ||
+             (whole_counts__depend_on(&tracee->session->catalog.rules[function]) &&
+              g_array_index(builder->rank->calls, struct call, position - 1).figures.untimed)))
             return false;
     }
     return builder->rank->saw_init && builder->rank->saw_finalize &&
-           !builder->rank->trace_was_off && !session->settings.only_lifecycle &&
-           process->layout.family != FAMILY_UNKNOWN &&
-           (tracee->by_agent || !tracee->coverage.has_unprobed_functions);
+           !builder->rank->trace_was_off && whole_counts__of_messages(tracee);
 }
 
 static bool take_route(const void *key_data, const void *value, void *context)

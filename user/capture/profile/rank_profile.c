@@ -102,6 +102,7 @@ bool rank_profile__walk(struct rank_profile *profile, struct profiled_thread *th
 
     if (outcome == PATH_MET_UNKNOWN_CODE && finds_new_code(profile))
         outcome = stack_path__find(thread->path, tracee, profile->attributor, snapshot, activity);
+    thread->walked_ns = clock__now_ns();
     return outcome != PATH_IS_TRACING;
 }
 
@@ -187,9 +188,15 @@ void rank_profile__take_sample(struct rank_profile *profile, const struct clock_
     struct thread_snapshot snapshot = sample->thread;
 
     __atomic_fetch_add(&tracee->process->sample_count, 1, __ATOMIC_RELAXED);
-    if (!thread || !rank_profile__measures(profile, sample->time_ns))
-        return;
     snapshot.goes_on_live = true;
+    if (!thread)
+        return;
+    if (!rank_profile__measures(profile, sample->time_ns)) {
+        /* MPI_Finalize is no part of the profile, but a verdict needs to see its callbacks. */
+        if (tracee->process->end_ns && !tracee->process->saw_finalize && !thread->put_off_ns)
+            rank_profile__walk(profile, thread, &snapshot, ACTIVITY_RUNNING);
+        return;
+    }
     thread->cpu = sample->cpu;
     thread->is_asleep = false;
     thread->sampled_ns += period_ns;

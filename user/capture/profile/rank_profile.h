@@ -24,6 +24,7 @@ struct profiled_thread {
     u32 lane;
     u32 cpu;         /* at its last sample; none before that */
     GArray *path;    /* likewise; see stack_path.h */
+    u64 walked_ns;   /* when that was found */
     GArray *outside; /* where it has mostly been of late, outside MPI; may be empty */
     u64 outside_ns, outside_lead_ns; /* when it was last there, and by how much it leads */
     GArray *in_kernel;               /* the last path that was there, asleep or not; may be empty */

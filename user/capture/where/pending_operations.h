@@ -9,7 +9,8 @@ struct pending_operations;
 /* Fills the status's pending operations. */
 struct pending_operations *pending_operations__new(struct tracee *tracee,
                                                    struct rank_status *status);
-void pending_operations__free(struct pending_operations *operations);
+/* After the status has its calls: completes its pending operations, and frees this. */
+void pending_operations__finish(struct pending_operations *operations);
 
 /* These give the call its communicator and kind, and the status its awaited operations. */
 void pending_operations__add_probed(struct pending_operations *operations,

@@ -5,6 +5,7 @@
 #include "capture/profile/sleeper.h"
 #include "capture/sample/sampling.h"
 #include "capture/state/places.h"
+#include "capture/where/callbacks.h"
 #include "capture/where/pending_operations.h"
 #include "capture/where/thread_stacks.h"
 #include "mpi/calls.h"
@@ -13,10 +14,11 @@
 
 #define MAX_THREADS_WALKED 256
 
-static enum wait_kind kind_of(const struct call_rule *rule)
+static enum wait_kind kind_of(const struct tracee *tracee, const struct call_rule *rule)
 {
+    /* A session can send after the world has ended. */
     if (rule->action == ACTION_FINALIZE)
-        return WAIT_FINALIZE;
+        return tracee->process->sessions ? WAIT_OTHER : WAIT_FINALIZE;
     if (rule->position[ROLE_NEW_REQUEST])
         return WAIT_OTHER;
     if (rule->class == CLASS_P2P || rule->class == CLASS_WAIT)
@@ -38,8 +40,8 @@ static struct thread_call describe(struct tracee *tracee, unsigned function, u32
     struct thread_call call = {
         .tid = tid,
         /* MPI_Testsome has no flag to tell it from MPI_Waitsome. */
-        .kind =
-            g_str_has_prefix(catalog->names[function], "MPI_Test") ? WAIT_POLLING : kind_of(rule),
+        .kind = g_str_has_prefix(catalog->names[function], "MPI_Test") ? WAIT_POLLING
+                                                                       : kind_of(tracee, rule),
         .run_ns = schedule.running_ns,
         .probed = tracee->coverage.covered[function] && !tracee->process->off[function],
         .root = RANK_UNKNOWN,
@@ -86,6 +88,8 @@ static void add_thread(struct tracee *tracee, u32 index, enum status_depth depth
     else if (operations && site)
         pending_operations__add_unprobed(operations, site->function,
                                          thread->kept.stack ? &thread->kept : NULL, &call);
+    if (operations)
+        call.computes |= callbacks__may_be_running(tracee, &call);
     g_array_append_val(status->calls, call);
 }
 
@@ -184,7 +188,7 @@ struct rank_status *rank_locator__of(struct tracee *tracee, enum status_depth de
     if (operations) {
         state->other_threads =
             pending_operations__allows_threads(operations) && has_other_threads(tracee, status);
-        pending_operations__free(operations);
+        pending_operations__finish(operations);
     }
     for (int i = 0; i < READING_COUNT; i++)
         state->readings[i].quality = QUALITY_UNKNOWN;

@@ -64,7 +64,8 @@ static void glance(struct tracee *tracee, struct stall_watch *watch, u64 now_ns)
     if (!status->steady || !watch->glance) {
         start_again(watch);
         diagnosis__follow(status, NULL);
-        status->active = status->ran = false;
+        status->active = false;
+        status->ran_ns = 0;
         watch->since_ns = now_ns;
     }
     rank_status__free(watch->glance);
@@ -157,6 +158,8 @@ void stalls__harvest(const struct tracee *tracee, struct rank *rank)
         return;
     saved_status__save(watch->look, &rank->stall);
     rank->stall.since_unix_ns = clock__to_unix_ns(watch->since_ns);
+    if (watch->look->ran_ns)
+        rank->stall.ran_unix_ns = clock__to_unix_ns(watch->look->ran_ns);
     rank->stall.seen_unix_ns = clock__to_unix_ns(watch->look->state.seen_ns);
 }
 

@@ -14,8 +14,8 @@ static struct rank_status *status_from_open_call(const struct rank *rank, u64 re
     struct thread_call call = {.root = RANK_UNKNOWN};
     const char *name = rank->open_call.name;
 
-    if (rank__began_finalize(rank) &&
-        capped_sum(rank->start_unix_ns, rank->wall_ns) <= rest_unix_ns) {
+    /* Until that returns, its callbacks may send. */
+    if (rank->saw_finalize && capped_sum(rank->start_unix_ns, rank->wall_ns) <= rest_unix_ns) {
         name = "MPI_Finalize";
         call.kind = WAIT_FINALIZE;
         status->steady = true;
@@ -49,7 +49,10 @@ struct hang *hang__new(const struct record *record)
                 : status_from_open_call(rank, first_look_ns - MIN(MARGIN_NS, first_look_ns));
 
         status->state.rank = rank->rank;
-        status->ran &= rank->stall.seen_unix_ns >= capped_sum(last_rest_ns, MARGIN_NS);
+        /* One that has been stopped since before then may have its message waiting for it. */
+        if (rank->stall.seen_unix_ns < capped_sum(last_rest_ns, MARGIN_NS) ||
+            status->ran_ns < last_rest_ns)
+            status->ran_ns = 0;
         g_ptr_array_add(hang->statuses, status);
     }
     diagnosis__init(&hang->diagnosis, hang->statuses);

@@ -64,8 +64,8 @@ void verdict__print(struct page *page, const struct diagnosis *diagnosis, guint 
         page__heading(page, STYLE_BAD, "Deadlock: %s can never go on.%s", stuck.text, cycle->str);
     else if (diagnosis->stuck->len)
         page__heading(page, STYLE_WARNING,
-                      "Waiting only on each other: %s.%s A transfer begun earlier may yet free "
-                      "them, since this library's pending requests cannot be read.",
+                      "Waiting only on each other: %s.%s A long transfer or copy may yet free "
+                      "them, since this library's pending requests cannot be read in full.",
                       stuck.text, cycle->str);
     else
         page__heading(page, STYLE_PLAIN, "No deadlock can be shown%s.", scope);
