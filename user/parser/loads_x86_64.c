@@ -152,6 +152,9 @@ bool loads__uses_every_lane(const ZydisDecoder *decoder, struct code function, u
         }
         if (next.is.avx.mask.mode > ZYDIS_MASK_MODE_DISABLED)
             return false;
+        /* A sum that must keep its order adds the computed lanes one by one. */
+        if (is_computed && is_named(&next, "^v?(add|sub)s[sd]$"))
+            return true;
         if (computes_every_lane(&next))
             is_computed = true;
         else if (!moves_every_lane(&next))

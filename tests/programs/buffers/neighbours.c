@@ -27,6 +27,7 @@ CASE(one_field_of_one_element)
 }
 
 static VECTORIZED void smooth(double *restrict to, const double *restrict from);
+static VECTORIZED double square(const double *vector);
 
 /* The halo is one lane of one load. */
 CASE(edge_of_a_stencil)
@@ -35,7 +36,7 @@ CASE(edge_of_a_stencil)
 
     MPI_Irecv(row, 1, MPI_DOUBLE, peer, 0, WORLD, &requests[0]); /* posts */
     feed(1);
-    TOO_EARLY(smooth(out, row), WAIT(requests[0]));
+    TOO_EARLY((smooth(out, row), sink = square(row)), WAIT(requests[0]));
     sink = out[0];
 }
 
@@ -43,6 +44,15 @@ static VECTORIZED void smooth(double *restrict to, const double *restrict from)
 {
     for (int i = 0; i < COUNT; i++)
         to[i] = 0.5 * (from[i] + from[i + 2]); /* receive_buffer_read */
+}
+
+static VECTORIZED double square(const double *vector)
+{
+    double sum = 0;
+
+    for (int i = 0; i < COUNT; i++)
+        sum += vector[i] * vector[i]; /* receive_buffer_read */
+    return sum;
 }
 
 static __attribute__((noinline)) void use_string(const char *text, const char *same, size_t length)
