@@ -17,6 +17,8 @@ LEFT_OVER = [
 @pytest.mark.parametrize("recorder", ["probes", "agent"])
 def test_only_those_left_over_are_found(tmp_path, mpi, recorder):
     only_in_longer_checks(mpi.family == "mpich")
+    if mpi.name in ("mpich5", "abi"):
+        pytest.skip("MPICH 5 aborts a job that leaves messages over, traced or not")
     is_error = recorder == "probes"
     options = ["--recorder", recorder, "--error-exitcode", "3"] + ["--leaks", "--exact"] * is_error
     job = trace_job(tmp_path, mpi, 3, mpi.build(SOURCE), options=options, status=3 * is_error)

@@ -7,10 +7,10 @@
 
 #include "life.h"
 
-#if MPI_VERSION < 4 && defined(OPEN_MPI)
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
 #include <mpi-ext.h>
 #define MPI_Allreduce_init MPIX_Allreduce_init
-#elif MPI_VERSION < 4
+#elif defined(MPICH) && MPI_VERSION < 4
 #define MPI_Allreduce_init(...) (void)0 /* MPICH 3 has none */
 #endif
 
