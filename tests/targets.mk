@@ -56,7 +56,8 @@ MPI_HOMES := openmpi mpich mpich32 mpich3 mpich42 mpich43 mvapich impi
 # Each kind of library gets every test, and their near relations those of bytes, peers and handles.
 MPIS_WHOLE := openmpi5 mpich5 abi mpich34 impi
 MPIS ?= $(MPIS_WHOLE) openmpi_ucx mpich32 mpich42 mpich43 mvapich
-OBJECT_TESTS := tests/gen tests/mpi tests/e2e/calls/test_calls.py tests/e2e/errors/test_leaks.py
+OBJECT_TESTS := tests/gen tests/mpi tests/e2e/calls/test_calls.py tests/e2e/errors/test_leaks.py \
+	tests/e2e/live/test_hangs.py
 tests_of = $(if $(filter $1,$(MPIS_WHOLE)),tests/gen tests/mpi tests/e2e,$(OBJECT_TESTS))
 check-mpis check-mpi5: $(MPI_HOMES:%=$(MPI5_PREFIX)/%) $(MPI5_PREFIX)/impi/bin/mpicc
 	$(INSTALL_ALL)

@@ -51,13 +51,15 @@ u8 mpich_requests__count_shared(const struct target *target, u8 pool_kind_at)
 
 /* Returns 0 if it is not known. Libraries derived from version 3 have added kinds of their own. */
 static u32 collective_kind(const struct target *target, const struct pool_view *pool,
-                           u8 shared_count)
+                           const struct mpich_layout *layout)
 {
     u64 shared = pool->objects.direct + (u64)SHARED_COLLECTIVE * pool->objects.object_bytes;
 
     if (pool->kind_at != MPICH_3_POOL_KIND_AT)
-        return MPICH_4_COLLECTIVE;
-    if (shared_count == SHARED_KINDS)
+        return layout->version == 5 || module__find_symbol(target->module, "MPIX_Stream_create")
+                   ? MPICH_4_1_COLLECTIVE
+                   : MPICH_4_COLLECTIVE;
+    if (layout->shared_requests == SHARED_KINDS)
         return target__u32(target, shared + offsetof(struct mpich_request, kind));
     if (module__find_symbol(target->module, "MPI_Barrier_init") ||
         module__find_symbol(target->module, "MPIX_Barrier_init") ||
@@ -67,9 +69,9 @@ static u32 collective_kind(const struct target *target, const struct pool_view *
 }
 
 bool mpich_requests__is_collective(const struct target *target, const struct pool_view *pool,
-                                   u8 shared_count, u32 kind)
+                                   const struct mpich_layout *layout, u32 kind)
 {
-    u32 collective = collective_kind(target, pool, shared_count);
+    u32 collective = collective_kind(target, pool, layout);
 
     return (collective && kind == collective) ||
            (collective >= MPICH_4_COLLECTIVE && kind == MPICH_PERSISTENT_COLLECTIVE);

@@ -9,6 +9,7 @@ enum mpich_request_kind {
     MPICH_PERSISTENT_COLLECTIVE = 5, /* if it has those; they move up the kinds that follow */
     MPICH_3_COLLECTIVE = 6,
     MPICH_4_COLLECTIVE = 10,
+    MPICH_4_1_COLLECTIVE = 11, /* since its streams have a kind */
 };
 
 struct mpich_request {
@@ -23,4 +24,4 @@ bool mpich_requests__counter(const struct mpich_request *request, u64 address, u
 u8 mpich_requests__count_shared(const struct target *target, u8 pool_kind_at);
 /* False too if this library's number for that kind is not known. */
 bool mpich_requests__is_collective(const struct target *target, const struct pool_view *pool,
-                                   u8 shared_count, u32 kind);
+                                   const struct mpich_layout *layout, u32 kind);

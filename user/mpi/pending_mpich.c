@@ -22,11 +22,8 @@ struct search {
 static bool serves_world(const struct search *search, u64 comm)
 {
     const struct mpich_layout *mpich = &search->layout->mpich;
-    u64 at = mpich->comm_sizes_at - sizeof(u32);
-
-    if (mpich->version != 4)
-        return false;
-
+    u64 at = (mpich->version == 4 ? mpich->comm_sizes_at : offsetof(struct mpich5_comm, rank)) -
+             sizeof(u32);
     u32 self = target__u32(search->target, mpich->comms.builtin + mpich->comms.object_bytes + at);
     u32 context = target__u32(search->target, comm + at);
 
@@ -142,7 +139,6 @@ struct request_facts pending__mpich_request(const struct target *target,
         space__read(target->space, request.counter_address, &counter, sizeof(counter)))
         return (struct request_facts){0};
     return (struct request_facts){
-        true, !counter,
-        mpich_requests__is_collective(target, &pool, layout->mpich.shared_requests, request.kind),
+        true, !counter, mpich_requests__is_collective(target, &pool, &layout->mpich, request.kind),
         comm_of(&(struct search){target, layout, NULL}, &request)};
 }
