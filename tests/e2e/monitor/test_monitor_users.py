@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from support.known_answers import require_fortran
 from support.live import once_traced, ready_ranks, wait_until
 from support.mpis import MPICH, MPITRACE, PROGRAMS, build_static
 from support.nodes import ALICE, BOB, cluster
@@ -44,6 +45,7 @@ def test_statically_linked_mpi(node):
 
 
 def test_where_on_a_fortran_job(node, mpi):
+    require_fortran(mpi)
     source = "life/cycle_fortran.f90"
     program, home = node.share(mpi.build(source)), node.workplace("home", ALICE)
     lines = (PROGRAMS / source).read_text().splitlines()

@@ -1,7 +1,7 @@
 ! Each of two ranks waits for a message from the other.
 program cycle
-  use mpi
   implicit none
+  include 'mpif.h'
   integer :: rank, word, unit, error
   character(len=16) :: name
 
