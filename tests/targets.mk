@@ -53,11 +53,12 @@ PACKAGE_mpich43 := mpich=4.3.*=h*
 PACKAGE_mvapich := mvapich=4.1=h*
 PACKAGE_impi := impi_rt=2021.17
 MPI_HOMES := openmpi mpich mpich32 mpich3 mpich42 mpich43 mvapich impi
-# Each kind of library gets every test, and their near relations those of bytes, peers and handles.
+# Each kind of library gets every test, and their near relations those that read its objects.
 MPIS_WHOLE := openmpi5 mpich5 abi mpich34 impi
 MPIS ?= $(MPIS_WHOLE) openmpi_ucx mpich32 mpich42 mpich43 mvapich
 OBJECT_TESTS := tests/gen tests/mpi tests/e2e/calls/test_calls.py tests/e2e/errors/test_leaks.py \
-	tests/e2e/live/test_hangs.py
+	tests/e2e/live/test_hangs.py::test_where_and_the_report_agree \
+	tests/e2e/live/test_hangs.py::test_a_collective_begun_before_the_tracer_came
 tests_of = $(if $(filter $1,$(MPIS_WHOLE)),tests/gen tests/mpi tests/e2e,$(OBJECT_TESTS))
 check-mpis check-mpi5: $(MPI_HOMES:%=$(MPI5_PREFIX)/%) $(MPI5_PREFIX)/impi/bin/mpicc
 	$(INSTALL_ALL)
