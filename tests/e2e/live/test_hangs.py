@@ -125,6 +125,8 @@ def test_a_slow_reduction_is_no_deadlock(tmp_path, mpi):
 )
 def test_a_rank_in_a_callback_is_not_stuck(tmp_path, mpi, how, call, recorder):
     only_in_longer_checks((how, recorder, mpi.family) != ("finalize", "agent", "mpich"))
+    if (mpi.name, how) == ("impi", "operation"):
+        pytest.skip("it reduces on rank 0 alone")
     tracer = run(recorder) if recorder else []
     with running(tmp_path, mpi, how, *tracer, source="life/slow.c") as (process, pids):
         wait_until((tmp_path / "working").exists, "rank 1 is in its callback")
@@ -138,6 +140,8 @@ def test_a_rank_in_a_callback_is_not_stuck(tmp_path, mpi, how, call, recorder):
 
 def test_a_receive_of_the_programs_does_not_show_that_a_collective_waits(tmp_path, mpi):
     only_in_longer_checks()
+    if mpi.name == "impi":
+        pytest.skip("the job ends at once on so long a message")
     with running(tmp_path, mpi, "copy", source="life/slow.c") as (_, pids):
         wait_until((tmp_path / "working").exists, "rank 1 is about to copy")
         status, job = where(pids[0])

@@ -202,14 +202,16 @@ def test_a_rank_that_ssh_started_has_the_id_of_its_cgroup(tmp_path, group, job_i
     script = f"""
         mkdir cgroups; mount -t cgroup2 none cgroups && mkdir -p {root}/{group} || exit 77
         trap 'find {root} -depth -type d -delete' EXIT
-        sh -c 'echo $$ >{root}/{group}/cgroup.procs; exec "$@"' - "$@"
+        "$@"
     """
     for name in "go", "end":
         (tmp_path / name).touch()
-    job = OPEN_MPI.launch(1, OPEN_MPI.build(SOURCE), "none")
+    enter = ["sh", "-c", f'echo $$ >{root}/{group}/cgroup.procs; exec "$@"', "-"]
+    job = OPEN_MPI.launch(1, *enter, OPEN_MPI.build(SOURCE), "none")
     tracer = [MPITRACE, "run", "--recorder", "agent", "-o", "job", "--"]
     command = ["unshare", "--mount", "sh", "-ec", script, "-", *tracer, *job]
     options = {"cwd": tmp_path, "env": OPEN_MPI.environment(), "timeout": 60, "check": False}
-    if subprocess.run(command, **options).returncode == 77:
+    status = subprocess.run(command, **options).returncode
+    if status == 77:
         pytest.skip("needs a cgroup2 hierarchy that may be written to")
-    assert json_report(tmp_path / "job")["job"]["id"] == job_id
+    assert (status, json_report(tmp_path / "job")["job"]["id"]) == (0, job_id)

@@ -2,6 +2,7 @@
  * Rank 1 is slow inside an MPI call, in the way that the argument names, and then sends what rank 0
  * waits for. It goes on once there is a file "end", and writes "working" when it has begun.
  */
+#include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -16,9 +17,14 @@
 static int rank, word, early_word;
 static MPI_Status status;
 
+static void announce_work(void)
+{
+    close(creat("working", 0644));
+}
+
 static void work(void)
 {
-    fclose(fopen("working", "w"));
+    announce_work();
     while (access("end", F_OK) != 0)
         for (volatile int i = 0; i < 100000; i++)
             continue;
@@ -28,7 +34,7 @@ static int send_when_deleted(MPI_Comm comm, int key, void *sleeps, void *extra)
 {
     (void)comm, (void)key, (void)extra;
     if (sleeps) {
-        fclose(fopen("working", "w"));
+        announce_work();
         await_file("end");
     }
     work();
@@ -110,7 +116,7 @@ static void copy_beside_a_receive(void)
     MPI_Type_commit(&in_place);
     if (rank == 1) {
         MPI_Irecv(&early_word, 1, MPI_INT, 0, 1, WORLD, &request);
-        fclose(fopen("working", "w"));
+        announce_work();
     }
     MPI_Scatterv(source, counts, offsets, in_place, target, counts[rank], in_place, 1, WORLD);
 }
@@ -122,6 +128,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     announce_ready(rank);
+    MPI_Barrier(WORLD);
     if (!strcmp(how, "finalize") && rank == 1)
         finalize_slowly(NULL);
     if (!strcmp(how, "finalize_asleep") && rank == 1)
