@@ -125,8 +125,8 @@ def test_a_slow_reduction_is_no_deadlock(tmp_path, mpi):
 )
 def test_a_rank_in_a_callback_is_not_stuck(tmp_path, mpi, how, call, recorder):
     only_in_longer_checks((how, recorder, mpi.family) != ("finalize", "agent", "mpich"))
-    if (mpi.name, how) == ("impi", "operation"):
-        pytest.skip("it reduces on rank 0 alone")
+    if how == "operation" and mpi.family == "mpich":
+        pytest.skip("some of these libraries never call the operation on rank 1")
     tracer = run(recorder) if recorder else []
     with running(tmp_path, mpi, how, *tracer, source="life/slow.c") as (process, pids):
         wait_until((tmp_path / "working").exists, "rank 1 is in its callback")
