@@ -1,7 +1,7 @@
-"""Checks the source against the folder table of docs/architecture.md, from the top of the tree.
+"""Checks the source against the folder table of docs/internals/architecture.md.
 
 A folder may use only those before it in the table, and no files may use each other in a circle.
-A use is an #include or a symbol that is linked.
+A use is an #include or a symbol that is linked. Run this from the top of the tree.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-PAGE = Path("docs/architecture.md")
+PAGE = Path("docs/internals/architecture.md")
 SOURCE_ROOTS = ("bpf", "user", "vmlinux")
 INCLUDE_PATH = (Path("."), Path("user"))
 INCLUDE = re.compile(r'(?m)^\s*#\s*include\s*"([^"]+)"')

@@ -19,6 +19,7 @@ CHECK_PREFIX = $(if $(filter-out /%,$(prefix)/)$(word 2,$(prefix)/), \
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || stat -c %Y Makefile)
 source_date = $$(date -u -d @$(SOURCE_DATE_EPOCH) $(1))
 
+DOCS := LICENSE $(wildcard *.md docs/*.* docs/*/*.*)
 MANUAL := $(BUILD)/man/mpitrace.1
 COMPLETION := $(BUILD)/completion/mpitrace
 # These get a folder of their own, so as not to replace those of an installed IPM.
@@ -53,8 +54,7 @@ install: all $(MANUAL) $(COMPLETION)
 	$(call install_output,$(FILL_PC) packaging/mpitrace.pc.in,$(libdir)/pkgconfig/mpitrace.pc)
 	$(call install_data,$(mandir)/man1,$(dir $(MANUAL))*.1)
 	$(call install_data,$(datadir)/bash-completion/completions,$(COMPLETION))
-	$(call install_data,$(docdir),README.md CHANGELOG.md LICENSE)
-	$(call install_data,$(docdir)/docs,docs/*)
+	for file in $(DOCS); do install -D -m 644 $$file "$(DESTDIR)$(docdir)/$$file" || exit; done
 	$(call install_output,$(UNIT_WITH_PATHS),$(unitdir)/mpitrace.service)
 	$(call install_data,$(datadir)/mpitrace,$(addprefix packaging/monitor/,alerts.yml dashboard.json))
 	install -d "$(DESTDIR)$(datadir)/mpitrace/slurm"
@@ -74,12 +74,11 @@ uninstall:
 	$(RM) $(patsubst %,"$(DESTDIR)$(libdir)/pkgconfig/%.pc",mpitrace mpitrace-pvar)
 	$(RM) "$(DESTDIR)$(mandir)/man1/mpitrace.1" "$(DESTDIR)$(mandir)/man1/mpitrace-"*.1
 	$(RM) "$(DESTDIR)$(datadir)/bash-completion/completions/mpitrace"
-	$(RM) $(patsubst %,"$(DESTDIR)$(docdir)/%",README.md CHANGELOG.md LICENSE)
-	$(RM) $(patsubst %,"$(DESTDIR)$(docdir)/%",$(wildcard docs/*))
+	$(RM) $(patsubst %,"$(DESTDIR)$(docdir)/%",$(DOCS))
 	$(RM) $(patsubst %,"$(DESTDIR)$(datadir)/mpitrace/%",alerts.yml dashboard.json slurm/prolog slurm/epilog)
 	! cmp -s packaging/monitor/monitor.conf "$(CONFIG)" || $(RM) "$(CONFIG)"
-	for folder in $(docdir)/docs $(docdir) $(datadir)/mpitrace/slurm $(datadir)/mpitrace \
-			$(includedir)/mpitrace $(sysconfdir)/mpitrace; do \
+	for folder in $(addprefix $(docdir)/,$(wildcard docs/*/) docs) $(docdir) $(datadir)/mpitrace/slurm \
+			$(datadir)/mpitrace $(includedir)/mpitrace $(sysconfdir)/mpitrace; do \
 		[ ! -d "$(DESTDIR)$$folder" ] || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$$folder"; \
 	done
 

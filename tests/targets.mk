@@ -8,9 +8,9 @@ INSTALL_ALL = packaging/install-packages $(wildcard packaging/*-packages.txt) te
 PYTEST = BUILD=$(BUILD) $(PYTHON) -B -m pytest -q
 MPI5_PREFIX ?= $(abspath $(BUILD))/mpi5
 
-SOURCE_FOLDERS := bpf gen packaging tests user vmlinux .ci
+SOURCE_FOLDERS := bpf docs/examples gen packaging tests user vmlinux .ci
 ALL_C := $(shell find $(SOURCE_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
-MPI_PROGRAMS := $(filter tests/programs/%.c tests/programs/%.cpp,$(ALL_C))
+MPI_PROGRAMS := $(filter docs/%.c tests/programs/%.c tests/programs/%.cpp,$(ALL_C))
 OTHER_TEST_C := $(filter-out tests/programs/%,$(filter tests/%.c,$(ALL_C)))
 SHELL_SCRIPTS = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(SOURCE_FOLDERS))
 TIDIED := $(addprefix $(BUILD)/tidy/,$(SOURCES) $(OTHER_TEST_C) $(MPI_PROGRAMS) \
@@ -118,8 +118,9 @@ lint: lint-layers lint-glibc $(TIDIED)
 ANALYZER_EFFORT := -Xclang -analyzer-config -Xclang max-nodes=32000
 TIDY_FLAGS = $(USER_FLAGS)
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS) -O2
-$(BUILD)/tidy/tests/programs/%: TIDY_FLAGS = -Wall -Wextra -Itests/programs -iquote . \
-	-isystem $(BUILD)/include $(patsubst -I%,-isystem %,$(shell mpicc.openmpi --showme:compile))
+$(BUILD)/tidy/docs/% $(BUILD)/tidy/tests/programs/%: TIDY_FLAGS = -Wall -Wextra -Itests/programs \
+	-iquote . -isystem $(BUILD)/include \
+	$(patsubst -I%,-isystem %,$(shell mpicc.openmpi --showme:compile))
 
 $(BUILD)/tidy/%: % .clang-tidy $(filter %.h,$(ALL_C)) | all
 	@mkdir -p $(@D)

@@ -8,7 +8,7 @@ import pytest
 from support.mpis import ROOT
 
 TREE = {
-    "docs/architecture.md": """
+    "docs/internals/architecture.md": """
 | Folder | Its job |
 |---|---|
 | `user/low/` | Not `user/top/` |
@@ -58,15 +58,15 @@ def test_a_tree_in_order_passes(faults):
 
 def test_a_folder_without_a_row(faults):
     assert faults({"user/new/n.h": "", "user/low/inner/i.h": ""}) == [
-        f"user/{name}/ has no row in the folder table of docs/architecture.md"
+        f"user/{name}/ has no row in the folder table of docs/internals/architecture.md"
         for name in ("low/inner", "new")
     ]
 
 
 def test_a_row_without_a_folder(faults):
-    page = TREE["docs/architecture.md"].replace("`user/low/`", "`user/gone/`, `user/low/`")
-    assert faults({"docs/architecture.md": page}) == [
-        "user/gone/ is in the folder table of docs/architecture.md"
+    page = TREE["docs/internals/architecture.md"].replace("`user/low/`", "`user/gone/`, `user/low/`")
+    assert faults({"docs/internals/architecture.md": page}) == [
+        "user/gone/ is in the folder table of docs/internals/architecture.md"
     ]
 
 

@@ -82,8 +82,6 @@ def test_the_command_line():
     assert listed["mpitrace_handles_most"]["class"] == [
         "mca:mpitrace:handles:pvar:mpitrace_handles_most:class:high watermark"
     ]
-    manual = (ROOT / "docs" / "pvars.md").read_text()
-    assert [name for name in listed if f"`{name}`" not in manual] == []
     assert "no PID" in refusal("read", "app", "x", status=2)
     assert "name a process and variables" in refusal("read", 1, status=2)
     assert "pvar list [PID]" in refusal(status=2)

@@ -122,7 +122,13 @@ static void print_overhead(struct page *page, const struct summary *summary, boo
         g_string_append_printf(text, "; the start was delayed by %s",
                                units__time(overhead->delay_ns).text);
     page__field(page, "Overhead", STYLE_PLAIN, "%s", text->str);
-    if (!terse)
+    if (terse)
+        return;
+    if (has_agent(record) && !record->probe_cost_ns)
+        page__field(page, "", STYLE_PLAIN, "%s through the agent, and %s",
+                    describe__counted(overhead->probe_hits, "call").text,
+                    describe__counted(overhead->samples, "sample").text);
+    else
         page__field(page, "", STYLE_PLAIN, "%s and %s; a probed call costs %s",
                     describe__counted(overhead->probe_hits, "probe hit").text,
                     describe__counted(overhead->samples, "sample").text,
