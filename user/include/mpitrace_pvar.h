@@ -1,7 +1,7 @@
 /*
  * Performance variables of a process that mpitrace is tracing, with calls shaped like MPI_T's.
  * Link with `pkg-config --libs mpitrace-pvar`. Any thread may call; a child of fork() must open
- * the process anew.
+ * the process anew. Each call waits for the tracer's answer, so keep them out of inner loops.
  */
 #ifndef MPITRACE_PVAR_H
 #define MPITRACE_PVAR_H
@@ -106,28 +106,45 @@ int mpitrace_pvar_close(mpitrace_pvar_process *process);
 /* A sentence about the calling thread's last failure. */
 const char *mpitrace_pvar_last_error(void);
 
+/* The variables have the indexes 0 to num - 1. One whose source has gone away keeps its index. */
 int mpitrace_pvar_get_num(mpitrace_pvar_process process, int *num);
 int mpitrace_pvar_get_index(mpitrace_pvar_process process, const char *name, int *index);
 int mpitrace_pvar_get_info(mpitrace_pvar_process process, int index,
                            struct mpitrace_pvar_info *info);
+/* The value and name of an item, from 0 to enum_items - 1, of a variable's enumeration. */
 int mpitrace_pvar_enum_get_item(mpitrace_pvar_process process, int index, int item, int *value,
                                 const char **name);
 
-/* One number as it stands since tracing began, with no session. */
+/*
+ * One number as it stands since tracing began, with no session. To query or read a region that was
+ * never entered is MPITRACE_PVAR_ERR_INVALID_OBJECT.
+ */
 int mpitrace_pvar_query(mpitrace_pvar_process process, const char *name, const char *object,
                         double *value);
 
+/* A session holds up to 1,024 handles. Nothing done in it changes another session or a report. */
 int mpitrace_pvar_session_create(mpitrace_pvar_process process, mpitrace_pvar_session *session);
 int mpitrace_pvar_session_free(mpitrace_pvar_session *session);
-/* count is how many elements the handle's value has. */
+/*
+ * count is how many elements the handle's value has. A handle starts stopped, unless its variable
+ * is continuous. It can be bound to a region, and started, before the region is first entered.
+ */
 int mpitrace_pvar_handle_alloc(mpitrace_pvar_session session, int index, const char *object,
                                mpitrace_pvar_handle *handle, int *count);
 int mpitrace_pvar_handle_free(mpitrace_pvar_session session, mpitrace_pvar_handle *handle);
 
+/*
+ * A counter, aggregate or timer counts from 0, and only while its handle runs. A watermark begins
+ * at the current level, at its first start and at a reset. A stopped handle keeps its value, and
+ * goes on from it when started again. A continuous variable cannot be started or stopped.
+ */
 int mpitrace_pvar_start(mpitrace_pvar_session session, mpitrace_pvar_handle handle);
 int mpitrace_pvar_stop(mpitrace_pvar_session session, mpitrace_pvar_handle handle);
+/* A read-only variable cannot be reset or written. */
 int mpitrace_pvar_reset(mpitrace_pvar_session session, mpitrace_pvar_handle handle);
+/* The buffer takes the handle's count of elements, of the variable's type. */
 int mpitrace_pvar_read(mpitrace_pvar_session session, mpitrace_pvar_handle handle, void *buffer);
+/* Reads and resets in one step, if the variable is atomic. */
 int mpitrace_pvar_readreset(mpitrace_pvar_session session, mpitrace_pvar_handle handle,
                             void *buffer);
 /* Sets the handle's own sum or watermark. Nothing is ever written into the process. */

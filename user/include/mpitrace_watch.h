@@ -87,6 +87,8 @@ MPITRACE_INLINE int mpitrace_is_watching(void)
 /*
  * Reports the program's accesses to the range, and returns how much of it is watched. A watch that
  * starts at the same address is replaced; one that would overlap another is refused.
+ * Accesses within MPI calls are not reported. Under attach, only 32 aligned bytes are watched in
+ * all, from the start of the oldest watches.
  */
 MPITRACE_INLINE int mpitrace_watch(const void *address, size_t bytes, int accesses)
 {
@@ -170,7 +172,10 @@ static __inline__ void mpitrace_run_callbacks(int number, siginfo_t *info, void 
         earlier->sa_handler(number);
 }
 
-/* As mpitrace_watch, and calls back at each access. The callback's own accesses do not count. */
+/*
+ * As mpitrace_watch, and calls back at each access. The callback's own accesses do not count. Under
+ * the checker this installs a handler for SIGURG, which passes other such signals to the earlier.
+ */
 MPITRACE_INLINE int mpitrace_watch_with_callback(const void *address, size_t bytes, int accesses,
                                                  mpitrace_watch_callback *callback, void *argument)
 {

@@ -34,7 +34,7 @@ static const struct argp_option options[] = {
     {.doc = "For read:"},
     {"comm", OPTION_COMM, "NAME", 0,
      "The communicator, by name or Fortran handle (default: MPI_COMM_WORLD)", 0},
-    {"of", OPTION_OF, "NAME", 0, "Only this function, kind of handle, region or event", 0},
+    {"of", OPTION_OF, "NAME", 0, "Only this function, kind of handle, region, event or loss", 0},
     {"format", 'f', "FORMAT", 0, "text (the default) or json", 0},
     {"watch", OPTION_WATCH, "TIME", 0, "Read again every TIME, until the process ends", 0},
     {.doc = "For both:"},

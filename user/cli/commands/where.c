@@ -36,7 +36,8 @@ struct where {
 };
 
 static const struct argp_option options[] = {
-    {"duration", OPTION_DURATION, "TIME", 0, "How long to watch for progress (default: 1s)", 0},
+    {"duration", OPTION_DURATION, "TIME", 0,
+     "How long to watch for progress, from 0.5s to 1h (default: 1s)", 0},
     {"error-exitcode", OPTION_ERROR_EXITCODE, "N", 0, "Exit with N if there is a deadlock", 0},
     {"format", 'f', "FORMAT", 0, "text (the default) or json", 0},
     {"socket", OPTION_SOCKET, "PATH", 0, "Ask the monitor that listens there", 0},

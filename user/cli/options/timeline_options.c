@@ -21,10 +21,11 @@ enum {
 };
 
 static const struct argp_option options[] = {
-    {0, 0, 0, 0, "Timeline, for `mpitrace report --format perfetto`:", 5},
+    {0, 0, 0, 0, "Timeline, for `mpitrace report --format perfetto` (each implies --trace):", 5},
     {"trace", OPTION_TRACE, "LIST", OPTION_ARG_OPTIONAL,
      "Save every call, or those in a list as for --only, in a file beside the record", 0},
-    {"trace-regions", OPTION_REGIONS, "NAME,...", 0, "Trace only within these regions", 0},
+    {"trace-regions", OPTION_REGIONS, "NAME,...", 0,
+     "Trace only within these regions, by name or by a path such as solve/halo", 0},
     {"trace-from", OPTION_FROM, "TIME", 0, "Trace only from TIME after MPI_Init or the attach", 0},
     {"trace-to", OPTION_TO, "TIME", 0, "Trace only up to TIME", 0},
     {"trace-limit", OPTION_LIMIT, "SIZE", 0, "End the trace at SIZE (default 256MiB)", 0},

@@ -46,15 +46,15 @@ static const struct argp_option options[] = {
     {"overhead", OPTION_OVERHEAD, "PCT", 0, "Keep probes within PCT% of a rank's time (default 3)",
      0},
     {"exact", OPTION_EXACT, 0, 0,
-     "Keep every probe on, whatever it costs. Local calls, such as MPI_Wtime, are probed only "
-     "with --only all",
+     "Count and time every call, whatever it costs. Local calls, such as MPI_Wtime, are probed "
+     "only with --only all",
      0},
     {"mode", OPTION_MODE, "MODE", 0, "budget (the default), exact, or sample: no call probes", 0},
     {"only", OPTION_ONLY, "LIST", 0,
      "Probe only these functions, patterns or classes (p2p, wait, collective, rma, io, comm, type, "
      "tool, local, other, all)",
      0},
-    {"skip", OPTION_SKIP, "LIST", 0, "Do not probe these", 0},
+    {"skip", OPTION_SKIP, "LIST", 0, "Do not probe these, whatever --only says", 0},
     {"stack-depth", OPTION_STACK_DEPTH, "N", 0, "Frames to a call site (default 1; -1 for all)", 0},
     {"no-profile", OPTION_NO_PROFILE, 0, 0, "Take no samples of the time outside MPI", 0},
     {"event", 'e', "EVENT,...", 0,
