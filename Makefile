@@ -20,7 +20,7 @@ endif
 
 TRIPLET := $(shell $(CC) -dumpmachine)
 ARCH := $(firstword $(subst -, ,$(TRIPLET)))
-# The oldest versions that will do. docs/install.md has those that pkg-config cannot tell.
+# The oldest versions that will do. docs/reference/install.md has those that pkg-config cannot tell.
 REQUIRED := ncursesw >= 6.0, glib-2.0 >= 2.56, jansson >= 2.11, libzstd >= 1.4.0, libdw >= 0.176, \
 	libelf >= 0.176, zlib >= 1.2.11, libbpf >= 1.1, libmicrohttpd >= 0.9.57
 LIBRARIES := $(shell echo '$(REQUIRED)' | sed 's/>= [0-9.,]*//g')

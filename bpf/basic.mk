@@ -1,4 +1,4 @@
-# The BPF programs once more, for kernels that lack an optional feature. See docs/kernels.md.
+# The BPF programs once more, for kernels that lack an optional feature.
 
 BASIC_SKELETON := $(BUILD)/generated/basic.skel.h
 BASIC_HEADERS := $(filter-out bpf/core/hold.h,$(wildcard bpf/*/*.h))

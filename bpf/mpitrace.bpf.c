@@ -1,4 +1,4 @@
-/* All BPF programs, as one object so that they share their maps. See docs/architecture.md. */
+/* All BPF programs, as one object so that they share their maps. See docs/internals/capture.md. */
 #include "bpf/programs/buffer_accesses.h"
 #include "bpf/programs/call_exits.h"
 #include "bpf/programs/loader.h"

@@ -1,4 +1,4 @@
-/* Where the entry and exit programs break a call's time down. See docs/analysis.md. */
+/* Where the entry and exit programs break a call's time down. */
 #pragma once
 
 #include "bpf/calls/lateness.h"

@@ -1,4 +1,7 @@
-/* The byte rule of docs/bytes.md. An argument that MPI ignores on this rank is never read. */
+/*
+ * The bytes of a call, by the rules in docs/reference/figures.md. An argument that MPI ignores on
+ * this rank is never read.
+ */
 #pragma once
 
 #include "bpf/calls/topology.h"

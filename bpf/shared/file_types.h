@@ -1,4 +1,4 @@
-/* What is summed for each file. See docs/files.md. */
+/* What is summed for each file. */
 #pragma once
 
 #include "bpf/shared/types.h"

@@ -1,4 +1,4 @@
-/* What the BPF programs share with user space about --trace. See docs/timeline.md. */
+/* What the BPF programs share with user space about --trace. */
 #pragma once
 
 #include "bpf/shared/call_rule.h"

@@ -1,4 +1,4 @@
-"""Reads an IPM log both as XML and by the line rules that docs/migrating.md lists."""
+"""Reads an IPM log both as XML and by the line rules that format_ipm_xml.c lists."""
 
 import re
 import xml.etree.ElementTree as ElementTree

@@ -1,4 +1,4 @@
-"""Builds records from the format that docs/records.md describes, with no tracer."""
+"""Builds records in the format of user/record/schema.c, with no tracer."""
 
 import json
 import subprocess

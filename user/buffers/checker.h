@@ -1,4 +1,4 @@
-/* Checks the buffers of one process, from notes of its calls. See docs/buffers.md. */
+/* Checks the buffers of one process, from notes of its calls. See docs/reference/checks.md. */
 #pragma once
 
 #include "buffers/setup.h"

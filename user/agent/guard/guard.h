@@ -1,5 +1,5 @@
 /*
- * Sees every load and store that the program makes to chosen bytes. See docs/buffers.md.
+ * Sees every load and store that the program makes to chosen bytes.
  *
  * Their pages are closed. A thread that faults on one goes on in a copy of its code, which checks
  * each access against the very bytes, so a neighbour costs no further fault.

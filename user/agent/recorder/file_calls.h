@@ -1,4 +1,4 @@
-/* Wrappers of the C library's functions on files. See docs/files.md. */
+/* Wrappers of the C library's functions on files. They miss direct system calls and POSIX AIO. */
 #pragma once
 
 #include "agent/recorder/state.h"

@@ -1,4 +1,4 @@
-/* The part of the agent that counts calls. See docs/agent.md. */
+/* The part of the agent that counts calls. See docs/internals/capture.md. */
 #pragma once
 
 struct rank_segment;

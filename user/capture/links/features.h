@@ -18,13 +18,13 @@ enum feature {
     FEATURE_MAP_LOOPS,
     FEATURE_TASK_REGISTERS,
     FEATURE_ATTACH_COOKIES,
-    /* If any of these is missing, the basic programs are loaded: see docs/kernels.md. */
+    /* If any of these is missing, the basic programs are loaded: see bpf/basic.mk. */
     FEATURE_LOOPS,
     FIRST_OPTIONAL_FEATURE = FEATURE_LOOPS,
     FEATURE_SLEEPABLE_UPROBES,
     FEATURE_TASK_READS,
     FEATURE_GROWING_MAPS,
-    /* The lack of each of these is worked around: see docs/kernels.md. */
+    /* Without either of the next two, uprobes are classic. Without the last, events are pinned. */
     FEATURE_MULTI_UPROBES,
     FIRST_UPROBE_FEATURE = FEATURE_MULTI_UPROBES,
     FEATURE_PID_FILTER,

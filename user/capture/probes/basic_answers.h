@@ -1,4 +1,4 @@
-/* What the tracer does for the basic programs, whose probes cannot wait: see docs/kernels.md. */
+/* What the tracer does for the basic programs, whose probes cannot wait. */
 #pragma once
 
 #include "capture/state/state.h"

@@ -1,5 +1,5 @@
 /*
- * Finds where the ranks' threads spend their time; see docs/profile.md.
+ * Finds where the ranks' threads spend their time.
  *
  * A clock samples the stacks of running threads: one on each CPU with BPF, else one on each thread.
  * The tracer polls the others. Either way, stack_path.c turns a copy of the stack into the frames

@@ -1,4 +1,4 @@
-/* IPM's environment variables. docs/migrating.md says what each means. */
+/* IPM's environment variables. docs/reference/ipm.md says what each means. */
 #pragma once
 
 #include "delivery/request.h"

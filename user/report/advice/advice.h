@@ -1,4 +1,9 @@
-/* What to change first, ranked by the time at stake. docs/advice.md states every rule. */
+/*
+ * What to change first, ranked by the time at stake: the wall time that an average rank loses.
+ *
+ * Each rule gives at most one item, whose ranks, lines and time come from the same evidence. Its
+ * thresholds stand at the top of its file, and docs/reference/figures.md sums them up for users.
+ */
 #pragma once
 
 #include "base/units.h"

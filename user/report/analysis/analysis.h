@@ -1,5 +1,4 @@
-/* Where a job's time in MPI went and whom it waited for, summed over ranks. See docs/analysis.md.
- */
+/* Where a job's time in MPI went and whom it waited for, summed over ranks. */
 #pragma once
 
 #include "report/analysis/summary.h"

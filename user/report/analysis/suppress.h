@@ -1,4 +1,4 @@
-/* Rules that take known leaks and findings out of a record; docs/reports.md has their format. */
+/* Rules that take known leaks and findings out of a record. See docs/reference/checks.md. */
 #pragma once
 
 #include "record/record.h"

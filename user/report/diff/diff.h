@@ -1,4 +1,10 @@
-/* What changed from run A to run B. It points into both records. docs/diff.md states the rules. */
+/*
+ * What changed from run A to run B. It points into both records.
+ *
+ * Each figure is a range, and only the gap between two ranges counts as a change. A gate compares
+ * that with the top of A's range, so that no uncertainty can fail a run. The checks are in
+ * docs/reference/comparing.md.
+ */
 #pragma once
 
 #include <stdio.h>

@@ -1,6 +1,11 @@
 /*
  * IPM's XML log. Its own reader, ipm_parse, matches lines with patterns, so the line breaks, the
- * order of attributes and even the spaces matter here; docs/migrating.md lists the rules.
+ * order of attributes and even the spaces matter here:
+ *
+ * - One element to a line, with no indentation, and attributes in IPM's order and spacing.
+ * - Regions are never nested, are in one order for all ranks, and name each function once.
+ * - Wall and MPI times are above 0.
+ * - Names and labels hold only letters, digits and "_.-". The command line is escaped.
  */
 #include <math.h>
 

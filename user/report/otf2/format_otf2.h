@@ -1,4 +1,4 @@
-/* A timeline for Vampir and its kin. It is a folder, not a stream. See docs/timeline.md. */
+/* A timeline for Vampir and its kin. It is a folder, not a stream. */
 #pragma once
 
 #include "record/record.h"

@@ -1,4 +1,4 @@
-/* A timeline for Perfetto. See docs/timeline.md. */
+/* A timeline for Perfetto, in the Trace Event Format. */
 #include "base/json_writer.h"
 #include "base/log.h"
 #include "record/trace_file.h"

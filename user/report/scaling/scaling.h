@@ -1,4 +1,7 @@
-/* Runs of one program at several sizes. It points into the records. docs/scaling.md has the rules.
+/*
+ * Runs of one program at several sizes. It points into the records. The figures are defined in
+ * docs/reference/comparing.md. Communication is not split into serialisation and transfer, as POP
+ * does, since that takes a simulated ideal network.
  */
 #pragma once
 
