@@ -178,3 +178,13 @@ def test_lammps_agrees_with_its_own_timers(tmp_path):
     assert (cause["function"], cause["rank"]) == ("LAMMPS_NS::PairLJCut::compute", 0)
     doubt_ns = cause["time_error_ns"] + report["ranks"][0]["resources"]["cpu_wait_ns"]
     assert cause["time_ns"] == pytest.approx(longest_s * 1e9, abs=1.5 * doubt_ns)
+
+
+@pytest.mark.parametrize("recorder", ["auto", "agent"])
+def test_the_sleeps_of_init_and_finalize_stay_out_of_a_short_profile(tmp_path, recorder):
+    command = OPEN_MPI.launch(2, OPEN_MPI.build("life/brief.c"), 3)
+    job = trace(tmp_path, command, OPEN_MPI.environment(), options=("--recorder", recorder))
+    for rank in job.report["ranks"]:
+        for thread in rank["profile"]["threads"]:
+            asleep = [thread["activities"].get(cause) for cause in ("sleep", "lock", "other_wait")]
+            assert sum(each["time_ns"] for each in asleep if each) <= rank["wall_ns"]

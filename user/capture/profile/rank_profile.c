@@ -1,6 +1,7 @@
 #include "capture/profile/rank_profile.h"
 
 #include "base/clock.h"
+#include "base/saturating.h"
 #include "capture/profile/python_paths.h"
 
 #define MAX_LIVE_THREADS 4096
@@ -72,12 +73,19 @@ struct profiled_thread *rank_profile__thread(struct rank_profile *profile, pid_t
     return thread;
 }
 
-bool rank_profile__measures(const struct rank_profile *profile, u64 time_ns)
+u64 rank_profile__measured_ns(const struct rank_profile *profile, u64 from_ns, u64 to_ns)
 {
     const struct process *process = profile->tracee->process;
+    u64 end_ns = process->end_ns ?: profile->tracee->left_ns ?: to_ns;
 
-    return process->start_ns && time_ns > process->start_ns && !process->marks.paused &&
-           time_ns <= (process->end_ns ?: profile->tracee->left_ns ?: time_ns);
+    if (!process->start_ns || process->marks.paused)
+        return 0;
+    return less(MIN(to_ns, end_ns), MAX(from_ns, process->start_ns));
+}
+
+bool rank_profile__measures(const struct rank_profile *profile, u64 time_ns)
+{
+    return rank_profile__measured_ns(profile, time_ns - 1, time_ns);
 }
 
 /* A rank tells of new code only if that may call MPI. */

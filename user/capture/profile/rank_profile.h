@@ -31,6 +31,7 @@ struct profiled_thread {
     struct system_call kernel_call;  /* then */
     u64 in_kernel_ns;                /* when */
     bool is_asleep;                  /* in path, at the last poll */
+    bool awaits_tracer;              /* in that sleep */
     struct schedstat seen;           /* then */
     u64 polled_ns, woke_ns;          /* the latter: when it was last found to have run */
     u64 unplaced_ns[2]; /* waits for a core, outside MPI and inside, until a sample says where */
@@ -69,7 +70,8 @@ struct rank_profile *rank_profile__new(struct tracee *tracee);
 void rank_profile__free(struct rank_profile *profile);
 /* Adds it if it is new; NULL if there are too many. */
 struct profiled_thread *rank_profile__thread(struct rank_profile *profile, pid_t tid);
-/* Whether the moment is in the rank's wall time, and tracing is not paused. */
+/* How much of the stretch is in the rank's wall time; none while tracing is paused. */
+u64 rank_profile__measured_ns(const struct rank_profile *profile, u64 from_ns, u64 to_ns);
 bool rank_profile__measures(const struct rank_profile *profile, u64 time_ns);
 
 /* Sets the thread's path. Fails if the thread is in the tracer's own code. */

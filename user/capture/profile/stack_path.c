@@ -44,6 +44,15 @@ static bool is_in_syscall(const struct tracee *tracee, u64 address)
     return symbol && !strcmp(symbol->name, "syscall");
 }
 
+/* For a frame of the agent's. A sleep in its very code is the program's, made through the guard. */
+static bool is_agents_own(const struct tracee *tracee, const struct backtrace *trace,
+                          unsigned frame, enum activity activity)
+{
+    return (frame == 1 && is_in_syscall(tracee, trace->pc[0])) ||
+           (activity == ACTIVITY_RUNNING &&
+            (!frame || is_in_module(tracee, trace->pc[0], is_vdso)));
+}
+
 enum path_outcome stack_path__find(GArray *path, struct tracee *tracee,
                                    struct attributor *attributor,
                                    const struct thread_snapshot *thread, enum activity activity)
@@ -63,8 +72,7 @@ enum path_outcome stack_path__find(GArray *path, struct tracee *tracee,
     for (unsigned i = depth; i-- > (call.function ? caller : is_in_mpi ? depth : 0);) {
         /* Code in no file, as a compiler's at run time, has addresses without end. */
         if (is_in_module(tracee, trace.pc[i], code_roles__is_agent))
-            is_tracing |= !i || is_in_module(tracee, trace.pc[0], is_vdso) ||
-                          (i == 1 && is_in_syscall(tracee, trace.pc[0]));
+            is_tracing |= is_agents_own(tracee, &trace, i, activity);
         else if (space__mapping_at(tracee->space, trace.pc[i]))
             append(path, STEP_CODE, ACTIVITY_RUNNING,
                    space__place(tracee->space, trace.pc[i]) + !i);
@@ -76,7 +84,7 @@ enum path_outcome stack_path__find(GArray *path, struct tracee *tracee,
     if (!trace.complete && trace.depth &&
         !space__mapping_at(tracee->space, trace.pc[trace.depth - 1]))
         return PATH_MET_UNKNOWN_CODE;
-    return is_tracing && !is_in_mpi && activity == ACTIVITY_RUNNING ? PATH_IS_TRACING : PATH_FOUND;
+    return is_tracing && !is_in_mpi ? PATH_IS_TRACING : PATH_FOUND;
 }
 
 void stack_path__add_python(GArray *path, const GArray *frames, bool is_whole)

@@ -143,8 +143,8 @@ static void look_for_sleep(struct rank_profile *profile, struct profiled_thread 
     python__read_frames(profile->tracee->python, thread->tid, MAX_WALK_DEPTH, frames);
     sleeper.thread.may_have_run =
         procfs__schedstat(pid, thread->tid, &after) || after.slices != thread->seen.slices;
-    rank_profile__walk(profile, thread, &sleeper.thread,
-                       causes__of_sleep(pid, thread->tid, sleeper.call));
+    thread->awaits_tracer = !rank_profile__walk(profile, thread, &sleeper.thread,
+                                                causes__of_sleep(pid, thread->tid, sleeper.call));
     if (sleeper.thread.may_have_run)
         g_array_set_size(frames, 0);
     if (profile->tracee->python)
@@ -173,6 +173,29 @@ static u64 brief_sleeps_ns(struct schedstat since, u64 interval_ns)
                    asleep_ns < since.slices * BRIEF_SLEEP_NS
                ? asleep_ns
                : 0;
+}
+
+static void add_sleep(struct rank_profile *profile, struct profiled_thread *thread, u64 time_ns,
+                      u64 deviation_ns)
+{
+    lane_of(profile, thread)->polled_asleep_ns += time_ns;
+    if (!thread->awaits_tracer)
+        rank_profile__add(profile, thread, thread->path, time_ns, deviation_ns);
+}
+
+/*
+ * Of an interval that reaches into MPI_Init or MPI_Finalize. Those sleep much, so the kernel's
+ * accounts of it say little about the part within the wall time.
+ */
+static void add_edge(struct rank_profile *profile, struct profiled_thread *thread, u64 inside_ns,
+                     u64 waited_ns, struct poll_round *round)
+{
+    if (thread->is_asleep && rank_profile__measures(profile, round->now_ns)) {
+        lane_of(profile, thread)->watched_ns += inside_ns;
+        add_sleep(profile, thread, inside_ns, inside_ns);
+    }
+    if (waited_ns)
+        note_wait_for_core(profile, thread, waited_ns, inside_ns, round);
 }
 
 /* Returns whether the thread still exists. */
@@ -206,8 +229,15 @@ static bool poll_thread(struct rank_profile *profile, struct profiled_thread *th
         look_for_sleep(profile, thread);
         round->saw_nap |= naps(profile, thread, since, interval_ns);
     }
-    if (!interval_ns || !rank_profile__measures(profile, round->now_ns - interval_ns / 2)) {
+
+    u64 inside_ns = rank_profile__measured_ns(profile, round->now_ns - interval_ns, round->now_ns);
+
+    if (!inside_ns || inside_ns < interval_ns) {
         thread->sampled_ns = 0;
+        if (inside_ns)
+            add_edge(profile, thread, inside_ns,
+                     (u64)((double)since.runnable_ns * (double)inside_ns / (double)interval_ns),
+                     round);
         if (round->uses_thread_clocks && !thread->clock)
             mind_clock(profile, thread, (struct schedstat){0}, 0, round->period_ns);
         return true;
@@ -223,9 +253,7 @@ static bool poll_thread(struct rank_profile *profile, struct profiled_thread *th
         lane_of(profile, thread)->polled_asleep_ns += brief_ns;
         rank_profile__add_brief_sleeps(profile, thread, brief_ns);
     } else if (thread->is_asleep) {
-        lane_of(profile, thread)->polled_asleep_ns += interval_ns;
-        rank_profile__add(profile, thread, thread->path, interval_ns,
-                          slept_through ? 0 : interval_ns);
+        add_sleep(profile, thread, interval_ns, slept_through ? 0 : interval_ns);
     }
     if (since.runnable_ns)
         note_wait_for_core(profile, thread, since.runnable_ns, interval_ns, round);
