@@ -25,7 +25,7 @@
 #define MAX_NODE_HANDLES 131072
 #define MAX_NODE_SITES 131072
 #define MAX_NODE_PEERS 131072
-#define MAX_NODE_DETAILS 65536
+#define NODE_DETAILS_PER_SLOT 128 /* so at least 512 for each CPU */
 #define MAX_HANDLES_IN_A_PROFILE 262144
 #define PROFILE_RING_BYTES (1 << 20) /* for two CPUs, and up to four times that for more */
 #define SWEEP_BATCH 1024
@@ -107,17 +107,19 @@ static void size_tables(struct programs *skeleton, const struct settings *settin
 static void prepare_node_tracing(struct kernel *kernel, const struct settings *settings)
 {
     struct programs *skeleton = kernel->skeleton;
+    struct bpf_map *const details[] = {
+        skeleton->maps.functions,    skeleton->maps.sent_routes,  skeleton->maps.received_routes,
+        skeleton->maps.unwind_steps, skeleton->maps.python_codes, skeleton->maps.python_texts,
+        skeleton->maps.labels,       skeleton->maps.region_calls, skeleton->maps.topologies,
+        skeleton->maps.live_comms,   skeleton->maps.collectives,  skeleton->maps.waits,
+    };
+    u32 most_details = kernel->process_slots * NODE_DETAILS_PER_SLOT;
 
     bpf_map__set_max_entries(skeleton->maps.handles, MAX_NODE_HANDLES << settings->leaks);
     bpf_map__set_max_entries(skeleton->maps.sites, MAX_NODE_SITES);
     bpf_map__set_max_entries(skeleton->maps.peers, MAX_NODE_PEERS);
-    bpf_map__set_max_entries(skeleton->maps.sent_routes, MAX_NODE_DETAILS / 2);
-    bpf_map__set_max_entries(skeleton->maps.received_routes, MAX_NODE_DETAILS / 2);
-    bpf_map__set_max_entries(skeleton->maps.unwind_steps, MAX_NODE_DETAILS);
-    bpf_map__set_max_entries(skeleton->maps.python_codes, MAX_NODE_DETAILS);
-    bpf_map__set_max_entries(skeleton->maps.python_texts, MAX_NODE_DETAILS);
-    bpf_map__set_max_entries(skeleton->maps.region_calls, MAX_NODE_DETAILS);
-    bpf_map__set_max_entries(skeleton->maps.waits, MAX_NODE_DETAILS);
+    for (size_t i = 0; i < G_N_ELEMENTS(details); i++)
+        bpf_map__set_max_entries(details[i], MIN(bpf_map__max_entries(details[i]), most_details));
     bpf_map__set_max_entries(skeleton->maps.members, kernel->process_slots * 2);
     if (settings->user_share)
         bpf_map__set_max_entries(skeleton->maps.samples,
