@@ -37,5 +37,6 @@ void checks__commands(struct checkup *checkup, struct means means)
                          "the MPI library's variables, and mpitrace's for traced jobs");
     checkup__add_command(checkup, "report", VERDICT_OK, "any record that you can read");
     checkup__add_command(checkup, "diff", VERDICT_OK, "likewise");
+    checkup__add_command(checkup, "scaling", VERDICT_OK, "likewise");
     checkup__add_command(checkup, "jobs", VERDICT_OK, "likewise");
 }

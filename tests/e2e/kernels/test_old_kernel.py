@@ -20,7 +20,7 @@ def test_the_commands_do_as_doctor_says(tmp_path):
     assert {name: command["verdict"] for name, command in commands.items()} == {
         **dict.fromkeys(("run", "where"), "limited"),
         **dict.fromkeys(("attach", "monitor"), "no"),
-        **dict.fromkeys(("top", "pvar", "report", "diff", "jobs"), "ok"),
+        **dict.fromkeys(("top", "pvar", "report", "diff", "scaling", "jobs"), "ok"),
     }
     launch = MPICH.launch(2, MPICH.build("life/steps.c"))
     command = [*old_kernel(), MPITRACE, "run", "-o", "job.mpitrace", "--", *launch]
