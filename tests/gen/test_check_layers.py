@@ -64,7 +64,9 @@ def test_a_folder_without_a_row(faults):
 
 
 def test_a_row_without_a_folder(faults):
-    page = TREE["docs/internals/architecture.md"].replace("`user/low/`", "`user/gone/`, `user/low/`")
+    page = TREE["docs/internals/architecture.md"].replace(
+        "`user/low/`", "`user/gone/`, `user/low/`"
+    )
     assert faults({"docs/internals/architecture.md": page}) == [
         "user/gone/ is in the folder table of docs/internals/architecture.md"
     ]
