@@ -112,5 +112,6 @@ def test_launches_in_one_allocation_are_told_apart(mpi, reader, tmp_path):
     run(mpi, [*launcher, *in_allocation, "sh", "-c", '"$@"; true', "sh", *program])
     run(mpi, program)
     run(mpi, program)
-    three = [(0, 3, 3), (1, 3, 3), (2, 3, 3)]
+    local_size = -1 if mpi.name == "mpich32" else 3  # its Hydra does not say
+    three = [(rank, 3, local_size) for rank in range(3)]
     assert identities(tmp_path) == [[(0, 1, 1)], [(0, 1, 1)], three, three]

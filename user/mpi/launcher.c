@@ -149,6 +149,14 @@ static void describe_hydra(struct launch *launch)
     add_spawn_to_key(launch, proxy);
 }
 
+/* Hydra 3.2 sets nothing that other PMI launchers do not. */
+static bool is_under_hydra_proxy(const struct launch *launch)
+{
+    g_auto(GStrv) arguments = procfs__arguments(find_launcher(launch, "PMI_RANK").parent);
+
+    return option_value(arguments, "--control-port") != NULL;
+}
+
 static void describe_gforker(struct launch *launch)
 {
     struct fork mpiexec = find_launcher(launch, "PMI_RANK");
@@ -241,20 +249,22 @@ static const struct launcher {
     const char *rank_variable;
     const char *other_variable; /* a number that must be there too */
     void (*describe)(struct launch *launch);
+    bool (*fits)(const struct launch *launch); /* where variables do not tell */
 } launchers[] = {
-    {"openmpi", "OMPI_COMM_WORLD_RANK", NULL, describe_open_mpi},
-    {"hydra", "PMI_RANK", "MPI_LOCALNRANKS", describe_hydra},
-    {"hydra", "PMI_ID", "MPI_LOCALNRANKS", describe_hydra},
-    {"gforker", "PMI_RANK", "MPI_APPNUM", describe_gforker},
-    {"mpirun_rsh", "MV2_COMM_WORLD_RANK", "MPIRUN_ID", describe_mpirun_rsh},
-    {"mpirun_rsh", "MVP_COMM_WORLD_RANK", "MPIRUN_ID", describe_mpirun_rsh},
-    {"flux", "FLUX_TASK_RANK", NULL, describe_flux},
+    {"openmpi", "OMPI_COMM_WORLD_RANK", NULL, describe_open_mpi, NULL},
+    {"hydra", "PMI_RANK", "MPI_LOCALNRANKS", describe_hydra, NULL},
+    {"hydra", "PMI_ID", "MPI_LOCALNRANKS", describe_hydra, NULL},
+    {"hydra", "PMI_RANK", NULL, describe_hydra, is_under_hydra_proxy},
+    {"gforker", "PMI_RANK", "MPI_APPNUM", describe_gforker, NULL},
+    {"mpirun_rsh", "MV2_COMM_WORLD_RANK", "MPIRUN_ID", describe_mpirun_rsh, NULL},
+    {"mpirun_rsh", "MVP_COMM_WORLD_RANK", "MPIRUN_ID", describe_mpirun_rsh, NULL},
+    {"flux", "FLUX_TASK_RANK", NULL, describe_flux, NULL},
     /* A batch script has a rank but no step, and salloc's shell has a step beyond any int. */
-    {"srun", "SLURM_PROCID", "SLURM_STEP_ID", describe_srun},
+    {"srun", "SLURM_PROCID", "SLURM_STEP_ID", describe_srun, NULL},
     /* Flux and srun set its variables too, for Cray MPICH. */
-    {"pals", "PALS_RANKID", NULL, describe_pals},
-    {"pmix", "PMIX_RANK", NULL, describe_pmix},
-    {"pmi", "PMI_RANK", NULL, describe_pmi},
+    {"pals", "PALS_RANKID", NULL, describe_pals, NULL},
+    {"pmix", "PMIX_RANK", NULL, describe_pmix, NULL},
+    {"pmi", "PMI_RANK", NULL, describe_pmi, NULL},
 };
 
 static void describe_launch(struct launch *launch)
@@ -266,7 +276,8 @@ static void describe_launch(struct launch *launch)
 
         identity->rank = number(launch, launcher->rank_variable);
         if (identity->rank < 0 ||
-            (launcher->other_variable && number(launch, launcher->other_variable) < 0))
+            (launcher->other_variable && number(launch, launcher->other_variable) < 0) ||
+            (launcher->fits && !launcher->fits(launch)))
             continue;
         g_string_append(launch->key, launcher->name);
         launcher->describe(launch);
