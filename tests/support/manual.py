@@ -10,8 +10,8 @@ from support.nodes import ALICE, cluster
 DOCS = ROOT / "docs"
 STATUS = "status of the command:"
 SETUP = f"""
-    cp /etc/passwd passwd && echo "ada:*:{ALICE}:{ALICE}::$PWD/work:/bin/sh" >> passwd
-    printf '%s\\n' 'Defaults !fqdn, env_keep += OMPI_*' 'ada ALL=NOPASSWD: ALL' > sudoers
+    cp /etc/passwd passwd && echo "demo:*:{ALICE}:{ALICE}::$PWD/work:/bin/sh" >> passwd
+    printf '%s\\n' 'Defaults !fqdn, env_keep += OMPI_*' 'demo ALL=NOPASSWD: ALL' > sudoers
     echo "127.0.0.1 localhost $(hostname)" > hosts
     for name in passwd sudoers hosts; do mount --bind $name /etc/$name; done
     for name in mpicc mpirun; do ln -s /usr/bin/$name.openmpi $name; done

@@ -42,7 +42,7 @@ FACTS = {
         r"no +attach +it needs probes",
         r"2 ranks on 1 host, Open MPI\n +Status +complete\n",
     ],
-    "cluster": [r" ada .* 2 +1 .* \./heat\n", r'user="ada",function="MPI_Sendrecv"\} \d+\n'],
+    "cluster": [r" demo .* 2 +1 .* \./heat\n", r'user="demo",function="MPI_Sendrecv"\} \d+\n'],
     "other-tools": [r"##IPMv2\.0\.6#", r"#   MPI +: +8404 +4202 +4202 +4202\n"],
 }
 
