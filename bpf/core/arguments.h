@@ -119,8 +119,7 @@ INLINE bool may_copy_long(const struct process *process, const struct frame *fra
     return HAS(frame, count) &&
            (COUNT_ARG(frame, count) >
                 most_brief_elements(&frame->rule, process->layout.world_size) ||
-            !object_is_predefined(&process->layout, HANDLE_DATATYPE,
-                                  HANDLE_ARG(process, frame, type)));
+            !object_is_builtin(&process->layout, HANDLE_ARG(process, frame, type)));
 }
 
 /* For a collective. Others take milliseconds at most, once all their members have come. */

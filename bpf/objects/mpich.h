@@ -376,19 +376,20 @@ OBJECT_READER bool mpich_type_is_predefined(const struct mpi_layout *layout, u64
     return mpich_is_f90_type(layout, handle);
 }
 
+OBJECT_READER bool mpich_is_builtin(const struct mpi_layout *layout, u64 handle)
+{
+    return layout->family == FAMILY_ABI ? handle < ABI_PREDEFINED_LIMIT
+                                        : MPICH_STORAGE(handle) <= MPICH_BUILTIN;
+}
+
 OBJECT_READER bool mpich_is_predefined(const struct mpi_layout *layout, enum handle_kind kind,
                                        u64 handle)
 {
-    if (layout->family == FAMILY_ABI) {
-        if (handle < ABI_PREDEFINED_LIMIT)
-            return true;
-    } else if (kind == HANDLE_GROUP) {
-        /* Version 5 hands out its other builtin groups as references that must be freed. */
+    /* Version 5 hands out its other builtin groups as references that must be freed. */
+    if (layout->family != FAMILY_ABI && kind == HANDLE_GROUP)
         return handle == MPICH_GROUP_EMPTY;
-    } else if (MPICH_STORAGE(handle) <= MPICH_BUILTIN) {
-        return true;
-    }
-    return kind == HANDLE_DATATYPE && mpich_type_is_predefined(layout, handle);
+    return mpich_is_builtin(layout, handle) ||
+           (kind == HANDLE_DATATYPE && mpich_type_is_predefined(layout, handle));
 }
 
 OBJECT_READER bool mpich_request_is_shared(const struct mpi_layout *layout, u64 request)

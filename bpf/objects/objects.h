@@ -77,6 +77,14 @@ OBJECT_READER int object_status(const struct mpi_layout *layout, u64 address,
 }
 
 /* Whether the handle is one that nobody has to free. A shared request is not. */
+/* Most predefined objects. It reads no memory, so it is safe on an argument that MPI ignores. */
+OBJECT_READER bool object_is_builtin(const struct mpi_layout *layout, u64 handle)
+{
+    if (layout->family == FAMILY_OPEN_MPI)
+        return !handle || openmpi_is_builtin(layout, handle);
+    return layout->family != FAMILY_UNKNOWN && mpich_is_builtin(layout, handle);
+}
+
 OBJECT_READER bool object_is_predefined(const struct mpi_layout *layout, enum handle_kind kind,
                                         u64 handle)
 {

@@ -173,13 +173,18 @@ OBJECT_READER bool openmpi_request_is_shared(const struct mpi_layout *layout, u6
            request != layout->null_handle[HANDLE_REQUEST];
 }
 
+OBJECT_READER bool openmpi_is_builtin(const struct mpi_layout *layout, u64 handle)
+{
+    return openmpi_lies_in(&layout->openmpi.statics[0], handle) ||
+           openmpi_lies_in(&layout->openmpi.statics[1], handle);
+}
+
 OBJECT_READER bool openmpi_is_predefined(const struct mpi_layout *layout, enum handle_kind kind,
                                          u64 handle)
 {
-    const struct address_span *statics = layout->openmpi.statics;
     struct openmpi_type type;
 
-    if (openmpi_lies_in(&statics[0], handle) || openmpi_lies_in(&statics[1], handle))
+    if (openmpi_is_builtin(layout, handle))
         return true;
     /* The results of MPI_Type_create_f90_* are on the heap. */
     return kind == HANDLE_DATATYPE && (layout->readable & READABLE_TYPES) &&

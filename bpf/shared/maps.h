@@ -469,7 +469,6 @@ struct tracer_state {
     u8 unanswered[MAX_ACCOUNTS]; /* a hold timed out; the tracer clears these when it runs again */
 };
 
-/* Whether the thread is in a call that a probe on its exit will time. */
 /* Whether a collective's arguments can show that it has little to copy or reduce. */
 static inline bool can_be_brief(const struct call_rule *rule)
 {
@@ -485,6 +484,7 @@ static inline s64 most_brief_elements(const struct call_rule *rule, u32 world_si
                : MAX_BRIEF_ELEMENTS / world_size;
 }
 
+/* Whether the thread is in a call that a probe on its exit will time. */
 static inline bool is_in_probed_call(const struct process *process, const struct thread_view *view)
 {
     u32 function = view->function % MAX_FUNCTIONS;

@@ -137,3 +137,12 @@ def test_no_agent_loads_nothing_and_finds_a_library_that_begins_with_code(tmp_pa
     job = trace(tmp_path, command, options=["--no-agent"])
     assert job.stdout == "0\ndone\n"
     assert job.report["ranks"][0]["calls"]["MPI_Vendor_call"]["count"] == 1
+
+
+def test_an_ignored_datatype_is_never_read(tmp_path):
+    program = OPEN_MPI.build("harm/ignored_type.c")
+    job = trace_job(tmp_path, OPEN_MPI, 2, program, options=("--recorder", "agent"))
+    assert [rank["calls"]["MPI_Gather"]["bytes_received"] for rank in job.report["ranks"]] == [
+        16,
+        0,
+    ]
