@@ -219,15 +219,31 @@ static void add_pending(struct pending_operations *operations, const struct pend
                         GUINT_TO_POINTER(operations->pending->len));
 }
 
+static struct operation *pending_at(const struct pending_operations *operations, guint index)
+{
+    return &g_array_index(operations->status->pending, struct operation, index);
+}
+
+static bool is_unexplained_receive(const struct pending_operations *operations, guint index)
+{
+    const struct pending *raw = &g_array_index(operations->pending, struct pending, index);
+
+    return !raw->is_recalled && !raw->sends && pending_at(operations, index)->peer == RANK_UNKNOWN;
+}
+
 /* For a layer whose requests cannot be listed, and for MPICH's persistent ones, which are not. */
 static void take_posted(struct pending_operations *operations, u64 request,
                         const struct handle_state *state)
 {
+    int index = index_of(operations, request);
     struct request_facts facts;
     struct operation operation;
 
-    if (index_of(operations, request) >= 0)
+    /* That of MPI_Imrecv names no source, and must not pass for the library's own. */
+    if (index >= 0) {
+        operations->saw_all_posts = !is_unexplained_receive(operations, index);
         return;
+    }
     facts = read_request(operations, request);
     if (facts.is_complete)
         return;
@@ -337,11 +353,6 @@ struct pending_operations *pending_operations__new(struct tracee *tracee,
     return operations;
 }
 
-static struct operation *pending_at(const struct pending_operations *operations, guint index)
-{
-    return &g_array_index(operations->status->pending, struct operation, index);
-}
-
 /*
  * If every receive of the program's is known, MPICH's others can take none of its messages. That of
  * a blocking call may be among them, but is also awaited.
@@ -351,12 +362,8 @@ static void mark_internal_receives(const struct pending_operations *operations)
     FOR_EACH_ELEMENT (struct thread_call, call, operations->status->calls)
         if (call->kind == WAIT_OTHER || call->at_least)
             return;
-    for (guint i = 0; i < operations->pending->len; i++) {
-        const struct pending *raw = &g_array_index(operations->pending, struct pending, i);
-
-        pending_at(operations, i)->internal |=
-            !raw->is_recalled && !raw->sends && pending_at(operations, i)->peer == RANK_UNKNOWN;
-    }
+    for (guint i = 0; i < operations->pending->len; i++)
+        pending_at(operations, i)->internal |= is_unexplained_receive(operations, i);
 }
 
 void pending_operations__finish(struct pending_operations *operations)
