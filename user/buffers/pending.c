@@ -194,7 +194,8 @@ void pending__publish(struct checker *checker)
     __atomic_store_n(&filter->span_count, count, __ATOMIC_SEQ_CST);
     if (fits)
         publish_span(filter, 0, 0, 0);
-    filter->any_pending = g_hash_table_size(checker->operations) || checker->exposures->len;
+    filter->any_pending = g_hash_table_size(checker->operations) || checker->exposures->len ||
+                          g_hash_table_size(checker->unflushed);
     filter->holds_entries = checker->owners->len > 0;
     /* With several pending, one that completes leaves watchpoints for the others. */
     filter->holds_returns = checker->owners->len || checker->compared_count ||

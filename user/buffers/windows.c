@@ -129,7 +129,7 @@ void windows__take_synchronization(struct checker *checker, u64 window,
         return;
     if (target_at)
         g_hash_table_remove(targets, GINT_TO_POINTER((s32)call->args[target_at]));
-    else
+    if (!target_at || !g_hash_table_size(targets))
         g_hash_table_remove(checker->unflushed, GSIZE_TO_POINTER(window));
 }
 

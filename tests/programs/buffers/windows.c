@@ -38,6 +38,19 @@ static __attribute__((noinline)) void use_rightly(void)
     MPI_Win_unlock(1 - rank, window);
     MPI_Win_free(&window);
     MPI_Win_free_keyval(&key);
+
+    /* Nothing else is watched at the unlock, and something is at the free. */
+    MPI_Request request;
+
+    MPI_Win_allocate(BYTES, sizeof(long), MPI_INFO_NULL, WORLD, &heap, &window);
+    MPI_Win_lock(MPI_LOCK_SHARED, 1 - rank, 0, window);
+    MPI_Put(&value, 1, MPI_LONG, 1 - rank, 0, 1, MPI_LONG, window);
+    MPI_Win_flush_local(1 - rank, window);
+    MPI_Win_unlock(1 - rank, window);
+    MPI_Irecv(local, 1, MPI_LONG, rank, 0, WORLD, &request);
+    MPI_Win_free(&window);
+    MPI_Send(&value, 1, MPI_LONG, rank, 0, WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static void free_too_soon(void)
