@@ -14,7 +14,7 @@
 #define MAX_STRANGERS_AT_ONCE 16
 #define DESCRIPTOR_SHARE 16
 #define ANNOUNCEMENT_WAIT_MS 200
-#define REASSURE_EVERY_NS (500 * MILLISECOND_NS)
+#define REASSURE_EVERY_MS 500
 
 struct gate {
     int listener;
@@ -23,7 +23,7 @@ struct gate {
     uid_t user;
     GQueue callers, leavers; /* their sockets */
     guint most_callers;
-    u64 reassured_ns;
+    guint reassurer; /* a timer, while there are callers */
     visit_handler *admit;
     void *context;
 };
@@ -66,15 +66,19 @@ static void tell(int caller, char news)
 
 /* A caller gives up on a tracer that is silent, but not on one that is busy with those before it.
  */
-static void reassure(struct gate *gate)
+static gboolean reassure(gpointer data)
 {
-    if (clock__now_ns() < gate->reassured_ns + REASSURE_EVERY_NS)
-        return;
-    gate->reassured_ns = clock__now_ns();
+    struct gate *gate = data;
+
+    if (!gate->callers.length) {
+        gate->reassurer = 0;
+        return G_SOURCE_REMOVE;
+    }
     for (const GList *item = gate->callers.head; item; item = item->next)
         tell(GPOINTER_TO_INT(item->data), GATE_BUSY);
     for (const GList *item = gate->leavers.head; item; item = item->next)
         tell(GPOINTER_TO_INT(item->data), GATE_BUSY);
+    return G_SOURCE_CONTINUE;
 }
 
 /* By its pid as well, which may have gone to another user's process while the caller waited. */
@@ -99,6 +103,9 @@ static void accept_callers(struct gate *gate)
         if (find_peer(gate, caller, &peer)) {
             g_queue_push_tail(&gate->callers, GINT_TO_POINTER(caller));
             turns__add(gate->turns, gate->user, (struct turn){.take = admit_next, .subject = gate});
+            if (!gate->reassurer)
+                gate->reassurer =
+                    g_timeout_add_full(G_PRIORITY_HIGH, REASSURE_EVERY_MS, reassure, gate, NULL);
         } else {
             close(caller);
             strangers++;
@@ -136,7 +143,6 @@ static void admit_next(void *subject, void *unused G_GNUC_UNUSED)
     int caller = GPOINTER_TO_INT(g_queue_pop_head(&gate->callers));
     struct visit visit = {.memory_fd = -1};
 
-    reassure(gate);
     serve(gate, caller, &visit);
     if (visit.leaves_with_others)
         g_queue_push_tail(&gate->leavers, GINT_TO_POINTER(caller));
@@ -183,6 +189,7 @@ struct gate *gate__open(const char *marker, struct turns *turns, uid_t user, vis
 void gate__close(struct gate *gate)
 {
     g_source_remove(gate->source);
+    g_clear_handle_id(&gate->reassurer, g_source_remove);
     turns__cancel(gate->turns, gate);
     hang_up(&gate->callers);
     hang_up(&gate->leavers);

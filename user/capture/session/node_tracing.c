@@ -54,7 +54,8 @@ bool node_tracing__has_running_job(const struct session *session, u64 ticket)
 void node_tracing__end_overrides(struct session *session, u64 ticket)
 {
     FOR_EACH (struct tracee, tracee, session->tracees) {
-        if (tracee->overrides.ticket == ticket)
+        /* The record of one that has ended may still be waiting for its turn. */
+        if (tracee->overrides.ticket == ticket && !tracee->exited)
             tracee->overrides = (struct overrides){0};
     }
 }
