@@ -164,3 +164,9 @@ def test_the_page_plots_the_study(job, tmp_path):
         assert readout == "4 ranks: Speed-up 1.67 · Ideal 2.00"
         row = driver.find_element(By.CSS_SELECTOR, "#growth tbody tr").text
         assert row.startswith("MPI_Allreduce 43.8%")
+
+
+def test_the_start_of_mpi_is_not_expected_to_shrink(job, tmp_path):
+    job(2, 1), job(8, 1)
+    [init] = [row for row in study(tmp_path)["functions"] if row["name"] == "MPI_Init"]
+    assert (init["excess_ns"], init["share"]) == (6 * SECOND, None)

@@ -164,3 +164,9 @@ def test_colour_on_a_terminal(record, no_color, coloured):
     os.close(terminal)
     os.close(screen)
     assert (b"\x1b[" in shown) == coloured
+
+
+def test_the_rank_that_crashed_comes_before_those_that_the_launcher_ended(record):
+    died = {"saw_finalize": False, "end": "signalled"}
+    report = words(record(rank(0, **died, end_code=15), rank(1, **died, end_code=11)))
+    assert report.index("rank 1 killed by signal 11") < report.index("rank 0 killed by signal 15")

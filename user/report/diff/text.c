@@ -227,6 +227,8 @@ static void print_verdict(struct page *page, const struct diff *diff)
         g_string_append_printf(rule, " and at least %s", units__time(threshold->floor_ns).text);
     page__heading(page, fails ? STYLE_BAD : STYLE_GOOD, "%s: %s%schecked %s",
                   fails ? "Failed" : "Passed", rule->str, rule->len ? "; " : "", checks->str);
+    if (diff->blind_spot)
+        page__paragraph(page, PAGE_INDENT, STYLE_WARNING, "Could not check %s.", diff->blind_spot);
 }
 
 static void print_threshold(struct page *page, const struct diff *diff)

@@ -134,12 +134,13 @@ static void fill_point(const struct study *study, const struct size *size,
 static void judge(const struct scaling *scaling, struct growth *row)
 {
     const struct size *largest = scaling__largest(scaling);
-    double work = scaling__work_per_rank(scaling, largest);
+    bool is_in_run = row->scope == SCOPE_CODE ||
+                     !call_summary__is_outside_wall_time(&(struct call_summary){.name = row->name});
+    /* MPI_Init and MPI_Finalize have no work to divide. */
+    double work = is_in_run ? scaling__work_per_rank(scaling, largest) : 1;
     struct amount base = growth__at(row, 0)->time_ns;
     struct amount ideal = {base.value * work, base.low * work, base.high * work};
     struct amount real = growth__at(row, row->points->len - 1)->time_ns;
-    bool is_in_run = row->scope == SCOPE_CODE ||
-                     !call_summary__is_outside_wall_time(&(struct call_summary){.name = row->name});
 
     if (ideal.low == ideal.high && fabs(real.value - ideal.value) < ROUNDING_NS)
         ideal = (struct amount){real.value, real.value, real.value};

@@ -79,7 +79,7 @@ static void print_collectives(struct page *page, const struct summary *summary,
             break;
         add_collective_row(table, sum);
     }
-    table__print_under(table, page, "Blocking collectives: waiting for the last rank");
+    table__print_under(table, page, "Blocking collectives: waiting for the last rank (all ranks)");
     if (!terse)
         page__say_more(page, collectives->len, shown, false);
 }

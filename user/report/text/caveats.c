@@ -30,7 +30,7 @@ static void print_untimed(struct page *page, const GPtrArray *functions)
 
     if (untimed > 0)
         page__field(page, "Untimed", STYLE_PLAIN,
-                    "%s counted but never seen to return; ≥ means at least",
+                    "%s counted, but not seen from start to end; ≥ means at least",
                     describe__counted(untimed, "call").text);
 }
 

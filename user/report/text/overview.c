@@ -1,4 +1,6 @@
 /* What a user wants first: which job, whether it was seen whole, and where its time went. */
+#include <signal.h>
+
 #include "report/layout/describe.h"
 #include "report/text/sections.h"
 
@@ -63,10 +65,23 @@ static void append_ending(GString *text, const struct ending *ending)
                                rank->end_code, g_strsignal(rank->end_code), when);
 }
 
+/* A launcher sends that to the other ranks once one has failed. */
+static bool is_terminated(const struct rank *rank)
+{
+    return rank->end == END_SIGNALLED && rank->end_code == SIGTERM;
+}
+
+static int compare_endings(gconstpointer left, gconstpointer right)
+{
+    const struct ending *a = *(void *const *)left, *b = *(void *const *)right;
+
+    return is_terminated(a->example) - is_terminated(b->example);
+}
+
 static void append_endings(GString *text, const GPtrArray *ranks)
 {
     g_autoptr(groups_t) groups = groups__new(sizeof(struct ending));
-    const GPtrArray *endings = groups__items(groups);
+    GPtrArray *endings = groups__items(groups);
 
     FOR_EACH (const struct rank, rank, ranks) {
         if (ended_well(rank))
@@ -80,6 +95,7 @@ static void append_endings(GString *text, const GPtrArray *ranks)
             *ending = (struct ending){rank, groups__new_array(groups, sizeof(struct rank_range))};
         rank_ranges__add(ending->ranks, rank->rank);
     }
+    g_ptr_array_sort(endings, compare_endings);
     for (guint i = 0; i < MIN(endings->len, ENDINGS_SHOWN); i++)
         append_ending(text, endings->pdata[i]);
     if (endings->len > ENDINGS_SHOWN)
