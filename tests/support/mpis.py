@@ -140,4 +140,4 @@ ALL = others(os.environ["MPI5_PREFIX"]) if "MPI5_PREFIX" in os.environ else [OPE
 
 def only_in_longer_checks(condition=True):
     if condition and "MPI5_PREFIX" not in os.environ:
-        pytest.skip("left to `make check-mpi5`, to keep this suite short")
+        pytest.skip("left to `make check-mpis`, to keep this suite short")

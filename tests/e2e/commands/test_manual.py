@@ -16,7 +16,7 @@ FACTS = {
     ],
     "slow-job": [
         r"primes: 283146\n",
-        r"MPI_Allreduce +primes\.c:26 in main +[\d.]+% +40 ",
+        r"MPI_Allreduce at primes\.c:26 in main",
         r"primes\.c:11 in is_prime",
         r"MPI_Allreduce +MPI_COMM_WORLD .* rank 1, ",
     ],

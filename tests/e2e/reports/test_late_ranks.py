@@ -91,7 +91,8 @@ def test_a_record_opens_however_many_frames_are_inlined(tmp_path):
     found = stacks(job.record)
     heaviest = max((stack for stack in found if "[" not in stack), key=found.get).split(";")
     assert heaviest[:7] == ["main", "step", "descend", "outer", "upper", "middle", "inner"]
-    assert (heaviest.count("descend"), heaviest[-1]) == (111, "extra_work")
+    # The innermost inlined frame has room only if no sample has gone below it.
+    assert (heaviest.count("descend"), heaviest.count("extra_work")) == (111, 1)
 
 
 def test_a_foreign_process_on_one_core(tmp_path):

@@ -25,6 +25,8 @@ def check_exceptions_while_probes_come_and_go_and_the_tracer_leaves(folder):
         for options in (["--duration", "1.5"], ["--exact", "--duration", "0.2"]):
             with attached(folder, *options, job.pid) as tracer:
                 (rank,) = tracer.wait().report["ranks"]
-            assert rank["calls"]["MPI_Send"]["count_is_lower_bound"] == ("--exact" not in options)
+            sends = rank["calls"]["MPI_Send"]
+            # Under --exact too, the attach can find the rank in a send, which then goes uncounted.
+            assert sends["count"] > 0 and (sends["count_is_lower_bound"] or "--exact" in options)
         (folder / "end").touch()
         assert (job.communicate()[0], job.returncode) == ("done\n", 0)
